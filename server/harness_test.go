@@ -22,6 +22,7 @@ import (
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/modeltest"
 	"github.com/errand/errand/server"
+	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
 )
 
@@ -39,8 +40,12 @@ type site struct {
 }
 
 func serve(t *testing.T, handler errand.Handler, config server.Config) site {
+	return serveOn(t, nil, handler, config)
+}
+
+func serveOn(t *testing.T, sessions store.Store, handler errand.Handler, config server.Config) site {
 	config.Token, config.Logger = token, slog.New(slog.DiscardHandler)
-	s := site{T: t, rt: errand.New(handler, errand.Config{Logger: config.Logger}), token: token}
+	s := site{T: t, rt: errand.New(handler, errand.Config{Store: sessions, Logger: config.Logger}), token: token}
 	s.server = server.New(s.rt, config)
 	s.web = httptest.NewServer(s.server)
 	t.Cleanup(func() {

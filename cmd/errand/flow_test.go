@@ -63,3 +63,30 @@ func TestTheOrderBotOrdersFromTheDemoShop(t *testing.T) {
 		t.Fatalf("stdout: %s\nstderr: %s", &p.stdout, &p.stderr)
 	}
 }
+
+func TestAnIntentInterruptsAQuestionAtThePrompt(t *testing.T) {
+	for kind, answer := range map[string]string{"text": "Elm Street", "integer": "12"} {
+		t.Run(kind, func(t *testing.T) {
+			w := newWorld(t)
+			w.write("bot.yaml", `flow:
+  intents:
+    order: {examples: [order a book]}
+    hours: {examples: [when are you open]}
+  states:
+    - name: idle
+      on: {intent: order, to: order}
+    - name: order
+      do:
+        - {ask: Where to?, type: `+kind+`, save: place}
+        - Sent to {{place}}.
+      on: {to: idle}
+    - {name: hours, global: hours, do: From nine to five.}
+`)
+			p := w.start("order a book\nWhen are you open?\n"+answer+"\n", "chat", "--config", "bot.yaml").exits(exitDone)
+			p.prints("From nine to five.\nSent to " + answer + ".\n")
+			if n := strings.Count(p.stderr.String(), "Where to?"); n != 2 {
+				t.Errorf("the question was asked %d times, want before and after the detour:\n%s", n, &p.stderr)
+			}
+		})
+	}
+}
