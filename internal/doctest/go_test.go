@@ -89,8 +89,7 @@ func TestReadmeShowsTheHelloWorld(t *testing.T) {
 }
 
 func TestEveryPublicPackageHasAnExample(t *testing.T) {
-	// These need a database, a *testing.T and a bot's token.
-	onlyCompiled := []string{"postgres", "storetest", "telegram"}
+	const onlyCompiled = "storetest" // it needs a *testing.T, which no Example has
 	t.Chdir(testenv.Root())
 	for _, p := range slices.DeleteFunc(packages(t), pkg.private) {
 		var files []*ast.File
@@ -102,7 +101,7 @@ func TestEveryPublicPackageHasAnExample(t *testing.T) {
 			files = append(files, file)
 		}
 		if !slices.ContainsFunc(doc.Examples(files...), func(e *doc.Example) bool {
-			return e.Output != "" || e.EmptyOutput || slices.Contains(onlyCompiled, p.name)
+			return e.Output != "" || e.EmptyOutput || p.name == onlyCompiled
 		}) {
 			t.Errorf("%s has no Example with an Output comment", p.path)
 		}

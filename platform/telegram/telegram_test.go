@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"log"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"runtime"
 	"strings"
 	"testing"
@@ -184,14 +182,4 @@ func TestARefusedTokenEndsTheBot(t *testing.T) {
 			t.Error(err)
 		}
 	})
-}
-
-func Example() {
-	rt := errand.New(&errand.Agent{Model: modeltest.Always(modeltest.Say("Hello!"))}, errand.Config{})
-	bot, err := telegram.New(rt, telegram.Config{Token: os.Getenv("TELEGRAM_TOKEN"), Allow: []int64{123456789}})
-	if err != nil {
-		log.Fatal(err)
-	}
-	go rt.Work(context.Background())
-	log.Fatal(bot.Run(context.Background()))
 }

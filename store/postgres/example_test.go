@@ -23,3 +23,10 @@ func ExampleOpen() {
 	}
 	fmt.Println(len(waiting), "sessions wait for a person")
 }
+
+// An error never repeats the password, even from an address that cannot be read.
+func ExampleOpen_badAddress() {
+	_, err := postgres.Open(context.Background(), "postgres://errand:100%secret@localhost/errand")
+	fmt.Println(err)
+	// Output: the PostgreSQL address is not valid: write postgres://USER:PASSWORD@HOST:PORT/DATABASE, percent-encode any special characters in the password, and check its options and the files that they name
+}
