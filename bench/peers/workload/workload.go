@@ -94,6 +94,8 @@ type Measure struct {
 func Main(contestant Contestant) {
 	url, name, variant := flag.String("url", "", "the mock server"), flag.String("workload", "", "what to run"), flag.String("variant", "", "how to run it")
 	flag.Parse()
+	rate := runtime.MemProfileRate
+	runtime.MemProfileRate = 0 // until the measured turns
 	w, ok := Find(*name)
 	if !ok {
 		log.Fatalf("there is no workload %q", *name)
@@ -118,7 +120,7 @@ func Main(contestant Contestant) {
 		turns[i] = prepare()
 	}
 	runtime.GC()
-	calls = 0
+	calls, runtime.MemProfileRate = 0, rate
 	defer profile(os.Getenv("PEERS_PROFILE"))()
 	before := used()
 	var open sync.WaitGroup
@@ -149,6 +151,7 @@ func profile(prefix string) (stop func()) {
 	Must(pprof.StartCPUProfile(cpu))
 	return func() {
 		pprof.StopCPUProfile()
+		runtime.GC() // the profile is as of the last collection
 		Must(pprof.WriteHeapProfile(memory))
 	}
 }
