@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/text/encoding/htmlindex"
+
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
 	"github.com/errand/errand/tool/mcp"
@@ -110,6 +112,7 @@ func (api API) load(ctx context.Context, a Agent) (_ *openapi.API, err error) {
 	config := openapi.Config{
 		BaseURL: cmp.Or(api.URL, a.APIURL), Prefix: api.Prefix, ServerVariables: api.ServerVariables, TokenURL: api.TokenURL,
 		Scopes: api.Scopes, AllowRefs: texts(api.AllowRefs), Timeout: time.Duration(a.CallTimeout), Auth: map[string]string{},
+		Charset: htmlindex.Get,
 	}
 	if api.Auth == nil {
 		api.Auth, config.SharedAuth = a.APIAuth, len(a.API) > 1

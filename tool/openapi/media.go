@@ -37,11 +37,11 @@ func isText(name string) bool {
 			func(suffix string) bool { return strings.HasSuffix(name, suffix) })
 }
 
-// encoding is a way to turn the body argument into bytes, from the most preferred.
-type encoding int
+// bodyEncoding is a way to turn the body argument into bytes, from the most preferred.
+type bodyEncoding int
 
 const (
-	asJSON encoding = iota
+	asJSON bodyEncoding = iota
 	asForm
 	asMultipart
 	asXML
@@ -56,7 +56,7 @@ const loneFilePart = "file"
 // body is the one form of a request body that the tool offers.
 type body struct {
 	mediaType   string
-	encoding    encoding
+	encoding    bodyEncoding
 	schema      node
 	parts       node         // the encoding object of a form
 	form        []*parameter // a Swagger form's fields, in place of schema

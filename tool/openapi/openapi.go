@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/text/encoding"
+
 	"github.com/errand/errand/tool"
 )
 
@@ -49,6 +51,10 @@ type Config struct {
 	Timeout time.Duration
 	// MaxReplyBytes bounds a reply. 0 means 64 MiB.
 	MaxReplyBytes int64
+	// Charset finds the encoding that a reply's label names. Nil knows UTF-8,
+	// UTF-16 and Latin-1; htmlindex.Get of golang.org/x/text knows all that
+	// browsers do, for 700 kB. A reply in an unknown one is kept as a file.
+	Charset func(label string) (encoding.Encoding, error)
 	// MaxDocumentBytes bounds a document's files together. 0 means 256 MiB, and
 	// more than 400 MiB means 400.
 	MaxDocumentBytes int64
@@ -58,6 +64,9 @@ func (c Config) filled() Config {
 	c.Client = cmp.Or(c.Client, http.DefaultClient)
 	c.Timeout = cmp.Or(c.Timeout, time.Minute)
 	c.MaxReplyBytes = cmp.Or(c.MaxReplyBytes, 64<<20)
+	if c.Charset == nil {
+		c.Charset = commonCharset
+	}
 	// A span's offsets have 32 bits, and YAML may grow eightfold.
 	c.MaxDocumentBytes = min(cmp.Or(c.MaxDocumentBytes, 256<<20), 400<<20)
 	return c

@@ -15,9 +15,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
@@ -61,7 +58,7 @@ func (x *exchange) result(resp *http.Response) (tool.Result, error) {
 	case x.op.method == http.MethodHead:
 		result.Value = secrets.Bytes(headerObject(resp.Header))
 	case len(data) > 0:
-		x.readBody(&result, resp, data, secrets)
+		remark = x.readBody(&result, resp, data, secrets)
 	case status/100 == 2 && status != http.StatusAccepted:
 		remark = "the call succeeded"
 	}
@@ -89,7 +86,8 @@ func leavesDoubt(status int, declared bool) bool {
 	return slices.Contains([]int{http.StatusBadGateway, http.StatusGatewayTimeout, 520, 524}, status) || status == http.StatusFound && !declared
 }
 
-func (x *exchange) readBody(result *tool.Result, resp *http.Response, data []byte, secrets redact.Secrets) {
+// readBody fills in the result, and returns a remark if it could not read the text.
+func (x *exchange) readBody(result *tool.Result, resp *http.Response, data []byte, secrets redact.Secrets) (remark string) {
 	contentType := resp.Header.Get("Content-Type")
 	disposition, params, _ := mime.ParseMediaType(resp.Header.Get("Content-Disposition"))
 	download := disposition == "attachment" && !result.Failed
@@ -102,19 +100,26 @@ func (x *exchange) readBody(result *tool.Result, resp *http.Response, data []byt
 	}
 	vendorJSON := strings.HasPrefix(name, "application/") && !download && isContainer(data) && jsontext.Value(data).IsValid()
 	if isText(name) || vendorJSON {
-		text := secrets.Bytes(decodeText(data, contentType))
-		if v := jsontext.Value(bytes.TrimSpace(text)); (isJSON(name) || isContainer(v)) && v.IsValid() {
-			result.Value = maskEscaped(v, secrets)
-		} else {
-			result.Value = jsonptr.Quote(string(text))
-		}
-		if !download || isJSON(name) { // Some APIs mark all JSON as a download, to protect browsers.
-			return
+		label := charsetLabel(contentType)
+		if text, ok := x.op.api.config.decodeText(data, label); !ok {
+			remark = fmt.Sprintf("the reply is kept as a file, since its charset %.40q is unknown (Config.Charset)", label)
+		} else if result.Value = textValue(text, name, secrets); !download || isJSON(name) {
+			return "" // Some APIs mark all JSON as a download, to protect browsers.
 		}
 		data = secrets.Bytes(data)
 	}
 	fileName := secrets.String(cmp.Or(baseName(params["filename"]), x.fileName(name)))
 	result.Files = []event.Attachment{{Name: fileName, MediaType: name, Size: int64(len(data)), Data: data}}
+	return remark
+}
+
+// textValue returns a reply's JSON as it is, and other text as a string.
+func textValue(text []byte, mediaType string, secrets redact.Secrets) jsontext.Value {
+	text = secrets.Bytes(text)
+	if v := jsontext.Value(bytes.TrimSpace(text)); (isJSON(mediaType) || isContainer(v)) && v.IsValid() {
+		return maskEscaped(v, secrets)
+	}
+	return jsonptr.Quote(string(text))
 }
 
 // maskEscaped masks the secrets that an encoder has disguised, as .NET's does by
@@ -128,22 +133,6 @@ func maskEscaped(v jsontext.Value, secrets redact.Secrets) jsontext.Value {
 		return masked
 	}
 	return v
-}
-
-// decodeText returns valid UTF-8. As in a browser, a byte order mark outranks the label.
-func decodeText(data []byte, contentType string) []byte {
-	_, params, _ := mime.ParseMediaType(contentType)
-	charset, err := htmlindex.Get(params["charset"])
-	if err != nil {
-		charset = unicode.UTF8
-	}
-	if charset == unicode.UTF8 {
-		if text, err := textfile.Decode(data); err == nil {
-			return text
-		}
-	}
-	text, _, _ := transform.Bytes(unicode.BOMOverride(charset.NewDecoder()), data) // Decoders replace what they cannot read.
-	return text
 }
 
 // fileName names a download after the end of its path.

@@ -1,6 +1,7 @@
 package openapi_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -13,6 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/openapi"
@@ -46,6 +49,32 @@ func TestReplies(t *testing.T) {
 		equal(t, string(result.Value), c.value)
 		equal(t, result.Note, c.note)
 		equal(t, result.Failed, c.status >= 400)
+	}
+}
+
+func TestNoCharsetGivesWrongText(t *testing.T) {
+	for _, c := range []struct{ label, body, byDefault, withAll string }{ // no value means a file
+		{"Shift_JIS", "\x93\xfa\x96\x7b", "", `"日本"`},
+		{"gbk", "\xc2\xa3", "", `"拢"`}, // also valid UTF-8
+		{"iso-2022-jp", "\x1b$BF|\x1b(B", "", `"日"`},
+		{"iso-2022-kr", "\x1b$)C\x0e0!\x0f", "", ""},
+		{"windows-1251", "\xe4\xe0", "", `"да"`},
+		{"Shift_JIS", "{\"ok\":true}\r\n", `{"ok":true}`, `{"ok":true}`},
+		{"utf-8-sig", "\ufeffé", `"é"`, `"é"`},
+		{"UTF-16BE", "\x00\xe9", `"é"`, `"é"`},
+		{"Latin1", "\x80", `"€"`, `"€"`},
+	} {
+		m := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			reply(w, http.StatusOK, "text/csv; charset="+c.label, c.body)
+		})
+		for i, config := range []openapi.Config{m.config(), {BaseURL: m.URL, Charset: htmlindex.Get}} {
+			result, want := run(t, first(t, read, config), `{}`), []string{c.byDefault, c.withAll}[i]
+			equal(t, string(result.Value), cmp.Or(want, "null"))
+			if want == "" {
+				equal(t, string(result.Files[0].Data), c.body)
+				contains(t, result.Note, `its charset "`+c.label+`" is unknown`)
+			}
+		}
 	}
 }
 
