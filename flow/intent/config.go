@@ -19,8 +19,8 @@ const DefaultThreshold = 0.3
 const (
 	// maxText is how many bytes of a message are classified.
 	maxText = 8 << 10
-	// maxIntents bounds training, whose time grows with intents times examples.
-	maxIntents = 2000
+	// maxIntents bounds the memory of the weights.
+	maxIntents = 5000
 )
 
 // Config is what a classifier learns from.

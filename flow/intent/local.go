@@ -13,12 +13,6 @@ func New(config Config) (Classifier, error) {
 	return newLearned(s, trainLocal(s)), nil
 }
 
-// entry is one number of a sparse vector.
-type entry struct {
-	at    int32
-	value float32
-}
-
 type local struct {
 	ids map[string]int32
 	// lessons holds the vectors of each intent's lessons.
