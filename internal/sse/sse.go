@@ -12,7 +12,7 @@ import (
 var ErrTooLarge = errors.New("an event in the stream is too large")
 
 // bufferSize is small because thousands of streams may be open at once.
-const bufferSize = 4 << 10
+const bufferSize = 1 << 10
 
 // Event is a block with data. Its bytes are valid until the next call of Next.
 type Event struct {
@@ -37,6 +37,14 @@ type Reader struct {
 // NewReader returns a reader that refuses events of more than limit bytes.
 func NewReader(source io.Reader, limit int) *Reader {
 	return &Reader{source: source, limit: limit, buf: make([]byte, 0, bufferSize)}
+}
+
+// Reset starts on another stream, and keeps the buffers unless they have grown large.
+func (r *Reader) Reset(source io.Reader) {
+	if cap(r.buf)+cap(r.data) > 16*bufferSize {
+		*r = *NewReader(source, r.limit)
+	}
+	*r = Reader{source: source, limit: r.limit, buf: r.buf[:0], name: r.name, data: r.data}
 }
 
 // Next returns the next event that has data, or [io.EOF] at a clean end. Unlike

@@ -77,26 +77,40 @@ type tool struct {
 // encoder writes one request.
 type encoder struct {
 	*protocol
-	draft     *wire.Draft
-	cacheMark jsontext.Value
-	message   message // reused, so that a long history allocates little
+	draft   *wire.Draft
+	message message // reused, so that a long history allocates little
+}
+
+func (p *protocol) Fields(d *wire.Draft) wire.Object {
+	maxTokens := cmp.Or(d.MaxTokens, p.defaultMaxTokens())
+	fields := wire.Object{"model": p.Model, "stream": true, "max_tokens": maxTokens}
+	if strings.TrimSpace(d.Request.System) != "" {
+		fields["system"] = []block{{Type: "text", Text: d.Request.System, Cache: cacheMark(d)}}
+	}
+	if p.Config.Temperature != nil {
+		fields["temperature"] = *p.Config.Temperature
+	}
+	p.addThinking(d, fields, maxTokens)
+	return fields
+}
+
+func cacheMark(d *wire.Draft) jsontext.Value {
+	if d.Uses(withoutCaching) {
+		return nil
+	}
+	return jsontext.Value(`{"type":"ephemeral"}`)
+}
+
+func dropsStaleThinking(d *wire.Draft) bool {
+	return d.Uses(droppingStaleThinking) && !d.Uses(withoutOldThinking)
 }
 
 func (p *protocol) Encode(d *wire.Draft) {
 	e := encoder{protocol: p, draft: d}
-	if !d.Uses(withoutCaching) {
-		e.cacheMark = jsontext.Value(`{"type":"ephemeral"}`)
-	}
-	maxTokens := cmp.Or(d.MaxTokens, p.defaultMaxTokens())
 	d.Path, d.Header = "/v1/messages", http.Header{}
-	d.Fields["model"], d.Fields["stream"], d.Fields["max_tokens"] = p.Model, true, maxTokens
-	if strings.TrimSpace(d.Request.System) != "" {
-		d.Fields["system"] = []block{{Type: "text", Text: d.Request.System, Cache: e.cacheMark}}
+	if dropsStaleThinking(d) {
+		d.Header.Add("Anthropic-Beta", bindingBeta)
 	}
-	if p.Config.Temperature != nil {
-		d.Fields["temperature"] = *p.Config.Temperature
-	}
-	e.thinking(maxTokens)
 	d.Write(wire.Layout{
 		ToolsOpen: `"tools":[`, ToolsClose: "]",
 		Tool: func(list *wire.List, t model.Tool) {
@@ -105,7 +119,7 @@ func (p *protocol) Encode(d *wire.Draft) {
 		Defers:       e.defers,
 		MessagesOpen: `"messages":[`,
 		Turn:         e.turn,
-		Fresh:        2,
+		Fresh:        3,
 		Alternates:   true,
 	})
 	if slices.ContainsFunc(d.Request.Messages, func(m model.Message) bool { return !e.references(&m) && d.Deferred(m.Loads...) != nil }) {
@@ -113,19 +127,19 @@ func (p *protocol) Encode(d *wire.Draft) {
 	}
 }
 
-func (e *encoder) thinking(maxTokens int) {
-	d, effort := e.draft, e.Config.Effort
+func (p *protocol) addThinking(d *wire.Draft, fields wire.Object, maxTokens int) {
+	effort := p.Config.Effort
 	wanted := effort != "" && effort != "none"
 	var thinking wire.Object
 	switch {
 	case d.Uses(withoutNewThinking | withoutThinkingSettings):
-	case e.thinksByDefault() || wanted && e.thinksAdaptively():
+	case p.thinksByDefault() || wanted && p.thinksAdaptively():
 		thinking = wire.Object{"type": "adaptive", "display": "summarized"}
 		if effort == "none" || effort == "minimal" { // most of these models cannot stop thinking
 			effort = "low"
 		}
 		if effort != "" {
-			d.Fields["output_config"] = wire.Object{"effort": effort}
+			fields["output_config"] = wire.Object{"effort": effort}
 		}
 	case wanted:
 		const least = 1024
@@ -133,15 +147,14 @@ func (e *encoder) thinking(maxTokens int) {
 			thinking = wire.Object{"type": "enabled", "budget_tokens": budget}
 		}
 	}
-	if d.Uses(droppingStaleThinking) && !d.Uses(withoutOldThinking) {
+	if dropsStaleThinking(d) {
 		if thinking == nil {
 			thinking = wire.Object{"type": "adaptive"}
 		}
 		thinking["block_binding"] = wire.Object{"prefix_mismatch_behavior": "drop_block"}
-		d.Header.Add("Anthropic-Beta", bindingBeta)
 	}
 	if thinking != nil {
-		d.Fields["thinking"] = thinking
+		fields["thinking"] = thinking
 	}
 }
 
@@ -195,7 +208,7 @@ func (e *encoder) turn(list *wire.List, turn []model.Message, age int) {
 	// One mark ends this request. Another is where the previous request had its
 	// own, which after many parallel calls is further than the cache looks back.
 	if age == 0 || age == 2 {
-		blocks[len(blocks)-1].Cache = e.cacheMark
+		blocks[len(blocks)-1].Cache = cacheMark(e.draft)
 	}
 	e.add(list, model.RoleUser, blocks)
 	if additions != nil {

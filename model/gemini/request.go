@@ -69,10 +69,10 @@ type declaration struct {
 	Schema      jsontext.Value `json:"parametersJsonSchema"`
 }
 
-func (p *protocol) Encode(d *wire.Draft) {
-	d.Path, d.Query = p.path, "alt=sse"
+func (p *protocol) Fields(d *wire.Draft) wire.Object {
+	fields := wire.Object{}
 	if d.Request.System != "" {
-		d.Fields["systemInstruction"] = content{Parts: []part{{Text: &d.Request.System}}}
+		fields["systemInstruction"] = content{Parts: []part{{Text: &d.Request.System}}}
 	}
 	settings := wire.Object{}
 	if d.MaxTokens > 0 {
@@ -84,7 +84,12 @@ func (p *protocol) Encode(d *wire.Draft) {
 	if thinking := p.thinking(d); len(thinking) > 0 {
 		settings["thinkingConfig"] = thinking
 	}
-	d.Fields["generationConfig"] = settings
+	fields["generationConfig"] = settings
+	return fields
+}
+
+func (p *protocol) Encode(d *wire.Draft) {
+	d.Path, d.Query = p.path, "alt=sse"
 	d.Write(wire.Layout{
 		ToolsOpen: `"tools":[{"functionDeclarations":[`, ToolsClose: "]}]",
 		Tool: func(list *wire.List, t model.Tool) {

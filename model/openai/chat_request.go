@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/model"
@@ -44,7 +45,7 @@ type reasoningDetail struct {
 type chatMessage struct {
 	Role             model.Role        `json:"role"`
 	CallID           string            `json:"tool_call_id,omitzero"`
-	Content          any               `json:"content"`
+	Content          chatContent       `json:"content"`
 	ReasoningContent *string           `json:"reasoning_content,omitzero"`
 	Reasoning        string            `json:"reasoning,omitzero"`
 	Details          []reasoningDetail `json:"reasoning_details,omitzero"`
@@ -86,28 +87,31 @@ var chatRemedies = []wire.Remedy{
 
 func (*chat) Remedies() []wire.Remedy { return chatRemedies }
 
-func (c *chat) Encode(d *wire.Draft) {
-	d.Path = path(c.Client, d, chatPath)
-	d.Fields["model"], d.Fields["stream"] = c.Model, true
+func (c *chat) Fields(d *wire.Draft) wire.Object {
+	fields := wire.Object{"model": c.Model, "stream": true}
 	if !d.Uses(withoutStreamOptions) {
-		d.Fields["stream_options"] = wire.Object{"include_usage": true}
+		fields["stream_options"] = wire.Object{"include_usage": true}
 	}
 	switch {
 	case d.MaxTokens == 0 || d.Uses(withoutMaxTokens):
 	case c.Own || d.Uses(withMaxCompletionTokens):
-		d.Fields["max_completion_tokens"] = d.MaxTokens
+		fields["max_completion_tokens"] = d.MaxTokens
 	default:
-		d.Fields["max_tokens"] = d.MaxTokens
+		fields["max_tokens"] = d.MaxTokens
 	}
 	if c.Config.Effort != "" {
-		d.Fields["reasoning_effort"] = c.Config.Effort
+		fields["reasoning_effort"] = c.Config.Effort
 	}
 	if c.Config.Temperature != nil {
-		d.Fields["temperature"] = *c.Config.Temperature
+		fields["temperature"] = *c.Config.Temperature
 	}
+	return fields
+}
 
+func (c *chat) Encode(d *wire.Draft) {
+	d.Path = path(c.Client, d, chatPath)
 	var message chatMessage // reused, so that a long history allocates little
-	layout := wire.Layout{
+	d.Write(wire.Layout{
 		ToolsOpen: `"tools":[`, ToolsClose: "]",
 		Tool: func(list *wire.List, t model.Tool) {
 			list.Add(&struct {
@@ -116,7 +120,10 @@ func (c *chat) Encode(d *wire.Draft) {
 			}{"function", newFunction(c.Model, t)})
 		},
 		MessagesOpen: `"messages":[`,
-		Alternates:   d.Uses(withAlternatingRoles),
+		System: func(list *wire.List, text string) {
+			list.Add(&chatMessage{Role: "system", Content: chatContent{text: text}})
+		},
+		Alternates: d.Uses(withAlternatingRoles),
 		Turn: func(list *wire.List, turn []model.Message, _ int) {
 			begun := false
 			for i := range turn {
@@ -125,26 +132,20 @@ func (c *chat) Encode(d *wire.Draft) {
 					continue
 				}
 				if begun && m.Role == model.RoleUser && d.Uses(withAlternatingRoles) {
-					list.Add(&chatMessage{Role: model.RoleAssistant, Content: "Go on."})
+					list.Add(&chatMessage{Role: model.RoleAssistant, Content: chatContent{text: "Go on."}})
 				}
 				message, begun = newChatMessage(d, m), true
 				list.Add(&message)
 			}
 		},
-	}
-	if d.Request.System != "" {
-		layout.First = &chatMessage{Role: "system", Content: &d.Request.System}
-	}
-	d.Write(layout)
+	})
 }
 
 func newChatMessage(d *wire.Draft, m *model.Message) chatMessage {
 	message := chatMessage{Role: m.Role, CallID: chatCallID(d, m.CallID)}
-	switch {
-	case len(m.Files) > 0:
-		message.Content = chatContent(d.Parts(m, chatTakes))
-	case m.Text != "" || m.Role != model.RoleAssistant:
-		message.Content = &m.Text
+	message.Content = chatContent{text: m.Text, null: m.Text == "" && m.Role == model.RoleAssistant}
+	if len(m.Files) > 0 {
+		message.Content = newChatContent(d.Parts(m, chatTakes))
 	}
 	if m.Role != model.RoleAssistant {
 		return message
@@ -207,7 +208,23 @@ func audioFormat(f *wire.File) string {
 }
 
 // chatContent is a plain string where it can be, since text-only servers take nothing else.
-func chatContent(parts []wire.Part) any {
+type chatContent struct {
+	text  string
+	parts []wire.Object
+	null  bool
+}
+
+func (c *chatContent) MarshalJSONTo(e *jsontext.Encoder) error {
+	switch {
+	case c.null:
+		return e.WriteToken(jsontext.Null)
+	case c.parts != nil:
+		return json.MarshalEncode(e, c.parts)
+	}
+	return e.WriteToken(jsontext.String(c.text))
+}
+
+func newChatContent(parts []wire.Part) chatContent {
 	var content []wire.Object
 	var texts []string
 	for _, part := range parts {
@@ -227,7 +244,7 @@ func chatContent(parts []wire.Part) any {
 		content = append(content, wire.Object{"type": kind, kind: value})
 	}
 	if len(texts) == len(parts) {
-		return strings.Join(texts, "\n\n")
+		return chatContent{text: strings.Join(texts, "\n\n")}
 	}
-	return content
+	return chatContent{parts: content}
 }

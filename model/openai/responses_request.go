@@ -50,24 +50,23 @@ var responsesRemedies = []wire.Remedy{
 
 func (responses) Remedies() []wire.Remedy { return responsesRemedies }
 
-func (r responses) Encode(d *wire.Draft) {
-	d.Path = path(r.Client, d, responsesPath)
-	d.Fields["model"], d.Fields["stream"], d.Fields["store"] = r.Model, true, false
+func (r responses) Fields(d *wire.Draft) wire.Object {
+	fields := wire.Object{"model": r.Model, "stream": true, "store": false}
 	if d.Request.System != "" {
-		d.Fields["instructions"] = d.Request.System
+		fields["instructions"] = d.Request.System
 	}
 	if bound := r.maxTokens(d.Request); bound > 0 && !d.Uses(withoutMaxTokens) {
-		d.Fields["max_output_tokens"] = bound
+		fields["max_output_tokens"] = bound
 	}
 	if r.Config.Temperature != nil {
-		d.Fields["temperature"] = *r.Config.Temperature
+		fields["temperature"] = *r.Config.Temperature
 	}
 	version := wire.Version(r.Model, "gpt")
 	if mayReason := version < 300 || version >= 500; mayReason && !d.Uses(withoutInclude) {
-		d.Fields["include"] = []string{"reasoning.encrypted_content"}
+		fields["include"] = []string{"reasoning.encrypted_content"}
 	}
 	if version >= 506 && len(d.Request.Messages) > 0 { // these models match their cache by a key
-		d.Fields["prompt_cache_key"] = strconv.FormatUint(xxhash.Sum64String(d.Request.System)^xxhash.Sum64String(d.Request.Messages[0].Text), 16)
+		fields["prompt_cache_key"] = strconv.FormatUint(xxhash.Sum64String(d.Request.System)^xxhash.Sum64String(d.Request.Messages[0].Text), 16)
 	}
 	reasoning := wire.Object{}
 	if r.Config.Effort != "" {
@@ -78,9 +77,13 @@ func (r responses) Encode(d *wire.Draft) {
 		reasoning["summary"] = "auto"
 	}
 	if len(reasoning) > 0 {
-		d.Fields["reasoning"] = reasoning
+		fields["reasoning"] = reasoning
 	}
+	return fields
+}
 
+func (r responses) Encode(d *wire.Draft) {
+	d.Path = path(r.Client, d, responsesPath)
 	d.Write(wire.Layout{
 		ToolsOpen: `"tools":[`, ToolsClose: "]",
 		Tool: func(list *wire.List, t model.Tool) {
@@ -88,7 +91,7 @@ func (r responses) Encode(d *wire.Draft) {
 				list.Add(new(r.tool(t)))
 			}
 		},
-		Defers:       func(*model.Message) bool { return version >= 504 },
+		Defers:       func(*model.Message) bool { return wire.Version(r.Model, "gpt") >= 504 },
 		MessagesOpen: `"input":[`,
 		Turn: func(list *wire.List, turn []model.Message, _ int) {
 			if wire.IsReply(&turn[0]) {

@@ -39,10 +39,15 @@ type Block struct {
 	Call *model.Call `json:"-"`
 }
 
+// maxBlocks bounds the parts of a reply, since empty ones never reach [MaxReply].
+const maxBlocks = 20_000
+
 // NewBlock begins a block. Text is added to the last one, if that is text.
 func (o *Output) NewBlock(kind BlockKind) *Block {
-	const overhead = 4 << 10 // so that endless empty blocks reach the limit too
-	o.Grew(overhead)
+	o.Grew(1) // even an empty one is progress
+	if len(o.blocks) == maxBlocks {
+		o.Failure = Fail(model.KindInvalid, "the reply has more than %d tool calls and other parts", maxBlocks)
+	}
 	o.blocks = append(o.blocks, &Block{Kind: kind})
 	return o.blocks[len(o.blocks)-1]
 }

@@ -6,17 +6,14 @@ package wire
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"maps"
 	"math"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 	"unicode"
@@ -55,20 +52,6 @@ type Client struct {
 
 	latestTools atomic.Pointer[toolset]
 }
-
-// sharedTransport keeps a connection for each of many concurrent sessions, where
-// the standard one keeps two for a host.
-var sharedTransport = sync.OnceValue(func() http.RoundTripper {
-	standard, ok := http.DefaultTransport.(*http.Transport)
-	if !ok {
-		return http.DefaultTransport
-	}
-	t := standard.Clone()
-	t.MaxIdleConns, t.MaxIdleConnsPerHost = 0, 2048
-	// Without pings, a retry would be sent down the same dead HTTP/2 connection.
-	t.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second}
-	return t
-})
 
 // NewClient uses the last of configs, if any. A fault in it is reported by
 // [Client.Check] and by every request.
@@ -193,30 +176,25 @@ type Payload struct {
 	Body [][]byte
 }
 
-func (c *Client) newRequest(ctx context.Context, p *Payload) (*http.Request, error) {
+func (c *Client) newRequest(ctx context.Context, p *Payload) *http.Request {
 	address := c.Base
 	address.Path += p.Path
 	if address.RawPath != "" {
 		address.RawPath += p.Path
 	}
 	address.RawQuery = strings.Trim(address.RawQuery+"&"+p.Query, "&")
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), nil)
-	if err != nil {
-		return nil, fmt.Errorf("building the request: %w", c.secrets.Error(err))
+	body := &pieces{slices.Clone(p.Body)} // reading uses them up
+	req := http.Request{
+		Method: http.MethodPost, URL: &address, Host: address.Host, Header: maps.Clone(c.header), Body: body, ContentLength: body.size(),
+		GetBody: func() (io.ReadCloser, error) { return &pieces{slices.Clone(p.Body)}, nil },
 	}
-	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(new(net.Buffers(slices.Clone(p.Body)))), nil }
-	req.Body, _ = req.GetBody()
-	for _, piece := range p.Body {
-		req.ContentLength += int64(len(piece))
-	}
-	maps.Copy(req.Header, c.header)
 	for name, values := range p.Header {
 		if name != "Content-Type" {
 			values = slices.Concat(c.header[name], values)
 		}
 		req.Header.Set(name, strings.Join(values, ","))
 	}
-	return req, nil
+	return req.WithContext(ctx)
 }
 
 func hasAny(text string, words ...string) bool {

@@ -1,11 +1,9 @@
 package wire
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"slices"
-	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -33,15 +31,12 @@ type Object = map[string]any
 type Draft struct {
 	Payload
 	Request *model.Request
-	// Fields are the members of the body, but for the messages and the tools.
-	Fields Object
 	// MaxTokens is the request's bound, else the configured one, else zero.
 	MaxTokens int
 
+	call        *call
 	memo        *memo
-	latest      *atomic.Pointer[toolset]
 	workarounds Workaround
-	arrays      [][]byte // the rest of the body, in pieces
 	warnings    []string
 	failure     *Failure
 	edited      *Payload
@@ -53,23 +48,12 @@ type Draft struct {
 
 func (c *call) draft(workarounds Workaround) *Draft {
 	d := &Draft{
-		Request: c.req, Fields: Object{}, MaxTokens: cmp.Or(c.req.MaxTokens, c.Config.MaxTokens),
-		memo: c.memo, latest: &c.latestTools, workarounds: workarounds,
+		Request: c.req, MaxTokens: cmp.Or(c.req.MaxTokens, c.Config.MaxTokens),
+		call: c, memo: c.memo, workarounds: workarounds,
 	}
-	c.protocol.Encode(d)
-	head, err := Marshal(c.WithExtra(d.Fields))
-	if err != nil {
-		d.failure = Fail(model.KindInvalid, "the model's settings are not JSON: %v", err)
-	}
-	if d.failure != nil {
+	if c.protocol.Encode(d); d.failure != nil {
 		c.memo.forget()
-		return d
 	}
-	if head = head[:len(head)-1]; len(head) == 1 {
-		d.arrays[0] = d.arrays[0][1:] // no comma before the first member
-	}
-	d.Body = slices.Concat([][]byte{head}, d.arrays, [][]byte{[]byte("}")})
-	d.arrays = nil
 	return d
 }
 
@@ -106,14 +90,15 @@ type Layout struct {
 	Tool   func(list *List, tool model.Tool)
 	Defers func(loader *model.Message) bool
 
-	// MessagesOpen begins the member that holds the messages, and First is an
-	// item to go before them.
+	// MessagesOpen begins the member that holds the messages. System, if set, adds
+	// the system prompt as the first of them.
 	MessagesOpen string
-	First        any
+	System       func(list *List, text string)
 	// Turn adds either one message that [IsReply], or all those between two
 	// replies. Age is the number of turns that follow.
 	Turn func(list *List, turn []model.Message, age int)
-	// Fresh is the greatest age that matters to Turn. Older turns are encoded only once.
+	// Fresh is how many of the last turns Turn writes by their age. All others
+	// are encoded only once.
 	Fresh int
 	// Alternates is for servers that want a user's turn before every reply, the
 	// one to come included. A flow may speak first, or several times in a row.
@@ -134,70 +119,87 @@ func (l *Layout) prompt(list *List, before []model.Message, age int) {
 	}
 }
 
-// addTurns adds messages[from:], whose first turn has the given age. An age
-// above Fresh does not count down.
+// addTurns adds messages[from:], whose first turn has the given age. An age of
+// Fresh does not count down.
 func (l *Layout) addTurns(list *List, messages []model.Message, from, age int) {
-	list.reserve(messages[from:])
 	for turn := range turns(messages[from:]) {
 		if IsReply(&turn[0]) {
-			l.prompt(list, messages[:from], l.Fresh+1)
+			l.prompt(list, messages[:from], l.Fresh)
 		}
 		l.Turn(list, turn, age)
-		if from += len(turn); age <= l.Fresh {
+		if from += len(turn); age < l.Fresh {
 			age--
 		}
 	}
 }
 
-// Write adds the tools and the messages to the body.
+// Write makes the body, and encodes only what the memo lacks.
 func (d *Draft) Write(layout Layout) {
+	list := spareLists.Get().(*List)
+	defer list.release()
 	m, messages := d.memo, d.Request.Messages
-	if d.Uses(WithoutDeferredTools) {
-		layout.Defers = nil
-	}
-	tools := withLate(d.Request, layout.Defers)
-	settled, oldest := turnStart(messages, len(messages)), 0
-	for ; oldest < layout.Fresh && settled > 0; oldest++ {
+	d.encodeTools(list, &layout)
+	settled, oldest := len(messages), -1
+	for ; oldest+1 < layout.Fresh && settled > 0; oldest++ {
 		settled = turnStart(messages, settled)
 	}
-	if !m.fits(d.workarounds, tools, messages[:settled]) {
-		m.forget()
-		if m.toolset = d.latest.Load(); !m.holds(d.workarounds, tools) {
-			m.toolset = &toolset{workarounds: d.workarounds, tools: slices.Clone(tools)}
-			for _, tool := range tools {
-				layout.Tool(&m.toolList, tool)
-			}
-			d.latest.Store(m.toolset)
-		}
+	kept := m.keep(messages[:settled])
+	if kept == 0 || m.head.system != d.Request.System || m.head.maxTokens != d.MaxTokens {
+		d.encodeHead(list, &layout)
 	}
-
-	var first, fresh List
-	if layout.First != nil {
-		first.Add(layout.First)
+	if kept < settled {
+		layout.addTurns(list, messages[:settled], kept, layout.Fresh)
+		m.remember(messages[kept:settled], list.take())
 	}
-	layout.addTurns(&m.history, messages[:settled], len(m.messages), layout.Fresh+1)
-	m.remember(messages[len(m.messages):settled])
-	layout.addTurns(&fresh, messages, settled, oldest)
-	layout.prompt(&fresh, messages, 0)
-
-	if m.toolList.items.Len() > 0 {
-		d.array(layout.ToolsOpen, layout.ToolsClose, &m.toolList)
-	}
-	d.array(layout.MessagesOpen, "]", &first, &m.history, &fresh)
-	if err := cmp.Or(m.toolList.err, first.err, m.history.err, fresh.err); err != nil {
-		d.failure = Fail(model.KindInvalid, "the request cannot be encoded: %v", err)
+	layout.addTurns(list, messages, settled, oldest)
+	layout.prompt(list, messages, 0)
+	if d.Body = m.body(list.take()); list.err != nil {
+		d.failure = Fail(model.KindInvalid, "the request cannot be encoded: %v", list.err)
 	}
 }
 
-func (d *Draft) array(open, end string, lists ...*List) {
-	d.arrays = append(slices.Grow(d.arrays, 8), []byte(","+open))
-	skip := 1 // the comma before the first item
-	for _, list := range lists {
-		if list.items.Len() > 0 {
-			d.arrays, skip = append(d.arrays, list.items.Bytes()[skip:]), 0
-		}
+func (d *Draft) encodeHead(list *List, layout *Layout) {
+	h, text := &d.memo.head, &list.items
+	*h = head{system: d.Request.System, maxTokens: d.MaxTokens}
+	fields := d.call.WithExtra(d.call.protocol.Fields(d))
+	if list.err = cmp.Or(list.err, json.MarshalWrite(text, fields, encoding)); list.err != nil {
+		return
 	}
-	d.arrays = append(d.arrays, []byte(end))
+	if text.Truncate(text.Len() - len("}")); len(fields) > 0 {
+		text.WriteByte(',')
+	}
+	if tools := d.memo.items; len(tools) > 0 {
+		text.WriteString(layout.ToolsOpen)
+		h.pieces = append(make([][]byte, 0, 3), list.take(), tools[1:])
+		text.WriteString(layout.ToolsClose + ",")
+	}
+	text.WriteString(layout.MessagesOpen)
+	h.pieces = append(h.pieces, list.take())
+	if layout.System != nil && h.system != "" {
+		layout.System(list, h.system)
+		h.first = list.take()
+	}
+}
+
+// encodeTools gives the memo the request's tools. Other tools void its history.
+func (d *Draft) encodeTools(list *List, layout *Layout) {
+	if d.Uses(WithoutDeferredTools) {
+		layout.Defers = nil
+	}
+	m, tools := d.memo, withLate(d.Request, layout.Defers)
+	if m.holds(d.workarounds, tools) {
+		return
+	}
+	m.forget()
+	if m.toolset = d.call.latestTools.Load(); m.holds(d.workarounds, tools) {
+		return
+	}
+	for _, tool := range tools {
+		layout.Tool(list, tool)
+	}
+	if m.toolset = (&toolset{d.workarounds, slices.Clone(tools), list.take()}); list.err == nil {
+		d.call.latestTools.Store(m.toolset)
+	}
 }
 
 // Deferred returns those of the named tools that are deferred.
@@ -226,25 +228,4 @@ func withLate(req *model.Request, defers func(*model.Message) bool) []model.Tool
 		tools[i].Late = tools[i].Late && loaded[tools[i].Name]
 	}
 	return tools
-}
-
-// List is the items of a JSON array, each after a comma.
-type List struct {
-	items bytes.Buffer
-	err   error
-}
-
-// Add encodes an item.
-func (l *List) Add(item any) {
-	l.items.WriteByte(',')
-	l.err = cmp.Or(l.err, json.MarshalWrite(&l.items, item, encoding))
-}
-
-// reserve makes room for about what the messages will take.
-func (l *List) reserve(messages []model.Message) {
-	size := 0
-	for i := range messages {
-		size += 128 + len(messages[i].Text)*9/8
-	}
-	l.items.Grow(size)
 }

@@ -49,12 +49,7 @@ func (c *Client) open(ctx context.Context, p *Payload, trace io.Writer) (*respon
 	if trace != nil {
 		r.trace = &tracer{to: trace, secrets: c.secrets}
 	}
-	req, err := c.newRequest(r.ctx, p)
-	if err != nil {
-		r.close()
-		return nil, Fail(model.KindInvalid, "%v", err)
-	}
-	resp, err := c.http.Do(req) //nolint:bodyclose // r.close closes it
+	resp, err := c.http.Do(c.newRequest(r.ctx, p)) //nolint:bodyclose // r.close closes it
 	if err != nil {
 		defer r.close()
 		if r.timedOut() {

@@ -17,10 +17,23 @@ type memo struct {
 	owner   *Client
 	learned Workaround // those that the conversation's last request needed
 
-	valid bool
 	*toolset
+	head    head
+	history []passage
+}
+
+// A head is a body up to where its messages begin, and what it was made from.
+type head struct {
+	system    string
+	maxTokens int
+	pieces    [][]byte
+	first     []byte // the system prompt, where that is a message
+}
+
+// A passage is some whole turns, and their encoding.
+type passage struct {
 	messages []model.Message
-	history  List
+	items    []byte
 }
 
 // A toolset is an encoded list of tools. It never changes, so the conversations
@@ -28,7 +41,7 @@ type memo struct {
 type toolset struct {
 	workarounds Workaround
 	tools       []model.Tool
-	toolList    List
+	items       []byte
 }
 
 func (s *toolset) holds(workarounds Workaround, tools []model.Tool) bool {
@@ -49,31 +62,59 @@ func (c *Client) memoOf(req *model.Request) *memo {
 
 func (m *memo) forget() { *m = memo{owner: m.owner, learned: m.learned} }
 
-// fits says whether the memo holds these tools and whole turns from the start of settled.
-func (m *memo) fits(workarounds Workaround, tools []model.Tool, settled []model.Message) bool {
-	n := len(m.messages)
-	if !m.valid || n > len(settled) || !m.holds(workarounds, tools) {
+// keep drops the passages that are not the start of settled, and returns how
+// many messages the others hold.
+func (m *memo) keep(settled []model.Message) (kept int) {
+	for i, p := range m.history {
+		if !p.begins(settled[kept:]) {
+			m.history = slices.Delete(m.history, i, len(m.history))
+			break
+		}
+		kept += len(p.messages)
+	}
+	return kept
+}
+
+func (p passage) begins(messages []model.Message) bool {
+	n := len(p.messages)
+	if n > len(messages) || n < len(messages) && sameTurn(&messages[n-1], &messages[n]) {
 		return false
 	}
 	for i := range n {
-		if !sameMessage(&m.messages[i], &settled[i]) {
+		if !sameMessage(&p.messages[i], &messages[i]) {
 			return false
 		}
 	}
-	return n == 0 || n == len(settled) || !sameTurn(&settled[n-1], &settled[n])
+	return true
 }
 
-func (m *memo) remember(messages []model.Message) {
-	if m.owner == nil {
-		return // no request follows
+func (m *memo) remember(messages []model.Message, items []byte) {
+	messages = slices.Clone(messages)
+	for i := range messages {
+		c := &messages[i]
+		c.Files, c.Calls, c.Loads = slices.Clone(c.Files), slices.Clone(c.Calls), slices.Clone(c.Loads)
 	}
-	m.valid = true
-	m.messages = slices.Grow(m.messages, len(messages))
-	for _, message := range messages {
-		message.Files, message.Calls, message.Loads = slices.Clone(message.Files), slices.Clone(message.Calls), slices.Clone(message.Loads)
-		m.messages = append(m.messages, message)
-	}
+	m.history = append(m.history, passage{messages, items})
 }
+
+// body returns the pieces of a request whose last messages are fresh.
+func (m *memo) body(fresh []byte) [][]byte {
+	body := append(make([][]byte, 0, len(m.head.pieces)+len(m.history)+3), m.head.pieces...)
+	comma := 1 // the first message has none before it
+	add := func(items []byte) {
+		if len(items) > 0 {
+			body, comma = append(body, items[comma:]), 0
+		}
+	}
+	add(m.head.first)
+	for _, p := range m.history {
+		add(p.items)
+	}
+	add(fresh)
+	return append(body, endOfBody)
+}
+
+var endOfBody = []byte("]}")
 
 func sameTool(a, b model.Tool) bool {
 	return a.Name == b.Name && a.Description == b.Description && a.Late == b.Late && bytes.Equal(a.Parameters, b.Parameters)

@@ -27,11 +27,10 @@ type Output struct {
 	// Whole is true if the reply came as one document and not as a stream.
 	Whole bool
 
-	call          *call
-	scanner       Scanner
+	call *call
+	*buffers
 	text, thought strings.Builder
 	blocks        []*Block
-	preamble      []byte // how the last event began, with members of no interest
 	size          int
 }
 
@@ -88,6 +87,9 @@ func (o *Output) Arguments(call *Call, value jsontext.Value) {
 		value = o.scanner.Unquote(value)
 	}
 	o.Grew(len(value))
+	if call.Arguments == nil {
+		call.Arguments = make([]byte, 0, 64) // they come a few bytes at a time
+	}
 	call.Arguments = append(call.Arguments, value...)
 }
 

@@ -18,7 +18,10 @@ import (
 
 // Protocol is one provider's wire format.
 type Protocol interface {
-	// Encode fills in the draft of a request.
+	// Fields returns the members of the body, but for the messages and the tools.
+	// Of the request, they depend on no more than System, MaxTokens and the first message.
+	Fields(d *Draft) Object
+	// Encode fills in the draft of a request, and calls [Draft.Write].
 	Encode(d *Draft)
 	// NewParser returns the parser for one attempt.
 	NewParser(out *Output) Parser
@@ -134,12 +137,13 @@ func (c *call) attempt(ctx context.Context, p *Payload, out *Output) *Failure {
 	}
 	defer r.close()
 	parser := c.protocol.NewParser(out)
-	body := bufio.NewReaderSize(r, 16) // only for peeking: larger reads pass through
-	switch firstByte(body) {
+	out.buffers = takeBuffers(r)
+	defer out.release()
+	switch firstByte(out.body) {
 	case '{', '[', '<':
-		f = c.readWhole(r, body, parser, out)
+		f = c.readWhole(r, parser, out)
 	default:
-		f = c.readEvents(r, body, parser, out)
+		f = c.readEvents(r, parser, out)
 	}
 	if f != nil {
 		return f
@@ -162,13 +166,12 @@ func firstByte(body *bufio.Reader) byte {
 	}
 }
 
-func (c *call) readEvents(r *response, body io.Reader, parser Parser, out *Output) *Failure {
-	events := sse.NewReader(body, MaxReply)
+func (c *call) readEvents(r *response, parser Parser, out *Output) *Failure {
 	// A finish reason leaves only the usage to wait for, except with a server
 	// that has been seen to write on after one.
 	finished, writesOn := false, false
 	for !out.Done && !c.left {
-		e, err := events.Next()
+		e, err := out.events.Next()
 		switch {
 		case errors.Is(err, sse.ErrTooLarge):
 			return tooLarge()
@@ -210,8 +213,8 @@ func isKeepAlive(word []byte) bool {
 }
 
 // readWhole reads the reply of a server that ignored the request for a stream.
-func (c *call) readWhole(r *response, from io.Reader, parser Parser, out *Output) *Failure {
-	body, f := c.readAll(r, from)
+func (c *call) readWhole(r *response, parser Parser, out *Output) *Failure {
+	body, f := c.readAll(r, out.body)
 	if f != nil {
 		return f
 	}
