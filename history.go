@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -32,9 +33,9 @@ func (s *state) add(seq int64, m model.Message) {
 
 // admit moves the inputs up to a seq into the history.
 func (s *state) admit(through int64) {
-	for len(s.calls) == 0 && len(s.inbox) > 0 && s.inbox[0].Head().Seq <= through {
-		e := s.inbox[0]
-		s.inbox = s.inbox[1:]
+	taken := 0
+	for ; len(s.calls) == 0 && taken < len(s.inbox) && s.inbox[taken].Head().Seq <= through; taken++ {
+		e := s.inbox[taken]
 		message := inputMessage(e)
 		if withdraws(e) {
 			s.renewAllowance()
@@ -50,14 +51,16 @@ func (s *state) admit(through int64) {
 			s.Schema = text.Schema
 		}
 		// The system prompt holds the session's first day, and must not change.
-		if today := day(e.Head().Time); today > s.Day {
-			s.Day, message.Text = today, fmt.Sprintf("[Today is %s.]\n%s", today, message.Text)
+		if today := e.Head().Time.UTC().AppendFormat(make([]byte, 0, 16), time.DateOnly); string(today) > s.Day {
+			s.Day = string(today)
+			message.Text = "[Today is " + s.Day + ".]\n" + message.Text
 		}
 		for len(s.notes) > 0 && s.notes[0].seq < e.Head().Seq {
 			message.Text, s.notes = "["+s.notes[0].text+"]\n"+message.Text, s.notes[1:]
 		}
 		s.add(e.Head().Seq, message)
 	}
+	s.inbox = slices.Delete(s.inbox, 0, taken)
 }
 
 // prepare makes the history that of a request with the inputs up to a seq.

@@ -91,7 +91,7 @@ func (rt *Runtime) findHub(id string) *hub {
 func (rt *Runtime) allHubs() []*hub {
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
-	return slices.Collect(maps.Values(rt.hubs))
+	return slices.AppendSeq(make([]*hub, 0, len(rt.hubs)), maps.Values(rt.hubs))
 }
 
 // enter is hold for a writer. It first attaches the listeners, so that they miss

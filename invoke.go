@@ -23,13 +23,13 @@ func (r *run) invoke(ctx context.Context, j *job) (res tool.Result, err error) {
 		return res, cause
 	}
 	// For a write: attempted is set from the moment that it may have happened.
-	var attempted, happened atomic.Bool
+	var write struct{ attempted, happened atomic.Bool }
 	innermost := func(ctx context.Context, call tool.Call) (res tool.Result, err error) {
 		t := j.item.tool
 		if !bytes.Equal(call.Arguments, j.call.Arguments) {
 			return res, errors.New("an interceptor changed the arguments after they were stored: rewrite them in Interceptor.Arguments")
 		}
-		again := !t.ReadOnly && attempted.Swap(true)
+		again := !t.ReadOnly && write.attempted.Swap(true)
 		if again && !t.Idempotent {
 			return res, errors.New("an interceptor tried to repeat an action that is not idempotent")
 		}
@@ -44,9 +44,9 @@ func (r *run) invoke(ctx context.Context, j *job) (res tool.Result, err error) {
 		}
 		res, err = r.runTool(ctx, t, call)
 		if err == nil && !res.Failed {
-			happened.Store(!t.ReadOnly)
+			write.happened.Store(!t.ReadOnly)
 		} else if !again && !errors.Is(err, tool.ErrUnknownOutcome) {
-			attempted.Store(false)
+			write.attempted.Store(false)
 		}
 		return res, err
 	}
@@ -58,14 +58,16 @@ func (r *run) invoke(ctx context.Context, j *job) (res tool.Result, err error) {
 	})
 	// No interceptor can make a write that may have happened look as if it had not.
 	switch {
-	case err == nil && !res.Failed || !attempted.Load():
-	case happened.Load():
+	case err == nil && !res.Failed || !write.attempted.Load():
+	case write.happened.Load():
 		err = fmt.Errorf("the action succeeded and must not be repeated, but its result was withheld: %s", cmp.Or(err, errors.New(res.Note)).Error())
 	case !errors.Is(err, tool.ErrUnknownOutcome):
 		err = fmt.Errorf("%w: %w", tool.ErrUnknownOutcome, cmp.Or(err, errors.New(res.Note)))
 	}
 	return res, err
 }
+
+var errToolExited = errors.New("the tool ended its goroutine")
 
 // runTool calls the tool itself, and gives up on it if it outlasts its context.
 func (r *run) runTool(ctx context.Context, t *tool.Tool, call tool.Call) (tool.Result, error) {
@@ -83,7 +85,7 @@ func (r *run) runTool(ctx context.Context, t *tool.Tool, call tool.Call) (tool.R
 	}
 	done := make(chan outcome, 1)
 	go func() {
-		o := outcome{err: errors.New("the tool ended its goroutine")}
+		o := outcome{err: errToolExited}
 		defer func() { done <- o }()
 		o.err = r.rt.guard("the tool", func() (err error) {
 			o.res, err = t.Run(ctx, call)
@@ -117,7 +119,7 @@ func (r *run) runTool(ctx context.Context, t *tool.Tool, call tool.Call) (tool.R
 // callContext bounds one call. A write outlives a stop for a moment, and a
 // closing runtime for as long as it waits, since cutting it short loses its outcome.
 func (r *run) callContext(run context.Context, t *tool.Tool) (context.Context, context.CancelFunc) {
-	timedOut := fmt.Errorf("the call timed out after %v", r.limits.CallTime)
+	timedOut := error(callTimeoutError(r.limits.CallTime))
 	if t.ReadOnly {
 		return context.WithTimeoutCause(run, r.limits.CallTime, timedOut)
 	}
@@ -136,6 +138,12 @@ func (r *run) callContext(run context.Context, t *tool.Tool) (context.Context, c
 	})
 	limited, release := context.WithTimeoutCause(ctx, r.limits.CallTime, timedOut)
 	return limited, func() { unhook(); release(); cancel(nil) }
+}
+
+type callTimeoutError time.Duration
+
+func (e callTimeoutError) Error() string {
+	return "the call timed out after " + time.Duration(e).String()
 }
 
 // report stores an event that a running tool publishes.

@@ -18,7 +18,7 @@ func (a *Agent) Handle(ctx context.Context, t *Turn) (Rest, error) {
 	}
 	t.fold = nil
 	rest, err := r.work(ctx, (*run).loop)
-	if err == nil && rest.For == "" && !r.holdsFiles() {
+	if err == nil && rest.For == "" && r.read >= warmEvents && !r.holdsFiles() {
 		t.fold = &fold{a, r.state, r.memo}
 	}
 	return rest, err

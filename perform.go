@@ -73,12 +73,21 @@ func (r *run) perform(ctx context.Context) (Rest, error) {
 	if err := r.turn.confirmLease(committing); err != nil {
 		return Rest{}, err
 	}
+	if len(jobs) > 1 {
+		r.executeTogether(ctx, jobs)
+	} else if !r.beginChild(jobs[0]) {
+		r.execute(ctx, jobs[0])
+	}
+	return Rest{}, r.commit()
+}
+
+func (r *run) executeTogether(ctx context.Context, jobs []*job) {
 	var running sync.WaitGroup
 	slots := make(chan struct{}, parallelCalls)
 	for _, j := range jobs {
 		switch {
 		case r.beginChild(j):
-		case j.item.builtin != nil || len(jobs) == 1:
+		case j.item.builtin != nil:
 			r.execute(ctx, j)
 		default:
 			slots <- struct{}{}
@@ -89,7 +98,6 @@ func (r *run) perform(ctx context.Context) (Rest, error) {
 		}
 	}
 	running.Wait()
-	return Rest{}, r.commit()
 }
 
 // nextCalls returns the first open call and, if it changes nothing, those like

@@ -81,6 +81,9 @@ func (r *run) sync() {
 		if r.within != nil {
 			r.floor = max(r.floor, r.within.History+1)
 		}
+		// Growing the history as it is read would allocate it three times over.
+		room := r.turn.countMessages() * 9 / 8
+		r.history, r.entries = make([]model.Message, 0, room), make([]entry, 0, room)
 	}
 	r.turn.read(r.read, r.apply)
 }
@@ -94,6 +97,20 @@ func (t *Turn) lastCompaction() event.Compacted {
 		}
 	}
 	return event.Compacted{}
+}
+
+// countMessages says about how many messages the log makes.
+func (t *Turn) countMessages() (n int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, e := range t.log {
+		switch e.(type) {
+		case event.Text, event.Message, event.CallEnded:
+			n++
+		default:
+		}
+	}
+	return n + 1
 }
 
 // owes reports whether the model should be asked.

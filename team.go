@@ -94,8 +94,11 @@ func (r *run) overseers() []*Agent {
 // beginChild logs that a child begins, if the job delegates and limits allow. The
 // next step starts the child, as the next run would after a crash.
 func (r *run) beginChild(j *job) bool {
+	if j.item.builtin == nil || j.item.tool.Name != delegateName || r.noMoreChildren() != nil {
+		return false
+	}
 	var in teamArguments
-	if j.item.builtin == nil || j.item.tool.Name != delegateName || r.noMoreChildren() != nil || json.Unmarshal(j.call.Arguments, &in) != nil {
+	if json.Unmarshal(j.call.Arguments, &in) != nil {
 		return false
 	}
 	siblings := 0

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -54,6 +55,8 @@ type Turn struct {
 
 	mu  lock
 	seq int64 // the last stored event that log holds
+	// expected is seq as it was when the present commit was made.
+	expected int64
 	// log is in the order of observation. It differs from the store's order only
 	// in that an event from outside may follow own events that it preceded there.
 	log     []event.Event
@@ -149,8 +152,8 @@ func (t *Turn) append(release *store.Release) error {
 	if t.err != nil {
 		return t.err
 	}
-	seq := t.seq
-	c := store.Commit{Session: t.info.ID, Epoch: t.info.Epoch, IfSeq: &seq, Blobs: t.blobs, Base: t.base, Release: release}
+	t.expected = t.seq
+	c := store.Commit{Session: t.info.ID, Epoch: t.info.Epoch, IfSeq: &t.expected, Blobs: t.blobs, Base: t.base, Release: release}
 	c.Events = make([]event.Event, len(t.pending))
 	for i, at := range t.pending {
 		c.Events[i] = t.log[at]
@@ -202,6 +205,7 @@ func (t *Turn) abandon(why error) error {
 }
 
 func (t *Turn) readTail() error {
+	t.log = slices.Grow(t.log, int(max(0, t.info.Seq-t.seq))+8)
 	for {
 		events, err := t.rt.store.Read(t.rt.life, t.info.ID, t.seq, readPage)
 		if err != nil || len(events) == 0 {
@@ -214,17 +218,19 @@ func (t *Turn) readTail() error {
 // absorb takes in stored events. Reading finds the run's own among them when a
 // commit went through but its receipt was lost.
 func (t *Turn) absorb(events []event.Event) {
+	own := 0
 	for _, e := range events {
 		head := e.Head()
 		t.seq = head.Seq
-		if head.RunID != t.runID || len(t.pending) == 0 {
+		if head.RunID != t.runID || own == len(t.pending) {
 			t.log = append(t.log, e)
 			continue
 		}
-		t.log[t.pending[0]] = e
-		if t.pending = t.pending[1:]; len(t.pending) == 0 {
+		t.log[t.pending[own]] = e
+		if own++; own == len(t.pending) {
 			t.blobs, t.base = nil, 0
 		}
 	}
+	t.pending = slices.Delete(t.pending, 0, own)
 	t.hub.stored(events)
 }

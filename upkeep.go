@@ -1,6 +1,7 @@
 package errand
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -55,10 +56,12 @@ func (rt *Runtime) needUpkeep(delta int) {
 		rt.stopUpkeep()
 	case rt.upkeepUsers == 1 && delta > 0:
 		ctx, cancel := context.WithCancel(rt.life)
-		rt.stopUpkeep = cancel
 		rt.renewed.Store(new(time.Now()))
-		go rt.keepPolling(ctx)
-		go rt.keepLeases(ctx)
+		start := time.AfterFunc(min(rt.config.Poll, rt.config.Lease/8), func() { // a quick run is over by then
+			go rt.keepLeases(ctx)
+			rt.keepPolling(ctx)
+		})
+		rt.stopUpkeep = func() { start.Stop(); cancel() }
 		if rt.relay != nil {
 			go rt.relay.Notices(ctx, func(n store.Notice) { rt.noticed(ctx, n) })
 		}
@@ -66,16 +69,17 @@ func (rt *Runtime) needUpkeep(delta int) {
 }
 
 func (rt *Runtime) keepPolling(ctx context.Context) {
-	for gap := rt.config.Poll; pause.For(ctx, min(gap, rt.config.Lease/8)); {
+	for ctx.Err() == nil {
 		began := time.Now()
 		rt.poll(ctx, rt.allHubs())
-		gap = max(rt.config.Poll, 20*time.Since(began)) // with thousands of sessions, polling yields to work
+		gap := max(rt.config.Poll, 20*time.Since(began)) // with thousands of sessions, polling yields to work
+		pause.For(ctx, min(gap, rt.config.Lease/8))
 	}
 }
 
 // keepLeases has a goroutine of its own, so that a slow poll cannot let them lapse.
 func (rt *Runtime) keepLeases(ctx context.Context) {
-	for pause.For(ctx, rt.config.Lease/4) {
+	for gap := rt.config.Lease/4 - time.Since(*rt.renewed.Load()); pause.For(ctx, gap); gap = rt.config.Lease / 4 {
 		began := time.Now()
 		if err := rt.renew(ctx); err == nil {
 			rt.renewed.Store(&began)
@@ -90,8 +94,9 @@ func (rt *Runtime) keepLeases(ctx context.Context) {
 func (rt *Runtime) keepingUp() bool { return time.Since(*rt.renewed.Load()) < rt.config.Lease/2 }
 
 func (rt *Runtime) renew(ctx context.Context) error {
-	leases, turns := map[string]int64{}, map[string]*Turn{}
-	for _, h := range rt.allHubs() {
+	hubs := rt.allHubs()
+	leases, turns := make(map[string]int64, len(hubs)), make(map[string]*Turn, len(hubs))
+	for _, h := range hubs {
 		h.mu.Lock()
 		if h.turn != nil {
 			leases[h.id], turns[h.id] = h.turn.info.Epoch, h.turn
@@ -126,6 +131,7 @@ func (rt *Runtime) poll(ctx context.Context, hubs []*hub) {
 	if len(hubs) == 0 {
 		return
 	}
+	slices.SortFunc(hubs, func(a, b *hub) int { return cmp.Compare(a.id, b.id) })
 	ids, existed := make([]string, len(hubs)), make([]bool, len(hubs))
 	for i, h := range hubs {
 		h.mu.Lock()
@@ -136,16 +142,16 @@ func (rt *Runtime) poll(ctx context.Context, hubs []*hub) {
 	if err != nil {
 		return // the next poll tries again
 	}
-	byID := make(map[string]store.Info, len(infos))
-	for _, info := range infos {
-		byID[info.ID] = info
-	}
+	slices.SortFunc(infos, func(a, b store.Info) int { return cmp.Compare(a.ID, b.ID) })
 	for i, h := range hubs {
-		info, exists := byID[h.id]
-		if !exists && existed[i] {
-			rt.forget(h)
+		if len(infos) == 0 || infos[0].ID != h.id {
+			if existed[i] {
+				rt.forget(h)
+			}
 			continue
 		}
+		info := &infos[0]
+		infos = infos[1:]
 		rt.catchUp(ctx, h, info.Seq)
 		h.mu.Lock()
 		orphaned := info.Due && !h.driving && slices.ContainsFunc(h.follows, func(f *follow) bool { return f.drives })

@@ -32,7 +32,7 @@ type fold struct {
 
 // keepWarm remembers a turn whose events are all stored. The caller holds t.mu.
 func (t *Turn) keepWarm() {
-	if t.fold == nil || len(t.log) < warmEvents {
+	if t.fold == nil {
 		return
 	}
 	w := warmLog{info: t.info, log: t.log, fold: t.fold}

@@ -227,7 +227,7 @@ func (m *Memory) Infos(ctx context.Context, sessions ...string) ([]Info, error) 
 	if len(sessions) > 1 {
 		sessions = sortedSet(sessions)
 	}
-	var infos []Info
+	infos := make([]Info, 0, len(sessions))
 	now := time.Now()
 	for _, id := range sessions {
 		if s := m.sessions[id]; s != nil {

@@ -195,5 +195,7 @@ func sortedSet(names []string) []string {
 	if len(names) == 0 {
 		return nil
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	names = slices.Clone(names)
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -1,7 +1,6 @@
 package tool
 
 import (
-	"bytes"
 	"context"
 	stdjson "encoding/json"
 	"errors"
@@ -142,11 +141,16 @@ func resultOf(out any) Result {
 		file := event.Attachment{Name: out.Name, MediaType: out.MediaType, Size: int64(len(out.Data)), Data: out.Data}
 		return Result{Value: jsontext.Value("null"), Files: []event.Attachment{file}}
 	}
-	var text bytes.Buffer
-	encoder := stdjson.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(out); err != nil {
+	value, err := json.Marshal(out, resultOptions())
+	if err != nil {
 		return Result{Value: jsontext.Value("null"), Note: "The call succeeded, but its result cannot be shown: " + err.Error()}
 	}
-	return Result{Value: bytes.ToValidUTF8(bytes.TrimSpace(text.Bytes()), []byte("\ufffd"))} // raw JSON is passed on unchecked
+	return Result{Value: value}
 }
+
+// resultOptions encode as encoding/json does, but leave HTML alone and mend
+// invalid UTF-8 in raw JSON too.
+var resultOptions = sync.OnceValue(func() json.Options {
+	digits := json.MarshalToFunc(func(e *jsontext.Encoder, n stdjson.Number) error { return json.MarshalEncode(e, jsonv1.Number(n)) })
+	return json.JoinOptions(jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), jsontext.PreserveRawStrings(false), json.WithMarshalers(digits))
+})
