@@ -3,7 +3,9 @@ package openapi
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"mime"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -14,17 +16,24 @@ import (
 	"github.com/errand/errand/internal/textfile"
 )
 
-// commonCharset is the default of [Config.Charset]. It reads labels as browsers do.
+// commonCharset is the default of [Config.Charset]. As in a browser, ASCII and
+// Latin-1 mean Windows-1252.
 func commonCharset(label string) (encoding.Encoding, error) {
-	switch strings.ToLower(label) {
-	case "utf-8", "utf8":
+	plain := func(name string) string {
+		return strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune("-_ ", r) }), "")
+	}
+	switch label = plain(label); label {
+	case "utf8":
 		return unicode.UTF8, nil
-	case "utf-16", "utf-16le":
+	case "utf16", "utf16le":
 		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), nil
-	case "utf-16be":
+	case "utf16be":
 		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), nil
-	case "us-ascii", "ascii", "iso-8859-1", "iso8859-1", "latin1", "windows-1252", "cp1252":
+	case "usascii", "ascii", "iso88591", "latin1", "cp1252":
 		return charmap.Windows1252, nil
+	}
+	if i := slices.IndexFunc(charmap.All, func(e encoding.Encoding) bool { return plain(fmt.Sprint(e)) == label }); i >= 0 {
+		return charmap.All[i], nil
 	}
 	return nil, errors.ErrUnsupported
 }

@@ -52,8 +52,8 @@ type Config struct {
 	// MaxReplyBytes bounds a reply. 0 means 64 MiB.
 	MaxReplyBytes int64
 	// Charset finds the encoding that a reply's label names. Nil knows UTF-8,
-	// UTF-16 and Latin-1; htmlindex.Get of golang.org/x/text knows all that
-	// browsers do, for 700 kB. A reply in an unknown one is kept as a file.
+	// UTF-16 and the single-byte ones; htmlindex.Get of golang.org/x/text adds
+	// those of East Asia, and 500 kB. A reply in an unknown one is kept as a file.
 	Charset func(label string) (encoding.Encoding, error)
 	// MaxDocumentBytes bounds a document's files together. 0 means 256 MiB, and
 	// more than 400 MiB means 400.

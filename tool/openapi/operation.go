@@ -149,7 +149,7 @@ func (op *operation) tool() *tool.Tool {
 
 func (op *operation) schema() (jsontext.Value, error) {
 	w := newSchemaWriter(op.api.doc)
-	schema := w.arguments(op.inputs())
+	schema, err := w.arguments(op.inputs())
 	if len(w.defs) > 0 {
 		var defs object
 		for _, def := range w.defs {
@@ -157,7 +157,7 @@ func (op *operation) schema() (jsontext.Value, error) {
 		}
 		schema.set("$defs", defs.json())
 	}
-	if err := op.api.doc.exhausted(); err != nil {
+	if err := cmp.Or(op.api.doc.exhausted(), err); err != nil {
 		return nil, err
 	}
 	return schema.json(), nil

@@ -70,7 +70,8 @@ func (a *API) Problems() []Problem {
 		in := op.inputs()
 		report(op.title(), true, in.err)
 		w.faults = nil
-		w.arguments(in)
+		_, tooHeavy := w.arguments(in)
+		report(op.title(), true, tooHeavy)
 		for _, err := range w.faults {
 			report(op.title(), false, err)
 		}

@@ -58,7 +58,7 @@ func TestNoCharsetGivesWrongText(t *testing.T) {
 		{"gbk", "\xc2\xa3", "", `"拢"`}, // also valid UTF-8
 		{"iso-2022-jp", "\x1b$BF|\x1b(B", "", `"日"`},
 		{"iso-2022-kr", "\x1b$)C\x0e0!\x0f", "", ""},
-		{"windows-1251", "\xe4\xe0", "", `"да"`},
+		{"windows-1251", "\xe4\xe0", `"да"`, `"да"`},
 		{"Shift_JIS", "{\"ok\":true}\r\n", `{"ok":true}`, `{"ok":true}`},
 		{"utf-8-sig", "\ufeffé", `"é"`, `"é"`},
 		{"UTF-16BE", "\x00\xe9", `"é"`, `"é"`},

@@ -26,13 +26,24 @@ type schemaWriter struct {
 	// through them never ends, and a tree of them may be exponential. active is
 	// the chain of definitions being written that apply to one value.
 	active []*definition
+	// tally counts the schemas of the value being written. Those that are done
+	// wait in tallies for the definitions that they refer to.
+	tally   tally
+	tallies []tally
 }
 
 type definition struct {
 	use
 	name   string
 	json   jsontext.Value
-	weight int // how many references a validator follows for one value
+	weight int // how many schemas a validator applies for it
+}
+
+// tally is the weight of one value: its own, and that of definitions not yet written.
+type tally struct {
+	at      node
+	weight  int
+	pending []*definition
 }
 
 const maxWeight = 20_000
@@ -69,7 +80,7 @@ func newSchemaWriter(d *document) *schemaWriter {
 }
 
 // arguments returns an operation's schema without its $defs, which are in w.defs.
-func (w *schemaWriter) arguments(in *inputs) object {
+func (w *schemaWriter) arguments(in *inputs) (object, error) {
 	var properties object
 	var required []string
 	add := func(name string, schema object, needed bool) {
@@ -87,7 +98,34 @@ func (w *schemaWriter) arguments(in *inputs) object {
 	for ; w.written < len(w.defs); w.written++ {
 		w.write(w.defs[w.written])
 	}
-	return closedObject(properties, required)
+	return closedObject(properties, required), w.checkWeights()
+}
+
+// weigh runs write, and returns how many schemas it applied to one value.
+func (w *schemaWriter) weigh(at node, write func()) int {
+	outer := w.tally
+	w.tally = tally{at: at}
+	write()
+	own := w.tally
+	if w.tally = outer; own.weight > 1 {
+		w.tallies = append(w.tallies, own)
+	}
+	return min(own.weight, maxWeight+1) // A tree of references would overflow.
+}
+
+// checkWeights judges the values that were written since it was last called.
+func (w *schemaWriter) checkWeights() error {
+	tallies := w.tallies
+	w.tallies = nil
+	for _, t := range tallies {
+		for _, def := range t.pending {
+			t.weight += def.weight
+		}
+		if t.weight > maxWeight {
+			return faultAt(t.at, "this schema expands to more than %d schemas for one value", maxWeight)
+		}
+	}
+	return nil
 }
 
 func closedObject(properties object, required []string) object {
@@ -155,11 +193,12 @@ func (w *schemaWriter) body(b *body) object {
 
 // inline writes an argument's own schema in place, even if it is a reference,
 // unless that would repeat it.
-func (w *schemaWriter) inline(n node, v view) object {
+func (w *schemaWriter) inline(n node, v view) (schema object) {
 	if target := w.followOnce(n); n.isBareRef() && target.kind() == '{' && !w.inlined[target] {
 		n, w.inlined[target] = target, true
 	}
-	return w.schema(n, v)
+	w.weigh(n, func() { schema = w.schema(n, v) })
+	return schema
 }
 
 func (w *schemaWriter) followOnce(n node) (target node) {
@@ -170,11 +209,12 @@ func (w *schemaWriter) followOnce(n node) (target node) {
 }
 
 // nested writes the schema of another value, such as a property or an item.
-func (w *schemaWriter) nested(n node, r role) jsontext.Value {
+func (w *schemaWriter) nested(n node, r role) (schema jsontext.Value) {
 	active := w.active
 	w.active = nil
-	defer func() { w.active = active }()
-	return w.value(n, view{role: r})
+	w.weigh(n, func() { schema = w.value(n, view{role: r}) })
+	w.active = active
+	return schema
 }
 
 func (w *schemaWriter) value(n node, v view) jsontext.Value {
@@ -187,7 +227,7 @@ func (w *schemaWriter) value(n node, v view) jsontext.Value {
 func (w *schemaWriter) write(def *definition) {
 	if def.json == nil {
 		w.active = append(w.active, def)
-		def.json = w.value(def.node, def.view)
+		def.weight = w.weigh(def.node, func() { def.json = w.value(def.node, def.view) })
 		w.active = w.active[:len(w.active)-1]
 	}
 }
@@ -201,22 +241,20 @@ func (w *schemaWriter) reference(holder node, v view) jsontext.Value {
 	ref, u := holder.get("$ref"), use{w.followOnce(holder), v}
 	def := w.byUse[u]
 	if def == nil {
-		def = &definition{use: u, name: uniqueName(w.names, cmp.Or(legal(refName(ref), "_.-"), "schema")), weight: 1}
+		def = &definition{use: u, name: uniqueName(w.names, cmp.Or(legal(refName(ref), "_.-"), "schema"))}
 		w.byUse[u], w.defs = def, append(w.defs, def)
 	}
-	if len(w.active) > 0 {
-		if slices.Contains(w.active, def) {
-			return nil
-		}
-		user := w.active[len(w.active)-1]
-		if len(w.active) < maxHops {
-			w.write(def)
-		}
-		if def.json == nil || user.weight+def.weight > maxWeight {
-			w.faults = append(w.faults, faultAt(ref, "$ref %q expands to more than %d schemas, or %d levels, for one value", ref.text(), maxWeight, maxHops))
-			return nil
-		}
-		user.weight += def.weight
+	switch {
+	case len(w.active) == 0:
+		w.tally.pending = append(w.tally.pending, def)
+	case slices.Contains(w.active, def):
+		return nil
+	case def.json == nil && len(w.active) >= maxHops:
+		w.faults = append(w.faults, faultAt(ref, "$ref %q expands to more than %d levels for one value", ref.text(), maxHops))
+		return nil
+	default:
+		w.write(def)
+		w.tally.weight += def.weight
 	}
 	return jsonptr.Quote("#/$defs/" + def.name)
 }
@@ -225,6 +263,7 @@ func (w *schemaWriter) schema(n node, v view) object {
 	if v.role == formPart && w.doc.isFilePart(w.doc.deref(n)) {
 		return described(fileSchema(), w.doc.shape(n).description)
 	}
+	w.tally.weight++
 	var o object
 	isRef := n.get("$ref").kind() == '"'
 	if n.has("allOf") || n.has("oneOf") || n.has("anyOf") || n.has("properties") || isRef && n.has("required") {

@@ -124,7 +124,7 @@ func TestInheritance(t *testing.T) {
 func TestReferenceBombs(t *testing.T) {
 	for level, problem := range map[string]string{
 		"{properties: {a: @S%[2]d, b: @S%[2]d}}": "",
-		"{allOf: [@S%[2]d, @S%[2]d]}":            "expands to more than",
+		"{allOf: [@S%[2]d]}":                     "expands to more than 100 levels",
 		"@S%[2]d":                                "leads only to other references",
 	} {
 		var components strings.Builder
@@ -139,6 +139,32 @@ func TestReferenceBombs(t *testing.T) {
 		}
 		equal(t, len(api.Problems()) > 0, problem != "")
 		contains(t, fmt.Sprint(api.Problems()), problem)
+	}
+}
+
+func TestEverySchemaOfAValueCounts(t *testing.T) {
+	allOf := func(part string, n int) string { return "{allOf: [" + strings.Repeat(part+",", n) + "]}" }
+	components := "  Wide: " + allOf("{}", 1000) + "\n  Many: " + allOf("@Wide", 20) + "\n  S70: {}\n"
+	for i := range 70 {
+		components += fmt.Sprintf("  S%d: %s\n", i, allOf(fmt.Sprint("@S", i+1), 2))
+	}
+	for schema, refused := range map[string]bool{
+		allOf("{}", 19_999):                   false,
+		allOf("{}", 20_000):                   true,
+		allOf("@Wide", 19):                    false,
+		allOf("@Wide", 20):                    true,
+		"@S0":                                 true,
+		"{items: @Many}":                      true,
+		"{items: " + allOf("@Wide", 20) + "}": true,
+		"{prefixItems: [" + strings.Repeat("@Wide,", 30) + "]}": false,
+	} {
+		api := parse(t, withBody(v31, schema, components), openapi.Config{})
+		_, err := find(t, api, "POST /a").Schema()
+		equal(t, err != nil, refused)
+		if problems := api.Problems(); refused {
+			wantError(t, err, "more than 20000 schemas for one value")
+			equal(t, len(problems) == 1 && problems[0].Broken, true)
+		}
 	}
 }
 
