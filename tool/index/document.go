@@ -72,8 +72,7 @@ const (
 )
 
 // read fills d from a tool, and appends the terms of each field to terms.
-func (d *document) read(t *tool.Tool, v *vocabulary, terms *[fields][]termID) {
-	hints := hintsOf(t)
+func (d *document) read(t *tool.Tool, hints tool.Hints, v *vocabulary, terms *[fields][]termID) {
 	method, path, _ := strings.Cut(t.Operation, " ")
 	d.tool, d.text = t, strings.TrimLeft(strings.TrimPrefix(t.Description, t.Operation), " \n:-")
 	lead, rest := firstSentence(d.text)

@@ -235,3 +235,21 @@ func FuzzSearch(f *testing.F) {
 		x.Next(op, top)
 	})
 }
+
+// Whatever surrounds it, or follows it, an argument's description finds its tool.
+func FuzzSchema(f *testing.F) {
+	for _, seed := range []string{`true`, `{"required":true,"items":[{}],"enum":[1,"a",{}]}`, `{"description":{},"properties":{"a":false}}`, `{"properties":{"a":{"enum":["`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, other string) {
+		const wanted = `"a":{"description":"xylophone"}`
+		schema := `{"properties":{` + wanted + `,"b":` + other + `}}`
+		if jsontext.Value(other).IsValid() && len(other) < 10_000 {
+			schema = `{"properties":{"b":` + other + `,` + wanted + `}}`
+		}
+		x := index.New([]*tool.Tool{{Name: "play", Schema: func() (jsontext.Value, error) { return jsontext.Value(schema), nil }}}, index.Config{})
+		if len(search(t, x, index.Query{Text: "xylophone"})) != 1 {
+			t.Errorf("the argument was not found in %s", schema)
+		}
+	})
+}

@@ -22,11 +22,13 @@ func (s encodedSchema) MarshalJSON() ([]byte, error) {
 
 // encodeSchemas replaces the schemas that the SDK has just decoded.
 func encodeSchemas(tools []*sdk.Tool) error {
+	// A map repeats no key, so the encoder need not check.
+	options := json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	for _, t := range tools {
 		if t == nil {
 			continue
 		}
-		text, err := json.Marshal(t.InputSchema, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+		text, err := json.Marshal(t.InputSchema, options)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/textfile"
@@ -27,9 +29,23 @@ type listed struct {
 	} `json:"annotations"`
 }
 
+func listedOf(t *sdk.Tool) listed {
+	l := listed{Name: t.Name, Title: t.Title, Description: t.Description, InputSchema: schemaOf(t)}
+	if a := t.Annotations; a != nil {
+		l.Annotations.ReadOnly, l.Annotations.Idempotent = a.ReadOnlyHint, a.IdempotentHint
+		l.Annotations.Destructive = a.DestructiveHint != nil && *a.DestructiveHint
+	}
+	return l
+}
+
+func (l listed) equal(m listed) bool {
+	return l.Name == m.Name && l.Title == m.Title && l.Description == m.Description &&
+		l.Annotations == m.Annotations && bytes.Equal(l.InputSchema, m.InputSchema)
+}
+
 // tool returns l without a way to run it. A hint that asks for more care is
 // always believed, and one that asks for less only if trusted.
-func (l *listed) tool(trusted bool) *tool.Tool {
+func (l listed) tool(trusted bool) *tool.Tool {
 	t := &tool.Tool{
 		Name:        l.Name,
 		Description: cmp.Or(l.Description, l.Title),

@@ -1,16 +1,13 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	stdjson "encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/go-json-experiment/json"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/errand/errand/internal/redact"
@@ -45,7 +42,7 @@ type remote struct {
 	listing lock
 	stale   atomic.Bool
 	tools   []*tool.Tool
-	digest  []byte // of the list; nil until there is one
+	listed  []listed // what the tools were made from; nil until there is a list
 }
 
 // lock is a mutex for which one can stop waiting.
@@ -124,11 +121,11 @@ func (r *remote) Tools(ctx context.Context) ([]*tool.Tool, error) {
 		return nil, err
 	}
 	defer r.listing.release()
-	if !r.stale.Swap(false) && r.digest != nil {
+	if !r.stale.Swap(false) && r.listed != nil {
 		return r.tools, nil
 	}
 	if err := r.refresh(ctx); err != nil {
-		if ctx.Err() != nil || r.digest == nil {
+		if ctx.Err() != nil || r.listed == nil {
 			r.stale.Store(true)
 			return nil, r.explain(err)
 		}
@@ -148,27 +145,16 @@ func (r *remote) refresh(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("listing its tools: %w", err)
 	}
-	raw, err := stdjson.Marshal(entries) // the SDK's types are written for this encoder
-	if err != nil {
-		return err
+	list := make([]listed, len(entries))
+	for i, entry := range entries {
+		list[i] = listedOf(entry)
 	}
-	hash := sha256.New()
-	hash.Write(raw)
-	for _, entry := range entries {
-		hash.Write(schemaOf(entry))
-	}
-	digest := hash.Sum(nil)
-	if bytes.Equal(digest, r.digest) {
+	if r.listed != nil && slices.EqualFunc(list, r.listed, listed.equal) {
 		return nil
-	}
-	var list []listed
-	if err := json.Unmarshal(raw, &list); err != nil {
-		return err
 	}
 	tools := make([]*tool.Tool, len(list))
 	for i := range list {
 		name := list[i].Name // a wrapper may rename the tool
-		list[i].InputSchema = schemaOf(entries[i])
 		tools[i] = list[i].tool(r.endpoint.TrustHints)
 		tools[i].Tags = []string{r.name}
 		tools[i].Run = func(ctx context.Context, call tool.Call) (tool.Result, error) { return r.run(ctx, name, call) }
@@ -176,7 +162,7 @@ func (r *remote) refresh(ctx context.Context) error {
 			return fmt.Sprintf("%s on MCP server %s\n\n%s", name, r.name, call.Arguments), nil
 		}
 	}
-	r.tools, r.digest = tools, digest
+	r.tools, r.listed = tools, list
 	return nil
 }
 
