@@ -90,12 +90,12 @@ const (
 
 // Limits of one session.
 const (
-	// MaxDeferred is how many events can be deferred. One more is reported and dropped.
-	MaxDeferred = 100
-	// MaxMoves is how many transitions can follow one event.
-	MaxMoves = 1000
-	// MaxVariables is how many variables there can be.
-	MaxVariables = 1000
+	// maxDeferred is how many events can be deferred. One more is reported and dropped.
+	maxDeferred = 100
+	// maxMoves is how many transitions can follow one event.
+	maxMoves = 1000
+	// maxVariables is how many variables there can be.
+	maxVariables = 1000
 )
 
 // Flow is a checked [Config]. It is safe for concurrent use.

@@ -152,7 +152,7 @@ func TestDeferredEventsKeepTheirOrderWithinALimit(t *testing.T) {
 	}}
 	b := start(t, config)
 	var want []string
-	for i := range flow.MaxDeferred {
+	for i := range 100 { // the limit
 		b.send(signal("job", fmt.Sprint(i)), signal("other", `"dropped"`))
 		want = append(want, fmt.Sprint(i))
 	}

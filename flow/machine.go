@@ -294,7 +294,7 @@ func (m *machine) leftOver(in *input) error {
 		in.intent = nil // it was predicted for another state
 	}
 	deferred := slices.ContainsFunc(m.state().Defer, func(pattern string) bool { return named(pattern, in.event) })
-	if deferred && m.Deferred < MaxDeferred {
+	if deferred && m.Deferred < maxDeferred {
 		m.hold(in.seq())
 		m.Deferred++
 		return nil
@@ -302,7 +302,7 @@ func (m *machine) leftOver(in *input) error {
 	m.consume(in.seq())
 	switch {
 	case deferred:
-		m.report("defer_limit", fmt.Sprintf("state %q has deferred %d events, so this %s was dropped: send it again later", m.State, MaxDeferred, in.event.Name()))
+		m.report("defer_limit", fmt.Sprintf("state %q has deferred %d events, so this %s was dropped: send it again later", m.State, maxDeferred, in.event.Name()))
 	case in.words != "" && in.origin.Human:
 		m.Running, m.Fallback = true, new(in.trigger())
 		m.move = &event.StateChanged{From: m.State, To: m.State, Reason: reasonFallback, Cause: in.seq(), Intent: in.intent, Missed: in.missed()}
@@ -342,7 +342,7 @@ func (m *machine) roomFor(changes variables) error {
 			count++
 		}
 	}
-	if count > MaxVariables {
+	if count > maxVariables {
 		return errors.New("the session has too many variables: keep related values in one object")
 	}
 	return nil

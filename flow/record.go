@@ -211,8 +211,8 @@ func stored(ctx context.Context, session *errand.Session, seq int64) (event.Even
 }
 
 func readVariables(signal event.Signal) (changes variables, err error) {
-	if signal.Data.Kind() != '{' || json.Unmarshal(signal.Data, &changes, lenient) != nil || len(changes) > MaxVariables {
-		return nil, fmt.Errorf("%w: the data of %s must be an object of up to %d variables", errand.ErrInvalid, signal.Name(), MaxVariables)
+	if signal.Data.Kind() != '{' || json.Unmarshal(signal.Data, &changes, lenient) != nil || len(changes) > maxVariables {
+		return nil, fmt.Errorf("%w: the data of %s must be an object of up to %d variables", errand.ErrInvalid, signal.Name(), maxVariables)
 	}
 	for name := range changes {
 		if strings.HasPrefix(name, "_") {

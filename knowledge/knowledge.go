@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// MaxSize is the most text that one folder may hold.
-	MaxSize = 256 << 20
+	// maxSize is the most text that one folder may hold.
+	maxSize = 256 << 20
 	found   = 4
 )
 
@@ -71,7 +71,7 @@ func Load(dir string, config ...index.Config) (*tool.Tool, error) {
 }
 
 func read(dir string) (passages []passage, err error) {
-	left := int64(MaxSize)
+	left := int64(maxSize)
 	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
 		switch hidden := name != "." && strings.HasPrefix(path.Base(name), "."); {
 		case err != nil:
@@ -87,7 +87,7 @@ func read(dir string) (passages []passage, err error) {
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("read the knowledge in %s (at most %d MiB): %w", dir, MaxSize>>20, err)
+		return nil, fmt.Errorf("read the knowledge in %s (at most %d MiB): %w", dir, maxSize>>20, err)
 	}
 	if len(passages) == 0 {
 		return nil, fmt.Errorf("%s holds no text to search: the files read are %s", dir, strings.Join(extensions, ", "))

@@ -14,8 +14,8 @@ import (
 	"github.com/errand/errand/event"
 )
 
-// Webhooks is the settings of a receiver. Only Secret is required.
-type Webhooks struct {
+// WebhookConfig is the settings of a receiver. Only Secret is required.
+type WebhookConfig struct {
 	// Secret is the webhook's secret, as the platform has it.
 	Secret string
 	// Routes are tried in order. A delivery that fits none is stored in its

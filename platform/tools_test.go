@@ -28,7 +28,7 @@ func (h handlerTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func toolAt(address string, client *http.Client, name string) *tool.Tool {
-	tools := slices.Concat(github.Tools(github.API{URL: address, Token: token, Client: client}), gitlab.Tools(gitlab.API{URL: address, Token: token, Client: client}))
+	tools := slices.Concat(github.Tools(github.API{BaseURL: address, Token: token, Client: client}), gitlab.Tools(gitlab.API{BaseURL: address, Token: token, Client: client}))
 	return tools[slices.IndexFunc(tools, func(t *tool.Tool) bool { return t.Name == name })]
 }
 
@@ -114,6 +114,15 @@ func TestARepositoryCannotLeaveItsPath(t *testing.T) {
 		call := tool.Call{Arguments: fmt.Appendf(nil, `{"repository":%q,"number":1}`, name)}
 		if preview, err := toolAt("http://forge.test", nil, "github_get_issue").Preview(t.Context(), call); err == nil {
 			t.Errorf("%q gave %s", name, preview)
+		}
+	}
+}
+
+func TestOnlyGitLabAsksAboutMergeRequests(t *testing.T) {
+	for name, want := range map[string]bool{"github_comment_issue": false, "gitlab_comment_issue": true} {
+		schema, err := toolAt("http://forge.test", nil, name).Schema()
+		if err != nil || strings.Contains(string(schema), "merge_request") != want {
+			t.Errorf("%s has the schema %s, %v", name, schema, err)
 		}
 	}
 }

@@ -49,7 +49,7 @@ type site struct {
 	github, gitlab http.Handler
 }
 
-func newSite(t testing.TB, h errand.Handler, s store.Store, config platform.Webhooks) *site {
+func newSite(t testing.TB, h errand.Handler, s store.Store, config platform.WebhookConfig) *site {
 	rt := errand.New(h, errand.Config{Store: s})
 	t.Cleanup(func() { _ = rt.Close(context.Background()) })
 	if config.Logger = slog.New(slog.DiscardHandler); config.Secret == "" {
@@ -122,7 +122,7 @@ func comment(sender, kind, text string) string {
 	return string(body)
 }
 
-var startsAgent = platform.Webhooks{Routes: []platform.Route{{Mention: "@errand", Agent: true}}}
+var startsAgent = platform.WebhookConfig{Routes: []platform.Route{{Mention: "@errand", Agent: true}}}
 
 func TestEveryPublishedPayloadArrives(t *testing.T) {
 	dir := testenv.Data(t, "webhooks")
@@ -137,7 +137,7 @@ func TestEveryPublishedPayloadArrives(t *testing.T) {
 		file, from, kind, action, category := row[1], row[2], row[3], row[4], row[5]
 		t.Run(file, func(t *testing.T) {
 			body, _ := os.ReadFile(filepath.Join(dir, file))
-			s := newSite(t, idle(), nil, platform.Webhooks{})
+			s := newSite(t, idle(), nil, platform.WebhookConfig{})
 			var w *httptest.ResponseRecorder
 			if from == "github" {
 				w = s.fromGitHub(category, "1", string(body))
@@ -178,7 +178,7 @@ func gitlabNames(t *testing.T, body []byte, kind, header, variant string) (categ
 }
 
 func TestW1_TheRawBytesAreSignedAndBothFormsAreRead(t *testing.T) {
-	s := newSite(t, idle(), nil, platform.Webhooks{})
+	s := newSite(t, idle(), nil, platform.WebhookConfig{})
 	const body = "{ \"action\" :\t\"opened\",\r\n \"issue\":{\"number\":1, \"body\":\"\\u001B[0m a+b & 100%\"}}\n"
 	for _, signature := range []string{"", "sha256=", fmt.Sprintf("sha256=%x", sign("another", body)), fmt.Sprintf("sha256=%x", sign(secret, strings.TrimSpace(body)))} {
 		equal(t, post(s.github, body, "X-GitHub-Event", "issues", "X-Hub-Signature-256", signature).Code, http.StatusUnauthorized)
@@ -197,7 +197,7 @@ func TestW1_TheRawBytesAreSignedAndBothFormsAreRead(t *testing.T) {
 
 func TestW2_ASigningTokenCoversTheIdTheTimeAndTheBody(t *testing.T) {
 	const key, body = "thirty-two bytes of signing key!", `{"object_kind":"push"}`
-	s := newSite(t, idle(), nil, platform.Webhooks{Secret: "whsec_" + base64.StdEncoding.EncodeToString([]byte(key))})
+	s := newSite(t, idle(), nil, platform.WebhookConfig{Secret: "whsec_" + base64.StdEncoding.EncodeToString([]byte(key))})
 	send := func(id string, age time.Duration, sent string) int {
 		at := fmt.Sprint(time.Now().Add(-age).Unix())
 		signature := "v1,b2xk v1," + base64.StdEncoding.EncodeToString(sign(key, "one."+at+"."+body))
@@ -250,7 +250,7 @@ func TestW4_ItsOwnCommentStartsNothing(t *testing.T) {
 		var written struct {
 			Body string `json:"body"`
 		}
-		api := github.API{URL: "http://github.test", Client: &http.Client{Transport: handlerTransport(func(w http.ResponseWriter, r *http.Request) {
+		api := github.API{BaseURL: "http://github.test", Client: &http.Client{Transport: handlerTransport(func(w http.ResponseWriter, r *http.Request) {
 			_ = json.UnmarshalRead(r.Body, &written)
 			_, _ = w.Write([]byte("{}"))
 		})}}
@@ -301,7 +301,7 @@ func TestAWebhookCannotApproveOrWithdraw(t *testing.T) {
 func TestRoutes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := modeltest.Always(modeltest.Say("Seen"))
-		s := newSite(t, &errand.Agent{Model: m}, nil, platform.Webhooks{Routes: []platform.Route{
+		s := newSite(t, &errand.Agent{Model: m}, nil, platform.WebhookConfig{Routes: []platform.Route{
 			{Event: "github.star", To: platform.ToNowhere},
 			{Event: "github.release", Actions: []string{"published"}, To: platform.ToBroadcast},
 			{Event: "github.push", Session: "pushes"},
@@ -341,7 +341,7 @@ func TestAFlowGetsEachWikiPageWithNoRoute(t *testing.T) {
 			}},
 		}})
 		equal(t, err, nil)
-		s := newSite(t, f, nil, platform.Webhooks{})
+		s := newSite(t, f, nil, platform.WebhookConfig{})
 		for range 2 {
 			s.fromGitHub("gollum", "1", `{"pages":[{"action":"created"},{"action":"edited"}]}`)
 			synctest.Wait()
@@ -356,11 +356,11 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		"can never match": {Event: "gitlab.Issue Hook"}, "under actions": {Event: "issues.opened"},
 		"not one of": {To: "agent"}, "takes no session": {To: platform.ToBroadcast, Session: "s"},
 	} {
-		_, err := gitlab.Webhooks(rt, platform.Webhooks{Secret: secret, Routes: []platform.Route{route}})
+		_, err := gitlab.Webhooks(rt, platform.WebhookConfig{Secret: secret, Routes: []platform.Route{route}})
 		equal(t, strings.Contains(fmt.Sprint(err), want), true)
 	}
 	for _, secret := range []string{"", "whsec_", "whsec_!"} {
-		if _, err := gitlab.Webhooks(rt, platform.Webhooks{Secret: secret}); err == nil {
+		if _, err := gitlab.Webhooks(rt, platform.WebhookConfig{Secret: secret}); err == nil {
 			t.Errorf("the secret %q was accepted", secret)
 		}
 	}
@@ -372,7 +372,7 @@ func FuzzDelivery(f *testing.F) {
 		f.Add(body)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
-		s := newSite(t, idle(), nil, platform.Webhooks{})
+		s := newSite(t, idle(), nil, platform.WebhookConfig{})
 		codes := []int{s.fromGitHub("gollum", "1", body).Code, s.fromGitLab("Note Hook", "1", body).Code}
 		if slices.Max(codes) > http.StatusBadRequest || slices.Min(codes) == http.StatusAccepted && len(s.stored()) == 0 && !strings.Contains(body, "errand") {
 			t.Errorf("%v with %d stored", codes, len(s.stored()))

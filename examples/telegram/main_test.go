@@ -21,7 +21,7 @@ func TestOnlyTheManagerApprovesAndAfterARestart(t *testing.T) {
 	m := modeltest.New(modeltest.Call("refund", `{"order":7,"euros":20}`), func(req *model.Request) (model.Reply, error) {
 		return model.Reply{Text: req.Messages[len(req.Messages)-1].Text}, nil
 	})
-	config := telegram.Config{Token: telegramtest.Token, URL: server.URL, Allow: []int64{staff}, Approvers: []int64{manager}, Pace: 50 * time.Millisecond}
+	config := telegram.Config{Token: telegramtest.Token, BaseURL: server.URL, Allow: []int64{staff}, Approvers: []int64{manager}, Pace: 50 * time.Millisecond}
 	path := filepath.Join(t.TempDir(), "bot.db")
 	start := func() (stop func()) {
 		ctx, cancel := context.WithCancel(t.Context())

@@ -51,14 +51,14 @@ func main() {
 func newHooks(rt *errand.Runtime, githubSecret, gitlabSecret string) (http.Handler, error) {
 	mux := http.NewServeMux()
 	if githubSecret != "" || gitlabSecret == "" {
-		hooks, err := github.Webhooks(rt, platform.Webhooks{Secret: githubSecret})
+		hooks, err := github.Webhooks(rt, platform.WebhookConfig{Secret: githubSecret})
 		if err != nil {
 			return nil, err
 		}
 		mux.Handle("/github", hooks)
 	}
 	if gitlabSecret != "" {
-		hooks, err := gitlab.Webhooks(rt, platform.Webhooks{Secret: gitlabSecret})
+		hooks, err := gitlab.Webhooks(rt, platform.WebhookConfig{Secret: gitlabSecret})
 		if err != nil {
 			return nil, err
 		}

@@ -25,7 +25,7 @@ func TestOneFlowTriagesBothPlatforms(t *testing.T) {
 		_, _ = io.WriteString(w, "{}")
 	}))
 	defer forge.Close()
-	bot, err := newBot(tool.Join(github.Tools(github.API{URL: forge.URL}), gitlab.Tools(gitlab.API{URL: forge.URL})))
+	bot, err := newBot(tool.Join(github.Tools(github.API{BaseURL: forge.URL}), gitlab.Tools(gitlab.API{BaseURL: forge.URL})))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -79,10 +79,10 @@ func platformSecret(name string) string { return strings.TrimSpace(os.Getenv("ER
 // forgeTools returns the tools of each platform that has a token.
 func (p Platforms) forgeTools() (tools tool.Set) {
 	if token := platformSecret("GITHUB_TOKEN"); token != "" {
-		tools = append(tools, github.Tools(github.API{Token: token, URL: p.GitHub.URL})...)
+		tools = append(tools, github.Tools(github.API{Token: token, BaseURL: p.GitHub.URL})...)
 	}
 	if token := platformSecret("GITLAB_TOKEN"); token != "" {
-		tools = append(tools, gitlab.Tools(gitlab.API{Token: token, URL: p.GitLab.URL})...)
+		tools = append(tools, gitlab.Tools(gitlab.API{Token: token, BaseURL: p.GitLab.URL})...)
 	}
 	return tools
 }
@@ -120,9 +120,9 @@ func (s *Setup) Connect(rt *errand.Runtime, on *server.Server) (start func(conte
 	}, err
 }
 
-func (s *Setup) mountForge(rt *errand.Runtime, on *server.Server, name string, f Forge, receiver func(*errand.Runtime, platform.Webhooks) (http.Handler, error)) error {
+func (s *Setup) mountForge(rt *errand.Runtime, on *server.Server, name string, f Forge, receiver func(*errand.Runtime, platform.WebhookConfig) (http.Handler, error)) error {
 	variable := strings.ToUpper(name) + "_SECRET"
-	config := platform.Webhooks{Secret: platformSecret(variable), Self: f.Self, Logger: s.Logger}
+	config := platform.WebhookConfig{Secret: platformSecret(variable), Self: f.Self, Logger: s.Logger}
 	if config.Secret == "" && len(f.Routes) > 0 {
 		return fmt.Errorf("%s.routes: set $ERRAND_%s to the webhook's secret", name, variable)
 	} else if config.Secret == "" {
@@ -149,7 +149,7 @@ func (s *Setup) mountBot(rt *errand.Runtime, on *server.Server, config telegram.
 		return nil, nil
 	}
 	t := cmp.Or(s.Telegram, &Telegram{})
-	config.Allow, config.Everyone, config.Approvers, config.Webhook, config.URL = t.Allow, t.Everyone, t.Approvers, t.Webhook, t.URL
+	config.Allow, config.Everyone, config.Approvers, config.Webhook, config.BaseURL = t.Allow, t.Everyone, t.Approvers, t.Webhook, t.URL
 	if len(t.Allow)+len(t.Approvers) == 0 && !t.Everyone {
 		s.Logger.Warn("the Telegram bot answers nobody yet: write to it, and put the user id that is then logged under telegram.allow")
 	}

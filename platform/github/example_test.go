@@ -17,7 +17,7 @@ import (
 
 func ExampleWebhooks() {
 	agent := &errand.Agent{Model: modeltest.New(), Tools: github.Tools(github.API{Token: "token"})}
-	hooks, err := github.Webhooks(errand.New(agent, errand.Config{}), platform.Webhooks{
+	hooks, err := github.Webhooks(errand.New(agent, errand.Config{}), platform.WebhookConfig{
 		Secret: "secret",
 		Routes: []platform.Route{{Mention: "@errand", Senders: []string{"ada"}, Agent: true}},
 	})

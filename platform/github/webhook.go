@@ -24,7 +24,7 @@ import (
 // Webhooks returns the handler for a webhook's URL. An event's category is the
 // X-GitHub-Event header, and its action that of the payload. It answers 202 once
 // the delivery is stored, and a redelivery counts once.
-func Webhooks(rt *errand.Runtime, config platform.Webhooks) (http.Handler, error) {
+func Webhooks(rt *errand.Runtime, config platform.WebhookConfig) (http.Handler, error) {
 	return forge.NewReceiver(rt, config, forge.Protocol{
 		Name:   "github",
 		Verify: func(h http.Header, body []byte) error { return verify(config.Secret, h, body) },

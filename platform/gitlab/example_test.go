@@ -15,7 +15,7 @@ import (
 
 func ExampleWebhooks() {
 	agent := &errand.Agent{Model: modeltest.New(), Tools: gitlab.Tools(gitlab.API{Token: "token"})}
-	hooks, err := gitlab.Webhooks(errand.New(agent, errand.Config{}), platform.Webhooks{
+	hooks, err := gitlab.Webhooks(errand.New(agent, errand.Config{}), platform.WebhookConfig{
 		Secret: "secret",
 		Routes: []platform.Route{{Mention: "@errand", Senders: []string{"ada"}, Agent: true}},
 	})

@@ -21,98 +21,67 @@ import (
 type API struct {
 	// Token is an access token with the scope "api".
 	Token string
-	// URL defaults to https://gitlab.com. It may leave out /api/v4.
-	URL string
+	// BaseURL defaults to https://gitlab.com. It may leave out /api/v4.
+	BaseURL string
 	// Client defaults to [http.DefaultClient].
 	Client *http.Client
 }
-
-type project struct {
-	Repository string `json:"repository" jsonschema:"The project's path, as in GROUP/NAME, or its id"`
-}
-
-func (p project) request(method, path string, body map[string]any) (forge.Request, error) {
-	if strings.Trim(p.Repository, "./ ") == "" {
-		return forge.Request{}, fmt.Errorf("the repository %q is not a project's path or id", p.Repository)
-	}
-	return forge.Request{Method: method, Path: "/projects/" + url.PathEscape(p.Repository) + path, Body: body}, nil
-}
-
-type issue struct {
-	project
-	Number       int64 `json:"number" jsonschema:"The iid"`
-	MergeRequest bool  `json:"merge_request,omitempty" jsonschema:"The number is a merge request's"`
-}
-
-func (i issue) request(method, path string, body map[string]any) (forge.Request, error) {
-	kind := "issues"
-	if i.MergeRequest {
-		kind = "merge_requests"
-	}
-	return i.project.request(method, fmt.Sprintf("/%s/%d%s", kind, i.Number, path), body)
-}
-
-type (
-	opening struct {
-		project
-		Title string `json:"title"`
-		Body  string `json:"body,omitempty" jsonschema:"Markdown"`
-	}
-	comment struct {
-		issue
-		Body string `json:"body" jsonschema:"Markdown"`
-	}
-	labels struct {
-		issue
-		Labels []string `json:"labels"`
-	}
-	assignment struct {
-		issue
-		Users []string `json:"users" jsonschema:"Usernames"`
-	}
-)
 
 // Tools returns gitlab_open_issue, gitlab_get_issue, gitlab_comment_issue,
 // gitlab_label_issue and gitlab_assign_issue. All but the first also work on
 // merge requests, and all but the second wait for approval.
 func Tools(config API) tool.Set {
-	site := strings.TrimSuffix(strings.TrimSuffix(cmp.Or(config.URL, "https://gitlab.com"), "/"), "/api/v4")
-	api := &forge.API{Name: "gitlab", URL: site + "/api/v4", Token: config.Token, Client: config.Client}
-	return tool.Set{
-		forge.Action[opening]{
-			Name: "open_issue", Description: "Open an issue on GitLab.", Keep: []string{"iid", "web_url"},
-			Request: func(_ context.Context, in opening) (forge.Request, error) {
-				return in.request(http.MethodPost, "/issues", map[string]any{"title": in.Title, "description": inert(in.Body)})
+	site := strings.TrimSuffix(strings.TrimSuffix(cmp.Or(config.BaseURL, "https://gitlab.com"), "/"), "/api/v4")
+	api := &forge.API{Name: "gitlab", BaseURL: site + "/api/v4", Token: config.Token, Client: config.Client}
+	return forge.Tracker{
+		Title: "GitLab", MergeRequests: true, AssignNote: "The free tier keeps only one: see the result.",
+		Open: forge.Action[forge.Opening]{
+			Keep: []string{"iid", "web_url"},
+			Request: func(_ context.Context, in forge.Opening) (forge.Request, error) {
+				return toProject(in.Repository, http.MethodPost, "/issues", map[string]any{"title": in.Title, "description": inert(in.Body)})
 			},
-		}.Tool(api),
-		forge.Action[issue]{
-			Name: "get_issue", Description: "Read an issue or merge request on GitLab.", ReadOnly: true,
+		},
+		Get: forge.Action[forge.Issue]{
 			Keep: []string{"iid", "title", "state", "description", "author.username", "labels", "assignees.username", "user_notes_count", "created_at", "web_url"},
-			Request: func(_ context.Context, in issue) (forge.Request, error) {
-				return in.request(http.MethodGet, "", nil)
+			Request: func(_ context.Context, in forge.Issue) (forge.Request, error) {
+				return toIssue(in, http.MethodGet, "", nil)
 			},
-		}.Tool(api),
-		forge.Action[comment]{
-			Name: "comment_issue", Description: "Comment on an issue or merge request on GitLab.", Keep: []string{"id"},
-			Request: func(_ context.Context, in comment) (forge.Request, error) {
-				return in.request(http.MethodPost, "/notes", map[string]any{"body": inert(in.Body)})
+		},
+		Comment: forge.Action[forge.Comment]{
+			Keep: []string{"id"},
+			Request: func(_ context.Context, in forge.Comment) (forge.Request, error) {
+				return toIssue(in.Issue, http.MethodPost, "/notes", map[string]any{"body": inert(in.Body)})
 			},
-		}.Tool(api),
-		forge.Action[labels]{
-			Name: "label_issue", Description: "Add labels to an issue or merge request on GitLab.", Idempotent: true, Keep: []string{"labels"},
-			Request: func(_ context.Context, in labels) (forge.Request, error) {
+		},
+		Label: forge.Action[forge.Labels]{
+			Keep: []string{"labels"},
+			Request: func(_ context.Context, in forge.Labels) (forge.Request, error) {
 				if slices.ContainsFunc(in.Labels, func(label string) bool { return strings.Contains(label, ",") }) {
 					return forge.Request{}, errors.New("a label cannot hold a comma: give each as an item of its own")
 				}
-				return in.request(http.MethodPut, "", map[string]any{"add_labels": strings.Join(in.Labels, ",")})
+				return toIssue(in.Issue, http.MethodPut, "", map[string]any{"add_labels": strings.Join(in.Labels, ",")})
 			},
-		}.Tool(api),
-		forge.Action[assignment]{
-			Name: "assign_issue", Idempotent: true, Keep: []string{"assignees.username"},
-			Description: "Add assignees to an issue or merge request on GitLab. The free tier keeps only one: see the result.",
-			Request:     func(ctx context.Context, in assignment) (forge.Request, error) { return assign(ctx, api, in) },
-		}.Tool(api),
+		},
+		Assign: forge.Action[forge.Assignment]{
+			Keep:    []string{"assignees.username"},
+			Request: func(ctx context.Context, in forge.Assignment) (forge.Request, error) { return assign(ctx, api, in) },
+		},
+	}.Tools(api)
+}
+
+func toProject(project, method, path string, body map[string]any) (forge.Request, error) {
+	if strings.Trim(project, "./ ") == "" {
+		return forge.Request{}, fmt.Errorf("the repository %q is not a project's path or id", project)
 	}
+	return forge.Request{Method: method, Path: "/projects/" + url.PathEscape(project) + path, Body: body}, nil
+}
+
+func toIssue(issue forge.Issue, method, path string, body map[string]any) (forge.Request, error) {
+	kind := "issues"
+	if issue.MergeRequest {
+		kind = "merge_requests"
+	}
+	return toProject(issue.Repository, method, fmt.Sprintf("/%s/%d%s", kind, issue.Number, path), body)
 }
 
 // inert keeps text from acting: GitLab runs a line such as "/merge" as a command.
@@ -123,7 +92,7 @@ func inert(markdown string) string {
 }
 
 // assign looks up ids, and those already assigned, since GitLab replaces the list.
-func assign(ctx context.Context, api *forge.API, in assignment) (forge.Request, error) {
+func assign(ctx context.Context, api *forge.API, in forge.Assignment) (forge.Request, error) {
 	type user struct {
 		ID int64 `json:"id"`
 	}
@@ -142,7 +111,7 @@ func assign(ctx context.Context, api *forge.API, in assignment) (forge.Request, 
 	var present struct {
 		Assignees []user `json:"assignees"`
 	}
-	request, err := in.request(http.MethodPut, "", nil)
+	request, err := toIssue(in.Issue, http.MethodPut, "", nil)
 	if err == nil {
 		err = get(ctx, api, request.Path, &present)
 	}

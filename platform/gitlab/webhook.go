@@ -25,7 +25,7 @@ import (
 // An event's category is the X-Gitlab-Event header, with what was commented on
 // before "Note Hook", as in "IssueNote Hook". It answers 202 once the delivery is
 // stored, and a redelivery counts once.
-func Webhooks(rt *errand.Runtime, config platform.Webhooks) (http.Handler, error) {
+func Webhooks(rt *errand.Runtime, config platform.WebhookConfig) (http.Handler, error) {
 	v := verifier{token: sha256.Sum256([]byte(config.Secret))}
 	if strings.HasPrefix(config.Secret, "whsec_") {
 		var err error

@@ -116,7 +116,7 @@ func (b *Bot) fetch(ctx context.Context, verb, path, contentType string, body []
 	defer func() { err = b.secrets.Error(err) }()
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, verb, b.config.URL+path, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, verb, b.config.BaseURL+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, 0, err
 	}

@@ -23,7 +23,7 @@ func Example() {
 
 	rt := errand.New(&errand.Agent{Model: modeltest.Always(modeltest.Say("Hello!"))}, errand.Config{})
 	defer rt.Close(context.Background())
-	bot, err := telegram.New(rt, telegram.Config{Token: telegramtest.Token, URL: api.URL, Allow: []int64{userID}})
+	bot, err := telegram.New(rt, telegram.Config{Token: telegramtest.Token, BaseURL: api.URL, Allow: []int64{userID}})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -52,7 +52,7 @@ func (w *world) start(h errand.Handler, config telegram.Config) process {
 
 func (w *world) startOn(s store.Store, h errand.Handler, config telegram.Config) process {
 	config.Token, config.Logger = telegramtest.Token, slog.New(slog.NewTextHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	config.URL, config.Allow = "http://telegram.test", []int64{ada, bob}
+	config.BaseURL, config.Allow = "http://telegram.test", []int64{ada, bob}
 	if config.Client == nil {
 		config.Client = &http.Client{Transport: w.API}
 	}

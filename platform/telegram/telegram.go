@@ -48,8 +48,8 @@ type Config struct {
 	// Lease is how long a silent process stays in charge. Zero means ten seconds.
 	Lease time.Duration
 
-	// URL defaults to https://api.telegram.org.
-	URL string
+	// BaseURL defaults to https://api.telegram.org.
+	BaseURL string
 	// Client defaults to [http.DefaultClient].
 	Client *http.Client
 	// Logger defaults to [slog.Default].
@@ -78,7 +78,7 @@ func New(rt *errand.Runtime, config Config) (*Bot, error) {
 	}
 	config.Pace = cmp.Or(config.Pace, time.Second)
 	config.Lease = cmp.Or(config.Lease, 10*time.Second)
-	config.URL = strings.TrimSuffix(cmp.Or(config.URL, "https://api.telegram.org"), "/")
+	config.BaseURL = strings.TrimSuffix(cmp.Or(config.BaseURL, "https://api.telegram.org"), "/")
 	config.Client = cmp.Or(config.Client, http.DefaultClient)
 	id, secret, _ := strings.Cut(config.Token, ":")
 	b := &Bot{rt: rt, config: config, name: "telegram:" + id, secrets: redact.New(config.Token, secret)}

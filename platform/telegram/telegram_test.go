@@ -174,7 +174,7 @@ func TestAnIdleChatHasNoGoroutine(t *testing.T) {
 
 func TestARefusedTokenEndsTheBot(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		bot, err := telegram.New(errand.New(parrot(), errand.Config{}), telegram.Config{Token: "1:wrong", URL: "http://telegram.test", Client: &http.Client{Transport: w.API}})
+		bot, err := telegram.New(errand.New(parrot(), errand.Config{}), telegram.Config{Token: "1:wrong", BaseURL: "http://telegram.test", Client: &http.Client{Transport: w.API}})
 		if err != nil {
 			t.Fatal(err)
 		}

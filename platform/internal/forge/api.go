@@ -27,9 +27,9 @@ const (
 
 // API is a platform's REST API, as one account.
 type API struct {
-	Name, URL, Token string
-	Header           http.Header
-	Client           *http.Client
+	Name, BaseURL, Token string
+	Header               http.Header
+	Client               *http.Client
 }
 
 // Request is one call of an API.
@@ -38,10 +38,8 @@ type Request struct {
 	Body         map[string]any
 }
 
-// Action is a tool that sends one request.
+// Action is how a tool does its work with one request.
 type Action[In any] struct {
-	Name, Description    string
-	ReadOnly, Idempotent bool
 	// Request checks the arguments and says what to send. It may read, but it
 	// also serves the preview.
 	Request func(context.Context, In) (Request, error)
@@ -50,9 +48,8 @@ type Action[In any] struct {
 	Keep []string
 }
 
-// Tool returns the action as a tool that calls api.
-func (a Action[In]) Tool(api *API) *tool.Tool {
-	t := tool.New(api.Name+"_"+a.Name, a.Description, func(ctx context.Context, in In) (tool.Result, error) {
+func (a Action[In]) tool(api *API, name, description string) *tool.Tool {
+	t := tool.New(api.Name+"_"+name, description, func(ctx context.Context, in In) (tool.Result, error) {
 		request, err := a.Request(ctx, in)
 		if err != nil {
 			return tool.Result{}, err
@@ -60,7 +57,7 @@ func (a Action[In]) Tool(api *API) *tool.Tool {
 		reply, err := api.Do(ctx, request)
 		return tool.Result{Value: keep(reply, a.Keep)}, err
 	})
-	t.Tags, t.ReadOnly, t.Idempotent = []string{api.Name}, a.ReadOnly, a.Idempotent
+	t.Tags = []string{api.Name}
 	t.Preview = func(ctx context.Context, call tool.Call) (string, error) {
 		var in In
 		if err := json.Unmarshal(call.Arguments, &in); err != nil {
@@ -83,7 +80,7 @@ func (r Request) body() ([]byte, error) {
 	return json.Marshal(r.Body, json.Deterministic(true))
 }
 
-func (api *API) address(r Request) string { return strings.TrimSuffix(api.URL, "/") + r.Path }
+func (api *API) address(r Request) string { return strings.TrimSuffix(api.BaseURL, "/") + r.Path }
 
 // Do sends a request once. If a write may have happened all the same, the error
 // is a [tool.ErrUnknownOutcome].

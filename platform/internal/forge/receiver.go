@@ -41,7 +41,7 @@ type Protocol struct {
 type receiver struct {
 	Protocol
 	rt     *errand.Runtime
-	config platform.Webhooks
+	config platform.WebhookConfig
 	// These end an exchange with a program that answers every answer. One that
 	// uses an ordinary account looks like a person, and gets a person's allowance.
 	bots, people throttle.Limit
@@ -49,7 +49,7 @@ type receiver struct {
 
 // NewReceiver returns a handler that verifies a delivery, stores it, and answers
 // while the work goes on.
-func NewReceiver(rt *errand.Runtime, config platform.Webhooks, p Protocol) (http.Handler, error) {
+func NewReceiver(rt *errand.Runtime, config platform.WebhookConfig, p Protocol) (http.Handler, error) {
 	if config.Secret == "" {
 		return nil, fmt.Errorf("%s webhooks need a secret, or anybody could send them", p.Name)
 	}
