@@ -3,6 +3,7 @@ package server
 import (
 	"embed"
 	"net/http"
+	"path"
 	"strings"
 )
 
@@ -18,9 +19,15 @@ const consolePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 	"require-trusted-types-for 'script'; trusted-types 'none'"
 
 func (s *Server) mountConsole() {
+	// Package mime would ask the system, and some Windows machines call these text/plain.
+	types := map[string]string{
+		".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8",
+		".txt": "text/plain; charset=utf-8", ".svg": "image/svg+xml", ".woff2": "font/woff2",
+	}
 	files, _ := embedded.ReadDir("static") // the compiler has checked that it is there
 	for _, file := range files {
 		s.mux.HandleFunc("GET /"+strings.Replace(file.Name(), "index.html", "{$}", 1), func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", types[path.Ext(file.Name())])
 			w.Header().Set("Content-Security-Policy", consolePolicy)
 			w.Header().Set("Referrer-Policy", "no-referrer")
 			http.ServeFileFS(w, r, embedded, "static/"+file.Name())

@@ -35,6 +35,7 @@ func TestEveryRouteNeedsTheToken(t *testing.T) {
 	s.as("").want(401, "GET /v1/sessions?token="+token, "")
 	s.as("").want(200, "GET /healthz", "")
 	s.has(s.as("").open("GET /", "").header.Get("Content-Security-Policy"), "default-src 'none'")
+	s.has(s.as("").open("GET /console.css", "").header.Get("Content-Type"), "text/css")
 	if a, b := server.New(s.rt, server.Config{}).Token(), server.New(s.rt, server.Config{}).Token(); len(a) < 20 || a == b {
 		t.Errorf("default tokens: %q and %q", a, b)
 	}

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/errand/errand/internal/config"
+	"github.com/errand/errand/internal/terminal"
 )
 
 // The flags that are also keys of errand.yaml, each with what its value looks like.
@@ -117,7 +117,7 @@ func commandLine(c *cobra.Command, words ...string) string {
 			}
 		}
 	})
-	return shellquote.Join(words...)
+	return terminal.CommandLine(words...)
 }
 
 // withoutSecrets masks the parts of a URL that may hold a credential.

@@ -56,7 +56,7 @@ func terminalOf(stream any) (fd int, ok bool) {
 
 func newScreen(w io.Writer) screen {
 	fd, terminal := terminalOf(w)
-	terminal = terminal && os.Getenv("TERM") != "dumb"
+	terminal = terminal && os.Getenv("TERM") != "dumb" && enableEscapes(fd)
 	return screen{w, palette(terminal && os.Getenv("NO_COLOR") == ""), fd, terminal}
 }
 

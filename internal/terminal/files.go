@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/kballard/go-shellquote"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
@@ -43,9 +42,7 @@ func typedPath(text string) string {
 	if _, err := os.Stat(text); err == nil {
 		return text
 	}
-	if words, err := shellquote.Split(text); err == nil && len(words) == 1 {
-		text = words[0]
-	}
+	text = unquotePath(text)
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(text, "~/") {
 		return filepath.Join(home, text[2:])
 	}
@@ -106,7 +103,7 @@ func (c *Console) SaveArtifact(ctx context.Context, session *errand.Session, e e
 	if err != nil {
 		return fmt.Errorf("save %s: %w", e.File.Name, err)
 	}
-	name := filepath.Base(line(e.File.Name, 200))
+	name := legalName(filepath.Base(line(e.File.Name, 200)))
 	if !filepath.IsLocal(name) || name == "." {
 		name = "file"
 	}
