@@ -42,7 +42,7 @@ the environment, else the offline stand-in, with which you pick the operations y
 			a.setup.Model.Name, which = cmp.Or(name, config.Offline), "The model is "+name+", because "+variable+" is set."
 		}
 		if !*inTerminal && a.setup.Session == "" {
-			a.introduce(shop, which)
+			a.introduce(shop, which, "in the console, at the link below")
 			return a.demoConsole(ctx, *addr)
 		}
 		talk, files, err := a.begin(c)
@@ -51,17 +51,20 @@ the environment, else the offline stand-in, with which you pick the operations y
 		}
 		// The shop is gone when this process is, so only the demo can go on.
 		talk.Command = func(string, ...string) string { return commandLine(c, "demo", "--session", talk.Session.ID()) }
-		a.introduce(shop, which)
+		a.introduce(shop, which, "here")
 		return a.converse(ctx, talk, files)
 	})
 }
 
-func (a *app) introduce(shop *demo.Shop, whichModel string) {
-	a.console.Notef("A demo shop is open at %s, with its OpenAPI document at %s.", shop.URL, demo.DocumentPath)
-	if a.setup.Model.Name == config.Offline {
-		a.console.Notef("%s", offlineTour)
-	} else {
-		a.console.Notef("%s Try: Order the most expensive laptop", whichModel)
+func (a *app) introduce(shop *demo.Shop, whichModel, where string) {
+	a.console.Notef("A demo shop's API is running. Its OpenAPI document is %s%s", shop.URL, demo.DocumentPath)
+	switch {
+	case a.setup.Flow != nil: // it has words of its own, and the tour's would miss
+		a.console.Notef("A flow leads the conversation. Write to it %s.", where)
+	case a.setup.Model.Name == config.Offline:
+		a.console.Notef(offlineTour, where)
+	default:
+		a.console.Notef("%s Try this %s: Order the most expensive laptop", whichModel, where)
 	}
 }
 
@@ -84,7 +87,7 @@ func (a *app) demoConsole(ctx context.Context, addr string) error {
 const offlineTour = `The model is offline, a stand-in: you pick each operation and fill it in. For a real one, give
 --model or set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY.
 
-To buy something, type these one after another:
+To buy something, type these one after another %s:
   show products
   add to cart
   place order

@@ -90,3 +90,14 @@ func TestAnIntentInterruptsAQuestionAtThePrompt(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyAStoredSessionIsSaidToBeKept(t *testing.T) {
+	w := newWorld(t)
+	w.write("bot.yaml", bookFlow)
+	for store, want := range map[string]bool{"memory": false, "sessions.db": true} {
+		p := w.start("order the book Emma\n", w.with("chat", "--config", "bot.yaml", "--store", store)...).exits(exitDone, "Gift wrap?")
+		if strings.Contains(p.stderr.String(), "The session is kept") != want {
+			t.Errorf("with --store %s:\n%s", store, &p.stderr)
+		}
+	}
+}

@@ -24,7 +24,14 @@ func (a *app) init() *cobra.Command {
 		if err != nil {
 			return terminal.BadInput(err)
 		}
-		a.console.Notef("Wrote %s, and its schema for editors. Next: errand tools list, or errand chat.", file.Path)
+		a.console.Notef("Wrote %s, and its schema for editors.", file.Path)
+		if len(given["api"]) > 0 && len(given["api-url"]) == 0 {
+			a.console.Notef("Calls go to the server that the document names. If it names none, or you want another, set api-url.")
+		}
+		if len(given["model"]) == 0 {
+			a.console.Notef("Until you set a model, you pick the operations yourself.")
+		}
+		a.console.Notef("Next: errand tools list, or errand chat. After changing the file, run errand trust.")
 		return terminal.BadInput(file.Trust())
 	}
 	return c

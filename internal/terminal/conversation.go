@@ -280,7 +280,9 @@ func (c *Conversation) settle(ctx context.Context, pending []event.Event) (after
 			return info.Seq, cmp.Or(err, c.Session.Stop(ctx))
 		}
 		if errors.Is(err, io.EOF) {
-			c.Console.Notef("\nThe session is kept, and still waits for this answer. To go on:\n  %s", c.Command("resume"))
+			if c.kept() {
+				c.Console.Notef("\nThe session is kept, and still waits for this answer. To go on:\n  %s", c.Command("resume"))
+			}
 			return 0, errLeft
 		}
 		if !errors.Is(err, errand.ErrInvalid) || c.Console.lines.Err() != nil {
@@ -338,8 +340,14 @@ func (c *Conversation) unfinished(cause error) error {
 	if !errors.Is(cause, errand.ErrStopped) {
 		cause = errors.New(cause.Error())
 	}
-	if _, forgets := c.Runtime.Store().(*store.Memory); forgets {
+	if !c.kept() {
 		return cause
 	}
 	return fmt.Errorf("%w\nThe session is kept. To go on:\n  %s", cause, c.Command("resume"))
+}
+
+// kept reports whether a later command will find the session.
+func (c *Conversation) kept() bool {
+	_, forgets := c.Runtime.Store().(*store.Memory)
+	return !forgets
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
-	"github.com/errand/errand/store"
 )
 
 // showRequest says what a request is about, leaving nothing out of what would be sent.
@@ -46,7 +45,6 @@ func (c *Console) showRequest(request event.Event) {
 
 // listWaiting shows each request with the commands that answer it.
 func (c *Conversation) listWaiting(pending []event.Event) {
-	_, forgets := c.Runtime.Store().(*store.Memory)
 	for _, request := range pending {
 		c.Console.showRequest(request)
 		id, _ := identify(request)
@@ -54,7 +52,7 @@ func (c *Conversation) listWaiting(pending []event.Event) {
 			return c.Command("approve", append([]string{"--request", id}, args...)...)
 		}
 		switch input, wanted := request.(event.InputRequested); {
-		case forgets:
+		case !c.kept():
 			c.Console.Notef("The store is in memory, so no later command can answer. Use a terminal, --yes or another --store.")
 		case input.Kind == event.AskOutcome:
 			c.Console.Notef("Check, and then say which it is:\n  %s --outcome happened|not-happened|retry", approve())
