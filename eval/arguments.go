@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/jsonptr"
 )
 
@@ -37,7 +38,7 @@ func checkOperators(want jsontext.Value) error {
 // for a value that is absent.
 func mismatch(path string, want, got jsontext.Value) string {
 	differs := func(wanted string) string {
-		return fmt.Sprintf("%s is %s, expected %s", cmp.Or(path, "the arguments"), clip(cmp.Or(string(got), "absent"), 200), clip(wanted, 200))
+		return fmt.Sprintf("%s is %s, expected %s", cmp.Or(path, "the arguments"), clip.Text(cmp.Or(string(got), "absent"), 200), clip.Text(wanted, 200))
 	}
 	switch kind := want.Kind(); {
 	case kind == '[' && (got.Kind() != '[' || length(want) != length(got)),

@@ -12,6 +12,7 @@ import (
 
 	"github.com/errand/errand/eval/replay"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/model"
 )
 
@@ -72,7 +73,7 @@ func (b *callBenchmark) estimate(ctx context.Context, s *Scenario, t *Trial, tap
 	}
 	story := narrate(t.Timeline)
 	if len(story) > estimatorBytes {
-		story = clip(story, estimatorBytes/2) + "\n[steps left out]\n" + strings.ToValidUTF8(story[len(story)-estimatorBytes/2:], "")
+		story = clip.Text(story, estimatorBytes/2) + "\n[steps left out]\n" + strings.ToValidUTF8(story[len(story)-estimatorBytes/2:], "")
 	}
 	estimate := &Estimate{Label: ModelLabelled}
 	reply, err := b.consult(ctx, tape.Model(b.Estimator), &t.Overhead, req, story)
@@ -97,7 +98,7 @@ func readVerdict(reply *model.Reply) (score float64, reasons string, err error) 
 	}
 	decoder := jsontext.NewDecoder(strings.NewReader(text[max(strings.Index(text, "{"), 0):]))
 	if json.UnmarshalDecode(decoder, &verdict) != nil || verdict.Score == nil || *verdict.Score < 0 || *verdict.Score > 10 {
-		return 0, "", fmt.Errorf("the estimator gave no score from 0 to 10, but %q", clip(text, 200))
+		return 0, "", fmt.Errorf("the estimator gave no score from 0 to 10, but %q", clip.Text(text, 200))
 	}
 	return *verdict.Score, verdict.Reasons, nil
 }
@@ -115,7 +116,7 @@ func (b *callBenchmark) overview(ctx context.Context, r *Result) {
 				o.MeanScore += (estimate.Score - o.MeanScore) / float64(o.Scored)
 			}
 			if t.Outcome == Failure {
-				fmt.Fprintln(&failures, clip(fmt.Sprintf("- %q: %s. %s", clip(t.Prompt, 100), t.Why(), estimate.Reasons), share))
+				fmt.Fprintln(&failures, clip.Text(fmt.Sprintf("- %q: %s. %s", clip.Text(t.Prompt, 100), t.Why(), estimate.Reasons), share))
 			}
 		}
 	}
@@ -126,7 +127,7 @@ func (b *callBenchmark) overview(ctx context.Context, r *Result) {
 	if err == nil {
 		var reply *model.Reply
 		req := &model.Request{Stage: "estimate", System: causesPrompt}
-		if reply, err = b.consult(ctx, tape.Model(b.Estimator), &r.Summary.Overhead, req, clip(failures.String(), estimatorBytes)); err == nil {
+		if reply, err = b.consult(ctx, tape.Model(b.Estimator), &r.Summary.Overhead, req, clip.Text(failures.String(), estimatorBytes)); err == nil {
 			o.WhyFailed, err = strings.TrimSpace(reply.Text), tape.Close()
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/internal/yamljson"
@@ -205,7 +206,7 @@ var synonyms = map[string]string{"query": "text", "gold": "expect", "expected": 
 func (r *reader) object(n node, what string, known fields) {
 	keys := func() []string { return slices.Sorted(maps.Keys(known)) }
 	if n.Kind() != '{' {
-		r.addf(n.place, "%s is a mapping with keys such as %s, not %s", what, strings.Join(keys(), ", "), clip(string(n.Value), 60))
+		r.addf(n.place, "%s is a mapping with keys such as %s, not %s", what, strings.Join(keys(), ", "), clip.Text(string(n.Value), 60))
 		return
 	}
 	children, seen := n.children(), map[string]string{}
@@ -292,7 +293,7 @@ func (r *reader) expect(n node) Expect {
 // text takes a number or a boolean as it was written.
 func (r *reader) text(n node) string {
 	if kind := n.Kind(); kind == '{' || kind == '[' || kind == 'n' {
-		r.addf(n.place, "expected text, not %s: put it in quotes if it holds a colon or brackets", clip(string(n.Value), 60))
+		r.addf(n.place, "expected text, not %s: put it in quotes if it holds a colon or brackets", clip.Text(string(n.Value), 60))
 	}
 	return strings.TrimSpace(jsonptr.Text(n.Value))
 }
@@ -300,7 +301,7 @@ func (r *reader) text(n node) string {
 func (r *reader) number(n node) int {
 	number, err := strconv.Atoi(jsonptr.Text(n.Value))
 	if err != nil || number < 1 {
-		r.addf(n.place, "%s must be a whole number above zero, not %s", n.key, clip(string(n.Value), 60))
+		r.addf(n.place, "%s must be a whole number above zero, not %s", n.key, clip.Text(string(n.Value), 60))
 	}
 	return number
 }

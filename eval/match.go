@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 )
 
 // An attempt is one call that the agent made or tried to make.
@@ -112,7 +113,7 @@ func (m matcher) explainCall(e Expect, from int) Fault {
 		if e.tools[a.Tool] && e.misfit(a) == "" {
 			message := fmt.Sprintf("%s ended as %s, expected %s", a.name(), a.status, cmp.Or(e.Status, event.CallOK))
 			if a.detail != "" {
-				message += ": " + clip(a.detail, 300)
+				message += ": " + clip.Text(a.detail, 300)
 			}
 			return Fault{Kind: WrongStatus, Message: message, Step: a.step}
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 )
 
 // Scenario is a conversation and what should come of it. The person sends Text,
@@ -204,7 +205,7 @@ func (s *Scenario) Expected() Expect {
 func Names(scenarios []Scenario) []string {
 	names, taken, next := make([]string, len(scenarios)), map[string]bool{}, map[string]int{}
 	for i := range scenarios {
-		base := cmp.Or(scenarios[i].Name, clip(strings.Join(strings.Fields(scenarios[i].Prompt()), " "), 100))
+		base := cmp.Or(scenarios[i].Name, clip.Text(strings.Join(strings.Fields(scenarios[i].Prompt()), " "), 100))
 		for names[i] = base; taken[names[i]]; {
 			next[base]++
 			names[i] = fmt.Sprintf("%s (%d)", base, next[base]+1)
@@ -212,12 +213,4 @@ func Names(scenarios []Scenario) []string {
 		taken[names[i]] = true
 	}
 	return names
-}
-
-// clip cuts text to about limit bytes.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 )
 
 // stepBytes is how much of each text a timeline keeps.
@@ -139,7 +140,7 @@ func (t *transcript) message(e event.Message) {
 		t.answer = e.Text
 	}
 	if last := len(t.steps) - 1; last >= 0 && t.steps[last].Kind == "model" && t.steps[last].Text == "" {
-		t.steps[last].Text = clip(e.Text, stepBytes)
+		t.steps[last].Text = clip.Text(e.Text, stepBytes)
 	} else {
 		t.step(e.Header, Step{Kind: "model", Title: "reply", Text: e.Text})
 	}
@@ -147,7 +148,7 @@ func (t *transcript) message(e event.Message) {
 
 // step adds a step that ended when its event was stamped.
 func (t *transcript) step(head event.Header, s Step) {
-	s.Agent, s.Text, s.Start = head.Path, clip(s.Text, stepBytes), max(0, event.Duration(head.Time.Sub(t.began))-s.Duration)
+	s.Agent, s.Text, s.Start = head.Path, clip.Text(s.Text, stepBytes), max(0, event.Duration(head.Time.Sub(t.began))-s.Duration)
 	t.steps = append(t.steps, s)
 }
 
@@ -165,7 +166,7 @@ func (t *transcript) call(head event.Header, action event.Action, update func(*a
 	a := &t.calls[i]
 	s := &t.steps[a.step-1]
 	update(a, s)
-	s.Text, s.Result, s.Status = clip(string(a.arguments), stepBytes), clip(s.Result, stepBytes), string(a.status)
+	s.Text, s.Result, s.Status = clip.Text(string(a.arguments), stepBytes), clip.Text(s.Result, stepBytes), string(a.status)
 }
 
 // narrate writes steps for a model to read. It has no times or ids, so that the

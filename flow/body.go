@@ -1,17 +1,16 @@
 package flow
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/jsonptr"
 )
 
 // This file runs a body, and replays it after a wait.
@@ -229,7 +228,7 @@ func (c *Context) logged() *deed {
 func (c *Context) replay(wanted deed) *deed {
 	c.check()
 	d := c.logged()
-	if d != nil && (d.Kind != wanted.Kind || d.Name != wanted.Name || !sameJSON(d.Detail, wanted.Detail)) {
+	if d != nil && (d.Kind != wanted.Kind || d.Name != wanted.Name || !jsonptr.Equal(d.Detail, wanted.Detail)) {
 		c.diverged(d, wanted.String())
 	}
 	c.deeds++
@@ -273,12 +272,4 @@ func (d deed) String() string {
 		return "a " + d.Kind
 	}
 	return fmt.Sprintf("the %s %.200q", d.Kind, d.Name)
-}
-
-func sameJSON(a, b jsontext.Value) bool {
-	sorted := func(v jsontext.Value) []byte {
-		out, _ := jsontext.AppendFormat(nil, v, jsontext.ReorderRawObjects(true), lenient) // empty if there is none
-		return out
-	}
-	return bytes.Equal(a, b) || bytes.Equal(sorted(a), sorted(b))
 }

@@ -84,17 +84,11 @@ func compare(a, b jsontext.Value) (order int, ordered bool) {
 	case texts:
 		return strings.Compare(jsonptr.Text(a), jsonptr.Text(b)), true
 	default:
-		return 0, sameJSON(jsontext.Value(cmp.Or(string(a), "null")), b)
+		return 0, jsonptr.Equal(jsontext.Value(cmp.Or(string(a), "null")), b)
 	}
 }
 
-// number returns nil for what is not a number, or is too long to hold exactly.
+// number reads a number, even one that is written as text, or returns nil.
 func number(value jsontext.Value) *big.Float {
-	const digits, bits = 100, 512
-	text := jsontext.Value(jsonptr.Text(value))
-	if len(text) > digits || text.Kind() != '0' || !text.IsValid() {
-		return nil
-	}
-	n, _, _ := big.ParseFloat(string(text), 10, bits, big.ToNearestEven)
-	return n
+	return jsonptr.Number(jsontext.Value(jsonptr.Text(value)))
 }

@@ -3,7 +3,8 @@ package knowledge
 import (
 	"regexp"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/errand/errand/internal/clip"
 )
 
 // A passage is a few paragraphs under one heading.
@@ -78,8 +79,5 @@ func cut(text string, limit int) int {
 	if i := strings.LastIndexByte(text[:limit], ' '); i > limit/2 {
 		return i + 1
 	}
-	for !utf8.RuneStart(text[limit]) && limit > 1 {
-		limit--
-	}
-	return limit
+	return max(len(clip.Head(text, limit)), 1)
 }

@@ -172,7 +172,7 @@ func (b *benchmark) publish(r *eval.Result) (err error) {
 		return err
 	}
 	if err = report.Write(b.out, r); err == nil && !b.setup.JSON {
-		b.console.Notef("The report is in %s: open %s.", b.out, report.HTMLFile)
+		b.console.Notef("The report is in %s: open index.html.", b.out)
 	}
 	return err
 }

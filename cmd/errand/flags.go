@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/errand/errand/internal/config"
+	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/internal/terminal"
 )
 
@@ -128,11 +129,9 @@ func withoutSecrets(value string) string {
 	}
 	query := u.Query()
 	for name := range query {
-		for _, hint := range []string{"key", "token", "secret", "pass", "sig", "auth"} {
-			if strings.Contains(strings.ToLower(name), hint) {
-				query.Set(name, "xxxxx")
-				u.RawQuery = query.Encode()
-			}
+		if redact.SoundsSecret(name) {
+			query.Set(name, "xxxxx")
+			u.RawQuery = query.Encode()
 		}
 	}
 	return u.Redacted()

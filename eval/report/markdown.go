@@ -91,7 +91,7 @@ func (m markdown) overall(dirs []string) error {
 	}
 	for i, g := range r.Scenarios {
 		s := g.Summary
-		row := []string{fmt.Sprintf("[%s](./%s/%s)", inline(g.Name), url.PathEscape(dirs[i]), MarkdownFile)}
+		row := []string{fmt.Sprintf("[%s](./%s/%s)", inline(g.Name), url.PathEscape(dirs[i]), markdownFile)}
 		if isCall(r) {
 			row = append(row, cells(s.Selected, s.Trials))
 		}

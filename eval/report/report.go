@@ -23,10 +23,10 @@ import (
 
 // The files at the top of a report's folder.
 const (
-	MarkdownFile = "README.md"
-	HTMLFile     = "index.html"
-	JSONFile     = "report.json"
-	JUnitFile    = "junit.xml"
+	markdownFile = "README.md"
+	htmlFile     = "index.html"
+	jsonFile     = "report.json"
+	junitFile    = "junit.xml"
 )
 
 const maxReportBytes = 1 << 30
@@ -37,8 +37,8 @@ func Prepare(dir string) error {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return fmt.Errorf("make the report's folder: %w", err)
 	}
-	if _, err := read(filepath.Join(dir, JSONFile)); err != nil {
-		for _, name := range []string{MarkdownFile, HTMLFile, JSONFile, JUnitFile} {
+	if _, err := read(filepath.Join(dir, jsonFile)); err != nil {
+		for _, name := range []string{markdownFile, htmlFile, jsonFile, junitFile} {
 			if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 				return fmt.Errorf("%s holds a %s that is not from a benchmark: choose another folder", dir, name)
 			}
@@ -62,7 +62,7 @@ func Write(dir string, r *eval.Result) error {
 		return err
 	}
 	defer root.Close()
-	if earlier, err := read(filepath.Join(dir, JSONFile)); err == nil {
+	if earlier, err := read(filepath.Join(dir, jsonFile)); err == nil {
 		removePages(root, folders(earlier.names()))
 	}
 	out := bufio.NewWriter(nil)
@@ -81,13 +81,13 @@ func Write(dir string, r *eval.Result) error {
 		names[i] = g.Name
 	}
 	dirs := folders(names)
-	save(JSONFile, func(w *bufio.Writer) error { return JSON(w, r) })
-	save(JUnitFile, func(w *bufio.Writer) error { return JUnit(w, r) })
-	save(HTMLFile, func(w *bufio.Writer) error { return HTML(w, r) })
-	save(MarkdownFile, func(w *bufio.Writer) error { return markdown{w, r}.overall(dirs) })
+	save(jsonFile, func(w *bufio.Writer) error { return JSON(w, r) })
+	save(junitFile, func(w *bufio.Writer) error { return JUnit(w, r) })
+	save(htmlFile, func(w *bufio.Writer) error { return HTML(w, r) })
+	save(markdownFile, func(w *bufio.Writer) error { return markdown{w, r}.overall(dirs) })
 	for i, g := range r.Scenarios {
 		err = cmp.Or(err, root.MkdirAll(dirs[i], 0o750))
-		save(filepath.Join(dirs[i], MarkdownFile), func(w *bufio.Writer) error { return markdown{w, r}.scenario(g) })
+		save(filepath.Join(dirs[i], markdownFile), func(w *bufio.Writer) error { return markdown{w, r}.scenario(g) })
 		for _, t := range g.Trials {
 			save(filepath.Join(dirs[i], trialFile(t)), func(w *bufio.Writer) error { return markdown{w, r}.trial(g, t) })
 		}
@@ -160,7 +160,7 @@ func (s saved) names() (names []string) {
 func read(path string) (s saved, err error) {
 	data, err := textfile.Read(path, maxReportBytes)
 	if err == nil && (json.Unmarshal(data, &s) != nil || s.Benchmark == "") {
-		err = fmt.Errorf("%s is not the %s of a benchmark", path, JSONFile)
+		err = fmt.Errorf("%s is not the %s of a benchmark", path, jsonFile)
 	}
 	return s, err
 }
@@ -169,7 +169,7 @@ func read(path string) (s saved, err error) {
 // The path is its folder or its JSON file.
 func ReadBaseline(path, benchmark string) (eval.Baseline, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, JSONFile)
+		path = filepath.Join(path, jsonFile)
 	}
 	s, err := read(path)
 	if err != nil {

@@ -124,7 +124,7 @@ func TestBaseline(t *testing.T) {
 	if baseline.Compare(worse, 0.5) != nil || baseline.Compare(result(eval.Success, "x", "new"), 1) == nil {
 		t.Error("the tolerance is ignored, or an unrelated baseline is accepted")
 	}
-	if _, err := report.ReadBaseline(filepath.Join(dir, "out", report.JSONFile), "select"); err == nil {
+	if _, err := report.ReadBaseline(filepath.Join(dir, "out", "report.json"), "select"); err == nil {
 		t.Error("a call report was taken for a select one")
 	}
 }

@@ -83,7 +83,7 @@ func Read(value jsontext.Value, q Query, budget int) (string, error) {
 	case part[0] == '"':
 		return readText(unquote(part), q, budget)
 	case !isContainer(part) || len(part) == 2:
-		return clip(string(part), budget), nil
+		return fit(string(part), budget), nil
 	}
 	return readJSON(part, q, budget)
 }
@@ -120,7 +120,7 @@ func describe(value jsontext.Value) string {
 		if count++; value[0] == '[' && count == 1 && v[0] == '{' {
 			keys = append(keys, ", and the first "+describe(v))
 		} else if value[0] == '{' && count <= most {
-			keys = append(keys, columnName(clip(key, 20)))
+			keys = append(keys, columnName(fit(key, 20)))
 		}
 	}
 	switch {
@@ -142,7 +142,7 @@ func readJSON(value jsontext.Value, q Query, budget int) (string, error) {
 		if path, ok := l.resolve(name, q.Pointer); ok {
 			fields = append(fields, path)
 		} else {
-			unknown = append(unknown, quote(clip(name, 20)))
+			unknown = append(unknown, quote(fit(name, 20)))
 		}
 	}
 	var notes []string

@@ -133,7 +133,7 @@ func (s shortener) json(value jsontext.Value, about *topic) string {
 			}
 		}
 	}
-	head := clip(string(value[:min(len(value), s.usual*10)]), s.usual/2)
+	head := fit(string(value[:min(len(value), s.usual*10)]), s.usual/2)
 	return fmt.Sprintf("[Shortened: the first %d of %d bytes. %s returns any part.]\n%s…", len(head), len(value), s.reader(), head)
 }
 

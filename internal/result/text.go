@@ -7,37 +7,27 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/tokens"
 )
 
 // passageSize is the length in bytes of an excerpt from a long text.
 const passageSize = 400
 
-// clip returns the longest start of text that is within budget, ending between
+// fit returns the longest start of text that is within budget, ending between
 // words where it can, so that no number is cut in two.
-func clip(text string, budget int) string {
-	head := text[:runeStart(text, budget*10)]
+func fit(text string, budget int) string {
+	head := clip.Head(text, budget*10)
 	for cost := tokens.Estimate(head); cost > budget; cost = tokens.Estimate(head) {
-		head = head[:runeStart(head, len(head)*budget/(cost+1))]
+		head = clip.Head(head, len(head)*budget/(cost+1))
 	}
 	return text[:wordEnd(text, len(head))]
-}
-
-// runeStart moves the offset i back to the start of a character.
-func runeStart(text string, i int) int {
-	if i >= len(text) {
-		return len(text)
-	}
-	for i > 0 && !utf8.RuneStart(text[i]) {
-		i--
-	}
-	return i
 }
 
 // wordEnd moves the offset i back to a nearby end of a line, a sentence or a word.
 func wordEnd(text string, i int) int {
 	const reach = 64
-	if i = runeStart(text, i); i == len(text) {
+	if i = len(clip.Head(text, i)); i == len(text) {
 		return i
 	}
 	from := max(i-reach, i/2)
@@ -60,7 +50,7 @@ func (p passage) String() string { return fmt.Sprintf("\n[at offset %d] …%s…
 // text shows how a long text begins, the passages that the request is about,
 // and how it ends, since logs and reports conclude there.
 func (s shortener) text(text string, about *topic) string {
-	head := clip(text, s.usual/2)
+	head := fit(text, s.usual/2)
 	shown := utf8.RuneCountInString(head)
 	r := ranking[passage]{sought: about.sought}
 	offset, last := shown, passage{}
@@ -96,7 +86,7 @@ func readText(text string, q Query, budget int) (string, error) {
 	if q.Match != "" {
 		return findText(text, q, budget), nil
 	}
-	page := clip(text[:byteOffset(text, cmp.Or(q.Limit, total))], budget)
+	page := fit(text[:byteOffset(text, cmp.Or(q.Limit, total))], budget)
 	switch end := q.Offset + utf8.RuneCountInString(page); {
 	case end < total:
 		return fmt.Sprintf("[Characters %d to %d of %d. For more, use offset %d.]\n%s", q.Offset, end, total, end, page), nil

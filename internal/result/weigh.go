@@ -3,6 +3,7 @@ package result
 import (
 	"slices"
 
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/tokens"
 	"github.com/errand/errand/internal/words"
 )
@@ -22,7 +23,7 @@ const (
 )
 
 // nameOf returns as much of a key as can be a name.
-func nameOf(key string) string { return key[:runeStart(key, longValue)] }
+func nameOf(key string) string { return clip.Head(key, longValue) }
 
 func roleOf(key string) role {
 	var name []string

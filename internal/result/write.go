@@ -47,7 +47,7 @@ func (w *writer) value(n *node, f *field) {
 func (w *writer) leaf(v jsontext.Value, f *field) {
 	if v[0] == '"' && len(v) > longValue && f.textLimit < preview+f.moreText {
 		text := unquote(v)
-		if head := clip(text, f.textLimit); len(head) < len(text) {
+		if head := fit(text, f.textLimit); len(head) < len(text) {
 			fmt.Fprintf(w, "%s…(%d more characters)", quote(head), utf8.RuneCountInString(text[len(head):]))
 			w.omitted.text = true
 			return

@@ -46,11 +46,7 @@ func sameBody(mediaType string, got []byte, want jsontext.Value) bool {
 		return len(got) == len(want)
 	}
 	if !strings.HasPrefix(mediaType, "application/x-www-form-urlencoded") {
-		sorted := func(v jsontext.Value) string {
-			out, _ := jsontext.AppendFormat(nil, v, jsontext.ReorderRawObjects(true))
-			return string(out)
-		}
-		return sorted(got) == sorted(want)
+		return jsonptr.Equal(got, want)
 	}
 	form, err := url.ParseQuery(string(got))
 	for name, v := range jsonptr.Children(want) {

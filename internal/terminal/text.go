@@ -6,9 +6,10 @@ import (
 	"strings"
 	"sync"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
+
+	"github.com/errand/errand/internal/clip"
 )
 
 // sequences matches whole escape sequences, so that their letters go with them.
@@ -57,13 +58,7 @@ func exact(text string) string {
 // line returns text as one clean line of at most limit columns.
 func line(text string, limit int) string {
 	limit = max(limit, 1)
-	if most := 64 * limit; len(text) > most {
-		for text = text[:most+1]; most > 0 && !utf8.RuneStart(text[most]); {
-			most--
-		}
-		text = text[:most] + "…"
-	}
-	text = strings.Join(strings.Fields(Clean(text)), " ")
+	text = strings.Join(strings.Fields(Clean(clip.Text(text, 64*limit))), " ")
 	if uniseg.StringWidth(text) <= limit {
 		return text
 	}

@@ -59,7 +59,7 @@ func fromMCP(in *sdk.CallToolResult) tool.Result {
 // usually say the same and should not cost tokens twice.
 func combine(texts []string, structured jsontext.Value) jsontext.Value {
 	text := textValue(texts)
-	if structured == nil || structured.Kind() == 'n' || sameJSON(structured, text) {
+	if structured == nil || structured.Kind() == 'n' || jsonptr.Equal(structured, text) {
 		return text // which has the server's order of keys
 	}
 	if strings.Join(texts, "") == "" {
@@ -67,7 +67,7 @@ func combine(texts []string, structured jsontext.Value) jsontext.Value {
 	}
 	members, repeated := 0, false
 	for _, v := range jsonptr.Children(structured) {
-		members, repeated = members+1, repeated || sameJSON(v, text) || sameJSON(v, jsonptr.Quote(texts[0])) && len(texts) == 1
+		members, repeated = members+1, repeated || jsonptr.Equal(v, text) || jsonptr.Equal(v, jsonptr.Quote(texts[0])) && len(texts) == 1
 	}
 	switch {
 	case repeated && members == 1: // a wrapper, since structured content had to be an object
@@ -96,12 +96,6 @@ func textValue(texts []string) jsontext.Value {
 		return values[0]
 	}
 	return fmt.Appendf(nil, "[%s]", bytes.Join(values, []byte(",")))
-}
-
-func sameJSON(a, b jsontext.Value) bool {
-	a, b = a.Clone(), b.Clone()
-	exact := jsontext.CanonicalizeRawInts(false)
-	return a.Canonicalize(exact) == nil && b.Canonicalize(exact) == nil && bytes.Equal(a, b)
 }
 
 // fileContent converts a file for a client.

@@ -156,7 +156,7 @@ func (s *Server) answered(params *sdk.CallToolParamsRaw, call tool.Call) (tool.C
 	if !ok || time.Now().After(w.expires) {
 		return call, errors.New("nothing was run now: this confirmation has expired or was used already")
 	}
-	if w.call.Tool.Name != call.Tool.Name || !sameJSON(w.call.Arguments, call.Arguments) {
+	if w.call.Tool.Name != call.Tool.Name || !jsonptr.Equal(w.call.Arguments, call.Arguments) {
 		return call, errors.New("nothing was run: the confirmation was for another call")
 	}
 	answer, _ := params.InputResponses[answerKey].(*sdk.ElicitResult)

@@ -84,7 +84,7 @@ func newAuthorizer(d *document, config Config) (*authorizer, error) {
 func (a *authorizer) guess(name string, values ...string) {
 	for _, value := range values {
 		switch {
-		case !soundsSecret(name):
+		case !redact.SoundsSecret(name):
 		case len(value) < 8:
 			a.suspect(value)
 		default:
@@ -100,7 +100,7 @@ func (a *authorizer) readBaseURL(u *url.URL) {
 	}
 	for name, values := range u.Query() {
 		a.filled[place{inQuery, name}] = true
-		if soundsSecret(name) {
+		if redact.SoundsSecret(name) {
 			a.mask(values...)
 		}
 	}
@@ -112,12 +112,6 @@ func (a *authorizer) readBaseURL(u *url.URL) {
 			a.suspect(segment)
 		}
 	}
-}
-
-func soundsSecret(name string) bool {
-	name = strings.ToLower(name)
-	return name == "code" || slices.ContainsFunc([]string{"auth", "key", "token", "secret", "pass", "sig", "cookie", "session", "credential", "jwt"},
-		func(word string) bool { return strings.Contains(name, word) })
 }
 
 func readScheme(name string, n node) scheme {

@@ -151,7 +151,7 @@ func (x *exchange) fileName(mediaType string) string {
 func headerObject(header http.Header) jsontext.Value {
 	var o object
 	for _, name := range slices.Sorted(maps.Keys(header)) {
-		if !soundsSecret(name) {
+		if !redact.SoundsSecret(name) {
 			o = append(o, member{name, jsonptr.Quote(strings.Join(header[name], ", "))})
 		}
 	}

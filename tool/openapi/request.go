@@ -186,7 +186,7 @@ func (op *operation) preview(_ context.Context, call tool.Call) (string, error) 
 	b.WriteString(r.method + " " + op.api.auth.suspects.String(shown.String()))
 	for _, name := range slices.Sorted(maps.Keys(r.header)) {
 		value := strings.Join(r.header[name], ", ")
-		if op.api.auth.fills(place{inHeader, name}) && soundsSecret(name) {
+		if op.api.auth.fills(place{inHeader, name}) && redact.SoundsSecret(name) {
 			value = redact.Mask
 		}
 		b.WriteString("\n" + name + ": " + value)

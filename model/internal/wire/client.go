@@ -130,7 +130,7 @@ func (c *Client) authorize(p Provider) {
 // like credentials, with and without a scheme such as Bearer.
 func credentials(fields map[string][]string) (secrets []string) {
 	for name, values := range fields {
-		if !hasAny(strings.ToLower(name), "auth", "key", "token", "secret", "cookie", "pass", "sig", "code", "credential") {
+		if !redact.SoundsSecret(name) {
 			continue
 		}
 		for _, value := range values {

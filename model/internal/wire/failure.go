@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/model"
 )
@@ -200,9 +201,7 @@ func (c *Client) explain(f *Failure) *model.Error {
 	e := f.Error
 	e.Model, e.Hint = c.Name, cmp.Or(e.Hint, c.hint(f))
 	words := strings.FieldsFunc(c.secrets.String(e.Message), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	if e.Message = strings.Join(words, " "); len(e.Message) > longest {
-		e.Message = strings.ToValidUTF8(e.Message[:longest], "") + "…"
-	}
+	e.Message = clip.Text(strings.Join(words, " "), longest)
 	return &e
 }
 

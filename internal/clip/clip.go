@@ -1,0 +1,23 @@
+// Package clip cuts text short without splitting a character.
+package clip
+
+import "unicode/utf8"
+
+// Head returns the longest start of text that has at most limit bytes.
+func Head(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit]
+}
+
+// Text is [Head] with "…" after it, if anything was left out.
+func Text(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return Head(text, limit) + "…"
+}
