@@ -97,6 +97,7 @@ type Problem struct {
 // Duration is a [time.Duration] whose JSON is a number of milliseconds.
 type Duration time.Duration
 
+// String writes it as [time.Duration] does.
 func (d Duration) String() string { return time.Duration(d).String() }
 
 // MarshalJSON writes milliseconds.

@@ -30,6 +30,7 @@ type CallError struct {
 	Result jsontext.Value
 }
 
+// Error names the call and says why it failed.
 func (e *CallError) Error() string { return e.Name + ": " + e.Message }
 
 // Is supports [errors.Is].

@@ -42,6 +42,7 @@ type Error struct {
 	Usage event.Usage
 }
 
+// Error gives the model, the status, the message and the hint.
 func (e *Error) Error() string {
 	var b strings.Builder
 	if e.Model != "" {

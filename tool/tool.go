@@ -157,6 +157,7 @@ type Question struct {
 	State string
 }
 
+// Error gives the question.
 func (q *Question) Error() string { return "the tool asks: " + q.Message }
 
 // Reply is a person's answer to a [Question].

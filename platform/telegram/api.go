@@ -39,6 +39,7 @@ type Error struct {
 	} `json:"parameters"`
 }
 
+// Error gives the code and the description.
 func (e *Error) Error() string { return fmt.Sprintf("Telegram answered %d: %s", e.Code, e.Description) }
 
 // refusalIn returns the zero Error unless err is Telegram's.
