@@ -47,7 +47,7 @@ type Agent struct {
 	// is told of. The agent's sessions also hear broadcasts with such names.
 	Signals []string
 
-	catalog atomic.Value // of *catalog
+	catalog atomic.Value // of *lazyCatalog
 }
 
 // Copy returns an agent with the same settings, to be changed before its own

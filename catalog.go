@@ -20,8 +20,7 @@ import (
 // A catalog is what an agent derives from its tools, shared by all its sessions
 // and made only as far as it is used.
 type catalog struct {
-	source []*tool.Tool // as the source gave them
-	items  []*item      // those that are not denied
+	items []*item // those that are not denied
 	// builtins are the agent's own and errand's, in the order in which they are offered.
 	builtins []*item
 	byName   map[string]*item // by real and by legal name
@@ -77,19 +76,25 @@ func (a *Agent) loadCatalog(ctx context.Context) (*catalog, error) {
 		}
 	}
 	for {
-		known := a.catalog.Load()
-		if c, ok := known.(*catalog); ok && tool.Same(c.source, tools) {
-			return c, nil
+		stored := a.catalog.Load()
+		if known, ok := stored.(*lazyCatalog); ok && tool.Same(known.source, tools) {
+			return known.get()
 		}
-		c, err := newCatalog(a, tools)
-		if err != nil || a.catalog.CompareAndSwap(known, c) {
-			return c, err
+		fresh := &lazyCatalog{tools, sync.OnceValues(func() (*catalog, error) { return newCatalog(a, tools) })}
+		if a.catalog.CompareAndSwap(stored, fresh) {
+			return fresh.get()
 		}
 	}
 }
 
+// A lazyCatalog is made once, however many sessions begin at the same moment.
+type lazyCatalog struct {
+	source []*tool.Tool // as the source gave them
+	get    func() (*catalog, error)
+}
+
 func newCatalog(a *Agent, tools []*tool.Tool) (*catalog, error) {
-	c := &catalog{source: tools, byName: make(map[string]*item, len(tools)), denied: map[string]bool{}}
+	c := &catalog{byName: make(map[string]*item, len(tools)), denied: map[string]bool{}}
 	for _, it := range a.builtinItems() {
 		if it.tool.Permission == tool.Deny {
 			c.denied[it.tool.Name] = true

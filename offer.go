@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 
@@ -91,6 +92,8 @@ type standing struct {
 	tools  []model.Tool
 	digest uint64
 	tokens int
+	// latest is the last request's tools, which the next is likely to have too.
+	latest atomic.Pointer[[]model.Tool]
 }
 
 // standing is the same for all of an agent's sessions, unless skills narrow it.
@@ -134,12 +137,17 @@ func (r *run) standing() *standing {
 // offeredTools are the standing tools, then the selected ones in the order in
 // which they joined, so that a new one never moves another.
 func (r *run) offeredTools() []model.Tool {
-	standing := r.standing().tools
-	tools := append(make([]model.Tool, 0, len(standing)+len(r.Offered)), standing...)
+	s, selected := r.standing(), make([]model.Tool, 0, 4)
 	for o, it := range r.selected {
-		tools = append(tools, it.shown)
-		tools[len(tools)-1].Late = o.late
+		selected = append(selected, it.shown)
+		selected[len(selected)-1].Late = o.late
 	}
+	same := func(a, b model.Tool) bool { return a.Name == b.Name && a.Late == b.Late }
+	if latest := s.latest.Load(); latest != nil && slices.EqualFunc((*latest)[len(s.tools):], selected, same) {
+		return *latest
+	}
+	tools := slices.Clip(slices.Concat(s.tools, selected))
+	s.latest.Store(&tools)
 	return tools
 }
 

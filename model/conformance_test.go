@@ -218,7 +218,7 @@ func TestTheMemoIsInvisible(t *testing.T) {
 			}
 			rapid.Check(t, func(t *rapid.T) {
 				req := model.Request{Messages: fixture.Ask("Hi").Messages, Tools: []model.Tool{fixture.Tool("first")}, Memo: &model.Memo{}}
-				for i, action := range rapid.SliceOfN(rapid.IntRange(0, 9), 4, 12).Draw(t, "actions") {
+				for i, action := range rapid.SliceOfN(rapid.IntRange(0, 11), 4, 12).Draw(t, "actions") {
 					name := fmt.Sprint("n", i)
 					position := rapid.IntRange(0, len(req.Messages)-1).Draw(t, "message")
 					switch chosen := &req.Messages[position]; action {
@@ -236,7 +236,11 @@ func TestTheMemoIsInvisible(t *testing.T) {
 					case 4:
 						req.Messages = slices.Clone(req.Messages[:position+1])
 					case 5:
-						req.Tools[0].Description, req.System = name, name
+						req.Tools[0].Description = name
+					case 6:
+						req.System = name
+					case 7:
+						req.MaxTokens = 100 + i
 					default:
 						reply := &model.Reply{Text: name, Calls: slices.Clone(fixture.Full.Calls[:action%3])}
 						req.Messages = append(req.Messages, fixture.Step(reply)...)

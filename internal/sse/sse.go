@@ -36,7 +36,7 @@ type Reader struct {
 
 // NewReader returns a reader that refuses events of more than limit bytes.
 func NewReader(source io.Reader, limit int) *Reader {
-	return &Reader{source: source, limit: limit, buf: make([]byte, 0, bufferSize)}
+	return &Reader{source: source, limit: limit, buf: make([]byte, 0, bufferSize), data: make([]byte, 0, bufferSize/2)}
 }
 
 // Reset starts on another stream, and keeps the buffers unless they have grown large.
