@@ -121,11 +121,7 @@ func (rt *Runtime) broadcast(ctx context.Context, e event.Event) error {
 			return err
 		}
 		e = receipt.Events[0]
-		rt.spawn(func() {
-			for _, id := range woken {
-				rt.kickInBackground(id, store.Info{})
-			}
-		})
+		rt.spawn(func() { rt.wake(woken) })
 	}
 	if event.IsDisplay(e) {
 		for _, h := range rt.allHubs() {

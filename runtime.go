@@ -28,6 +28,10 @@ var ErrClosed = errors.New("the runtime is closed")
 type Config struct {
 	// Store defaults to memory, which forgets on exit.
 	Store store.Store
+	// Queue keeps apart the agents that share a store. The sessions that this
+	// runtime creates join it, and no others run here unless a call names them.
+	// A runtime without one runs every session that falls due.
+	Queue string
 	// Interceptors apply to every agent. The first is the outermost.
 	Interceptors []Interceptor
 	// Lease is how long a silent process keeps its runs. Zero means six seconds.

@@ -34,7 +34,9 @@ type Session struct {
 }
 
 // Session returns the session with an id of up to 256 printable bytes.
-func (rt *Runtime) Session(id string) *Session { return &Session{rt: rt, id: id} }
+func (rt *Runtime) Session(id string) *Session {
+	return &Session{rt: rt, id: id, meta: store.Meta{Queue: rt.config.Queue}}
+}
 
 // ID returns the session's id.
 func (s *Session) ID() string { return s.id }
@@ -45,6 +47,15 @@ func (s *Session) OwnedBy(owner string) *Session {
 	owned := *s
 	owned.meta.Owner = owner
 	return &owned
+}
+
+// Create makes the session if there is none, and describes it. Of several who
+// create one at once, on any nodes, all learn the same owner.
+func (s *Session) Create(ctx context.Context) (store.Info, error) {
+	if _, err := s.commit(ctx, store.Commit{}); err != nil {
+		return store.Info{}, err
+	}
+	return s.Info(ctx)
 }
 
 func checkID(id string) error {

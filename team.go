@@ -230,7 +230,7 @@ func (r *run) prod(key string, f func() error) error {
 }
 
 func (r *run) childSession(began event.Hierarchy) *Session {
-	return &Session{rt: r.rt, id: began.Child, meta: store.Meta{Title: began.Agent, Owner: r.turn.info.Owner, Parent: r.turn.info.ID}}
+	return &Session{rt: r.rt, id: began.Child, meta: store.Meta{Title: began.Agent, Owner: r.turn.info.Owner, Parent: r.turn.info.ID, Queue: r.turn.info.Queue}}
 }
 
 // startChild creates a child's session with its task and any further events,

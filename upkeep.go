@@ -11,7 +11,7 @@ import (
 	"github.com/errand/errand/store"
 )
 
-// Work runs every session that falls due, until ctx ends or the runtime closes:
+// Work runs the sessions of [Config.Queue] that fall due, until ctx ends or the runtime closes:
 // timers, expiring approvals, and runs whose process died. A long-lived program
 // calls it once in a goroutine. Without it a session runs only when a call on
 // this runtime names it.
@@ -29,7 +29,7 @@ func (rt *Runtime) Work(ctx context.Context) {
 		var due []store.Info
 		if free := min(batch, cap(rt.slots)-len(rt.slots)); free > 0 && rt.keepingUp() {
 			var err error
-			if due, err = rt.store.ClaimDue(ctx, free, rt.config.Lease); err != nil && ctx.Err() == nil {
+			if due, err = rt.store.ClaimDue(ctx, rt.config.Queue, free, rt.config.Lease); err != nil && ctx.Err() == nil {
 				rt.config.Logger.Warn("cannot look for due sessions", "error", err)
 			}
 		}
@@ -39,6 +39,18 @@ func (rt *Runtime) Work(ctx context.Context) {
 		if len(due) < batch && !pause.For(ctx, rt.config.Poll) {
 			return
 		}
+	}
+}
+
+// wake runs those of the sessions that are in this runtime's queue.
+func (rt *Runtime) wake(ids []string) {
+	for _, id := range ids {
+		if queue := rt.config.Queue; queue != "" {
+			if info, _, _ := rt.info(rt.life, id); info.Queue != queue { // after an error it stays due, for Work
+				continue
+			}
+		}
+		rt.kickInBackground(id, store.Info{})
 	}
 }
 

@@ -138,6 +138,33 @@ func TestABroadcastWakesOnlyThoseWhoWaitForIt(t *testing.T) {
 	})
 }
 
+func TestAgentsThatShareAStoreKeepToTheirQueues(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		shared := new(store.Memory)
+		agent := func(name string) *errand.Runtime {
+			a := &errand.Agent{Model: modeltest.Always(say(name)), Signals: []string{"signal.alarm"}}
+			rt := newRuntime(t, a, errand.Config{Store: shared, Queue: name})
+			run(t, rt.Session(name), "Watch the door", event.Done)
+			return rt
+		}
+		shop, bank := agent("shop"), agent("bank")
+		heard := func(id string) (speakers []string) {
+			time.Sleep(time.Minute)
+			for _, e := range logOf(t, shop.Session(id)) {
+				if m, ok := e.(event.Message); ok {
+					speakers = append(speakers, m.Text)
+				}
+			}
+			return speakers
+		}
+		go shop.Work(t.Context())
+		equal(t, shop.Broadcast(t.Context(), event.Signal{Topic: "alarm"}), nil)
+		equal(t, fmt.Sprint(heard("shop"), heard("bank")), "[shop shop] [bank]")
+		go bank.Work(t.Context())
+		equal(t, fmt.Sprint(heard("shop"), heard("bank")), "[shop shop] [bank bank]")
+	})
+}
+
 func TestTheEndOfTheContextStopsTheRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := start(t, &errand.Agent{Model: streams(model.Chunk{Text: "One"}, model.Chunk{Text: "two"})}, errand.Config{})

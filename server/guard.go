@@ -220,7 +220,7 @@ func (s *Server) openForInput(ctx context.Context, caller Caller, id string) (*e
 	}
 	// The store settles who owns an id before any input goes in, since two
 	// callers may pick the same one at the same moment, on different nodes.
-	if _, err := s.rt.Store().Append(ctx, store.Commit{Session: id, Meta: store.Meta{Owner: caller.Name}}); err != nil {
+	if _, err := s.rt.Session(id).OwnedBy(caller.Name).Create(ctx); err != nil {
 		return nil, info, err
 	}
 	return s.open(ctx, caller, id)

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"cmp"
+	"container/heap"
 	"context"
 	"fmt"
 	"maps"
@@ -168,17 +169,25 @@ func (m *Memory) Claim(ctx context.Context, session string, ttl time.Duration) (
 }
 
 // ClaimDue implements [Store].
-func (m *Memory) ClaimDue(ctx context.Context, limit int, ttl time.Duration) ([]Info, error) {
+func (m *Memory) ClaimDue(ctx context.Context, queue string, limit int, ttl time.Duration) ([]Info, error) {
 	if err := m.lock(ctx); err != nil {
 		return nil, err
 	}
 	defer m.mu.Unlock()
 	now := time.Now()
 	// All leave the heap first, since a lease with no time would be due again.
-	var due []*session
+	var due, others []*session
 	for len(due) < limit && len(m.due) > 0 && m.due[0].DueAt(now) {
-		due = append(due, m.due[0])
-		m.schedule(m.due[0], time.Time{})
+		if s := m.due[0]; queue == "" || s.Queue == queue {
+			due = append(due, s)
+			m.schedule(s, time.Time{})
+		} else {
+			others = append(others, s)
+			heap.Pop(&m.due)
+		}
+	}
+	for _, s := range others {
+		heap.Push(&m.due, s)
 	}
 	var claimed []Info
 	for _, s := range due {

@@ -15,7 +15,7 @@ import (
 // This file holds the rules that do not depend on where sessions are kept, for
 // every implementation of Store to call.
 
-// MaxName is the most bytes in a session id, owner, key, blob id or topic.
+// MaxName is the most bytes in a session id, owner, queue, key, blob id or topic.
 // These must also be UTF-8.
 const MaxName = 1024
 
@@ -40,7 +40,7 @@ func (c Commit) Check() error {
 			return err
 		}
 	}
-	return cmp.Or(checkNames(c.Session, c.Key, c.Meta.Owner, c.Meta.Parent), checkEvents(c.Events...))
+	return cmp.Or(checkNames(c.Session, c.Key, c.Meta.Owner, c.Meta.Parent, c.Meta.Queue), checkEvents(c.Events...))
 }
 
 // CheckBroadcast reports what is wrong with the arguments of [Store.Broadcast].
@@ -49,10 +49,10 @@ func CheckBroadcast(key string, e event.Event) error { return cmp.Or(checkNames(
 func checkNames(names ...string) error {
 	for _, name := range names {
 		if len(name) > MaxName {
-			return fmt.Errorf("the id, owner, key or topic %.20q… has %d bytes: the limit is %d", name, len(name), MaxName)
+			return fmt.Errorf("the id, owner, queue, key or topic %.20q… has %d bytes: the limit is %d", name, len(name), MaxName)
 		}
 		if !utf8.ValidString(name) {
-			return fmt.Errorf("the id, owner, key or topic %q is not UTF-8", name)
+			return fmt.Errorf("the id, owner, queue, key or topic %q is not UTF-8", name)
 		}
 	}
 	return nil
@@ -178,7 +178,7 @@ func (s Snapshot) check() error {
 	if _, ok := s.Keys[""]; ok {
 		return errors.New("a key is empty")
 	}
-	names := append([]string{s.ID, s.Owner, s.Parent}, s.Topics...)
+	names := append([]string{s.ID, s.Owner, s.Parent, s.Queue}, s.Topics...)
 	names = slices.AppendSeq(slices.AppendSeq(names, maps.Keys(s.Blobs)), maps.Keys(s.Keys))
 	return cmp.Or(checkNames(names...), checkEvents(s.Events...))
 }

@@ -47,8 +47,9 @@ type Store interface {
 	// A lease that ran out is lost only once somebody else has claimed it.
 	Renew(ctx context.Context, leases map[string]int64, ttl time.Duration) (lost []string, err error)
 	// ClaimDue claims up to limit sessions that are due, longest overdue first:
-	// timers, crashed runs and input that nobody has taken.
-	ClaimDue(ctx context.Context, limit int, ttl time.Duration) ([]Info, error)
+	// timers, crashed runs and input that nobody has taken. It looks only in the
+	// named queue, or in all if the name is empty.
+	ClaimDue(ctx context.Context, queue string, limit int, ttl time.Duration) ([]Info, error)
 
 	// Infos describes those of the named sessions that exist, once each, in any order.
 	Infos(ctx context.Context, sessions ...string) ([]Info, error)
@@ -115,6 +116,8 @@ type Meta struct {
 	Owner string `json:"owner,omitzero"`
 	// Parent is the session that delegated to this one.
 	Parent string `json:"parent,omitzero"`
+	// Queue says whose work the session is, where several agents share the store.
+	Queue string `json:"queue,omitzero"`
 }
 
 // Release says how a session rests.

@@ -143,7 +143,7 @@ func (c *crowd) inbox(ctx context.Context, _ int) error {
 // start opens the store again, looks for due work as a new server does, and closes it.
 func (c *crowd) start(ctx context.Context, _ int) error {
 	return withRuntime(ctx, c.location, newAgent("pay"), func(rt *errand.Runtime) error {
-		_, err := rt.Store().ClaimDue(ctx, 64, time.Minute)
+		_, err := rt.Store().ClaimDue(ctx, "", 64, time.Minute)
 		return err
 	})
 }

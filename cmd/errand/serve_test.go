@@ -102,30 +102,37 @@ func TestDemoPrintsALinkThatSignsIn(t *testing.T) {
 	s.terminate()
 }
 
-func TestServeLeavesATerminalsCrashedRunAlone(t *testing.T) {
+func TestAServerTakesUpOnlyItsOwnCrashedRuns(t *testing.T) {
 	w := newWorld(t, calls("placeOrder", `{"body":{"title":"Emma"}}`), says("Ordered."))
-	w.errand("run", "--model", "offline", "--session", "first", "Hello") // makes the store
+	for _, name := range []string{"ours", "theirs"} {
+		w.write(name+".yaml", "instructions: Be brief.\n")
+		s := w.listening(nil, w.with("serve", "--config", name+".yaml")...)
+		s.gets("POST /v1/sessions/"+name+"/events", `{"name":"signal.opened"}`, 202, "")
+		s.terminate()
+	}
 	db, err := sqlite.Open(w.Context(), filepath.Join(w.home, "sessions.db"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer db.Close()
 	// Each is as a process that died at once would leave it.
-	for _, begun := range []struct{ id, owner string }{{"terminal", ""}, {"served", "operator"}} {
+	for _, id := range []string{"terminal", "theirs", "ours"} {
 		input := event.Text{Header: event.Header{Time: time.Now()}, Origin: event.Origin{Human: true}, Text: "Order a book"}
-		if _, err := db.Append(w.Context(), store.Commit{Session: begun.id, Meta: store.Meta{Owner: begun.owner}, Events: []event.Event{input}, Wake: true}); err != nil {
+		if _, err := db.Append(w.Context(), store.Commit{Session: id, Events: []event.Event{input}, Wake: true}); err != nil {
 			t.Fatal(err)
 		}
 	}
-	s := w.listening(nil, w.with("serve", "--yes")...)
+	w.write("ours.yaml", "instructions: Be very brief.\n")
+	s := w.listening(nil, w.with("serve", "--config", "ours.yaml", "--yes")...)
 	for deadline := time.Now().Add(time.Minute); len(w.asked()) < 2 && time.Now().Before(deadline); {
 		time.Sleep(20 * time.Millisecond)
 	}
 	s.gets("GET /v1/sessions/terminal", "", 200, `"seq":1,`)
+	s.gets("GET /v1/sessions/theirs", "", 200, `"seq":2,`)
 	s.terminate()
 	w.errand(w.with("resume", "terminal")...).exits(exitWaiting)
 	if len(w.writes()) != 1 {
-		t.Errorf("the API got %q, want only the served session's order", w.writes())
+		t.Errorf("the API got %q, want only the order of the server's own session", w.writes())
 	}
 }
 

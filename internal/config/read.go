@@ -47,7 +47,7 @@ func (f File) Settings() (*Settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Settings{Agent: Agent{dir: dir}}
+	s := &Settings{Agent: Agent{dir: dir}, file: filepath.Join(dir, filepath.Base(f.Path))}
 	if bad := s.decode(jsonptr.Delete(value, "/$schema"), dir); bad != nil {
 		key := strings.Join(slices.Collect(bad.pointer.Tokens()), ".")
 		return nil, fmt.Errorf("%s:%d: %s", f.Path, yamljson.Line(f.Text, bad.pointer), strings.TrimPrefix(key+": "+bad.message, ": "))

@@ -28,6 +28,9 @@ type Settings struct {
 	Schema  Path       `json:"schema" doc:"answer with JSON that fits this JSON Schema"`
 	Attach  List[Path] `json:"attach" doc:"send a file to the model, or to a call's file field"`
 	Out     Path       `json:"out" doc:"save artifacts in this folder"`
+
+	// file is the path of the errand.yaml, if there is one.
+	file string
 }
 
 // Agent is the settings of the main agent, or of one in its team.

@@ -25,6 +25,7 @@ type Setup struct {
 
 	catalogue tool.Source
 	store     store.Store
+	queue     string
 	runtime   *errand.Runtime
 	closers   []io.Closer
 }
@@ -35,7 +36,7 @@ func (s *Setup) Runtime(ctx context.Context, handler errand.Handler, create bool
 	if err != nil {
 		return nil, err
 	}
-	s.runtime = errand.New(handler, errand.Config{Store: opened, Logger: s.Logger})
+	s.runtime = errand.New(handler, errand.Config{Store: opened, Queue: s.queue, Logger: s.Logger})
 	return s.runtime, nil
 }
 

@@ -151,11 +151,11 @@ func (f faulty) Claim(ctx context.Context, session string, ttl time.Duration) (s
 	return info, info.Epoch != 0, err
 }
 
-func (f faulty) ClaimDue(ctx context.Context, limit int, ttl time.Duration) ([]store.Info, error) {
+func (f faulty) ClaimDue(ctx context.Context, queue string, limit int, ttl time.Duration) ([]store.Info, error) {
 	if !f.node.alive() {
 		return nil, nil
 	}
-	due, err := f.Store.ClaimDue(ctx, limit, ttl)
+	due, err := f.Store.ClaimDue(ctx, queue, limit, ttl)
 	if len(due) > 0 && f.node.point() != nil {
 		return nil, errInjected
 	}

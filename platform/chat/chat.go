@@ -173,8 +173,5 @@ func (c *conversation) find(ctx context.Context, id string) (store.Info, error) 
 	if err := reserved.Check(id); err != nil {
 		return info, fmt.Errorf("%w: %w", errand.ErrInvalid, err)
 	}
-	if _, err := c.rt.Store().Append(ctx, store.Commit{Session: id, Meta: store.Meta{Owner: c.name}}); err != nil {
-		return info, err
-	}
-	return session.Info(ctx)
+	return session.OwnedBy(c.name).Create(ctx)
 }

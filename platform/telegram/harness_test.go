@@ -167,11 +167,11 @@ func (f *flaky) Claim(ctx context.Context, session string, ttl time.Duration) (s
 	return f.Store.Claim(ctx, session, ttl)
 }
 
-func (f *flaky) ClaimDue(ctx context.Context, limit int, ttl time.Duration) ([]store.Info, error) {
+func (f *flaky) ClaimDue(ctx context.Context, queue string, limit int, ttl time.Duration) ([]store.Info, error) {
 	if f.cut.Load() {
 		return nil, nil
 	}
-	return f.Store.ClaimDue(ctx, limit, ttl)
+	return f.Store.ClaimDue(ctx, queue, limit, ttl)
 }
 
 type transport func(*http.Request) (*http.Response, error)

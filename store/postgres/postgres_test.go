@@ -188,7 +188,7 @@ func skipsLocked(t *testing.T, server *pgtest.Server) {
 	check(t, errors.Join(say(t.Context(), s, "locked", "x"), say(t.Context(), s, "free", "x")))
 	_, err := connect(t, url).Exec(t.Context(), "BEGIN; SELECT FROM errand_sessions WHERE id = 'locked' FOR UPDATE")
 	check(t, err)
-	if due, err := s.ClaimDue(t.Context(), 9, time.Hour); len(due) != 1 || due[0].ID != "free" || err != nil {
+	if due, err := s.ClaimDue(t.Context(), "", 9, time.Hour); len(due) != 1 || due[0].ID != "free" || err != nil {
 		t.Errorf("claimed %v, %v", due, err)
 	}
 }

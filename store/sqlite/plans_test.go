@@ -26,7 +26,8 @@ func TestEveryStatementUsesAnIndex(t *testing.T) {
 	var errs []error
 	note := func(_ any, err error) { errs = append(errs, err) }
 	note(s.Append(ctx, store.Commit{Session: "a", Key: "k", Wake: true, Blobs: map[string][]byte{"b": {1}}}))
-	note(s.ClaimDue(ctx, 1, 0))
+	note(s.ClaimDue(ctx, "", 1, 0))
+	note(s.ClaimDue(ctx, "shop", 1, 0))
 	info, _, err := s.Claim(ctx, "a", time.Hour)
 	note(nil, err)
 	note(s.Append(ctx, store.Commit{Session: "a", Epoch: info.Epoch, Release: &store.Release{Topics: []string{"*"}}}))
@@ -67,7 +68,7 @@ func TestEveryStatementUsesAnIndex(t *testing.T) {
 				err := r.Scan(new(int64), new(int64), new(int64), &step)
 				plan += step + "\n"
 				return err
-			}, "EXPLAIN QUERY PLAN "+statement, make([]any, 12)...)
+			}, "EXPLAIN QUERY PLAN "+statement, make([]any, 13)...)
 			return nil
 		}); err != nil {
 			t.Fatal(err)

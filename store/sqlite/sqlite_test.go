@@ -176,7 +176,7 @@ func TestFormatVersion1OpensWhole(t *testing.T) {
 	if _, woken, err := s.Broadcast(t.Context(), "", event.Signal{Topic: "paid"}); len(woken) != 1 || err != nil {
 		t.Errorf("woke %v, %v", woken, err)
 	}
-	if due, err := s.ClaimDue(t.Context(), 9, time.Hour); len(due) != 2 || err != nil {
+	if due, err := s.ClaimDue(t.Context(), "", 9, time.Hour); len(due) != 2 || err != nil {
 		t.Errorf("claimed %v, %v", due, err)
 	}
 }
@@ -188,7 +188,7 @@ func makeFixture(t *testing.T, fixture string) []byte {
 	s := open(t, path)
 	for _, c := range []store.Commit{
 		{
-			Session: "order", Meta: store.Meta{Title: "Buy a laptop", Owner: "ada"}, Key: "message-1", Wake: true, Base: 1,
+			Session: "order", Meta: store.Meta{Title: "Buy a laptop", Owner: "ada", Queue: "shop"}, Key: "message-1", Wake: true, Base: 1,
 			Events: []event.Event{event.Text{Header: head, Text: "Buy a laptop"}, event.RunStarted{Header: head}},
 			Blobs:  map[string][]byte{"photo": {0, 1, 255}},
 		},
@@ -197,7 +197,7 @@ func makeFixture(t *testing.T, fixture string) []byte {
 		_, err := s.Append(ctx, c)
 		check(t, err)
 	}
-	leases, err := s.ClaimDue(ctx, 2, 0)
+	leases, err := s.ClaimDue(ctx, "", 2, 0)
 	check(t, err)
 	_, err = s.Append(ctx, store.Commit{
 		Session: "order", Epoch: leases[0].Epoch, Events: []event.Event{event.ApprovalRequested{Header: head}},

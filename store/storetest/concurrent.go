@@ -100,7 +100,7 @@ func sharedClaims(s suite) {
 	claimed := make([][]string, 6)
 	s.together(len(claimed), func(i int) error {
 		for {
-			infos, err := s.store.ClaimDue(s.Context(), 3, long)
+			infos, err := s.store.ClaimDue(s.Context(), "", 3, long)
 			if claimed[i] = append(claimed[i], ids(infos)...); len(infos) == 0 {
 				return err
 			}

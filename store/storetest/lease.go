@@ -1,6 +1,8 @@
 package storetest
 
 import (
+	"cmp"
+	"strings"
 	"time"
 
 	"github.com/errand/errand/store"
@@ -94,4 +96,17 @@ func claimDue(s suite) {
 	s.equal("info", first[0], s.info("input"))
 	s.equal("status", first[0].Status, store.Running)
 	s.equal("the rest, once each", ids(s.claimDue(9, spent)), []string{"timer"})
+}
+
+func queues(s suite) {
+	for _, id := range []string{"shop 1", "", "bank 1", "shop 2", "shop 3"} {
+		queue, _, _ := strings.Cut(id, " ")
+		s.append(store.Commit{Session: cmp.Or(id, "loose"), Meta: store.Meta{Queue: queue}, Wake: true})
+		tick()
+	}
+	due, err := s.store.ClaimDue(s.Context(), "shop", 2, long)
+	s.ok(err)
+	s.equal("one queue", ids(due), []string{"shop 1", "shop 2"})
+	s.equal("its name", due[0].Queue, "shop")
+	s.equal("all queues, in their old order", ids(s.claimDue(9, long)), []string{"loose", "bank 1", "shop 3"})
 }

@@ -169,7 +169,7 @@ func (s suite) load(export string) (int, error) {
 
 func export(s suite) {
 	s.append(store.Commit{
-		Session: "a", Meta: store.Meta{Title: "T", Owner: "ada"}, Key: "k", Events: texts("one", "nul\x00"), Base: 1,
+		Session: "a", Meta: store.Meta{Title: "T", Owner: "ada", Queue: "shop"}, Key: "k", Events: texts("one", "nul\x00"), Base: 1,
 		Blobs: map[string][]byte{"b": {0, 255}, "empty": nil},
 	})
 	wakeAt := time.Now().Add(long).Truncate(time.Second)

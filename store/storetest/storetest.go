@@ -23,7 +23,7 @@ func Run(t *testing.T, open func(*testing.T) store.Store) {
 		{"Append", appending}, {"EveryEvent", everyEvent}, {"AnyText", anyText}, {"Paging", paging},
 		{"LargeEvents", largeEvents}, {"Blobs", blobs}, {"Keys", keys}, {"Conditions", conditions},
 		{"Refusals", refusals}, {"Broadcast", broadcast},
-		{"Claim", claim}, {"Release", release}, {"Expiry", expiry}, {"Timer", timer}, {"ClaimDue", claimDue},
+		{"Claim", claim}, {"Release", release}, {"Expiry", expiry}, {"Timer", timer}, {"ClaimDue", claimDue}, {"Queues", queues},
 		{"List", list}, {"Delete", deletion}, {"Prune", prune},
 		{"PruneOrphans", pruneOrphans}, {"PruneBroadcasts", pruneBroadcasts},
 		{"Export", export}, {"ImportIsAllOrNothing", importWhole},
@@ -192,7 +192,7 @@ func (s suite) claim(session string, ttl time.Duration) int64 {
 
 func (s suite) claimDue(limit int, ttl time.Duration) []store.Info {
 	s.Helper()
-	infos, err := s.store.ClaimDue(s.Context(), limit, ttl)
+	infos, err := s.store.ClaimDue(s.Context(), "", limit, ttl)
 	s.ok(err)
 	return infos
 }

@@ -28,15 +28,18 @@ func (s *Store) Claim(ctx context.Context, session string, ttl time.Duration) (s
 }
 
 // ClaimDue implements [store.Store].
-func (s *Store) ClaimDue(ctx context.Context, limit int, ttl time.Duration) ([]store.Info, error) {
+func (s *Store) ClaimDue(ctx context.Context, queue string, limit int, ttl time.Duration) ([]store.Info, error) {
 	var claimed []store.Info
 	err := s.transact(ctx, func(t *txn) error {
 		claimed = nil
 		if err := t.load(); err != nil {
 			return err
 		}
-		t.Query(t.hold, "SELECT "+columns+` FROM errand_sessions WHERE wake_at > 0 AND wake_at <= $1
-			ORDER BY wake_at LIMIT CAST($2 AS BIGINT)`+t.dialect.TryLock, micros(t.now), int64(max(limit, 0)))
+		where, args := "wake_at > 0 AND wake_at <= $1", []any{micros(t.now), int64(max(limit, 0))}
+		if queue != "" {
+			where, args = where+" AND queue = $3", append(args, queue)
+		}
+		t.Query(t.hold, "SELECT "+columns+" FROM errand_sessions WHERE "+where+" ORDER BY wake_at LIMIT CAST($2 AS BIGINT)"+t.dialect.TryLock, args...)
 		if err := t.Flush(); err != nil {
 			return err
 		}

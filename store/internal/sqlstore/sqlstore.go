@@ -105,7 +105,7 @@ const ownedRoot = "owner <> '' AND parent || '' = ''"
 func Schema(text, bytes, keyed string) []string {
 	return strings.Split(strings.NewReplacer("STRING", text, "BYTES", bytes, "KEYED", keyed).Replace(`
 CREATE TABLE errand_sessions (
-	id STRING PRIMARY KEY, title STRING NOT NULL, owner STRING NOT NULL, parent STRING NOT NULL,
+	id STRING PRIMARY KEY, title STRING NOT NULL, owner STRING NOT NULL, parent STRING NOT NULL, queue STRING NOT NULL,
 	created BIGINT NOT NULL, updated BIGINT NOT NULL, seq BIGINT NOT NULL, base BIGINT NOT NULL,
 	status STRING NOT NULL, epoch BIGINT NOT NULL, wake_at BIGINT NOT NULL, topics STRING NOT NULL) KEYED;
 CREATE INDEX errand_due ON errand_sessions (wake_at) WHERE wake_at > 0;

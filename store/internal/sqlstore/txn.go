@@ -54,7 +54,7 @@ func (s *Store) transact(ctx context.Context, work func(*txn) error) error {
 }
 
 const (
-	columns       = "id, title, owner, parent, created, updated, seq, base, status, epoch, wake_at, topics"
+	columns       = "id, title, owner, parent, queue, created, updated, seq, base, status, epoch, wake_at, topics"
 	selectSession = "SELECT " + columns + " FROM errand_sessions WHERE id = $1"
 )
 
@@ -64,7 +64,7 @@ func scanInfo(r Row) (store.Info, error) {
 		created, updated, wakeAt int64
 		status, topics           string
 	)
-	err := r.Scan(&i.ID, &i.Title, &i.Owner, &i.Parent, &created, &updated, &i.Seq, &i.Base, &status, &i.Epoch, &wakeAt, &topics)
+	err := r.Scan(&i.ID, &i.Title, &i.Owner, &i.Parent, &i.Queue, &created, &updated, &i.Seq, &i.Base, &status, &i.Epoch, &wakeAt, &topics)
 	i.Status, i.Created, i.Updated, i.WakeAt = store.Status(status), fromMicros(created), fromMicros(updated), fromMicros(wakeAt)
 	if err == nil && topics != "" {
 		err = json.Unmarshal([]byte(topics), &i.Topics)
@@ -195,8 +195,8 @@ func (t *txn) saveSession(was, s store.Info) error {
 		}
 	}
 	insert := func(onConflict string) {
-		t.Exec("INSERT INTO errand_sessions VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)"+onConflict,
-			s.ID, s.Title, s.Owner, s.Parent, micros(s.Created), micros(s.Updated), s.Seq, s.Base,
+		t.Exec("INSERT INTO errand_sessions VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)"+onConflict,
+			s.ID, s.Title, s.Owner, s.Parent, s.Queue, micros(s.Created), micros(s.Updated), s.Seq, s.Base,
 			string(s.Status), s.Epoch, micros(s.WakeAt), string(topics))
 	}
 	sameState := s.Status == was.Status && s.Epoch == was.Epoch && s.WakeAt.Equal(was.WakeAt) && slices.Equal(was.Topics, s.Topics)
