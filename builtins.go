@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/result"
 	"github.com/errand/errand/model"
@@ -132,7 +133,7 @@ func (t *Turn) resultAfter(ctx context.Context, after int64, ref string) (jsonte
 	}
 	switch {
 	case ended == nil:
-		return nil, fmt.Errorf("no finished call has the id %q; the latest are %q", clip(ref, 80), known)
+		return nil, fmt.Errorf("no finished call has the id %q; the latest are %q", clip.Text(ref, 80), known)
 	case ended.Blob != "":
 		return t.rt.store.Blob(ctx, t.info.ID, ended.Blob)
 	case ended.Result == nil:

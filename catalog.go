@@ -11,6 +11,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/tokens"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/tool"
@@ -170,7 +171,7 @@ func (r *run) unknownTool(name string) string {
 	for i, it := range r.catalog.items {
 		names[i] = wireName(it.tool.Name)
 	}
-	reason := fmt.Sprintf("there is no tool named %q.", clip(name, 100))
+	reason := fmt.Sprintf("there is no tool named %q.", clip.Text(name, 100))
 	if nearest := tool.Nearest(name, names, 3); len(nearest) > 0 {
 		reason += " The closest are " + strings.Join(nearest, ", ") + "."
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
@@ -110,7 +111,7 @@ func (ch chooser) choose(ctx context.Context, items []*item) (chosen []index.Mat
 	for _, it := range items {
 		name := wireName(it.tool.Name)
 		unchosen[name] = it.tool
-		fmt.Fprintf(&list, "\n%s: %s", name, strings.Join(strings.Fields(clip(it.tool.Description, 200)), " "))
+		fmt.Fprintf(&list, "\n%s: %s", name, strings.Join(strings.Fields(clip.Text(it.tool.Description, 200)), " "))
 	}
 	req := plainRequest(ch.stage, ch.prompt+"\n"+list.String(), strings.TrimSpace(ch.conversation))
 	req.Tools = []model.Tool{chooseTools}

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/tokens"
 	"github.com/errand/errand/model"
 )
@@ -179,7 +180,7 @@ func (r *run) summarise(ctx context.Context, cut, window int) (string, error) {
 
 func clipTokens(text string, limit int) string {
 	for n := tokens.Estimate(text); n > limit; n = tokens.Estimate(text) {
-		text = clip(text, len(text)*limit/n*9/10)
+		text = clip.Text(text, len(text)*limit/n*9/10)
 	}
 	return text
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/result"
 	"github.com/errand/errand/internal/tokens"
 	"github.com/errand/errand/model"
@@ -43,9 +44,9 @@ func (s *state) admit(through int64) {
 		}
 		if words := wordsOf(e); words != "" {
 			if s.Request != "" {
-				s.Earlier = appendBounded(s.Earlier, clip(s.Request, 1000), 3)
+				s.Earlier = appendBounded(s.Earlier, clip.Text(s.Request, 1000), 3)
 			}
-			s.Request, s.Payload = clip(words, 8000), hasPayload(e)
+			s.Request, s.Payload = clip.Text(words, 8000), hasPayload(e)
 		}
 		if text, ok := e.(event.Text); ok && text.Schema != nil {
 			s.Schema = text.Schema

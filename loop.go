@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/model"
 )
 
@@ -91,7 +92,7 @@ func (r *run) checkProgress() error {
 	case worst.times >= failAfterRepeats:
 		return &limitError{code: "repeating", message: fmt.Sprintf(
 			"the model repeated the same failing call to %s %d times (%s): rephrase the request, or use a stronger model",
-			worst.tool, worst.times, clip(worst.result, 200))}
+			worst.tool, worst.times, clip.Text(worst.result, 200))}
 	case worst.times >= warnAfterRepeats:
 		r.warn("repeating", fmt.Sprintf("the same call to %s has failed %d times", worst.tool, worst.times), r.prompts.Repeating)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/brief"
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/words"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/tool/index"
@@ -282,7 +283,7 @@ func (c *catalog) crowding() float64 {
 // has, the more things it asks for.
 func (c *catalog) allowance(text string) int {
 	const base, perWord, most = 450, 250, 3500
-	return min(int(c.crowding()*float64(base+perWord*len(words.Terms(clip(text, 1000))))), most)
+	return min(int(c.crowding()*float64(base+perWord*len(words.Terms(clip.Text(text, 1000))))), most)
 }
 
 // withinBudget keeps the best matches that fit, and always the very best.

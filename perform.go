@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/pause"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/schema"
@@ -235,7 +236,7 @@ func (r *run) execute(ctx context.Context, j *job) {
 		ended.Status, ended.Error = event.CallCancelled, fmt.Sprintf("The call was cancelled: %v.", cause)
 		r.turn.Emit(ended)
 	default:
-		ended.Error = clip(scrub.String(err.Error()), 4000)
+		ended.Error = clip.Text(scrub.String(err.Error()), 4000)
 		r.turn.Emit(ended)
 	}
 	_ = r.turn.Commit() // perform's own commit reports the error

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/store"
 )
 
@@ -181,7 +182,7 @@ func (s *Session) commit(ctx context.Context, c store.Commit) (after int64, err 
 		// Having no run id is what marks an event as coming from outside the run.
 		c.Events[i] = event.Stamp(withBlobs(e, &c.Blobs), event.Header{SessionID: s.id, Time: time.Now().UTC(), Path: e.Head().Path})
 		if text, ok := e.(event.Text); ok && c.Meta.Title == "" {
-			c.Meta.Title = clip(strings.Join(strings.Fields(clip(text.Text, 400)), " "), 80)
+			c.Meta.Title = clip.Text(strings.Join(strings.Fields(clip.Text(text.Text, 400)), " "), 80)
 		}
 	}
 	receipt, err := s.rt.store.Append(ctx, c)
@@ -193,15 +194,4 @@ func (s *Session) commit(ctx context.Context, c store.Commit) (after int64, err 
 		s.rt.kick(s.id, store.Info{}, nil)
 	}
 	return max(0, receipt.Seq-int64(len(c.Events))), nil
-}
-
-// clip cuts text to about limit bytes, at a whole character, and marks the cut.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit] + "…"
 }

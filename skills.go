@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
@@ -104,7 +105,7 @@ func (r *run) useSkill(ctx context.Context, _ tool.Call, in skillArguments) (too
 	loaded := slices.ContainsFunc(r.Skills, func(e event.SkillActivated) bool { return e.Skill == s.Name })
 	if !ok || s.PersonOnly && (!loaded || in.File == "") {
 		closest, err := r.matchSkills(ctx, in.Name)
-		return tool.Result{}, cmp.Or(err, fmt.Errorf("there is no skill named %q. The closest:%s", clip(in.Name, 100), cmp.Or(listSkills(closest), " none")))
+		return tool.Result{}, cmp.Or(err, fmt.Errorf("there is no skill named %q. The closest:%s", clip.Text(in.Name, 100), cmp.Or(listSkills(closest), " none")))
 	}
 	if in.File != "" {
 		return s.read(in.File)
@@ -149,11 +150,11 @@ func (s Skill) fileNames() []string {
 func (s Skill) read(name string) (tool.Result, error) {
 	name = path.Clean(name)
 	if s.Files == nil || !fs.ValidPath(name) || strings.Contains("/"+name, "/.") {
-		return tool.Result{}, fmt.Errorf("the skill has no file %q; it has %q", clip(name, 200), s.fileNames())
+		return tool.Result{}, fmt.Errorf("the skill has no file %q; it has %q", clip.Text(name, 200), s.fileNames())
 	}
 	f, err := s.Files.Open(name)
 	if err != nil {
-		return tool.Result{}, fmt.Errorf("the skill has no file %q; it has %q", clip(name, 200), s.fileNames())
+		return tool.Result{}, fmt.Errorf("the skill has no file %q; it has %q", clip.Text(name, 200), s.fileNames())
 	}
 	defer f.Close()
 	data, err := textfile.ReadAll(textfile.NewReader(f), skillFileLimit)

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
@@ -93,7 +94,7 @@ func (r *run) endedByAnswer(c *call) bool {
 func askOutcome(action event.Action, args jsontext.Value, why string) event.InputRequested {
 	return event.InputRequested{
 		RequestID: NewID("req_"), Action: action, Kind: event.AskOutcome, Arguments: args,
-		Message: fmt.Sprintf("The outcome of %s is unknown (%s). Did it happen?", cmp.Or(action.Operation, action.Tool), clip(why, 500)),
+		Message: fmt.Sprintf("The outcome of %s is unknown (%s). Did it happen?", cmp.Or(action.Operation, action.Tool), clip.Text(why, 500)),
 		Schema: jsontext.Value(`{"type":"object","properties":{"outcome":{"type":"string","oneOf":[` +
 			`{"const":"` + event.Happened + `","title":"It happened"},` +
 			`{"const":"` + event.NotHappened + `","title":"It did not happen"},` +
