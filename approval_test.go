@@ -55,7 +55,7 @@ func TestDenyEditAndAllow(t *testing.T) {
 	edit := yes
 	edit.Arguments = jsontext.Value(`{"id":"many"}`)
 	again := answer(t, s, edit, event.Waiting)
-	contains(t, last[event.Error](t, again).Message, "/id")
+	contains(t, last[event.Error](t, again).Message, "id: must be integer")
 	equal(t, string(last[event.ApprovalRequested](t, again).Arguments), `{"id":2}`)
 	edit.Arguments = jsontext.Value(`{"id": 20}`)
 	answer(t, s, edit, event.Waiting)

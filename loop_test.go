@@ -67,7 +67,7 @@ func TestEveryProblemGoesBackToTheModel(t *testing.T) {
 	m := modeltest.New(call("getBook", `{"title":[1]}`), call("getBook", `{"id":7}`), say("Done."))
 	all := run(t, start(t, &errand.Agent{Model: m, Tools: tool.Set{l.read("getBook", bookSchema, nil)}}, errand.Config{}), "Go", event.Done)
 	equal(t, len(last[event.CallRejected](t, all).Problems), 2)
-	contains(t, shown(m), "/id", "/title")
+	contains(t, shown(m), "\nid: is required", "\ntitle: must be string")
 	l.expect(t, `getBook{"id":7}`)
 }
 
@@ -309,7 +309,7 @@ func TestTypedOutput(t *testing.T) {
 	if got != (book{9007199254740993, "Dune"}) || err != nil {
 		t.Fatalf("got %v, %v", got, err)
 	}
-	contains(t, shown(m), "not JSON", "/title")
+	contains(t, shown(m), "not JSON", "\ntitle: is required")
 	run(t, s, "Thanks", event.Done) // the schema was for one request
 	_, err = errand.AskFor[[]book](t.Context(), s, "All?")
 	contains(t, fmt.Sprint(err), "did not fit its schema in 3 attempts")
