@@ -297,6 +297,22 @@ func paced(pieces ...string) http.HandlerFunc {
 	}
 }
 
+func TestACharacterThatIsSplitBetweenChunksArrivesWhole(t *testing.T) {
+	pieces := []string{`a\ud83d`, `\uDE00\uD83D`, `\ude80`, `\ud83d`, `\ude00 \\ud83d`}
+	var events []string
+	for _, piece := range pieces {
+		events = append(events, fixture.Delta(`{"content":"`+piece+`"}`))
+	}
+	for _, piece := range pieces {
+		events = append(events, fixture.Delta(`{"tool_calls":[{"index":0,"id":"1","function":{"name":"a","arguments":"`+piece+`"}}]}`))
+	}
+	o, _ := ask(t, fixture.Chat, fixture.Stream(append(events, fixture.Finish("tool_calls"))...))
+	const want = `a😀🚀😀 \ud83d`
+	if o.err != nil || o.Reply.Text != want || len(o.Reply.Calls) != 1 || o.Reply.Calls[0].Arguments != want {
+		t.Errorf("got %+v, %v", o.Reply, o.err)
+	}
+}
+
 func TestS12_SilenceTimesOutAndSlownessDoesNot(t *testing.T) {
 	each(t, func(t *testing.T, p fixture.Protocol) {
 		impatient := func(reply http.HandlerFunc) (model.Model, *fixture.Server) {

@@ -35,6 +35,6 @@ func (b *buffers) release() {
 	b.body.Reset(nil)
 	b.events.Reset(nil)
 	b.scanner.Reset(nil)
-	b.preamble = b.preamble[:0]
+	b.scanner.halves, b.preamble = halves{}, b.preamble[:0]
 	spareBuffers.Put(b)
 }

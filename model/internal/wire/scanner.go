@@ -18,12 +18,14 @@ type Scanner struct {
 	scratch []byte
 	err     error
 	ignored int64 // where the object's first members end that nobody read
+	halves  halves
 }
 
 // Reset starts on another value.
 func (s *Scanner) Reset(data []byte) {
 	s.source, s.data, s.err, s.ignored = *bytes.NewBuffer(data), data, nil, 1
 	s.decoder.Reset(&s.source, lenient)
+	s.halves.advance()
 }
 
 // Err returns the first syntax error.
@@ -61,7 +63,7 @@ func (s *Scanner) Unquote(value jsontext.Value) []byte {
 	if len(value) < 2 || value[0] != '"' {
 		return nil
 	}
-	s.scratch, _ = jsontext.AppendUnquote(s.scratch[:0], value) // invalid UTF-8 becomes U+FFFD
+	s.scratch, _ = jsontext.AppendUnquote(s.scratch[:0], s.halves.join(value)) // invalid UTF-8 becomes U+FFFD
 	return s.scratch
 }
 
