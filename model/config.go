@@ -13,9 +13,9 @@ type Config struct {
 	BaseURL string
 	// APIKey is the key for the provider, or for BaseURL.
 	APIKey string
-	// HTTPClient sends the requests. Leave its Timeout zero, or it cuts long
+	// Client sends the requests. Leave its Timeout zero, or it cuts long
 	// replies. Redirects to another origin are never followed.
-	HTTPClient *http.Client
+	Client *http.Client
 	// Header goes with every request and wins over the adapter's own headers.
 	Header http.Header
 

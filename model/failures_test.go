@@ -122,7 +122,7 @@ func TestTheUsualKeyGoesOnlyToItsProvider(t *testing.T) {
 		t.Setenv(p.KeyVar, " usual-key\r\n")
 		s := fixture.Serve(t, p.Say("Four."))
 		request := func(config model.Config) string {
-			config.HTTPClient = s.Client
+			config.Client = s.Client
 			collect(t, p.New(config), fixture.Ask("Hi")).says(t, "Four.")
 			return fmt.Sprint(s.Requests()[len(s.Requests())-1])
 		}
@@ -188,7 +188,7 @@ func TestP14_OpenAIGetsResponsesAndOthersAHint(t *testing.T) {
 			"http://gateway.test/a%2Fb/chat/completions/": "gateway.test/a%2Fb/chat/completions",
 		} {
 			s := fixture.Serve(t, refusal("No"))
-			collect(t, openai.New("gpt-5.5", model.Config{BaseURL: base, HTTPClient: s.Client}), fixture.Ask("Hi"))
+			collect(t, openai.New("gpt-5.5", model.Config{BaseURL: base, Client: s.Client}), fixture.Ask("Hi"))
 			equal(t, base, s.Requests()[0].URL, want)
 		}
 	})
@@ -201,7 +201,7 @@ func TestP14_OpenAIGetsResponsesAndOthersAHint(t *testing.T) {
 func TestAzure(t *testing.T) {
 	run(t, "chat", func(t *testing.T) {
 		s := fixture.Serve(t, fixture.Chat.Say("Four."))
-		config := model.Config{BaseURL: "https://azure.test/openai/deployments/d?api-version=2024-10-21", APIKey: "azure-key", HTTPClient: s.Client}
+		config := model.Config{BaseURL: "https://azure.test/openai/deployments/d?api-version=2024-10-21", APIKey: "azure-key", Client: s.Client}
 		collect(t, openai.New("d", config), fixture.Ask("Hi")).says(t, "Four.")
 		equal(t, "the URL", s.Requests()[0].URL, "azure.test/openai/deployments/d/chat/completions?api-version=2024-10-21")
 		equal(t, "the key", s.Requests()[0].Header.Get("Api-Key"), "azure-key")
@@ -211,7 +211,7 @@ func TestAzure(t *testing.T) {
 func TestAMissingV1IsAdded(t *testing.T) {
 	run(t, "chat", func(t *testing.T) {
 		s := fixture.Serve(t, http.NotFound, fixture.Chat.Say("Four."))
-		collect(t, openai.New("qwen3", model.Config{BaseURL: "http://gateway.test", HTTPClient: s.Client}), fixture.Ask("Hi")).says(t, "Four.")
+		collect(t, openai.New("qwen3", model.Config{BaseURL: "http://gateway.test", Client: s.Client}), fixture.Ask("Hi")).says(t, "Four.")
 		equal(t, "the URL", s.Requests()[1].URL, "gateway.test/v1/chat/completions")
 	})
 }

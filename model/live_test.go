@@ -23,7 +23,7 @@ func TestLive(t *testing.T) {
 	defer client.CloseIdleConnections()
 	for _, p := range []fixture.Protocol{fixture.Chat, fixture.Responses, fixture.Anthropic} {
 		t.Run(p.Name, func(t *testing.T) {
-			config := model.Config{BaseURL: url, HTTPClient: client, MaxTokens: 8, Temperature: new(0.0), Retries: -1}
+			config := model.Config{BaseURL: url, Client: client, MaxTokens: 8, Temperature: new(0.0), Retries: -1}
 			m := p.Adapter("local", config)
 			answers := func(req *model.Request) outcome {
 				o := collect(t, m, req)

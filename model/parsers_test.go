@@ -1,12 +1,14 @@
 package model_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -22,7 +24,7 @@ func (c canned) RoundTrip(*http.Request) (*http.Response, error) {
 }
 
 func cannedModel(p fixture.Protocol, response string) model.Model {
-	return p.New(model.Config{BaseURL: "http://gateway.test/v1", HTTPClient: &http.Client{Transport: canned(response)}, Retries: -1})
+	return p.New(model.Config{BaseURL: "http://gateway.test/v1", Client: &http.Client{Transport: canned(response)}, Retries: -1})
 }
 
 // Whatever a server sends, the stream keeps its promises and the reply can go back.
@@ -47,6 +49,38 @@ func FuzzParsers(f *testing.F) {
 		req.EditBody = func(b []byte) ([]byte, error) { body = b; return b, nil }
 		if o := collect(t, m, req); o.err != nil || !body.IsValid(jsontext.AllowDuplicateNames(true)) {
 			t.Errorf("the reply went back as %s: %v", body, o.err)
+		}
+	})
+}
+
+// refusing answers every request with one failure, from memory.
+type refusing struct {
+	status     int
+	wait, body string
+}
+
+func (r refusing) RoundTrip(*http.Request) (*http.Response, error) {
+	header := http.Header{"Retry-After": {r.wait}, "Retry-After-Ms": {r.wait}}
+	return &http.Response{StatusCode: r.status, Header: header, Body: io.NopCloser(strings.NewReader(r.body))}, nil
+}
+
+// Whatever a refusal says, it ends the request with a short error of some kind.
+func FuzzRefusals(f *testing.F) {
+	for i, body := range []string{
+		`{"error":{"message":"Unsupported parameter: 'stream_options'","code":"invalid_value","param":"a"}}`,
+		`{"type":"error","error":{"type":"invalid_request_error","message":"prompt is too long: 9 tokens > 8 maximum"}}`,
+		`[{"error":{"code":429,"status":"RESOURCE_EXHAUSTED","details":[{"retryDelay":"1.5s"}]}}]`,
+		"<html><title>Bad gateway</title>", `{"detail":[{"msg":"a"}]}`,
+	} {
+		f.Add(uint8(i), uint8(0), "1e9", body)
+		f.Add(uint8(i), uint8(29), "Wed, 21 Oct 2015 07:28:00 GMT", body)
+	}
+	f.Fuzz(func(t *testing.T, protocol, status uint8, wait, body string) {
+		client := &http.Client{Transport: refusing{http.StatusBadRequest + int(status), wait, body}}
+		m := fixture.Protocols[int(protocol)%len(fixture.Protocols)].New(model.Config{BaseURL: "http://gateway.test/v1", Client: client, Retries: -1})
+		failure, ok := errors.AsType[*model.Error](collect(t, m, fixture.Ask("Hi")).err)
+		if !ok || failure.Kind == "" || failure.RetryAfter < 0 || len(failure.Error()) > 4000 || !utf8.ValidString(failure.Error()) {
+			t.Errorf("got %#v", failure)
 		}
 	})
 }

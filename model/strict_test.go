@@ -57,7 +57,7 @@ func serveStrictly(t *testing.T, v vendor) *strictServer {
 	s := &strictServer{vendor: v}
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
-	s.config = model.Config{BaseURL: server.URL + v.base, HTTPClient: server.Client(), Retries: 1}
+	s.config = model.Config{BaseURL: server.URL + v.base, Client: server.Client(), Retries: 1}
 	return s
 }
 

@@ -63,8 +63,8 @@ func NewClient(p Provider, name string, configs []model.Config) *Client {
 	cfg := &c.Config
 	cfg.Retries = max(cmp.Or(cfg.Retries, 3), 0)
 	cfg.IdleTimeout = cmp.Or(min(max(cfg.IdleTimeout, 0), math.MaxInt64/keepAliveFactor), 5*time.Minute)
-	if cfg.HTTPClient != nil {
-		c.http = *cfg.HTTPClient
+	if cfg.Client != nil {
+		c.http = *cfg.Client
 	} else {
 		c.http.Transport = sharedTransport()
 	}
@@ -116,7 +116,7 @@ func (c *Client) authorize(p Provider) {
 	switch {
 	case strings.ContainsFunc(key, unicode.IsControl):
 		c.broken = &model.Error{Kind: model.KindAuth, Message: "the API key holds a line break or a control character", Hint: c.keyHint}
-	case c.Own && key == "" && len(secrets) == 0 && c.Config.HTTPClient == nil: // a client may sign requests itself
+	case c.Own && key == "" && len(secrets) == 0 && c.Config.Client == nil: // a client may sign requests itself
 		c.broken = &model.Error{Kind: model.KindAuth, Message: "no API key", Hint: c.keyHint}
 	}
 	if user := c.Base.User; user != nil {
