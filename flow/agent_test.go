@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/flow"
@@ -140,4 +142,44 @@ func TestALongHistoryIsCompacted(t *testing.T) {
 	if got := transcript(last); len(logged[event.Compacted](b)) < 2 || !strings.HasPrefix(got, "Summary") || !strings.Contains(got, "question 58") || len(last.Messages) > 40 {
 		t.Errorf("the model read %d messages: %.200s", len(last.Messages), got)
 	}
+}
+
+func TestATypedAnswer(t *testing.T) {
+	typed := func(text string) event.Text {
+		message := errand.Text(text)
+		message.Schema = jsontext.Value(`{"type":"object","required":["n"]}`)
+		return message
+	}
+	wantOutput := func(t *testing.T, b *bot, want string) {
+		t.Helper()
+		if b.ended.Status != event.Done || string(b.ended.Output) != want {
+			t.Fatalf("the run ended as %+v, want the output %s", b.ended, want)
+		}
+	}
+	t.Run("outlasts a wait", func(t *testing.T) {
+		agent, _ := scripted(new(shop), modeltest.Say(`{"n":2}`), modeltest.Say("plain"))
+		config := ordering(agent, handOver(flow.Task{}))
+		config.States[2].Body = buy
+		b := start(t, config).send(typed("order 2 pizzas")).rests(store.Waiting)
+		b.restart(config)
+		wantOutput(t, b.approve(), `{"n":2}`)
+		if got := string(b.snapshot().Variables["answer"]); got != `"{\"n\":2}"` {
+			t.Errorf("the body got %s", got)
+		}
+		wantOutput(t, b.say("order 2 pizzas").approve(), "")
+	})
+	t.Run("that never fits fails the body", func(t *testing.T) {
+		b := start(t, ordering(&errand.Agent{Model: modeltest.Always(modeltest.Say("two"))}, handOver(flow.Task{}))).send(typed("order"))
+		if b.rests(store.Failed); !strings.Contains(b.ended.Error, "did not fit its schema") {
+			t.Errorf("the run failed with %q", b.ended.Error)
+		}
+	})
+	t.Run("needs a hand-over", func(t *testing.T) {
+		agent, _ := scripted(new(shop))
+		b := start(t, ordering(agent, handOver(flow.Task{}))).send(typed("hello")).shows("greet", "! the flow dealt with the message without its agent…")
+		wantOutput(t, b.rests(store.Failed).say("hello"), "")
+		if _, err := start(t, ordering(nil, nil)).Send(t.Context(), typed("hello")); !errors.Is(err, errand.ErrInvalid) {
+			t.Errorf("a flow with no model gives %v", err)
+		}
+	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/flow/intent"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/tool/schema"
 )
@@ -186,6 +187,11 @@ func interpret(words string, field jsontext.Value) (value jsontext.Value, free b
 		return jsontext.Value("true"), false
 	case kind == "boolean" && slices.Contains([]string{"no", "n", "nope", "false"}, bare):
 		return jsontext.Value("false"), false
+	case kind == "integer" || kind == "number":
+		if n, ok := intent.ParseNumber(bare); ok {
+			words = n
+		}
+		return encode(words), false
 	default:
 		return encode(words), kind == "string" && wanted.Enum == nil
 	}

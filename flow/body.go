@@ -56,7 +56,7 @@ func (v *View) guard(f func() error) (x exit) {
 		}
 	}()
 	if err := f(); err != nil {
-		x.failure = &failure{Message: err.Error()}
+		x.failure = &failure{Message: err.Error(), Denied: errors.Is(err, ErrDenied)}
 	}
 	return x
 }
@@ -82,6 +82,7 @@ func (m *machine) holds(t *Transition, why trigger) (holds bool) {
 
 // runBody runs the body that has not finished, as far as it can go.
 func (m *machine) runBody() (errand.Rest, error) {
+	m.tell()
 	body, c := m.state().Body, &Context{View: View{m: m, trigger: m.Trigger}}
 	if m.Fallback != nil {
 		body, c.trigger = m.state().Fallback, *m.Fallback

@@ -116,7 +116,7 @@ func TestAChangedBodyMakesNoCall(t *testing.T) {
 			var s shop
 			b := start(t, ordering(s.agent(), buy)).say("order 2 pizzas").shows("One moment.", approval)
 			b.restart(ordering(s.agent(), changed))
-			b.approve().shows(`! state "order": the body has changed…`).in("idle").rests(store.Idle)
+			b.approve().shows(`! state "order": the body has changed…`).in("idle").rests(store.Failed)
 			s.sold(t)
 		})
 	}
@@ -289,3 +289,18 @@ func TestTimingAndRestartsDoNotChangeAConversation(t *testing.T) {
 }
 
 var seeds = flag.Int("seeds", 8, "how many random conversations to play")
+
+func TestANumberIsReadAsPeopleWriteIt(t *testing.T) {
+	b := start(t, ordering(nil, func(c *flow.Context) error {
+		n, err := flow.AskFor[float64](c, "How many?")
+		c.Replyf("%v", n)
+		return err
+	}))
+	for words, want := range map[string]string{"Three.": "3", "a dozen": "12", "twenty-one": "21", "1,200": "1200", "1,5": "1.5", "-2": "-2", "1e3": "1000"} {
+		b.say("order").say(words).shows("? How many?", want, "done")
+	}
+	b.say("order").shows("? How many?")
+	for _, words := range []string{"one moment", "not 5", "minus five", "2 or 3", "a"} {
+		b.say(words).shows("? How many?")
+	}
+}

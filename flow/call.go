@@ -107,7 +107,8 @@ type Task struct {
 
 // Agent has the flow's agent carry on the conversation until it has answered,
 // and returns the answer, which the person has seen. The agent reads the
-// session's history, but no input that the flow has yet to take.
+// session's history, but no input that the flow has yet to take. If the message
+// has a schema, the answer fits it and becomes the run's output.
 func (c *Context) Agent(task Task) (answer string, err error) {
 	m, begun := c.m, deed{Kind: didAgent}
 	d := c.do(begun, func() {
@@ -120,17 +121,22 @@ func (c *Context) Agent(task Task) (answer string, err error) {
 	if !d.Done {
 		scope := c.scope()
 		scope.Instructions = task.Instructions
-		err := c.await(m.flow.agentWith(task.Tools).Respond(m.ctx, m.turn, scope))
-		if errors.Is(err, errand.ErrOvertaken) {
+		rest, err := m.flow.agentWith(task.Tools).Respond(m.ctx, m.turn, scope)
+		if err = c.await(rest, err); errors.Is(err, errand.ErrOvertaken) {
 			c.leave(exit{failure: &failure{Message: err.Error(), Quiet: true}})
 		}
 		if err != nil {
 			c.must(m.withdraw(err.Error()))
 			c.log(deed{Kind: didAgent, Done: true, Status: event.CallFailed, Error: err.Error()})
+		} else if rest.Output != nil {
+			c.log(deed{Kind: didAgent, Done: true, Status: event.CallOK, Value: d.Value, Output: rest.Output})
 		}
 	}
 	if d.Status != event.CallOK {
 		return "", fmt.Errorf("the agent failed: %s", d.Error)
+	}
+	if m.Typed && d.Output != nil {
+		m.Output = d.Output
 	}
 	return jsonptr.Text(d.Value), nil
 }

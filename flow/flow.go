@@ -65,8 +65,8 @@ type State struct {
 // the logged results of what it has done, so it must do the same each time:
 // anything else that has an effect or may differ belongs in a [Step] or a [Read].
 //
-// If it fails or panics, the session takes an error transition or reports
-// error.occurred, and lives on.
+// If it fails or panics, the session takes an error transition, or else the run
+// ends as failed. The session lives on either way.
 type Body func(c *Context) error
 
 // Say returns a body that replies with a text.
@@ -103,6 +103,8 @@ type Flow struct {
 	states   []*state
 	byName   map[string]*state
 	anywhere []Transition
+	// hub is the one state in which sessions rest, or nil if there are more.
+	hub *state
 
 	classifier intent.Classifier
 	intents    []string // of all the states
@@ -147,6 +149,10 @@ func New(config Config) (*Flow, error) {
 	}
 	if err := f.train(config); err != nil {
 		return nil, err
+	}
+	resting := slices.DeleteFunc(slices.Clone(f.states), func(s *state) bool { return s.passing || s.last && !s.main })
+	if len(resting) == 1 {
+		f.hub = resting[0]
 	}
 	f.adopt(cmp.Or(config.Agent, &errand.Agent{}))
 	return f, nil

@@ -77,7 +77,7 @@ func TestThresholdOfAStateAndFailingClassifier(t *testing.T) {
 		}
 		return event.Intent{Name: among[0], Score: 0.6}, nil
 	})
-	start(t, config).say("boom", "a", "b").shows("! the message could not be classified…", " pizzas?", "dropped")
+	start(t, config).say("boom", "a", "b").shows("! the message could not be classified…", " pizzas?", "dropped", "! the message…").rests(store.Failed)
 }
 
 func TestTransitionsOnEvents(t *testing.T) {
@@ -184,7 +184,8 @@ func TestFailingBodies(t *testing.T) {
 	panics := func(*flow.Context) error { panic("oven") }
 
 	t.Run("a passing state goes back", func(t *testing.T) {
-		b := start(t, ordering(nil, fails)).say("order", "hello").shows(`! state "order": no dough`, "greet").rests(store.Idle)
+		b := start(t, ordering(nil, fails)).say("order", "hello").shows(`! state "order": no dough`, "greet", "! state…").rests(store.Failed)
+		b.say("hello").shows("greet").rests(store.Idle)
 		if string(b.snapshot().Variables["tried"]) != "true" {
 			t.Error("the variable was lost")
 		}
@@ -213,7 +214,11 @@ func TestFailingBodies(t *testing.T) {
 	})
 	t.Run("a cycle of conditions ends", func(t *testing.T) {
 		config := ordering(nil, nil, flow.Transition{If: func(*flow.View) bool { return true }, To: "order"})
-		start(t, config).say("order", "hello").shows(`! state "order": 1000 transitions…`, "greet")
+		start(t, config).say("order").shows(`! state "order": 1000 transitions…`).rests(store.Failed).in("idle").say("hello").shows("greet")
+	})
+	t.Run("a refusal does not fail the run", func(t *testing.T) {
+		b := start(t, ordering(new(shop).agent(), buy)).say("order 2 pizzas").answer(errand.Answer{Decision: event.Deny})
+		b.shows("One moment.", approval, "! state…").rests(store.Idle)
 	})
 	t.Run("a failing condition does not hold", func(t *testing.T) {
 		start(t, ordering(nil, nil, flow.Transition{If: flow.Compare("a", "~", 1), To: "greet"})).say("order").shows(`! state "order": the condition…`, "done")
@@ -244,6 +249,14 @@ func TestTimers(t *testing.T) {
 		}
 		return errors.New("pardon")
 	}
+	t.Run("fire after a failed run", func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			b := start(t, config).say("order 2 pizzas").say("xyzzy").shows("2 pizzas?", "! state…").rests(store.Failed)
+			b.work()
+			pass(61 * time.Second)
+			b.shows("dropped").rests(store.Idle)
+		})
+	})
 	t.Run("survive wakes, failures, stops and restarts", func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			b := start(t, config).say("order 2 pizzas").shows("2 pizzas?").rests(store.Idle)

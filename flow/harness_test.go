@@ -44,6 +44,8 @@ type bot struct {
 	rt    *errand.Runtime
 	store store.Store
 	seen  int64
+	// ended is how the last run did.
+	ended event.RunEnded
 }
 
 func start(t testing.TB, config flow.Config) *bot { return startOn(t, new(store.Memory), config) }
@@ -92,8 +94,13 @@ func (b *bot) must(err error) {
 func (b *bot) follow(after int64, err error) *bot {
 	b.t.Helper()
 	b.must(err)
-	for _, err := range b.Follow(b.t.Context(), after) {
-		b.must(err)
+	b.ended = event.RunEnded{}
+	for e, err := range b.Follow(b.t.Context(), after) {
+		if ended, ok := e.(event.RunEnded); ok {
+			b.ended = ended
+		} else if b.ended.Status != event.Failed { // which shows finds in the log
+			b.must(err)
+		}
 	}
 	return b
 }

@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -123,13 +124,17 @@ func (f *Flow) classify(ctx context.Context, in *input, s *state) error {
 // text that is a JSON object into message.json. The runtime calls it.
 //
 // The intent is chosen among those of the session's state or, if earlier input
-// has yet to be taken, among all. A message that turns out to meet another state
-// is classified again there, and state.changed has the intent that counted.
+// has yet to be taken, among all. If sessions rest in only one state, that is
+// taken to be the session's. A message that turns out to meet another state is
+// classified again there, and state.changed has the intent that counted.
 func (f *Flow) Annotate(ctx context.Context, session *errand.Session, e event.Event) (event.Event, error) {
 	if signal, ok := e.(event.Signal); ok && signal.Topic == VariablesSignal {
 		if _, err := readVariables(signal); err != nil {
 			return nil, err
 		}
+	}
+	if text, ok := e.(event.Text); ok && text.Schema != nil && f.agent.Model == nil {
+		return nil, fmt.Errorf("%w: only an agent can fit its answer to a schema, and this flow hands over to none: leave the schema out", errand.ErrInvalid)
 	}
 	in := readInput(e)
 	if in.intent = nil; in.words != "" && len(f.intents) > 0 {
@@ -144,6 +149,9 @@ func (f *Flow) Annotate(ctx context.Context, session *errand.Session, e event.Ev
 // awaiting returns the state that a session's next input will meet, or nil if
 // that cannot be known yet.
 func (f *Flow) awaiting(ctx context.Context, session *errand.Session) (*state, error) {
+	if f.hub != nil { // which spares reading the log
+		return f.hub, nil
+	}
 	events, err := recent(ctx, session)
 	if errors.Is(err, store.ErrNotFound) {
 		s := f.states[0]

@@ -33,6 +33,8 @@ type deed struct {
 	Blob   string           `json:"blob,omitzero"`
 	Status event.CallStatus `json:"status,omitzero"`
 	Error  string           `json:"error,omitzero"`
+	// Output is a hand-over's answer, if it had a schema to fit.
+	Output jsontext.Value `json:"output,omitzero"`
 }
 
 // A journal is a fold over the events since a body began.
@@ -41,6 +43,14 @@ type journal []*deed
 // open returns the deed that has no outcome yet. Only the last can be one.
 func (j journal) open() *deed {
 	if len(j) == 0 || j[len(j)-1].Done {
+		return nil
+	}
+	return j[len(j)-1]
+}
+
+// handOver returns the last deed, if it is one.
+func (j journal) handOver() *deed {
+	if len(j) == 0 || j[len(j)-1].Kind != didAgent {
 		return nil
 	}
 	return j[len(j)-1]
@@ -65,6 +75,10 @@ func (j *journal) apply(e event.Event) {
 			*j = append(*j, &deed{Kind: didReply, Done: true})
 		default:
 			*j = append(*j, &deed{Kind: didCall, Name: e.Calls[0].Tool, Detail: e.Calls[0].Arguments, ID: e.Calls[0].ID})
+		}
+	case event.Error:
+		if last := j.handOver(); last != nil && own && e.Note != "" { // the model is told to try again
+			last.Done = false
 		}
 	case event.Component:
 		if own && e.CallID == "" {
@@ -98,10 +112,12 @@ func (j *journal) apply(e event.Event) {
 }
 
 // put adds a deed, or replaces the open one: a step that has ended, or a
-// question that is asked again.
+// question that is asked again. A hand-over's outcome overrules the model's last message.
 func (j *journal) put(d *deed) {
 	if open := j.open(); open != nil {
 		*open = *d
+	} else if last := j.handOver(); last != nil && d.Kind == didAgent && d.Done {
+		*last = *d
 	} else {
 		*j = append(*j, d)
 	}

@@ -36,6 +36,11 @@ type machine struct {
 	// began is the present for timers, so that a short one cannot keep a run from
 	// ending. Checked is when they were last found not to be due.
 	began, checked time.Time
+
+	// failed is the last failure that no transition took. Untold is its report,
+	// which is logged only if the run goes on.
+	failed error
+	untold *event.Error
 }
 
 // retryAfter is the pause after a failure of the store.
@@ -57,16 +62,26 @@ func (f *Flow) Handle(ctx context.Context, t *errand.Turn) (errand.Rest, error) 
 	}
 
 	rest, err := m.run()
+	finished := err == nil && rest.For == "" && ctx.Err() == nil
+	if finished {
+		rest.Output = m.answer()
+	} else {
+		m.tell()
+	}
 	if m.unsaved && m.move == nil {
 		m.save()
 	}
+	rest.Topics = []string{} // after a failure, nil would keep those of the state before
 	if s := m.state(); s != nil {
-		rest.Topics = s.topics
+		rest.Topics = append(rest.Topics, s.topics...)
 		for _, timer := range s.transitions {
 			if due := m.Entered.Add(timer.After); timer.After > 0 && due.After(m.checked) {
 				rest.WakeAt = earlier(rest.WakeAt, due)
 			}
 		}
+	}
+	if finished {
+		return rest, m.failed
 	}
 	if err != nil && ctx.Err() == nil {
 		rest.WakeAt = time.Now().Add(retryAfter)
@@ -218,6 +233,8 @@ func (m *machine) next() (*input, error) {
 
 // consume takes an input. Any that it overtakes are held.
 func (m *machine) consume(seq int64) {
+	m.tell()
+	m.expect(m.known[seq])
 	for len(m.queue) > 0 && m.queue[0].Head().Seq <= seq {
 		m.Held, m.queue = append(m.Held, m.queue[0].Head().Seq), m.queue[1:]
 	}
@@ -281,7 +298,7 @@ func (m *machine) misunderstood(in *input, err error) error {
 		return context.Cause(m.ctx)
 	}
 	m.consume(in.seq())
-	m.report("classifier", fmt.Sprintf("the message could not be classified, so send it again: %v", err))
+	m.fail("classifier", fmt.Sprintf("the message could not be classified, so send it again: %v", err))
 	return nil
 }
 
@@ -346,9 +363,4 @@ func (m *machine) roomFor(changes variables) error {
 		return errors.New("the session has too many variables: keep related values in one object")
 	}
 	return nil
-}
-
-// report logs a failure that the session survives.
-func (m *machine) report(code, message string) {
-	m.turn.Emit(event.Error{Code: code, Message: message, Recoverable: true})
 }

@@ -134,8 +134,12 @@ func (m *machine) recover() {
 			return
 		}
 	}
-	if !failed.Quiet {
-		m.report("flow_body", fmt.Sprintf("state %q: %s", s.Name, failed.Message))
+	switch message := fmt.Sprintf("state %q: %s", s.Name, failed.Message); {
+	case failed.Quiet:
+	case failed.Denied:
+		m.report("flow_body", message)
+	default:
+		m.fail("flow_body", message)
 	}
 	switch {
 	case failed.Fallback:

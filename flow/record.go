@@ -87,6 +87,11 @@ type position struct {
 	// Allowed and History are for the agent: see [errand.Scope].
 	Allowed []string `json:"allowed,omitempty"`
 	History int64    `json:"history,omitzero"`
+
+	// Typed says that a message awaits an answer that fits its schema, and Output
+	// is the agent's, until the run ends with it.
+	Typed  bool           `json:"typed,omitzero"`
+	Output jsontext.Value `json:"output,omitzero"`
 }
 
 // A failure is a body's, until the flow has decided where to go.
@@ -94,6 +99,8 @@ type failure struct {
 	Message string `json:"message"`
 	// Quiet marks what a person did on purpose, and so needs no report.
 	Quiet bool `json:"quiet,omitzero"`
+	// Denied marks a person's refusal, which is reported but does not fail the run.
+	Denied bool `json:"denied,omitzero"`
 	// Final rules out an error transition.
 	Final    bool `json:"final,omitzero"`
 	Fallback bool `json:"fallback,omitzero"`

@@ -119,7 +119,11 @@ func (v *View) Value(path string) jsontext.Value {
 	case "session":
 		value = encode(v.Session())
 	case "event":
-		if e := v.Event(); e != nil {
+		e := v.Event()
+		field, within, _ := strings.Cut(rest, ".")
+		if hook, ok := e.(event.Webhook); ok && field == "payload" { // which may be too large to encode for each path
+			value, rest = hook.Payload, within
+		} else if e != nil {
 			value, _ = event.Marshal(e) // it has been stored
 		}
 	default:

@@ -65,7 +65,7 @@ func TestTheOrderBotOrdersFromTheDemoShop(t *testing.T) {
 }
 
 func TestAnIntentInterruptsAQuestionAtThePrompt(t *testing.T) {
-	for kind, answer := range map[string]string{"text": "Elm Street", "integer": "12"} {
+	for kind, answer := range map[string]string{"text": "Elm Street", "integer": "12", "boolean": "true"} {
 		t.Run(kind, func(t *testing.T) {
 			w := newWorld(t)
 			w.write("bot.yaml", `flow:
@@ -100,4 +100,25 @@ func TestOnlyAStoredSessionIsSaidToBeKept(t *testing.T) {
 			t.Errorf("with --store %s:\n%s", store, &p.stderr)
 		}
 	}
+}
+
+func TestAFlowThatGoesRoundInCirclesFails(t *testing.T) {
+	w := newWorld(t)
+	w.write("bot.yaml", `flow:
+  states:
+    - {name: idle, on: {event: message, to: spin}}
+    - {name: spin, on: [{if: text == go, to: spin}, {to: idle}]}`)
+	w.errand("run", "--config", "bot.yaml", "go").exits(exitFailed, "1000 transitions")
+}
+
+func TestAFlowHonoursOrRefusesASchema(t *testing.T) {
+	w := newWorld(t, says(`{"books": 3}`))
+	w.write("count.json", `{"type":"object","required":["books"]}`)
+	run := func() *process {
+		return w.errand(w.with("run", "--config", "bot.yaml", "--schema", "count.json", "how many are there")...)
+	}
+	w.write("bot.yaml", bookFlow)
+	run().exits(exitDone).prints(`{"books":3}` + "\n")
+	w.write("bot.yaml", "flow: {states: [{name: idle, do: Hello.}]}")
+	run().exits(exitBadInput, "never hands over")
 }

@@ -30,6 +30,15 @@ func findNumbers(m message) []mention {
 	return slices.DeleteFunc(found, func(n mention) bool { return slices.ContainsFunc(dates, n.overlaps) })
 }
 
+// ParseNumber reads a text that is nothing but a [Number], such as "1,200" or "a dozen".
+func ParseNumber(text string) (number string, ok bool) {
+	m := newMessage(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "a "))
+	if found := findNumbers(m); len(found) == 1 && found[0].start == 0 && found[0].end == len(m.text) {
+		return found[0].value, true
+	}
+	return "", false
+}
+
 // groups returns the text of each group of a match.
 func groups(text string, at []int) []string {
 	parts := make([]string, len(at)/2)

@@ -80,6 +80,9 @@ func (s *Setup) NewHandler(ctx context.Context, agent *errand.Agent) (errand.Han
 	if s.Flow == nil {
 		return agent, nil
 	}
+	if s.Schema != "" && !slices.ContainsFunc(s.Flow.actions(), func(a FlowAction) bool { return a.Agent != nil }) {
+		return nil, errors.New("--schema shapes an agent's answer, and this flow never hands over to one: leave it out, or add an agent action")
+	}
 	config, err := s.Flow.config()
 	if config.Agent = agent; err == nil {
 		config.Classifier, err = s.classifier(ctx, config)

@@ -141,6 +141,15 @@ type number struct{ jsontext.Value }
 
 func (number) JSONSchema() jsontext.Value { return jsontext.Value(`{"type":"number"}`) }
 
+// actions returns all that the flow may do.
+func (f *Flow) actions() []FlowAction {
+	actions := slices.Clone(f.Fallback)
+	for _, s := range f.States {
+		actions = append(append(actions, s.Do...), s.Fallback...)
+	}
+	return actions
+}
+
 // checkTools finds the misspelt tool before a session does.
 func (f *Flow) checkTools(ctx context.Context, agent *errand.Agent) (err error) {
 	var tools []*tool.Tool
@@ -150,11 +159,7 @@ func (f *Flow) checkTools(ctx context.Context, agent *errand.Agent) (err error) 
 		}
 	}
 	tools = slices.Concat(tools, agent.Builtins)
-	actions := slices.Clone(f.Fallback)
-	for _, s := range f.States {
-		actions = slices.Concat(actions, s.Do, s.Fallback)
-	}
-	for _, a := range actions {
+	for _, a := range f.actions() {
 		for _, name := range append(slices.Clip(a.Tools), a.Call) {
 			if name == "" || slices.ContainsFunc(tools, tool.Selector{Name: tool.Patterns{name}}.Matches) {
 				continue

@@ -315,6 +315,8 @@ func (c *Conversation) follow(ctx context.Context, after int64) (ended event.Run
 			return ended, c.unfinished(context.Cause(ctx))
 		case run.Err() != nil && err != nil:
 			return ended, c.unfinished(errand.ErrStopped)
+		case err != nil && ended.Status == event.Failed && !c.runsAgent():
+			return ended, errors.New(err.Error()) // a flow has moved on, so there is nothing to resume
 		case err != nil:
 			return ended, c.unfinished(err)
 		}
@@ -332,6 +334,11 @@ func (c *Conversation) follow(ctx context.Context, after int64) (ended event.Run
 		}
 	}
 	return ended, unsaved
+}
+
+func (c *Conversation) runsAgent() bool {
+	_, is := c.Runtime.Handler().(*errand.Agent)
+	return is
 }
 
 // unfinished says how to go on after a run that ended early. Of a failure it keeps

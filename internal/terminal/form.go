@@ -36,6 +36,8 @@ type form struct {
 	files map[string][]event.Attachment
 	// begun is set after the first line, and done once optional fields are to be skipped.
 	begun, done bool
+	// yields says that a line which does not fit is a new message.
+	yields bool
 }
 
 // A field is a place in a form.
@@ -46,9 +48,10 @@ type field struct {
 	depth    int
 }
 
-// fill asks for a value that fits a schema. Giving up is a denial.
-func (c *Console) fill(ctx context.Context, root jsontext.Value) (errand.Answer, error) {
-	f := &form{Console: c, root: root, files: map[string][]event.Attachment{}}
+// fill asks for the value that a request wants. Giving up is a denial.
+func (c *Console) fill(ctx context.Context, input event.InputRequested) (errand.Answer, error) {
+	root := input.Schema
+	f := &form{Console: c, root: root, files: map[string][]event.Attachment{}, yields: isFlowQuestion(input)}
 	var value jsontext.Value
 	var err error
 	if top := f.resolve(root); len(children(member(top, "properties"))) > 0 || len(branches(top)) > 0 {
@@ -163,6 +166,8 @@ func (f *form) read(ctx context.Context, at field, hint string, accept func(stri
 			var value jsontext.Value
 			if value, err = accept(text); err == nil {
 				return value, nil
+			} else if f.yields {
+				return nil, newMessage(text)
 			}
 		}
 		f.say("  " + f.err.paint(yellow, line(err.Error(), 400)))

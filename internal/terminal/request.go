@@ -87,7 +87,7 @@ func (c *Conversation) ask(ctx context.Context, request event.Event) (after int6
 		}
 		err = cmp.Or(err, error(newMessage(words)))
 	} else if ok {
-		a, err = c.Console.fill(ctx, input.Schema)
+		a, err = c.Console.fill(ctx, input)
 	} else {
 		a, err = c.askApproval(ctx, request.(event.ApprovalRequested))
 	}
@@ -102,11 +102,16 @@ func (c *Conversation) ask(ctx context.Context, request event.Event) (after int6
 	return c.submit(ctx, request, a)
 }
 
-// flowReadsWords reports whether a flow asks for one open value. It then reads the
+// isFlowQuestion reports whether a flow asks for one value. It can then read the
 // words itself, which lets an intent interrupt its question.
+func isFlowQuestion(input event.InputRequested) bool {
+	return input.CallID == "" && len(children(member(input.Schema, "properties"))) == 1
+}
+
+// flowReadsWords reports whether a flow's question is so open that a form adds nothing.
 func flowReadsWords(input event.InputRequested) bool {
 	fields := children(member(input.Schema, "properties"))
-	return input.CallID == "" && len(fields) == 1 && choicesOf(fields[0].value) == nil && slices.Contains([]string{"string", "integer", "number"}, word(fields[0].value, "type"))
+	return isFlowQuestion(input) && choicesOf(fields[0].value) == nil && slices.Contains([]string{"string", "integer", "number"}, word(fields[0].value, "type"))
 }
 
 // newMessage is what a person wrote instead of an answer. It withdraws the request.

@@ -72,7 +72,7 @@ func TestForms(t *testing.T) {
 		{`{"properties":{"n":{"enum":[2,1]}}}`, "1\n", `{"n":1}`},
 	} {
 		var shown strings.Builder
-		answer, err := New(strings.NewReader(c.typed), io.Discard, &shown).fill(t.Context(), jsontext.Value(c.schema))
+		answer, err := New(strings.NewReader(c.typed), io.Discard, &shown).fill(t.Context(), event.InputRequested{Action: event.Action{CallID: "call"}, Schema: jsontext.Value(c.schema)})
 		if err != nil || string(answer.Value) != c.want || (answer.Decision == event.Deny) != (c.want == "") || strings.Contains(shown.String(), "hunter2") {
 			t.Errorf("%q gave %s, %v\n%s", c.typed, answer.Value, err, &shown)
 		}
