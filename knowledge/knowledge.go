@@ -30,9 +30,9 @@ const (
 var extensions = []string{".md", ".markdown", ".mdx", ".txt", ".text", ".rst"}
 
 // Load reads the text files below dir, apart from hidden ones and links, and
-// returns search_knowledge, a tool for an agent's Builtins. A config, if given,
-// can add embeddings.
-func Load(dir string, config ...index.Config) (*tool.Tool, error) {
+// returns search_knowledge, a tool for an agent's Builtins. The zero config ranks
+// by words alone, and another can add embeddings.
+func Load(dir string, config index.Config) (*tool.Tool, error) {
 	passages, err := read(dir)
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func Load(dir string, config ...index.Config) (*tool.Tool, error) {
 				},
 			}
 		}
-		return index.New(entries, append(config, index.Config{})[0])
+		return index.New(entries, config)
 	})
 	type query struct {
 		Query string `json:"query" jsonschema:"A few words that the passage would hold"`

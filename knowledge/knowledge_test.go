@@ -14,6 +14,7 @@ import (
 	"github.com/errand/errand/knowledge"
 	"github.com/errand/errand/model/modeltest"
 	"github.com/errand/errand/tool"
+	"github.com/errand/errand/tool/index"
 )
 
 func search(t *testing.T, files map[string]string, query string) tool.Result {
@@ -23,7 +24,7 @@ func search(t *testing.T, files map[string]string, query string) tool.Result {
 			t.Fatal(err)
 		}
 	}
-	finder, err := knowledge.Load(dir)
+	finder, err := knowledge.Load(dir, index.Config{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,14 +55,14 @@ func TestOneEndlessLineIsSplit(t *testing.T) {
 
 func TestAFolderWithoutTextIsRefused(t *testing.T) {
 	for _, dir := range []string{t.TempDir(), "no-such-folder"} {
-		if _, err := knowledge.Load(dir); err == nil || !strings.Contains(err.Error(), dir) {
+		if _, err := knowledge.Load(dir, index.Config{}); err == nil || !strings.Contains(err.Error(), dir) {
 			t.Errorf("got %v", err)
 		}
 	}
 }
 
 func ExampleLoad() {
-	notes, err := knowledge.Load("../examples/research/notes")
+	notes, err := knowledge.Load("../examples/research/notes", index.Config{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/errand/errand/server"
 	"github.com/errand/errand/skill"
 	"github.com/errand/errand/tool"
+	"github.com/errand/errand/tool/index"
 )
 
 type quarter struct {
@@ -33,7 +34,7 @@ type quarter struct {
 
 func team(dir string) (*errand.Agent, error) {
 	skills, problems := skill.Load(filepath.Join(dir, "skills"))
-	notes, err := knowledge.Load(filepath.Join(dir, "notes"))
+	notes, err := knowledge.Load(filepath.Join(dir, "notes"), index.Config{})
 	if err := errors.Join(append(problems, err)...); err != nil {
 		return nil, err
 	}

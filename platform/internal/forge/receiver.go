@@ -54,7 +54,7 @@ func NewReceiver(rt *errand.Runtime, config platform.WebhookConfig, p Protocol) 
 		return nil, fmt.Errorf("%s webhooks need a secret, or anybody could send them", p.Name)
 	}
 	for i, route := range config.Routes {
-		if err := route.Check(p.Name); err != nil {
+		if err := checkRoute(route, p.Name); err != nil {
 			return nil, fmt.Errorf("%s route %d: %w", p.Name, i+1, err)
 		}
 	}
@@ -111,7 +111,7 @@ func (rc *receiver) receive(w http.ResponseWriter, r *http.Request) (first event
 func (rc *receiver) deliver(ctx context.Context, hook event.Webhook) error {
 	about := platform.SubjectOf(hook)
 	var route platform.Route
-	if i := slices.IndexFunc(rc.config.Routes, func(r platform.Route) bool { return r.Fits(hook, about) }); i >= 0 {
+	if i := slices.IndexFunc(rc.config.Routes, func(r platform.Route) bool { return fits(r, hook, about) }); i >= 0 {
 		route = rc.config.Routes[i]
 	}
 	if route.To == platform.ToNowhere || rc.own(hook, about) {
