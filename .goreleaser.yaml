@@ -16,7 +16,18 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, CHANGELOG.md, errand.schema.json, docs/*]
+    # Otherwise unpacking would replace a README.md or a LICENSE in the current folder.
+    wrap_in_directory: true
+    files:
+      - LICENSE
+      - README.md
+      - CHANGELOG.md
+      - errand.schema.json
+      - docs/*
+      # The manual's commands name these.
+      - examples/benchmark/*
+      - examples/orderbot/errand.yaml
+      - server/openapi.yaml
 
 checksum:
   name_template: checksums.txt
