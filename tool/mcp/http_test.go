@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -53,6 +54,23 @@ func listen(t *testing.T, h http.Handler) *httptest.Server {
 	server := httptest.NewServer(h)
 	t.Cleanup(server.Close)
 	return server
+}
+
+func TestOneToolTooMany(t *testing.T) {
+	s := sdkServer(done, "a")
+	s.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+			result, err := next(ctx, method, req)
+			if page, ok := result.(*sdk.ListToolsResult); ok {
+				for i := range 100_000 {
+					page.Tools = append(page.Tools, &sdk.Tool{Name: strconv.Itoa(i)})
+				}
+			}
+			return result, err
+		}
+	})
+	_, err := mcp.Connect(t.Context(), mcp.Servers{"many": {URL: listen(t, streamable(t, s, true)).URL}}, mcp.ClientConfig{})
+	contains(t, err, "more than 100000 tools")
 }
 
 func TestW10_NewerServerPagesAndChanges(t *testing.T) {

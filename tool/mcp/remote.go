@@ -173,7 +173,7 @@ func (s *session) list(ctx context.Context) ([]*sdk.Tool, error) {
 	}
 	var entries []*sdk.Tool
 	names, cursors := map[string]bool{"": true}, map[string]bool{}
-	for cursor := ""; !cursors[cursor] && len(entries) <= maxTools && len(cursors) < maxPages; {
+	for cursor := ""; ; {
 		cursors[cursor] = true
 		page, err := s.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
 		if err != nil {
@@ -184,9 +184,15 @@ func (s *session) list(ctx context.Context) ([]*sdk.Tool, error) {
 				names[entry.Name], entries = true, append(entries, entry)
 			}
 		}
-		if cursor = page.NextCursor; cursor == "" {
+		switch cursor = page.NextCursor; {
+		case len(entries) > maxTools:
+			return nil, fmt.Errorf("it has more than %d tools", maxTools)
+		case cursor == "":
 			return entries, nil
+		case cursors[cursor]:
+			return nil, errors.New("its pages repeat")
+		case len(cursors) == maxPages:
+			return nil, fmt.Errorf("its list has more than %d pages", maxPages)
 		}
 	}
-	return nil, fmt.Errorf("its pages repeat, or go on past %d tools", maxTools)
 }
