@@ -2,6 +2,7 @@ package model_test
 
 import (
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/errand/errand/model"
@@ -9,10 +10,16 @@ import (
 )
 
 func TestTooManyCallsAreNamedAsTheCause(t *testing.T) {
-	calls := make([]model.Call, 20_001)
-	for i := range calls {
-		calls[i] = model.Call{ID: strconv.Itoa(i), Name: "a", Arguments: "{}"}
+	const n = 21_000
+	for i, whole := range []struct{ open, call, end string }{
+		{`{"choices":[{"message":{"tool_calls":[`, `{"index":#,"function":{"name":"a"}}`, `]}}]}`},
+		{`{"candidates":[{"content":{"parts":[`, `{"functionCall":{"name":"a"}}`, `]}}]}`},
+	} {
+		calls := make([]string, n)
+		for k := range calls {
+			calls[k] = strings.Replace(whole.call, "#", strconv.Itoa(k), 1)
+		}
+		m := cannedModel([]fixture.Protocol{fixture.Chat, fixture.Gemini}[i], whole.open+strings.Join(calls, ",")+whole.end)
+		collect(t, m, fixture.Ask("Hi")).fails(t, model.KindInvalid, "more than 20000 tool calls")
 	}
-	m := cannedModel(fixture.Chat, fixture.Chat.Text(fixture.Answer{Calls: calls}))
-	collect(t, m, fixture.Ask("Hi")).fails(t, model.KindInvalid, "more than 20000 tool calls")
 }

@@ -62,7 +62,9 @@ func (p *parser) Parse(s *wire.Scanner) {
 			p.Parse(s)
 		case "content":
 			for range s.Items() {
-				p.begin(s.Raw(), -1)
+				if p.out.Failure == nil {
+					p.begin(s.Raw(), -1)
+				}
 			}
 		case "stop_reason":
 			p.stop(s.Text())

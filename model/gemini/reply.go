@@ -74,7 +74,9 @@ func (p *parser) content(s *wire.Scanner) {
 	for name := range s.Members() {
 		if string(name) == "parts" {
 			for range s.Items() {
-				p.part(s)
+				if p.out.Failure == nil {
+					p.part(s)
+				}
 			}
 		}
 	}

@@ -104,7 +104,9 @@ func (p *chatParser) delta(s *wire.Scanner, whole bool) {
 			}
 		case "tool_calls":
 			for i := range s.Items() {
-				p.calls.add(s, readFragment(s), whole || i > 0)
+				if p.out.Failure == nil {
+					p.calls.add(s, readFragment(s), whole || i > 0)
+				}
 			}
 		case "function_call": // the form that came before tool_calls
 			if s.Kind() == '{' {

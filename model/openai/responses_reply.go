@@ -207,7 +207,7 @@ func (p *responsesParser) end(response jsontext.Value, status string) {
 			status = cmp.Or(s.Text(), status)
 		case "output":
 			for i := range s.Items() {
-				if !complete {
+				if !complete && p.out.Failure == nil {
 					p.describe(s.Raw(), i, true)
 				}
 			}

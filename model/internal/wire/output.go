@@ -22,7 +22,8 @@ type Output struct {
 	Reason string
 	// Done is set by the event that ends the stream.
 	Done bool
-	// Failure, once set, ends the attempt.
+	// Failure, once set, ends the attempt. A parser then skips the rest of a list,
+	// which may have millions of parts.
 	Failure *Failure
 	// Whole is true if the reply came as one document and not as a stream.
 	Whole bool
