@@ -21,6 +21,10 @@ import (
 // MaxDepth is the deepest nesting that is accepted.
 const MaxDepth = 1000
 
+// maxItems bounds the parser's tree, which takes some 300 bytes for each value
+// however short.
+const maxItems = 5_000_000
+
 // Error is a fault at a place in the text.
 type Error struct {
 	Line, Column int
@@ -100,6 +104,9 @@ const tooDeep = "nested more than 1000 levels deep"
 
 // parseYAML returns the root of the only document that is not empty.
 func parseYAML(text []byte) (*yaml.Node, error) {
+	if bytes.Count(text, []byte("\n"))+bytes.Count(text, []byte(",")) > maxItems {
+		return nil, fmt.Errorf("%w: YAML may have %d lines and commas; convert it to JSON", textfile.ErrTooLarge, maxItems)
+	}
 	loader, err := yaml.NewLoader(bytes.NewReader(text))
 	if err != nil {
 		return nil, err
