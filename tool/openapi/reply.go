@@ -109,7 +109,8 @@ func (x *exchange) readBody(result *tool.Result, resp *http.Response, data []byt
 		data = secrets.Bytes(data)
 	}
 	fileName := secrets.String(cmp.Or(baseName(params["filename"]), x.fileName(name)))
-	result.Files = []event.Attachment{{Name: fileName, MediaType: name, Size: int64(len(data)), Data: data}}
+	valid := func(header string) string { return strings.ToValidUTF8(header, "_") } // Servers still send Latin-1.
+	result.Files = []event.Attachment{{Name: valid(fileName), MediaType: valid(name), Size: int64(len(data)), Data: data}}
 	return remark
 }
 

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/htmlindex"
 
@@ -221,4 +222,40 @@ func resetEveryStream(s *httptest.Server) *atomic.Int32 {
 		}
 	}}
 	return &requests
+}
+
+// answering gives one reply from memory.
+type answering http.Response
+
+func (a *answering) RoundTrip(r *http.Request) (*http.Response, error) {
+	a.Request = r
+	return (*http.Response)(a), nil
+}
+
+// Any reply becomes valid JSON and a valid note, and a file's name is no path.
+func FuzzReply(f *testing.F) {
+	f.Add("application/json; charset=utf-16", `attachment; filename="../a"`, "\xff\xfe[\x001\x00]\x00", false)
+	f.Add("text/csv; charset=koi8-r", `attachment; filename*=UTF-8''%ff`, "a,\xe9", false)
+	f.Add("application/vnd.a; charset=gbk", "", `{"a":"\u0041"}`, true)
+	var answer answering
+	api, err := openapi.Parse(f.Context(), []byte(read), openapi.Config{BaseURL: "http://api.test", Client: &http.Client{Transport: &answer}})
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Fuzz(func(t *testing.T, contentType, disposition, body string, failed bool) {
+		answer = answering{
+			StatusCode: map[bool]int{false: http.StatusOK, true: http.StatusConflict}[failed], Body: io.NopCloser(strings.NewReader(body)),
+			Header: http.Header{"Content-Type": {contentType}, "Content-Disposition": {disposition}, "Link": {disposition}},
+		}
+		tl := find(t, api, "GET /a")
+		result, err := tl.Run(t.Context(), callOf(tl, `{}`))
+		if err != nil || !result.Value.IsValid() || !utf8.ValidString(result.Note) {
+			t.Fatalf("got %+v, %v", result, err)
+		}
+		for _, file := range result.Files {
+			if string(file.Data) != body || strings.ContainsAny(file.Name, `/\`) || !utf8.ValidString(file.Name+file.MediaType) {
+				t.Errorf("got the file %+v", file)
+			}
+		}
+	})
 }
