@@ -122,7 +122,15 @@ func (r *Report) checkSchema(t *tool.Tool) error {
 }
 
 func (r *Report) checkParameters(parameters jsontext.Value) {
-	properties, _ := jsonptr.Get(parameters, "/properties")
+	var properties, required jsontext.Value
+	for keyword, value := range jsonptr.Children(parameters) {
+		switch keyword {
+		case "properties":
+			properties = value
+		case "required":
+			required = value
+		}
+	}
 	declared := map[string]bool{}
 	for name, property := range jsonptr.Children(properties) {
 		declared[name] = true
@@ -130,7 +138,6 @@ func (r *Report) checkParameters(parameters jsontext.Value) {
 			r.add(VagueParameter, "%s has neither a type nor a description", name)
 		}
 	}
-	required, _ := jsonptr.Get(parameters, "/required")
 	for _, quoted := range jsonptr.Children(required) {
 		if name, _ := jsontext.AppendUnquote(nil, quoted); !declared[string(name)] {
 			r.add(UnknownRequired, "requires %s, which is not among its parameters", name)
