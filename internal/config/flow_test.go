@@ -2,6 +2,8 @@ package config
 
 import (
 	"context"
+	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -159,6 +161,44 @@ func FuzzFlowText(f *testing.F) {
 		}}}, errand.Text("x"))
 		if len(got) != 1 || got[0][0] != '.' {
 			t.Errorf("got %q", got)
+		}
+	})
+}
+
+// A flow that is read gives a diagram or an error, and one with a diagram takes a message.
+func FuzzFlowFile(f *testing.F) {
+	f.Add(`
+  entities: {size: [small, {value: very large, synonyms: huge}]}
+  intents: {order: {examples: "order {n} {size}", parameters: {n: number}}}
+  states:
+  - {name: a, on: [{intent: order, if: param.n > 1, to: b}, {after: 1m, to: b}]}
+  - {name: b, do: "{{param.size}}", on: {to: a}}
+  fallback: No.`)
+	f.Add(`
+  states:
+  - {name: a, on: {event: "*", from: human, if: [text contains o], to: b}}
+  - name: b
+    do: [{count: n}, {set: {m: [1, "{{n}}"]}}, {say: a, options: [b]}, {show: markdown, with: {text: c}}, {ask: d, type: number, save: e}]`)
+	f.Fuzz(func(t *testing.T, text string) {
+		settings, err := File{FileName, []byte("flow:" + text)}.Settings()
+		// Files and models are left out, as are tools, which converse would not find.
+		if err != nil || settings.Flow == nil || len(settings.Flow.Train) > 0 || settings.Flow.Model.Name+settings.Flow.EmbeddingModel.Name != "" ||
+			settings.Flow.checkTools(t.Context(), &errand.Agent{Tools: tool.Set{}}) != nil {
+			return
+		}
+		if _, err := settings.Diagram(); err != nil {
+			return
+		}
+		handler, err := (&Setup{Settings: &Settings{Flow: settings.Flow}}).NewHandler(t.Context(), &errand.Agent{Tools: tool.Set{}})
+		if err != nil {
+			t.Fatalf("the flow has a diagram, but does not start: %v", err)
+		}
+		rt := errand.New(handler, errand.Config{Logger: slog.New(slog.DiscardHandler)})
+		defer rt.Close(t.Context())
+		for e, err := range rt.Session("s").Run(t.Context(), errand.Text("order 2 huge")) {
+			if said := fmt.Sprint(e, err); strings.Contains(said, "runtime error") {
+				t.Fatal(said)
+			}
 		}
 	})
 }
