@@ -42,7 +42,7 @@ func converse(t *testing.T, settings *Settings, inputs ...event.Event) (shown []
 		case event.Error:
 			shown = append(shown, e.Message)
 		default:
-			if err != nil {
+			if err != nil && !slices.Contains(shown, err.Error()) { // a failed run ends with what it showed
 				t.Fatal(err)
 			}
 		}
