@@ -47,7 +47,7 @@ func (d *document) spend(bytes int) bool { return d.spare.Add(-int64(bytes)) >= 
 // exhausted returns an error once work has been left undone.
 func (d *document) exhausted() error {
 	if d.spare.Load() < 0 {
-		return faultAt(d.root, "the document is refused: its references expand to more than %d MiB plus %d times its own size", baseAllowance>>20, allowanceRatio)
+		return faultAt(d.root, "the document is refused: its references expand past the limit, which is %d MiB of work plus %d times its size", baseAllowance>>20, allowanceRatio)
 	}
 	return nil
 }
