@@ -98,7 +98,7 @@ func TestFilesReadTheSameHoweverSaved(t *testing.T) {
 	dir := filepath.Dir(path)
 	want := &Settings{
 		Agent: Agent{Instructions: "Réponds\nen français\n", API: List[API]{{Document: Path(filepath.Join(dir, "a.yaml"))}}, Timeout: Duration(90 * time.Second), dir: dir},
-		Store: Location("sqlite:" + filepath.Join(dir, "data", "s.db")),
+		Store: Location("sqlite:" + filepath.Join(dir, "data", "s.db")), file: path,
 	}
 	if err != nil || !reflect.DeepEqual(s, want) {
 		t.Errorf("got %+v, %v", s, err)
