@@ -32,6 +32,7 @@ func (r *run) finish() (rest Rest, done bool, err error) {
 		return Rest{}, false, fmt.Errorf("the answer did not fit its schema in %d attempts (%w): simplify the schema, or use a stronger model", answerAttempts, why)
 	}
 	r.warn(codeMisfit, "the answer does not fit its schema: "+why.Error(), r.prompts.Misfit+"\n"+why.Error())
+	r.answered = false
 	return Rest{}, false, nil
 }
 

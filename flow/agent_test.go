@@ -157,7 +157,7 @@ func TestATypedAnswer(t *testing.T) {
 		}
 	}
 	t.Run("outlasts a wait", func(t *testing.T) {
-		agent, _ := scripted(new(shop), modeltest.Say(`{"n":2}`), modeltest.Say("plain"))
+		agent, _ := scripted(new(shop), modeltest.Say("two"), modeltest.Say(`{"n":2}`), modeltest.Say("plain"))
 		config := ordering(agent, handOver(flow.Task{}))
 		config.States[2].Body = buy
 		b := start(t, config).send(typed("order 2 pizzas")).rests(store.Waiting)
