@@ -20,7 +20,7 @@ var errClosing = errors.New("the runtime is closing, and the run goes on elsewhe
 
 // kick makes this process run the session if it is due. Claimed is a lease that
 // is already held, if any, and done is called when nothing is left to do.
-func (rt *Runtime) kick(id string, claimed store.Info, done func()) {
+func (rt *Runtime) kick(id string, claimed *store.Info, done func()) {
 	h := rt.enter(rt.life, id)
 	finish := func() {
 		rt.leave(h)
@@ -31,7 +31,7 @@ func (rt *Runtime) kick(id string, claimed store.Info, done func()) {
 	h.mu.Lock()
 	driving := h.driving
 	h.driving, h.again = true, true
-	if claimed.Epoch != 0 {
+	if claimed != nil {
 		h.claimed = claimed
 	}
 	h.mu.Unlock()
@@ -45,23 +45,31 @@ func (rt *Runtime) drive(h *hub) {
 	for {
 		h.mu.Lock()
 		again, info := h.again, h.claimed
-		h.driving, h.again, h.claimed = again, false, store.Info{}
+		h.driving, h.again, h.claimed = again, false, nil
 		h.mu.Unlock()
 		if !again {
 			return
 		}
 		var err error
-		due := info.Epoch != 0
-		if !due && !rt.closed() {
-			info, due, err = rt.store.Claim(rt.life, h.id, rt.config.Lease)
+		if info == nil && !rt.closed() {
+			info, err = rt.claim(h.id)
 		}
-		if due {
+		if info != nil {
 			err = rt.run(h, info)
 		}
 		if err != nil && !errors.Is(err, store.ErrLeaseLost) {
 			rt.reportBroken(h, err)
 		}
 	}
+}
+
+// claim takes a session's lease, or returns nil if it is not due.
+func (rt *Runtime) claim(id string) (*store.Info, error) {
+	info, due, err := rt.store.Claim(rt.life, id, rt.config.Lease)
+	if !due {
+		return nil, err
+	}
+	return new(info), err
 }
 
 // reportBroken tells those who wait for a run of a failure that the log cannot hold.
@@ -80,10 +88,10 @@ func (rt *Runtime) reportBroken(h *hub, err error) {
 }
 
 // run is one run, from a claimed lease to its release.
-func (rt *Runtime) run(h *hub, info store.Info) error {
+func (rt *Runtime) run(h *hub, info *store.Info) error {
 	ctx, cancel := context.WithCancelCause(rt.life)
 	defer cancel(nil)
-	t := &Turn{rt: rt, hub: h, handler: rt.handler, info: info, runID: NewID("run_"), began: time.Now(), cancel: cancel, mu: make(lock, 1), seq: info.Base}
+	t := &Turn{rt: rt, hub: h, handler: rt.handler, info: *info, runID: NewID("run_"), began: time.Now(), cancel: cancel, mu: make(lock, 1), seq: info.Base}
 	if info.Parent != "" {
 		t.handler = childHandler{}
 	}
@@ -94,7 +102,8 @@ func (rt *Runtime) run(h *hub, info store.Info) error {
 		cancel(errClosing)
 	}
 	t.startWarm()
-	if err := t.readTail(); err != nil {
+	t.log = slices.Grow(t.log, int(max(0, info.Seq-t.seq))+8)
+	if err := t.readTail(info.Seq); err != nil {
 		return fmt.Errorf("read session %q: %w", h.id, err)
 	}
 	if t.lastStop() > 0 {

@@ -44,7 +44,7 @@ type hub struct {
 	turn    *Turn
 	driving bool
 	again   bool
-	claimed store.Info // a lease that Work took while a goroutine was already driving
+	claimed *store.Info // a lease that has been taken for the next run
 }
 
 // A stream is the text so far of a message that is being written.

@@ -177,7 +177,9 @@ func (s *Session) commit(ctx context.Context, c store.Commit) (after int64, err 
 	}
 	h := s.rt.enter(ctx, s.id)
 	defer s.rt.leave(h)
-	c.Session, c.Meta = s.id, s.meta
+	if c.Session, c.Meta = s.id, s.meta; c.Wake {
+		c.Claim = s.rt.config.Lease // which spares the run a commit of its own
+	}
 	for i, e := range c.Events {
 		// Having no run id is what marks an event as coming from outside the run.
 		c.Events[i] = event.Stamp(withBlobs(e, &c.Blobs), event.Header{SessionID: s.id, Time: time.Now().UTC(), Path: e.Head().Path})
@@ -191,7 +193,7 @@ func (s *Session) commit(ctx context.Context, c store.Commit) (after int64, err 
 	}
 	h.stored(receipt.Events)
 	if c.Wake {
-		s.rt.kick(s.id, store.Info{}, nil)
+		s.rt.kick(s.id, receipt.Claimed, nil)
 	}
 	return max(0, receipt.Seq-int64(len(c.Events))), nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -166,7 +167,7 @@ func (t *Turn) append(release *store.Release) error {
 			return nil
 		}
 		if errors.Is(err, store.ErrConflict) {
-			if err = t.readTail(); err == nil {
+			if err = t.readTail(math.MaxInt64); err == nil {
 				return store.ErrConflict
 			}
 		}
@@ -204,14 +205,16 @@ func (t *Turn) abandon(why error) error {
 	return t.err
 }
 
-func (t *Turn) readTail() error {
-	t.log = slices.Grow(t.log, int(max(0, t.info.Seq-t.seq))+8)
+// readTail reads on until it has reached a seq, or the end of the log.
+func (t *Turn) readTail(until int64) error {
 	for {
 		events, err := t.rt.store.Read(t.rt.life, t.info.ID, t.seq, readPage)
 		if err != nil || len(events) == 0 {
 			return err
 		}
-		t.absorb(events)
+		if t.absorb(events); t.seq >= until {
+			return nil
+		}
 	}
 }
 

@@ -34,7 +34,7 @@ func (rt *Runtime) Work(ctx context.Context) {
 			}
 		}
 		for _, info := range due {
-			rt.kickInBackground(info.ID, info)
+			rt.kickInBackground(info.ID, &info)
 		}
 		if len(due) < batch && !pause.For(ctx, rt.config.Poll) {
 			return
@@ -50,11 +50,11 @@ func (rt *Runtime) wake(ids []string) {
 				continue
 			}
 		}
-		rt.kickInBackground(id, store.Info{})
+		rt.kickInBackground(id, nil)
 	}
 }
 
-func (rt *Runtime) kickInBackground(id string, claimed store.Info) {
+func (rt *Runtime) kickInBackground(id string, claimed *store.Info) {
 	rt.slots <- struct{}{}
 	rt.kick(id, claimed, func() { <-rt.slots })
 }
@@ -169,7 +169,7 @@ func (rt *Runtime) poll(ctx context.Context, hubs []*hub) {
 		orphaned := info.Due && !h.driving && slices.ContainsFunc(h.follows, func(f *follow) bool { return f.drives })
 		h.mu.Unlock()
 		if orphaned {
-			rt.kick(h.id, store.Info{}, nil)
+			rt.kick(h.id, nil, nil)
 		}
 	}
 }

@@ -85,6 +85,9 @@ func (m *Memory) commit(c Commit, now time.Time) (Receipt, error) {
 	if c.Key != "" {
 		putNew(&s.keys, c.Key, receipt.Seq)
 	}
+	if c.Claims(s.Info, now) {
+		receipt.Claimed = new(m.claim(s, now, c.Claim))
+	}
 	return receipt, nil
 }
 

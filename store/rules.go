@@ -109,6 +109,11 @@ func (c Commit) Apply(info *Info, now time.Time) (Receipt, error) {
 	return Receipt{Seq: info.Seq, Events: events}, nil
 }
 
+// Claims reports whether a commit that has been applied goes on to take the lease.
+func (c Commit) Claims(info Info, now time.Time) bool {
+	return c.Claim > 0 && info.Epoch == 0 && info.DueAt(now)
+}
+
 // DueAt reports whether the session can be claimed at that time.
 func (i Info) DueAt(t time.Time) bool { return !i.WakeAt.IsZero() && !i.WakeAt.After(t) }
 

@@ -102,6 +102,9 @@ type Commit struct {
 	// the lease ends, since the owner will see the events. Wake with no events
 	// resumes a session.
 	Wake bool
+	// Claim, if set, also takes a lease of that length if the commit leaves the
+	// session due. Unlike [Store.Claim], it never takes over one that has run out.
+	Claim time.Duration
 	// Base, if set, moves [Info.Base].
 	Base int64
 	// Release ends the lease. It needs Epoch. It overrides earlier wakes, so an
@@ -137,6 +140,8 @@ type Receipt struct {
 	// Events are the commit's events with their final headers. A duplicate has none.
 	Events    []event.Event
 	Duplicate bool
+	// Claimed describes the session if the commit has taken its lease.
+	Claimed *Info
 }
 
 // Status is a session's state in a list.

@@ -47,6 +47,11 @@ func (w *world) meddle() {
 
 type unclaiming struct{ store.Store }
 
+func (u unclaiming) Append(ctx context.Context, c store.Commit) (store.Receipt, error) {
+	c.Claim = 0
+	return u.Store.Append(ctx, c)
+}
+
 func (unclaiming) Claim(context.Context, string, time.Duration) (store.Info, bool, error) {
 	return store.Info{}, false, nil
 }

@@ -98,6 +98,20 @@ func claimDue(s suite) {
 	s.equal("the rest, once each", ids(s.claimDue(9, spent)), []string{"timer"})
 }
 
+func claimingCommit(s suite) {
+	s.equal("not due", s.append(store.Commit{Session: "a", Claim: long}).Claimed == nil, true)
+	waking := store.Commit{Session: "a", Events: texts("one"), Key: "k", Wake: true, Claim: long}
+	claimed := s.append(waking).Claimed
+	s.equal("the lease", claimed, new(s.info("a")))
+	s.equal("it is held", []any{claimed.Status, claimed.Epoch != 0, claimed.Seq, s.info("a").Due}, []any{store.Running, true, 1, false})
+	s.equal("a repeat", s.append(waking).Claimed == nil, true)
+	s.lease("crashed", spent)
+	tick()
+	for _, id := range []string{"a", "crashed"} {
+		s.equal("another's lease", s.append(store.Commit{Session: id, Wake: true, Claim: long}).Claimed == nil, true)
+	}
+}
+
 func queues(s suite) {
 	for _, id := range []string{"shop 1", "", "bank 1", "shop 2", "shop 3"} {
 		queue, _, _ := strings.Cut(id, " ")

@@ -24,6 +24,7 @@ func Run(t *testing.T, open func(*testing.T) store.Store) {
 		{"LargeEvents", largeEvents}, {"Blobs", blobs}, {"Keys", keys}, {"Conditions", conditions},
 		{"Refusals", refusals}, {"Broadcast", broadcast},
 		{"Claim", claim}, {"Release", release}, {"Expiry", expiry}, {"Timer", timer}, {"ClaimDue", claimDue}, {"Queues", queues},
+		{"ClaimingCommit", claimingCommit},
 		{"List", list}, {"Delete", deletion}, {"Prune", prune},
 		{"PruneOrphans", pruneOrphans}, {"PruneBroadcasts", pruneBroadcasts},
 		{"Export", export}, {"ImportIsAllOrNothing", importWhole},

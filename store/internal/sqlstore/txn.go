@@ -136,7 +136,9 @@ func (t *txn) commit(c store.Commit, log func(after int64)) (store.Receipt, erro
 	if err != nil {
 		return receipt, err
 	}
-	s.changed = true
+	if s.changed = true; c.Claims(s.Info, t.now) {
+		receipt.Claimed = new(t.claim(s, c.Claim))
+	}
 	if c.Key != "" {
 		s.remember(c.Key, s.Seq)
 	}
