@@ -3,11 +3,10 @@ package errand
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/schema"
 )
@@ -59,12 +58,10 @@ func onlyCodeBlock(text string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(parts[1], "json"), "JSON")
 }
 
-// listProblems names each place by its dotted path, since a small model may copy
-// a JSON Pointer, slash and all, as the key.
 func listProblems(problems []event.Problem) string {
 	lines := make([]string, len(problems))
 	for i, p := range problems {
-		lines[i] = strings.TrimPrefix(strings.Join(slices.Collect(jsontext.Pointer(p.Path).Tokens()), ".")+": "+p.Message, ": ")
+		lines[i] = strings.TrimPrefix(jsonptr.Dotted(p.Path)+": "+p.Message, ": ")
 	}
 	return strings.Join(lines, "\n")
 }

@@ -65,10 +65,10 @@ func TestComponentsAsText(t *testing.T) {
 
 func TestInvalidPropsGoBackToTheModel(t *testing.T) {
 	for _, c := range [][3]string{
-		{"slider", `{}`, "/component"},
-		{"options", `{"options":[]}`, "/props/options"},
-		{"gauge", `{"level":2}`, "/props/level"},
-		{"table", `{"columns":["a"],"rows":[[1,2]]}`, "/props/rows/0"},
+		{"slider", `{}`, "component:"},
+		{"options", `{"options":[]}`, "props.options:"},
+		{"gauge", `{"level":2}`, "props.level:"},
+		{"table", `{"columns":["a"],"rows":[[1,2]]}`, "props.rows.0:"},
 		{"table", `{"columns":["a"]}`, "rows or source"},
 		{"table", `{"columns":["price"],"source":{"call":"c1"}}`, `"price"`},
 		{"table", `{"columns":["a"],"source":{"call":"c9"}}`, "c1 (stock)"},

@@ -59,7 +59,7 @@ func (ref reference) rows(ctx context.Context, fields []string) ([][]jsontext.Va
 		list = onlyList(list)
 	}
 	if list.Kind() != '[' {
-		return nil, fmt.Errorf("/props/source/pointer: %q is not a list in that result", ref.Pointer)
+		return nil, fmt.Errorf("props.source.pointer: %q is not a list in that result", ref.Pointer)
 	}
 	rows, found := [][]jsontext.Value{}, make([]bool, len(fields))
 	for _, item := range jsonptr.Children(list) {
@@ -112,11 +112,11 @@ func completeTable(ctx context.Context, props jsontext.Value) (jsontext.Value, e
 		return nil, err
 	}
 	if in.Rows == nil || len(in.Columns) == 0 {
-		return nil, errors.New("/props: give columns, and either rows or source")
+		return nil, errors.New("props: give columns, and either rows or source")
 	}
 	for i, row := range in.Rows {
 		if len(row) != len(in.Columns) {
-			return nil, fmt.Errorf("/props/rows/%d: %d values for %d columns", i, len(row), len(in.Columns))
+			return nil, fmt.Errorf("props.rows.%d: %d values for %d columns", i, len(row), len(in.Columns))
 		}
 	}
 	return json.Marshal(in.Table)
@@ -142,17 +142,17 @@ func completeChart(ctx context.Context, props jsontext.Value) (jsontext.Value, e
 			in.Labels = append(in.Labels, cell(row[0]))
 			for i, name := range in.Values {
 				if in.Series[i] = (Series{name, append(in.Series[i].Values, row[i+1])}); row[i+1].Kind() != '0' {
-					return nil, fmt.Errorf("/props/values: %s of %s is %.40s, not a number", name, row[0], row[i+1])
+					return nil, fmt.Errorf("props.values: %s of %s is %.40s, not a number", name, row[0], row[i+1])
 				}
 			}
 		}
 	}
 	if len(in.Labels) == 0 || len(in.Series) == 0 {
-		return nil, errors.New("/props: give labels and series, or source, label and values for a list that is not empty")
+		return nil, errors.New("props: give labels and series, or source, label and values for a list that is not empty")
 	}
 	for i, s := range in.Series {
 		if len(s.Values) != len(in.Labels) {
-			return nil, fmt.Errorf("/props/series/%d/values: %d values for %d labels", i, len(s.Values), len(in.Labels))
+			return nil, fmt.Errorf("props.series.%d.values: %d values for %d labels", i, len(s.Values), len(in.Labels))
 		}
 	}
 	return json.Marshal(in.Chart)

@@ -119,7 +119,7 @@ func (c Component) checker() func(context.Context, jsontext.Value) (jsontext.Val
 		props = validator.Repair(props)
 		var wrong []error
 		for _, p := range validator.Validate(props) {
-			wrong = append(wrong, fmt.Errorf("/props%s: %s", p.Path, p.Message))
+			wrong = append(wrong, fmt.Errorf("%s: %s", jsonptr.Dotted("/props"+p.Path), p.Message))
 		}
 		if wrong != nil || c.complete == nil {
 			return props, errors.Join(wrong...)
@@ -131,10 +131,10 @@ func (c Component) checker() func(context.Context, jsontext.Value) (jsontext.Val
 func checkForm(_ context.Context, props jsontext.Value) (jsontext.Value, error) {
 	form, _ := jsonptr.Get(props, "/schema")
 	if err := schema.Verify(form); err != nil {
-		return nil, fmt.Errorf("/props/schema: %w", err)
+		return nil, fmt.Errorf("props.schema: %w", err)
 	}
 	if personal := schema.Split(form, nil).Person; len(personal) > 0 {
-		return nil, fmt.Errorf("/props/schema: a form cannot ask for a file or a secret (%s), since you would read it; a tool that needs one asks the user itself", personal[0].Name)
+		return nil, fmt.Errorf("props.schema: a form cannot ask for a file or a secret (%s), since you would read it; a tool that needs one asks the user itself", personal[0].Name)
 	}
 	return props, nil
 }

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -17,6 +18,12 @@ import (
 // Append returns pointer extended by one key or index.
 func Append(pointer, token string) string {
 	return string(jsontext.Pointer(pointer).AppendToken(token))
+}
+
+// Dotted writes a pointer as a.b.0, for a model. A small one may copy a pointer,
+// slash and all, as the key.
+func Dotted(pointer string) string {
+	return strings.Join(slices.Collect(jsontext.Pointer(pointer).Tokens()), ".")
 }
 
 // Get returns the part of doc at pointer. It shares memory with doc.
