@@ -77,7 +77,12 @@ func TestAFoundConfigNeedsTrust(t *testing.T) {
 
 func TestInit(t *testing.T) {
 	w := newWorld(t, says("Hello."))
+	w.write("api.yaml", fmt.Sprintf(document, w.apiURL)+"components: {securitySchemes: {ShopKey: {type: apiKey, in: header, name: X-Key}}}\n")
+	w.errand(w.with("init", "--api-auth", "nope=KEY")...).exits(2, `"nope"`)
 	w.errand(w.with("init")...).exits(0)
+	if text, _ := os.ReadFile(filepath.Join(w.dir, "errand.yaml")); !strings.Contains(string(text), "# api-auth: ShopKey=") {
+		t.Errorf("the document's scheme is not suggested in:\n%s", text)
+	}
 	w.errand("run", "hi").exits(0).prints("Hello.\n")
 	w.errand("init").exits(2, "already")
 	if _, err := os.Stat(filepath.Join(w.dir, "errand.schema.json")); err != nil {

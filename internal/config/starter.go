@@ -8,6 +8,7 @@ import (
 	"os"
 	"reflect"
 	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 
@@ -45,9 +46,20 @@ func WriteStarter(ctx context.Context, flags map[string][]string) (File, error) 
 			text += fmt.Sprintf("\n# %s%s.\n# %s\n", strings.ToUpper(doc[:1]), doc[1:], suggestions[k.name])
 		}
 	}
-	for _, api := range s.API {
-		if _, err := openapi.Load(ctx, string(api.Document), openapi.Config{BaseURL: s.APIURL}); err != nil {
+	var apis []*openapi.API
+	for _, entry := range s.API {
+		api, err := openapi.Load(ctx, string(entry.Document), openapi.Config{BaseURL: s.APIURL})
+		if err != nil {
 			return File{}, err
+		}
+		apis = append(apis, api)
+	}
+	if err := checkSchemes(s.APIAuth, apis); err != nil {
+		return File{}, err
+	}
+	for _, api := range apis {
+		if declared := api.Schemes(); len(declared) > 0 && !strings.ContainsFunc(declared[0], unicode.IsControl) {
+			text = strings.Replace(text, "# api-auth: bearer=", "# api-auth: "+declared[0]+"=", 1)
 		}
 	}
 	if err := create(FileName, []byte(text)); errors.Is(err, fs.ErrExist) {

@@ -59,18 +59,18 @@ func (s *Setup) govern(ctx context.Context, source tool.Source, policy tool.Poli
 // load reads an agent's own sources. Programs are started last, once all else is good.
 func (s *Setup) load(ctx context.Context, a Agent) (tool.Source, error) {
 	var sources []tool.Source
-	unused := maps.Clone(a.APIAuth)
+	var apis []*openapi.API
 	for _, entry := range a.API {
 		api, err := entry.load(ctx, a)
 		if err != nil {
 			return nil, err
 		}
 		s.reportProblems(api)
-		maps.DeleteFunc(unused, func(scheme, _ string) bool { return api.HasScheme(scheme) })
-		sources, s.APIs = append(sources, api), append(s.APIs, api)
+		sources, apis = append(sources, api), append(apis, api)
 	}
-	if len(unused) > 0 {
-		return nil, fmt.Errorf("--api-auth: no document given with --api has the security scheme %q", slices.Sorted(maps.Keys(unused))[0])
+	s.APIs = append(s.APIs, apis...)
+	if err := checkSchemes(a.APIAuth, apis); err != nil {
+		return nil, err
 	}
 	for _, path := range a.Tools {
 		saved, err := mcp.LoadFile(string(path))
@@ -89,6 +89,15 @@ func (s *Setup) load(ctx context.Context, a Agent) (tool.Source, error) {
 	}
 	s.closers = append(s.closers, client)
 	return tool.Join(append(sources, client)...), nil
+}
+
+func checkSchemes(auth Auth, apis []*openapi.API) error {
+	for _, scheme := range slices.Sorted(maps.Keys(auth)) {
+		if !slices.ContainsFunc(apis, func(api *openapi.API) bool { return api.HasScheme(scheme) }) {
+			return fmt.Errorf("--api-auth: no document given with --api has the security scheme %q", scheme)
+		}
+	}
+	return nil
 }
 
 // reportProblems warns of a document's faults. Finding them means reading every

@@ -154,6 +154,16 @@ func (a *API) Tools(context.Context) ([]*tool.Tool, error) { return a.tools, nil
 // Title returns the API's name in its document.
 func (a *API) Title() string { return a.doc.root.get("info").get("title").text() }
 
+// Schemes lists the document's own security schemes that [Config.Auth] can serve.
+func (a *API) Schemes() (names []string) {
+	for _, s := range a.auth.declared {
+		if s.unsupported == "" {
+			names = append(names, s.id)
+		}
+	}
+	return names
+}
+
 // HasScheme reports whether name means something as a key of [Config.Auth].
 func (a *API) HasScheme(name string) bool {
 	_, err := a.auth.scheme(name)
