@@ -11,6 +11,7 @@ import (
 	"github.com/errand/errand/flow"
 	"github.com/errand/errand/platform"
 	"github.com/errand/errand/tool"
+	"github.com/errand/errand/tool/mcp"
 )
 
 // choices lists the values of the types that have only a few.
@@ -31,6 +32,7 @@ func JSONSchema() ([]byte, error) {
 	defs := definitions{}
 	root := defs.fields(reflect.TypeFor[Settings]())
 	root["$schema"], root["title"], root["$defs"] = "https://json-schema.org/draft/2020-12/schema", FileName, defs
+	root["type"] = []string{"object", "null"} // a file of nothing but comments
 	text, err := json.Marshal(root, json.Deterministic(true), jsontext.WithIndent("  "))
 	return append(text, '\n'), err
 }
@@ -44,7 +46,7 @@ func (defs definitions) of(t reflect.Type) object {
 	case reflect.TypeFor[jsontext.Value]():
 		return object{}
 	case reflect.TypeFor[Duration]():
-		return object{"type": []string{"string", "number"}}
+		return object{"type": []string{"string", "number"}, "minimum": 0, "pattern": `^([0-9.]+d?|([0-9.]+(ns|us|µs|ms|s|m|h))+)$`}
 	case reflect.TypeFor[Server]():
 		return text
 	case reflect.TypeFor[Auth]():
@@ -73,6 +75,13 @@ func (defs definitions) of(t reflect.Type) object {
 		if _, known := defs[t.Name()]; !known {
 			defs[t.Name()] = nil // a type may contain itself
 			defs[t.Name()] = defs.fields(t)
+			switch properties := defs[t.Name()]["properties"].(object); t {
+			case reflect.TypeFor[Model]():
+				text["pattern"] = "^(offline|(openai|anthropic|gemini):.+)$"
+			case reflect.TypeFor[mcp.Endpoint]():
+				scalar := object{"type": []string{"string", "number", "boolean"}}
+				properties["args"].(object)["items"], properties["env"].(object)["additionalProperties"] = scalar, scalar
+			}
 			if short && t.PkgPath() == reflect.TypeFor[Settings]().PkgPath() {
 				defs[t.Name()] = anyOf(text, defs[t.Name()])
 			}
