@@ -25,7 +25,10 @@ func DataPath(elem ...string) (string, error) {
 }
 
 func userDataDir() (string, error) {
-	if runtime.GOOS == "windows" || runtime.GOOS == "darwin" {
+	switch runtime.GOOS {
+	case "windows": // %LocalAppData%, since a database must not roam
+		return os.UserCacheDir()
+	case "darwin":
 		return os.UserConfigDir()
 	}
 	if dir := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(dir) {
