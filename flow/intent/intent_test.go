@@ -195,7 +195,7 @@ func TestLoad(t *testing.T) {
 		return intent.Load(path)
 	}
 	const good = `{"text": "hi", "intent": "greet"}`
-	got, err := load("\ufeff" + good + "\r\n\r\n" + `{"Text": "bye", "Intent": "leave", "id": 2}` + "\r\n" + good)
+	got, err := load("\ufeff" + good + "\r\n\r\n" + `{"Text": "bye", "Intent": "leave", "id": 2}` + "\r" + good)
 	if want := []intent.Intent{{Name: "greet", Examples: []string{"hi", "hi"}}, {Name: "leave", Examples: []string{"bye"}}}; err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}

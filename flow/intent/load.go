@@ -26,6 +26,7 @@ func Load(path string) ([]Intent, error) {
 	var intents []Intent
 	positions, uses := map[string]int{}, map[string]int{}
 	number := 0
+	data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	for line := range bytes.Lines(data) {
 		if number++; len(bytes.TrimSpace(line)) == 0 {
 			continue

@@ -70,9 +70,16 @@ func convert(data []byte, lenient bool) (jsontext.Value, error) {
 // IsJSON reports whether text begins as a JSON object or array does. Such text
 // is held to JSON's rules, since YAML would quietly accept some of its typos.
 func IsJSON(text []byte) bool {
-	text = bytes.TrimSpace(text)
+	if text = bytes.TrimSpace(text); startsComment(text) {
+		return true
+	}
 	rest := bytes.TrimLeft(text, "{[ \t\r\n")
 	return len(rest) < len(text) && (len(rest) == 0 || !unicode.IsLetter(rune(rest[0])) && !bytes.ContainsAny(rest[:1], "'#$_&"))
+}
+
+// startsComment recognises the comments that editors allow in JSON.
+func startsComment(text []byte) bool {
+	return bytes.HasPrefix(text, []byte("//")) || bytes.HasPrefix(text, []byte("/* "))
 }
 
 func checkJSON(text []byte, lenient bool) error {
@@ -84,6 +91,9 @@ func checkJSON(text []byte, lenient bool) error {
 	for {
 		_, err := dec.ReadToken()
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			if startsComment(text[syntax.ByteOffset:]) {
+				return fail(syntax.ByteOffset, "JSON has no comments: remove this one, or write the file as YAML")
+			}
 			return fail(syntax.ByteOffset, syntax.Err.Error())
 		}
 		switch depth := dec.StackDepth(); {

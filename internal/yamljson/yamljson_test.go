@@ -53,6 +53,8 @@ func TestErrorsNameTheLine(t *testing.T) {
 		"a:\n  b: 1\n\tc: 1":                        "not tabs",
 		"a:\n\tb: 1":                                "line 2",
 		"a: 1\n---\nb: 2":                           "line 3, column 1: a second YAML document",
+		"// a\n{}":                                  "line 1, column 1: JSON has no comments",
+		"{\"a\": 1, /* b */}":                       "line 1, column 10: JSON has no comments",
 		"a: *none":                                  "line 1",
 		"a: {{name}}":                               "in quotes",
 		"{\"a\": 1,\n\"b\": tru}":                   "line 2",
