@@ -256,6 +256,18 @@ func TestTheMemoIsInvisible(t *testing.T) {
 	}
 }
 
+func TestExtraCannotReplaceTheTools(t *testing.T) {
+	for _, p := range fixture.Protocols {
+		req := fixture.Ask("Hi")
+		req.Tools = []model.Tool{fixture.Tool("first")}
+		req.EditBody = func([]byte) ([]byte, error) { return nil, errors.New("it was about to be sent") }
+		m := p.New(model.Config{BaseURL: "http://gateway.test", Extra: map[string]any{"tools": []any{}}})
+		if _, err := model.Complete(t.Context(), m, req); err == nil || !strings.Contains(err.Error(), `cannot replace "tools"`) {
+			t.Errorf("%s: %v", p.Name, err)
+		}
+	}
+}
+
 func TestInfoKnowsFamilies(t *testing.T) {
 	for _, c := range []struct {
 		p      fixture.Protocol

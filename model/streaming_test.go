@@ -308,7 +308,17 @@ func TestACharacterThatIsSplitBetweenChunksArrivesWhole(t *testing.T) {
 	}
 	o, _ := ask(t, fixture.Chat, fixture.Stream(append(events, fixture.Finish("tool_calls"))...))
 	const want = `a😀🚀😀 \ud83d`
-	if o.err != nil || o.Reply.Text != want || len(o.Reply.Calls) != 1 || o.Reply.Calls[0].Arguments != want {
+	if o.err != nil || o.Text != want || len(o.Calls) != 1 || o.Calls[0].Arguments != want {
+		t.Errorf("got %+v, %v", o.Reply, o.err)
+	}
+}
+
+func TestSplitCharactersOfAlternatingCallsStayApart(t *testing.T) {
+	piece := func(index, text string) string {
+		return `{"index":` + index + `,"id":"c` + index + `","function":{"name":"a","arguments":"` + text + `"}}`
+	}
+	o := chatCalls(t, "tool_calls", piece("0", `\ud83d`), piece("1", `\ud83e`), piece("0", `\ude00`), piece("1", `\udd14`))
+	if o.err != nil || len(o.Calls) != 2 || o.Calls[0].Arguments+o.Calls[1].Arguments != "😀🤔" {
 		t.Errorf("got %+v, %v", o.Reply, o.err)
 	}
 }

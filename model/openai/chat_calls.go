@@ -73,6 +73,9 @@ func (j *callJoiner) add(s *wire.Scanner, f fragment, apart bool) {
 	if f.arguments.Kind() == '"' {
 		piece = s.Unquote(f.arguments)
 	}
+	if len(piece) == 0 && len(f.arguments) > len(`""`) {
+		piece = f.arguments // half a character
+	}
 	if f.id == "" && f.name == "" && len(piece) == 0 && f.extra == nil {
 		return
 	}

@@ -2,8 +2,10 @@ package wire
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -162,6 +164,12 @@ func (d *Draft) encodeHead(list *List, layout *Layout) {
 	h, text := &d.memo.head, &list.items
 	*h = head{system: d.Request.System, maxTokens: d.MaxTokens}
 	fields := d.call.WithExtra(d.call.protocol.Fields(d))
+	for name := range d.call.Config.Extra {
+		opens := func(text string) bool { return fields[name] != nil && strings.HasPrefix(text, `"`+name+`"`) }
+		if opens(layout.MessagesOpen) || len(d.memo.items) > 0 && opens(layout.ToolsOpen) {
+			list.err = fmt.Errorf("the extra settings cannot replace %q: remove that key", name)
+		}
+	}
 	if list.err = cmp.Or(list.err, json.MarshalWrite(text, fields, encoding)); list.err != nil {
 		return
 	}

@@ -40,6 +40,7 @@ type Call struct {
 	ID, Name  string
 	Arguments []byte
 	Block     *Block
+	halves    halves // its own, since the pieces of several calls may alternate
 }
 
 // Request returns the request that is being answered.
@@ -85,7 +86,8 @@ func (o *Output) NewCall(id, name string) *Call {
 // Arguments adds to a call's arguments: a string's content, or other JSON as it is.
 func (o *Output) Arguments(call *Call, value jsontext.Value) {
 	if value.Kind() == '"' {
-		value = o.scanner.Unquote(value)
+		call.halves.advance()
+		value = o.scanner.unquote(call.halves.join(value))
 	}
 	o.Grew(len(value))
 	if call.Arguments == nil {

@@ -63,7 +63,11 @@ func (s *Scanner) Unquote(value jsontext.Value) []byte {
 	if len(value) < 2 || value[0] != '"' {
 		return nil
 	}
-	s.scratch, _ = jsontext.AppendUnquote(s.scratch[:0], s.halves.join(value)) // invalid UTF-8 becomes U+FFFD
+	return s.unquote(s.halves.join(value))
+}
+
+func (s *Scanner) unquote(value []byte) []byte {
+	s.scratch, _ = jsontext.AppendUnquote(s.scratch[:0], value) // invalid UTF-8 becomes U+FFFD
 	return s.scratch
 }
 
