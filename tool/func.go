@@ -1,12 +1,14 @@
 package tool
 
 import (
+	"bytes"
 	"context"
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -137,20 +139,23 @@ func resultOf(out any) Result {
 	switch out := out.(type) {
 	case Result:
 		return out
+	case jsontext.Value: // it needs no encoding, only a copy
+		if compact, err := jsontext.AppendFormat(make([]byte, 0, len(out)), out); err == nil {
+			return Result{Value: compact}
+		}
 	case File:
 		file := event.Attachment{Name: out.Name, MediaType: out.MediaType, Size: int64(len(out.Data)), Data: out.Data}
 		return Result{Value: jsontext.Value("null"), Files: []event.Attachment{file}}
 	}
-	value, err := json.Marshal(out, resultOptions())
-	if err != nil {
+	var text bytes.Buffer
+	encoder := stdjson.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(out); err != nil {
 		return Result{Value: jsontext.Value("null"), Note: "The call succeeded, but its result cannot be shown: " + err.Error()}
+	}
+	value := bytes.TrimSpace(text.Bytes())
+	if !utf8.Valid(value) { // raw JSON is passed on unchecked
+		value = bytes.ToValidUTF8(value, []byte("\ufffd"))
 	}
 	return Result{Value: value}
 }
-
-// resultOptions encode as encoding/json does, but leave HTML alone and mend
-// invalid UTF-8 in raw JSON too.
-var resultOptions = sync.OnceValue(func() json.Options {
-	digits := json.MarshalToFunc(func(e *jsontext.Encoder, n stdjson.Number) error { return json.MarshalEncode(e, jsonv1.Number(n)) })
-	return json.JoinOptions(jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), jsontext.PreserveRawStrings(false), json.WithMarshalers(digits))
-})

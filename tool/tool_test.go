@@ -140,7 +140,7 @@ func TestResultNeverFailsAfterTheEffect(t *testing.T) {
 		L []int
 		S string
 		N int `json:",omitempty"`
-	}{D: time.Second, S: "<\xff>"}).Value), `{"D":1000000000,"L":null,"S":"<�>"}`)
+	}{D: time.Second, S: "<\xff>"}).Value), `{"D":1000000000,"L":null,"S":"<\ufffd>"}`)
 	if r := giving(math.NaN()); r.Failed || !strings.Contains(r.Note, "succeeded") {
 		t.Errorf("%+v", r)
 	}
