@@ -43,8 +43,8 @@ type Rule struct {
 	Redact Patterns `json:"redact,omitzero"`
 }
 
-// Validate reports the values in p that cannot be right.
-func (p Policy) Validate() error {
+// Check reports the values in p that cannot be right.
+func (p Policy) Check() error {
 	var errs []error
 	note := func(place string, err error) {
 		if err != nil {
@@ -100,7 +100,7 @@ func (p Policy) selectors(yield func(string, Selector) bool) {
 // that error in place of tools. A denied tool stays in the list and refuses to run.
 func (p Policy) Apply(source Source) Source {
 	return &derived{sources: []Source{source}, derive: func(lists [][]*Tool) ([]*Tool, error) {
-		if err := p.Validate(); err != nil {
+		if err := p.Check(); err != nil {
 			return nil, err
 		}
 		var tools []*Tool

@@ -138,8 +138,8 @@ func (s *Setup) classifier(ctx context.Context, config flow.Config) (intent.Clas
 	return intent.NewEmbedding(ctx, meaning.Embedder, lessons)
 }
 
-// Validate refuses two classifiers.
-func (f Flow) Validate() error {
+// Check refuses two classifiers.
+func (f Flow) Check() error {
 	if f.Model.Name != "" && f.EmbeddingModel.Name != "" {
 		return errors.New("has both model and embedding-model: choose one classifier")
 	}

@@ -47,8 +47,8 @@ var (
 	pathRoots = []string{"text", "intent", "param", "event", "error", "session"}
 )
 
-// Validate refuses keys that do not go together.
-func (a FlowAction) Validate() error {
+// Check refuses keys that do not go together.
+func (a FlowAction) Check() error {
 	verbs := []bool{a.Say != "", a.Show != "", a.Set != nil, a.Count != "", a.Ask != "", a.Call != "", a.Agent != nil}
 	switch {
 	case len(slices.DeleteFunc(verbs, func(set bool) bool { return !set })) != 1:

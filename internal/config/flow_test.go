@@ -151,7 +151,7 @@ func FuzzFlowText(f *testing.F) {
 	f.Add("a.b >= 1e999999999", "{{ a.0?}} {{event}}")
 	f.Add(`text contains "x"`, "{{{{text}}")
 	f.Fuzz(func(t *testing.T, condition, text string) {
-		if FlowCondition(condition).Validate() != nil {
+		if FlowCondition(condition).Check() != nil {
 			return
 		}
 		do := []FlowAction{{Say: "." + text}}

@@ -73,8 +73,8 @@ type FlowCondition string
 
 var comparison = regexp.MustCompile(`^\s*([\pL\pN_.-]+)\s*(==|!=|<=|>=|<|>|\scontains\s)\s*([^\s=<>].*?)\s*$`)
 
-// Validate refuses what is not one comparison.
-func (c FlowCondition) Validate() error {
+// Check refuses what is not one comparison.
+func (c FlowCondition) Check() error {
 	parts := comparison.FindStringSubmatch(string(c))
 	if parts == nil || !jsontext.Value(parts[3]).IsValid() && strings.ContainsAny(parts[3], " \t\"'{}&|") {
 		return errors.New(`must be a path, one of == != < <= > >= contains, and a value, as in: count >= 3, or: size == "very large". Give several as a list`)

@@ -145,8 +145,8 @@ func check(v reflect.Value, from jsontext.Value, at jsontext.Pointer) *fault {
 		}
 		i++
 	}
-	if valid, ok := reflect.TypeAssert[interface{ Validate() error }](v); ok {
-		if err := valid.Validate(); err != nil {
+	if valid, ok := reflect.TypeAssert[interface{ Check() error }](v); ok {
+		if err := valid.Check(); err != nil {
 			return &fault{at, err.Error()}
 		}
 	}
@@ -164,6 +164,7 @@ func (s *Settings) Set(flag string, values ...string) error {
 	if bad := s.decode(value, ""); bad != nil {
 		return fmt.Errorf("--%s: %s", flag, bad.message)
 	}
+	s.noteTargets(flag, values)
 	switch flag {
 	case "model":
 		// What the file said of one provider, such as its key, is not for another.

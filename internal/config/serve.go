@@ -20,20 +20,21 @@ func (s *Setup) ServerRuntime(ctx context.Context, handler errand.Handler) (*err
 	return s.Runtime(ctx, handler, true)
 }
 
-// identity tells agents apart, and outlasts the changes that people make between
-// restarts. It is the settings' file or, without one, where the tools come from.
+// identity tells agents apart, and outlasts the edits that people make between
+// restarts. It is the settings' file, and the flags that say where calls go.
 func (s *Settings) identity() string {
-	if s.file != "" {
-		return s.file
-	}
+	return strings.Join(append(slices.Sorted(slices.Values(s.targets)), s.file), "\n")
+}
+
+// noteTargets remembers a flag's values if they are part of the [Settings.identity].
+func (s *Settings) noteTargets(flag string, values []string) {
 	here, _ := os.Getwd() // without it, paths stay as they were written
-	var sources []string
-	for _, api := range s.API {
-		sources = append(sources, resolve(here, string(api.Document)))
+	for _, value := range values {
+		switch flag {
+		case "api":
+			s.targets = append(s.targets, resolve(here, value))
+		case "api-url", "mcp":
+			s.targets = append(s.targets, value)
+		}
 	}
-	for _, server := range s.MCP {
-		sources = append(sources, server.Value)
-	}
-	slices.Sort(sources)
-	return strings.Join(sources, "\n")
 }

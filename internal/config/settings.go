@@ -29,8 +29,10 @@ type Settings struct {
 	Attach  List[Path] `json:"attach" doc:"send a file to the model, or to a call's file field"`
 	Out     Path       `json:"out" doc:"save artifacts in this folder"`
 
-	// file is the path of the errand.yaml, if there is one.
-	file string
+	// file is the path of the errand.yaml, if there is one. Targets are the APIs and
+	// servers that flags have named.
+	file    string
+	targets []string
 }
 
 // Agent is the settings of the main agent, or of one in its team.
