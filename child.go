@@ -133,8 +133,8 @@ func (t *Turn) readTask(ctx context.Context) (task event.Hierarchy, err error) {
 	return task, err
 }
 
-// allowance is an agent's limits, within those of the agents above it.
-func (r *run) allowance(a *Agent) Limits {
+// limitsFor is an agent's limits, within those of the agents above it.
+func (r *run) limitsFor(a *Agent) Limits {
 	limits := a.Limits.filled()
 	for _, above := range append(slices.Clip(r.above), r.first) {
 		outer := above.Limits.filled()

@@ -35,7 +35,10 @@ func (rt *Runtime) kick(id string, claimed *store.Info, done func()) {
 		h.claimed = claimed
 	}
 	h.mu.Unlock()
-	if driving || !rt.spawn(func() { defer finish(); rt.drive(h) }) {
+	if driving {
+		finish()
+	} else if !rt.spawn(func() { defer finish(); rt.drive(h) }) {
+		rt.drive(h) // which only hands the lease back
 		finish()
 	}
 }
@@ -55,12 +58,23 @@ func (rt *Runtime) drive(h *hub) {
 			info, err = rt.claim(h.id)
 		}
 		if info != nil {
-			err = rt.run(h, info)
+			if err = rt.run(h, info); errors.Is(err, ErrClosed) {
+				err = rt.handBack(info)
+			}
 		}
 		if err != nil && !errors.Is(err, store.ErrLeaseLost) {
 			rt.reportBroken(h, err)
 		}
 	}
+}
+
+// handBack gives up a lease that a closing runtime cannot use, and leaves the session due.
+func (rt *Runtime) handBack(info *store.Info) error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	release := &store.Release{Status: store.Running, WakeAt: atOnce, Topics: info.Topics}
+	_, err := rt.store.Append(ctx, store.Commit{Session: info.ID, Epoch: info.Epoch, Release: release})
+	return err
 }
 
 // claim takes a session's lease, or returns nil if it is not due.
@@ -89,6 +103,9 @@ func (rt *Runtime) reportBroken(h *hub, err error) {
 
 // run is one run, from a claimed lease to its release.
 func (rt *Runtime) run(h *hub, info *store.Info) error {
+	if rt.closed() {
+		return ErrClosed
+	}
 	ctx, cancel := context.WithCancelCause(rt.life)
 	defer cancel(nil)
 	t := &Turn{rt: rt, hub: h, handler: rt.handler, info: *info, runID: NewID("run_"), began: time.Now(), cancel: cancel, mu: make(lock, 1), seq: info.Base}
@@ -156,12 +173,14 @@ func (t *Turn) end(ctx context.Context, rest Rest, failure error, toldToStop boo
 	if stopped && !toldToStop {
 		return false, nil // the stop may have come too late for the handler to settle what is open
 	}
+	var through int64
 	if failure != nil && !stopped {
+		through = rest.Through
 		t.emit(event.Error{Message: failure.Error(), Code: codeOf(failure)})
 		t.hub.change(func() { t.hub.failure, t.hub.failureRun = failure, t.runID })
 	}
 	for {
-		unseen := t.firstUnseen(stopped)
+		unseen := t.firstUnseen(stopped, through)
 		if unseen > 0 && failure == nil && !stopped {
 			return false, nil
 		}
@@ -182,14 +201,18 @@ func (t *Turn) end(ctx context.Context, rest Rest, failure error, toldToStop boo
 	}
 }
 
-// firstUnseen returns the seq of the first event that calls for more work.
-func (t *Turn) firstUnseen(stopped bool) int64 {
-	events, floor := t.log[t.seen:], int64(0)
+// firstUnseen returns the seq of the first event that calls for more work. If
+// through is set, the handler has seen the inputs after it but not taken them.
+func (t *Turn) firstUnseen(stopped bool, through int64) int64 {
+	seen := t.seen
 	if stopped {
-		events, floor = t.log, t.lastStop()
+		seen, through = len(t.log), t.lastStop()
 	}
-	for _, e := range events {
-		if head := e.Head(); head.RunID == "" && head.Seq > floor && t.rt.wakes(e) && (!stopped || event.IsInput(e)) {
+	for i, e := range t.log {
+		if i < seen && !stopped && through == 0 {
+			continue
+		}
+		if head := e.Head(); head.RunID == "" && t.rt.wakes(e) && (i >= seen || event.IsInput(e) && head.Seq > through) {
 			return head.Seq
 		}
 	}
@@ -258,9 +281,14 @@ func (rt *Runtime) guard(what string, f func() error) (err error) {
 
 var errPanicked = errors.New("panicked")
 
+type codedError interface {
+	error
+	Code() string
+}
+
 func codeOf(err error) string {
-	if limit, ok := errors.AsType[*limitError](err); ok {
-		return limit.code
+	if coded, ok := errors.AsType[codedError](err); ok {
+		return coded.Code()
 	}
 	return string(model.KindOf(err))
 }

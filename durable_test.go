@@ -38,7 +38,7 @@ func crashInSecondCall(t *testing.T, l *ledger, idempotent bool) (*errand.Sessio
 }
 
 func TestD2_ACrashNeverRepeatsAWrite(t *testing.T) {
-	for outcome, want := range map[string]string{event.Happened: "ok ok", event.NotHappened: "ok failed", event.TryAgain: "ok ok"} {
+	for outcome, want := range map[string]string{event.OutcomeHappened: "ok ok", event.OutcomeNotHappened: "ok failed", event.OutcomeRetry: "ok ok"} {
 		synctest.Test(t, func(t *testing.T) {
 			var l ledger
 			s, m := crashInSecondCall(t, &l, false)
@@ -57,7 +57,7 @@ func TestD2_ACrashNeverRepeatsAWrite(t *testing.T) {
 
 			answer(t, s, supply(`{"outcome":"`+outcome+`"}`), event.Done)
 			equal(t, logOf(t, s).statuses(), want)
-			if outcome == event.TryAgain {
+			if outcome == event.OutcomeRetry {
 				ran = append(ran, ran[1])
 			}
 			l.expect(t, ran...)
@@ -203,7 +203,7 @@ func TestAClosingRuntimeHandsItsRunOver(t *testing.T) {
 		var l ledger
 		config := errand.Config{Store: new(store.Memory)}
 		w := l.write("w", "", func(context.Context, tool.Call) (tool.Result, error) {
-			time.Sleep(time.Minute)
+			time.Sleep(time.Minute + 100*time.Millisecond) // between two polls of the next runtime
 			return tool.Result{}, nil
 		})
 		agent := &errand.Agent{Model: modeltest.New(calls("w", `{"n":1}`, "w", `{"n":2}`), say("Done.")), Tools: tool.Set{w}, Approval: auto}

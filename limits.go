@@ -43,6 +43,7 @@ var ErrLimit = errors.New("limit reached")
 type limitError struct{ code, message string }
 
 func (e *limitError) Error() string        { return e.message }
+func (e *limitError) Code() string         { return e.code }
 func (e *limitError) Is(target error) bool { return target == ErrLimit }
 
 func overLimit(name string, limit any) error {

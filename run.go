@@ -40,7 +40,7 @@ type run struct {
 
 // work runs body, and settles the open calls if it is cut short.
 func (r *run) work(ctx context.Context, body func(*run, context.Context) (Rest, error)) (Rest, error) {
-	limit := r.allowance(r.first).Time
+	limit := r.limitsFor(r.first).Time
 	timedOut := overLimit("time", limit)
 	ctx, cancel := context.WithDeadlineCause(ctx, r.turn.began.Add(limit), timedOut)
 	defer cancel()
@@ -65,7 +65,7 @@ func (r *run) refresh(ctx context.Context) error {
 		return err
 	}
 	if r.agent == nil || agent.Name != r.agent.Name {
-		r.agent, r.limits, r.prompts = agent, r.allowance(agent), agent.Prompts.filled()
+		r.agent, r.limits, r.prompts = agent, r.limitsFor(agent), agent.Prompts.filled()
 		r.agent, r.system = r.underOverseers(), agent.systemPrompt(r.turn.info.Created)
 		if r.within != nil && r.within.Instructions != "" {
 			r.system += "\n\n" + r.within.Instructions

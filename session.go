@@ -107,8 +107,8 @@ func (s *Session) Log(ctx context.Context, after int64) iter.Seq2[event.Event, e
 	}
 }
 
-// Open returns the bytes of a file in one of the session's events.
-func (s *Session) Open(ctx context.Context, file event.Attachment) ([]byte, error) {
+// ReadFile returns the bytes of a file in one of the session's events.
+func (s *Session) ReadFile(ctx context.Context, file event.Attachment) ([]byte, error) {
 	if file.Blob == "" {
 		return file.Data, nil
 	}
@@ -117,7 +117,7 @@ func (s *Session) Open(ctx context.Context, file event.Attachment) ([]byte, erro
 
 // load returns a file with its bytes in place of a blob's id.
 func (s *Session) load(ctx context.Context, f event.Attachment) (_ event.Attachment, err error) {
-	if f.Data, err = s.Open(ctx, f); err != nil {
+	if f.Data, err = s.ReadFile(ctx, f); err != nil {
 		return f, fmt.Errorf("read the file %q: %w", f.Name, err)
 	}
 	f.Blob = ""

@@ -22,7 +22,8 @@ type Handler interface {
 	// Handle reads the turn's events, does all that it can, and says how the
 	// session rests. It keeps nothing between calls: it is called again when more
 	// has arrived, and after a crash. If ctx ends with the cause [ErrStopped], it
-	// should settle what is open before it returns.
+	// should settle what is open before it returns. An error fails the run, and is
+	// logged under its code if it has a method Code() string.
 	Handle(ctx context.Context, t *Turn) (Rest, error)
 }
 
@@ -36,6 +37,9 @@ type Rest struct {
 	Topics []string
 	// Output is a typed answer.
 	Output jsontext.Value
+	// Through, with an error, is the seq of the last input that the handler took.
+	// Any later ones get a run of their own. Zero means that it took them all.
+	Through int64
 }
 
 // Turn is a handler's hold on a session during one run. It is safe for

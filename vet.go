@@ -79,11 +79,11 @@ func (r *run) endedByAnswer(c *call) bool {
 		return false // the tool hears even of a refusal
 	case request.Kind != event.AskOutcome && denied:
 		r.refuse(c, event.CallDenied, strings.TrimSpace("The user denied this call, so it was not run. "+c.answer.Reason))
-	case request.Kind != event.AskOutcome || jsonptr.Text(outcome) == event.TryAgain:
+	case request.Kind != event.AskOutcome || jsonptr.Text(outcome) == event.OutcomeRetry:
 		return false
 	case denied:
 		r.end(c, event.CallUnknown, outcomeUnknown)
-	case jsonptr.Text(outcome) == event.Happened:
+	case jsonptr.Text(outcome) == event.OutcomeHappened:
 		r.end(c, event.CallOK, "The user confirms that this action happened. Its response was lost.")
 	default:
 		r.end(c, event.CallFailed, "The user confirms that this action did not happen.")
@@ -96,9 +96,9 @@ func askOutcome(action event.Action, args jsontext.Value, why string) event.Inpu
 		RequestID: NewID("req_"), Action: action, Kind: event.AskOutcome, Arguments: args,
 		Message: fmt.Sprintf("The outcome of %s is unknown (%s). Did it happen?", cmp.Or(action.Operation, action.Tool), clip.Text(why, 500)),
 		Schema: jsontext.Value(`{"type":"object","properties":{"outcome":{"type":"string","oneOf":[` +
-			`{"const":"` + event.Happened + `","title":"It happened"},` +
-			`{"const":"` + event.NotHappened + `","title":"It did not happen"},` +
-			`{"const":"` + event.TryAgain + `","title":"Try again"}]}},"required":["outcome"]}`),
+			`{"const":"` + event.OutcomeHappened + `","title":"It happened"},` +
+			`{"const":"` + event.OutcomeNotHappened + `","title":"It did not happen"},` +
+			`{"const":"` + event.OutcomeRetry + `","title":"Try again"}]}},"required":["outcome"]}`),
 	}
 }
 

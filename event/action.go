@@ -89,9 +89,9 @@ const (
 
 // The values of the "outcome" field that answers [AskOutcome].
 const (
-	Happened    = "happened"
-	NotHappened = "not_happened"
-	TryAgain    = "retry"
+	OutcomeHappened    = "happened"
+	OutcomeNotHappened = "not_happened"
+	OutcomeRetry       = "retry"
 )
 
 // InputRequested says that a run waits for a person to supply values.

@@ -61,7 +61,7 @@ func (c *Context) Call(name string, arguments, result any) error {
 	value := d.Value
 	if d.Blob != "" {
 		var err error
-		value, err = c.m.turn.Session().Open(context.WithoutCancel(c.m.ctx), event.Attachment{Blob: d.Blob})
+		value, err = c.m.turn.Session().ReadFile(context.WithoutCancel(c.m.ctx), event.Attachment{Blob: d.Blob})
 		c.must(err)
 	}
 	return outcome(d, value, result)

@@ -77,7 +77,7 @@ func (c *Context) Options(text string, options ...string) {
 // to that of its name.
 func (c *Context) ShowFile(file event.Attachment) {
 	if file.Blob != "" {
-		data, err := c.m.turn.Session().Open(c.m.ctx, file)
+		data, err := c.m.turn.Session().ReadFile(c.m.ctx, file)
 		if err != nil {
 			c.fail("read the file %q: %v", file.Name, err)
 		}

@@ -77,7 +77,7 @@ func TestThresholdOfAStateAndFailingClassifier(t *testing.T) {
 		}
 		return event.Intent{Name: among[0], Score: 0.6}, nil
 	})
-	start(t, config).say("boom", "a", "b").shows("! the message could not be classified…", " pizzas?", "dropped", "! the message…").rests(store.Failed)
+	start(t, config).say("boom", "a", "b").goesOn().shows("! the message could not be classified…", " pizzas?", "dropped").rests(store.Idle)
 }
 
 func TestTransitionsOnEvents(t *testing.T) {
@@ -184,8 +184,7 @@ func TestFailingBodies(t *testing.T) {
 	panics := func(*flow.Context) error { panic("oven") }
 
 	t.Run("a passing state goes back", func(t *testing.T) {
-		b := start(t, ordering(nil, fails)).say("order", "hello").shows(`! state "order": no dough`, "greet", "! state…").rests(store.Failed)
-		b.say("hello").shows("greet").rests(store.Idle)
+		b := start(t, ordering(nil, fails)).say("order", "hello").goesOn().shows(`! state "order": no dough`, "greet").rests(store.Idle)
 		if string(b.snapshot().Variables["tried"]) != "true" {
 			t.Error("the variable was lost")
 		}
@@ -261,7 +260,7 @@ func TestTimers(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			b := start(t, config).say("order 2 pizzas").shows("2 pizzas?").rests(store.Idle)
 			pass(30 * time.Second)
-			b.send(signal("other", "")).say("xyzzy", "ask").shows("! state…", "? What?")
+			b.send(signal("other", "")).say("xyzzy", "ask").goesOn().shows("! state…", "? What?")
 			b.must(b.Stop(t.Context()))
 			pass(time.Second)
 			b.rests(store.Stopped).restart(config)

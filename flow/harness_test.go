@@ -120,6 +120,15 @@ func (b *bot) say(texts ...string) *bot {
 	return b.send(inputs...)
 }
 
+// goesOn follows the run that takes the input which a failed one has left.
+func (b *bot) goesOn() *bot {
+	b.t.Helper()
+	if b.ended.Status != event.Failed {
+		b.t.Fatalf("the run ended as %s", b.ended.Status)
+	}
+	return b.follow(b.ended.Through, nil)
+}
+
 func (b *bot) answer(a errand.Answer) *bot {
 	b.t.Helper()
 	return b.follow(b.Answer(b.t.Context(), a))

@@ -37,10 +37,7 @@ type machine struct {
 	// ending. Checked is when they were last found not to be due.
 	began, checked time.Time
 
-	// failed is the last failure that no transition took. Untold is its report,
-	// which is logged only if the run goes on.
-	failed error
-	untold *event.Error
+	failed *runError
 }
 
 // retryAfter is the pause after a failure of the store.
@@ -75,25 +72,20 @@ func (f *Flow) Handle(ctx context.Context, t *errand.Turn) (errand.Rest, error) 
 	if s := m.state(); s != nil {
 		rest.Topics = append(rest.Topics, s.topics...)
 		for _, timer := range s.transitions {
-			if due := m.Entered.Add(timer.After); timer.After > 0 && due.After(m.checked) {
-				rest.WakeAt = earlier(rest.WakeAt, due)
+			due := m.Entered.Add(timer.After)
+			if timer.After > 0 && due.After(m.checked) && (rest.WakeAt.IsZero() || due.Before(rest.WakeAt)) {
+				rest.WakeAt = due
 			}
 		}
 	}
-	if finished {
+	if m.failed != nil {
+		rest.Through = m.Through
 		return rest, m.failed
 	}
 	if err != nil && ctx.Err() == nil {
 		rest.WakeAt = time.Now().Add(retryAfter)
 	}
 	return rest, err
-}
-
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || b.Before(a) {
-		return b
-	}
-	return a
 }
 
 func (m *machine) state() *state { return m.flow.byName[m.State] }
@@ -154,6 +146,10 @@ func (m *machine) applyToRecord(e event.Event) {
 		if e.AllowTool != "" && !slices.Contains(m.Allowed, e.AllowTool) {
 			m.Allowed = append(m.Allowed, e.AllowTool)
 		}
+	case event.RunEnded:
+		if e.Status != event.Waiting {
+			m.Typed, m.Output = false, nil
+		}
 	case event.Compacted:
 		m.History = max(m.History, e.Keep-1)
 	default:
@@ -174,6 +170,9 @@ func (m *machine) advance() (moved bool, err error) {
 	in, err := m.next()
 	if err != nil {
 		return false, err
+	}
+	if m.failed != nil && in != nil && in.seq() > m.Through && in.event.Head().RunID == "" {
+		return false, nil // whoever sent it is not to be told that it failed
 	}
 	s := m.state()
 	if s == nil {

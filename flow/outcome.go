@@ -1,8 +1,6 @@
 package flow
 
 import (
-	"errors"
-
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
@@ -15,16 +13,20 @@ func (m *machine) report(code, message string) {
 	m.turn.Emit(event.Error{Code: code, Message: message, Recoverable: true})
 }
 
-// fail makes the run end as failed, once it has taken the rest of the input.
-func (m *machine) fail(code, message string) {
-	m.failed, m.untold = errors.New(message), &event.Error{Code: code, Message: message}
-}
+// A runError is a failure that no transition took.
+type runError struct{ code, message string }
+
+func (e *runError) Error() string { return e.message }
+func (e *runError) Code() string  { return e.code }
+
+// fail makes the run end as failed, and leave later input to the next run.
+func (m *machine) fail(code, message string) { m.failed = &runError{code, message} }
 
 // tell logs a failure in its place, since the run does not end with it after all.
 func (m *machine) tell() {
-	if m.untold != nil {
-		m.report(m.untold.Code, m.untold.Message)
-		m.untold = nil
+	if m.failed != nil {
+		m.report(m.failed.code, m.failed.message)
+		m.failed = nil
 	}
 }
 
@@ -40,10 +42,8 @@ func (m *machine) answer() jsontext.Value {
 	if !m.Typed {
 		return nil
 	}
-	output := m.Output
-	m.Typed, m.Output, m.unsaved = false, nil, true
-	if output == nil && m.failed == nil {
-		m.failed = errors.New("the flow dealt with the message without its agent, so there is no answer that fits the schema: leave the schema out, or hand over to the agent")
+	if m.Output == nil && m.failed == nil {
+		m.fail("answer_misfit", "the flow dealt with the message without its agent, so there is no answer that fits the schema: leave the schema out, or hand over to the agent")
 	}
-	return output
+	return m.Output
 }

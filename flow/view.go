@@ -70,7 +70,7 @@ func (v *View) File() (file event.Attachment, ok bool) {
 		return file, false
 	}
 	file = sent.File
-	data, err := v.m.turn.Session().Open(v.m.ctx, file)
+	data, err := v.m.turn.Session().ReadFile(v.m.ctx, file)
 	v.must(err)
 	file.Data, file.Blob = data, ""
 	return file, true

@@ -99,7 +99,7 @@ func download(w http.ResponseWriter, r *http.Request, session *errand.Session, f
 	if f.URL != "" || f.ProviderID != "" {
 		return refuse(http.StatusNotFound, "the file %q is kept elsewhere", f.Name)
 	}
-	data, err := session.Open(r.Context(), f)
+	data, err := session.ReadFile(r.Context(), f)
 	if err != nil {
 		return err
 	}

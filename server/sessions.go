@@ -60,7 +60,7 @@ func pageSize(r *http.Request) (int, error) {
 func readQuery(r *http.Request) (q store.Query, err error) {
 	params := r.URL.Query()
 	q.Status, q.Parent = store.Status(params.Get("status")), params.Get("parent")
-	if known := []store.Status{store.Idle, store.Running, store.Waiting, store.Sleeping, store.Stopped, store.Failed}; q.Status != "" && !slices.Contains(known, q.Status) {
+	if known := store.Statuses(); q.Status != "" && !slices.Contains(known, q.Status) {
 		return q, refuse(http.StatusBadRequest, "status must be one of %q", known)
 	}
 	if cursor := params.Get("cursor"); cursor != "" {

@@ -90,7 +90,7 @@ type Commit struct {
 	Meta Meta
 
 	// Key, if set, makes the commit count once: a repeat changes nothing, fails no
-	// condition, and returns the first one's receipt, marked Duplicate.
+	// condition, and returns the first one's seq, marked Duplicate.
 	Key string
 	// Epoch, if set, must be that of the session's lease, or the commit fails with
 	// ErrLeaseLost, as it does when the session is gone.

@@ -111,7 +111,7 @@ func (o *outcome) String() string { return string(*o) }
 func (*outcome) Type() string     { return "OUTCOME" }
 
 func (o *outcome) Set(text string) error {
-	if *o = outcome(strings.ReplaceAll(text, "-", "_")); *o != event.Happened && *o != event.NotHappened && *o != event.TryAgain {
+	if *o = outcome(strings.ReplaceAll(text, "-", "_")); *o != event.OutcomeHappened && *o != event.OutcomeNotHappened && *o != event.OutcomeRetry {
 		return errors.New("it is happened, not-happened or retry")
 	}
 	return nil

@@ -188,9 +188,9 @@ func (p *people) decide(asked event.Event) string {
 	case event.InputRequested:
 		settled := p.frozen.Load() == 0
 		if p.happened(string(asked.Arguments)) {
-			return fmt.Sprintf(outcome, asked.RequestID, event.Happened)
+			return fmt.Sprintf(outcome, asked.RequestID, event.OutcomeHappened)
 		} else if settled {
-			return fmt.Sprintf(outcome, asked.RequestID, []string{event.NotHappened, event.TryAgain}[rand.N(2)])
+			return fmt.Sprintf(outcome, asked.RequestID, []string{event.OutcomeNotHappened, event.OutcomeRetry}[rand.N(2)])
 		}
 	default:
 	}

@@ -70,11 +70,11 @@ func (w *world) answer(rt *errand.Runtime) {
 			a.Decision = event.Deny
 		}
 	case event.InputRequested:
-		outcome := []string{event.TryAgain, event.NotHappened}[w.roll(2)]
+		outcome := []string{event.OutcomeRetry, event.OutcomeNotHappened}[w.roll(2)]
 		w.mu.Lock()
 		busy := w.inFlight > 0
 		if slices.Contains(w.effects, audit.Effect{Arguments: string(asked.Arguments)}) {
-			outcome = event.Happened
+			outcome = event.OutcomeHappened
 		}
 		w.mu.Unlock()
 		if busy {

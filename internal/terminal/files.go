@@ -96,7 +96,7 @@ func (c *Conversation) save(ctx context.Context, e event.Artifact) error {
 // API, so it cannot lead out of dir, nor replace a file that holds anything but
 // an earlier version.
 func (c *Console) SaveArtifact(ctx context.Context, session *errand.Session, e event.Artifact, dir string) error {
-	data, err := session.Open(ctx, e.File)
+	data, err := session.ReadFile(ctx, e.File)
 	if err == nil {
 		err = os.MkdirAll(dir, 0o777)
 	}
@@ -134,7 +134,7 @@ func replaceable(ctx context.Context, session *errand.Session, e event.Artifact,
 			break
 		}
 		if version, ok := logged.(event.Artifact); ok && version.File.Name == e.File.Name {
-			if data, err := session.Open(ctx, version.File); err == nil && slices.Equal(data, present) {
+			if data, err := session.ReadFile(ctx, version.File); err == nil && slices.Equal(data, present) {
 				return true
 			}
 		}

@@ -103,7 +103,7 @@ func (c *conversation) sendInput(ctx context.Context, envelope frame, e event.Ev
 	case event.JSON:
 		f.Message = string(e.Value)
 	case event.File:
-		if e.File.Data, err = c.session.Open(ctx, e.File); err != nil {
+		if e.File.Data, err = c.session.ReadFile(ctx, e.File); err != nil {
 			return err
 		}
 		f = fileFrame(userFile, e.File)

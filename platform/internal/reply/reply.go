@@ -58,7 +58,7 @@ func To(ctx context.Context, s *errand.Session, e event.Event) (Reply, error) {
 }
 
 func file(ctx context.Context, s *errand.Session, f event.Attachment) (_ Reply, err error) {
-	if f.Data, err = s.Open(ctx, f); err != nil {
+	if f.Data, err = s.ReadFile(ctx, f); err != nil {
 		return Reply{}, fmt.Errorf("read the file %q: %w", f.Name, err)
 	}
 	if len(f.Data) == 0 {
