@@ -10,10 +10,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/internal/result"
+	"github.com/errand/errand/internal/tokens"
 	"github.com/errand/errand/tool"
 )
 
@@ -201,7 +203,7 @@ func (r *run) record(ctx context.Context, j *job, ended event.CallEnded, res too
 	}
 	switch {
 	case ended.Result == nil || len(lines) > 0 && ended.Result.Kind() == 'n':
-	case j.item.builtin != nil: // already bounded
+	case j.item.builtin != nil && !r.outgrows(j, ended.Result):
 		lines = append(lines, jsonptr.Text(ended.Result))
 	default:
 		lines = append(lines, result.Shorten(ended.Result, result.View{Call: j.ref, Request: j.request, Budget: r.resultBudget()}))
@@ -217,6 +219,16 @@ func (r *run) record(ctx context.Context, j *job, ended event.CallEnded, res too
 	}
 	r.turn.Emit(ended)
 	_ = r.turn.Commit() // perform's own commit reports the error
+}
+
+// outgrows reports whether a built-in's result has to be shortened. All bound
+// their own but use_skill, whose files are meant to be read whole where they fit.
+func (r *run) outgrows(j *job, value jsontext.Value) bool {
+	if j.item.tool.Name != useSkillName || tokens.Estimate(value) <= r.window()/3 {
+		return false
+	}
+	r.initialize() // which offers read_result
+	return true
 }
 
 // resultBudget is the shortener's default unless the window is small.

@@ -3,6 +3,7 @@ package errand_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -34,6 +35,19 @@ func TestSkillsLoadOnDemandAndOnlyNarrow(t *testing.T) {
 	equal(t, last[event.SkillActivated](t, run(t, s, "/toast the team", event.Done)).By, "person")
 	contains(t, shown(m), "Toast the team.")
 	l.expect(t, "w{}", "r{}")
+}
+
+func TestASkillsFileIsShownWholeOnlyIfItFits(t *testing.T) {
+	const line = "A rule that must be kept.\n"
+	files := fstest.MapFS{"short.md": {Data: []byte(strings.Repeat(line, 400))}, "long.md": {Data: []byte(strings.Repeat(line, 9000))}}
+	read := func(file string) string {
+		m := modeltest.New(call("use_skill", `{"name":"audit","file":"`+file+`"}`), say("Read."))
+		agent := &errand.Agent{Model: m, Skills: []errand.Skill{{Name: "audit", Description: "d", Files: files}}, Compaction: errand.Compaction{Window: 32_000}}
+		equal(t, len(only[event.Compacted](run(t, start(t, agent, errand.Config{}), "Audit", event.Done))), 0)
+		return shown(m) + fmt.Sprint(toolNames(m.Requests()[1]))
+	}
+	equal(t, strings.Count(read("short.md"), line), 400)
+	contains(t, read("long.md"), "Shortened", "[use_skill read_result]")
 }
 
 func TestAmongManySkillsOnlyTheMatchingAreNamed(t *testing.T) {
