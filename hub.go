@@ -132,6 +132,21 @@ func (h *hub) change(f func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	f()
+	h.wakeWatchers()
+}
+
+// reached tells the hub how long the log is. It wakes nobody for old news, since
+// every watcher that joins brings some.
+func (h *hub) reached(seq int64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if seq > h.head {
+		h.head = seq
+		h.wakeWatchers()
+	}
+}
+
+func (h *hub) wakeWatchers() {
 	for _, f := range h.follows {
 		select {
 		case f.wake <- struct{}{}:

@@ -104,7 +104,7 @@ func (w *watcher) add(ctx context.Context, id, place string, after int64) (*foll
 	}
 	h.mu.Unlock()
 	info, _, err := w.rt.info(ctx, id)
-	h.change(func() { h.head = max(h.head, info.Seq) })
+	h.reached(info.Seq)
 	return f, info, err
 }
 
@@ -297,7 +297,7 @@ func (w *watcher) track(ctx context.Context, parent *follow, e event.Hierarchy) 
 		if err != nil {
 			return err
 		}
-		child.hub.change(func() { child.hub.head = max(child.hub.head, info.Seq) })
+		child.hub.reached(info.Seq)
 		return w.drain(ctx, child)
 	}
 	return nil
