@@ -20,10 +20,14 @@ type chatParser struct {
 	kept    chatOpaque
 	detail  strings.Builder // the text of the last of kept.Details
 	refused bool
+	// say and think are made once, since a method value costs an allocation.
+	say, think func([]byte)
 }
 
 func (c *chat) NewParser(out *wire.Output) wire.Parser {
-	return &chatParser{chat: c, out: out, tags: thinkTags{out: out}, calls: callJoiner{out: out}}
+	p := &chatParser{chat: c, out: out, tags: thinkTags{out: out}, calls: callJoiner{out: out}}
+	p.say, p.think = p.tags.write, out.Thought
+	return p
 }
 
 func (p *chatParser) Parse(s *wire.Scanner) {
@@ -116,9 +120,9 @@ func (p *chatParser) delta(s *wire.Scanner, whole bool) {
 			}
 		}
 	}
-	p.out.Thought(s.Unquote(thought))
+	p.out.Piece(thought, p.think)
 	if content.Kind() == '"' {
-		p.tags.write(s.Unquote(content))
+		p.out.Piece(content, p.say)
 	} else if content != nil {
 		var parts wire.Scanner
 		parts.Reset(content)

@@ -14,6 +14,7 @@ type buffers struct {
 	events   *sse.Reader
 	scanner  Scanner
 	preamble []byte // how the last event began, with members of no interest
+	frame    frame
 }
 
 var spareBuffers = sync.Pool{New: func() any {
@@ -29,12 +30,12 @@ func takeBuffers(source io.Reader) *buffers {
 
 func (b *buffers) release() {
 	const worthKeeping = 16 << 10
-	if cap(b.preamble)+cap(b.scanner.scratch) > worthKeeping {
+	if cap(b.preamble)+cap(b.frame.before)+cap(b.frame.after)+cap(b.scanner.scratch) > worthKeeping {
 		return
 	}
 	b.body.Reset(nil)
 	b.events.Reset(nil)
 	b.scanner.Reset(nil)
-	b.scanner.halves, b.preamble = halves{}, b.preamble[:0]
+	b.scanner.halves, b.preamble, b.frame.write = halves{}, b.preamble[:0], nil
 	spareBuffers.Put(b)
 }

@@ -135,6 +135,9 @@ func (o *Output) parse(p Parser, data []byte) *Failure {
 			data = data[len(o.preamble)-1:]
 			data[0] = '{'
 		}
+		if o.frame.take(data, &s.scratch) {
+			break
+		}
 		if s.Reset(data); data[0] == '[' {
 			for range s.Items() {
 				p.Parse(s)
@@ -145,7 +148,7 @@ func (o *Output) parse(p Parser, data []byte) *Failure {
 		if s.Err() != nil {
 			return Fail(model.KindUnavailable, "the reply is cut off or is not JSON: %v", s.Err())
 		}
-		if !repeated {
+		if o.frame.learn(s); !repeated {
 			o.preamble = append(o.preamble[:0], s.preamble()...)
 		}
 	}

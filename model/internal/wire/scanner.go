@@ -19,11 +19,14 @@ type Scanner struct {
 	err     error
 	ignored int64 // where the object's first members end that nobody read
 	halves  halves
+	// values counts those that were read and not empty, and last is where the latest lies.
+	values int
+	last   struct{ start, end int }
 }
 
 // Reset starts on another value.
 func (s *Scanner) Reset(data []byte) {
-	s.source, s.data, s.err, s.ignored = *bytes.NewBuffer(data), data, nil, 1
+	s.source, s.data, s.err, s.ignored, s.values = *bytes.NewBuffer(data), data, nil, 1, 0
 	s.decoder.Reset(&s.source, lenient)
 	s.halves.advance()
 }
@@ -44,6 +47,15 @@ func (s *Scanner) Kind() jsontext.Kind {
 
 // Raw reads the next value as a slice of the input. Null reads as nil.
 func (s *Scanner) Raw() jsontext.Value {
+	value := s.read()
+	if value != nil && string(value) != `""` {
+		s.last.end = int(s.decoder.InputOffset())
+		s.values, s.last.start = s.values+1, s.last.end-len(value)
+	}
+	return value
+}
+
+func (s *Scanner) read() jsontext.Value {
 	if s.err != nil {
 		return nil
 	}
@@ -93,7 +105,7 @@ func (s *Scanner) Members() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for open := s.enter('{'); open && s.more('}'); {
 			leading := s.decoder.InputOffset() == s.ignored
-			name := s.Raw()
+			name := s.read()
 			if s.err != nil {
 				return
 			}

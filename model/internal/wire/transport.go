@@ -18,8 +18,7 @@ var sharedTransport = sync.OnceValue(func() http.RoundTripper {
 	}
 	t := standard.Clone()
 	t.MaxIdleConns, t.MaxIdleConnsPerHost = 0, 2048
-	// Thousands may be open. Only headers pass through one buffer, and short chunks through the other.
-	t.WriteBufferSize, t.ReadBufferSize = 1<<10, 2<<10
+	t.WriteBufferSize = 1 << 10 // thousands may be open, and only headers pass through it
 	// Without pings, a retry would be sent down the same dead HTTP/2 connection.
 	t.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second}
 	if dial := t.DialContext; dial != nil {
