@@ -83,8 +83,10 @@ func (rt *Runtime) needUpkeep(delta int) {
 func (rt *Runtime) keepPolling(ctx context.Context) {
 	for ctx.Err() == nil {
 		began := time.Now()
-		rt.poll(ctx, rt.allHubs())
-		gap := max(rt.config.Poll, 20*time.Since(began)) // with thousands of sessions, polling yields to work
+		hubs := rt.allHubs()
+		rt.poll(ctx, hubs)
+		// With thousands of sessions, polling yields to work.
+		gap := max(rt.config.Poll*time.Duration(1+len(hubs)/500), 20*time.Since(began))
 		pause.For(ctx, min(gap, rt.config.Lease/8))
 	}
 }

@@ -139,9 +139,9 @@ func resultOf(out any) Result {
 	switch out := out.(type) {
 	case Result:
 		return out
-	case jsontext.Value: // it needs no encoding, only a copy
-		if compact, err := jsontext.AppendFormat(make([]byte, 0, len(out)), out); err == nil {
-			return Result{Value: compact}
+	case jsontext.Value:
+		if out.IsValid(jsontext.AllowDuplicateNames(true)) {
+			return Result{Value: out}
 		}
 	case File:
 		file := event.Attachment{Name: out.Name, MediaType: out.MediaType, Size: int64(len(out.Data)), Data: out.Data}
