@@ -49,6 +49,7 @@ func asked(f feature, agent func(context.Context, job) (*errand.Agent, error)) f
 	}
 	f.command = func(job) command { return command{args: []string{"run", request(0)}, want: lastWord} }
 	f.http = func(_ job, c client) error { return c.ask(request(0), lastWord) }
+	f.console = chatting("", request(0))
 	return f
 }
 
@@ -60,6 +61,7 @@ func startUp() feature {
 		library: func(context.Context, job) error { return nil },
 		command: func(job) command { return command{args: []string{"version"}, want: "errand version"} },
 		http:    func(_ job, c client) error { return c.expect("/v1/sessions", "", "sessions") },
+		console: &visit{label: "Message"},
 	}
 }
 

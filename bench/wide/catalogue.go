@@ -40,6 +40,7 @@ func search() feature {
 		http: func(_ job, c client) error {
 			return each(searches, func(i int) error { return c.expect("/v1/tools?q="+url.QueryEscape(request(i)), "", toolName(i)) })
 		},
+		console: &visit{page: "tools", label: "Request", text: request(0), want: toolName(0)},
 	}
 }
 

@@ -44,7 +44,8 @@ func flows() feature {
 		command: func(j job) command {
 			return command{[]string{"chat"}, lines(j.n, func(int) string { return "hello" }), lastWord}
 		},
-		http: func(j job, c client) error { return each(j.n, func(int) error { return c.ask("hello", lastWord) }) },
+		http:    func(j job, c client) error { return each(j.n, func(int) error { return c.ask("hello", lastWord) }) },
+		console: &visit{afterHTTP: true, page: "s/" + sessionID, want: lastWord},
 	}
 }
 
@@ -71,6 +72,7 @@ func webhooks() feature {
 			}
 			return c.expect("/v1/sessions/github:acme:shop:7/events?names=llm.message", "", fmt.Sprintf("Noted edit %d.", j.n))
 		},
+		console: &visit{afterHTTP: true, page: "s/github:acme:shop:7", want: "Noted edit"},
 	}
 }
 

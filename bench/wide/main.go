@@ -1,11 +1,12 @@
-// Command wide times every feature through the library, the command line and HTTP, on a
-// usual input and on one ten times as large, and prints a Markdown table. A ratio well
+// Command wide times every feature through the library, the command line, HTTP and the
+// console, on a usual input and on one ten times as large, and prints a Markdown table. A ratio well
 // above ten marks something that grows faster than its job.
 //
 //	go run ./wide [-only REGEXP] [-errand BINARY] [-keep FOLDER]
 //
 // Each figure is that of a whole process, start-up included. The model and the API are
-// scripted, and their CPU is not counted.
+// scripted, and their CPU is not counted. The console's figures are its page's main thread
+// and script heap, in Chromium.
 package main
 
 import (
@@ -42,6 +43,7 @@ type feature struct {
 	library func(context.Context, job) error
 	command func(job) command
 	http    func(job, client) error
+	console *visit
 }
 
 // A job is a feature at one size.

@@ -30,21 +30,24 @@ type cost struct {
 	peak int64 // resident bytes
 }
 
-// A way is an interface through which a job is done. Its run returns the finished process.
+// A way is an interface through which a job is done.
 type way struct {
 	name string
-	run  func(context.Context, feature, job) (*exec.Cmd, error)
+	run  func(context.Context, feature, job) (cost, error)
 }
 
 func (f feature) ways() (ways []way) {
 	if f.library != nil {
-		ways = append(ways, way{"library", throughLibrary})
+		ways = append(ways, way{"library", ofProcess(throughLibrary)})
 	}
 	if f.command != nil {
-		ways = append(ways, way{"command", throughCommand})
+		ways = append(ways, way{"command", ofProcess(throughCommand)})
 	}
 	if f.http != nil {
-		ways = append(ways, way{"HTTP", throughHTTP})
+		ways = append(ways, way{"HTTP", ofProcess(throughHTTP)})
+	}
+	if f.console != nil {
+		ways = append(ways, way{"console", throughConsole})
 	}
 	return ways
 }
@@ -59,7 +62,15 @@ func (f feature) measure(w way, j job) (cost, error) {
 
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	cmd, err := w.run(ctx, f, j)
+	return w.run(ctx, f, j)
+}
+
+// ofProcess gives the cost of the finished process that run returns.
+func ofProcess(run func(context.Context, feature, job) (*exec.Cmd, error)) func(context.Context, feature, job) (cost, error) {
+	return func(ctx context.Context, f feature, j job) (cost, error) { return costOf(run(ctx, f, j)) }
+}
+
+func costOf(cmd *exec.Cmd, err error) (cost, error) {
 	if err != nil {
 		said := fmt.Sprint(cmd.Stderr)
 		return cost{}, fmt.Errorf("%w: %s", err, said[max(0, len(said)-300):])

@@ -72,6 +72,7 @@ func sessionLog() feature {
 		name:    "Session, log or SSE",
 		command: func(job) command { return command{args: []string{"log", sessionID}, want: lastMessage} },
 		http:    func(_ job, c client) error { return c.expect("/v1/sessions/"+sessionID+"/events", "", lastMessage) },
+		console: &visit{page: "s/" + sessionID, want: lastMessage},
 	}, func(ctx context.Context, s *errand.Session, _ store.Store) error {
 		for _, err := range s.Log(ctx, 0) {
 			if err != nil {
@@ -88,7 +89,8 @@ func sessionResume() feature {
 		command: func(job) command {
 			return command{args: []string{"run", "--session", sessionID, "Go on"}, want: lastWord}
 		},
-		http: func(_ job, c client) error { return c.ask("Go on", lastWord) },
+		http:    func(_ job, c client) error { return c.ask("Go on", lastWord) },
+		console: chatting("s/"+sessionID, "Go on"),
 	}, func(ctx context.Context, s *errand.Session, _ store.Store) error {
 		answer, err := s.Ask(ctx, "Go on")
 		return cmp.Or(err, holds(answer, lastWord))
