@@ -54,7 +54,7 @@ func (s *Session) Follow(ctx context.Context, after int64) iter.Seq2[event.Event
 			return ended == nil
 		}
 		defer w.close()
-		err := w.begin(context.WithoutCancel(ctx), s.id, after, true)
+		err := w.begin(context.WithoutCancel(ctx), s.id, after, 0)
 		if err == nil {
 			err = w.run(ctx)
 			if ended == nil && (!listening || ctx.Err() != nil) {

@@ -1,6 +1,7 @@
 package errand
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,13 +18,15 @@ const readPage = 512
 // Watch yields the session's events after a seq and then follows it until ctx
 // ends. A slow watcher holds nothing up and misses no stored event; it gets
 // longer deltas instead. One that joins mid-message gets the text so far. The
-// events of running sub-agents are mixed in, marked by their Path.
+// events of running sub-agents are mixed in, marked by their Path. What happens
+// once Watch has returned counts as live, however late the loop begins.
 func (s *Session) Watch(ctx context.Context, after int64) iter.Seq2[event.Event, error] {
+	now, _, failure := s.rt.info(ctx, s.id)
 	return func(yield func(event.Event, error) bool) {
 		w := &watcher{rt: s.rt, yield: func(e event.Event) bool { return yield(e, nil) }}
 		defer w.close()
-		err := w.begin(ctx, s.id, after, false)
-		if err == nil {
+		err := w.begin(ctx, s.id, after, now.Seq)
+		if err = cmp.Or(err, failure); err == nil {
 			err = w.run(ctx)
 		}
 		if !errors.Is(err, errLeft) {
@@ -71,9 +74,9 @@ type streamCursor struct {
 	sent int
 }
 
-// begin follows the session. With replay, even messages that are already stored
-// come as deltas first.
-func (w *watcher) begin(ctx context.Context, id string, after int64, replay bool) error {
+// begin follows the session. Messages that are stored after the seq liveFrom
+// come as deltas first, and the sub-agents that begin after it are followed.
+func (w *watcher) begin(ctx context.Context, id string, after, liveFrom int64) error {
 	if err := checkID(id); err != nil {
 		return err
 	}
@@ -81,10 +84,7 @@ func (w *watcher) begin(ctx context.Context, id string, after int64, replay bool
 	if err != nil {
 		return err
 	}
-	if !replay {
-		f.liveFrom = info.Seq
-	}
-	if info.Status != store.Sleeping && !w.rt.hasTeams {
+	if f.liveFrom = liveFrom; info.Status != store.Sleeping && !w.rt.hasTeams {
 		return nil
 	}
 	return w.addChildren(ctx, f)

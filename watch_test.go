@@ -212,6 +212,24 @@ func TestAWatcherManyMessagesBehindGetsNoTextTwice(t *testing.T) {
 	})
 }
 
+func TestAWatchThatIsReadLateStillShowsSubAgents(t *testing.T) {
+	clerk := &errand.Agent{Name: "clerk", Model: modeltest.New(say("Counted."))}
+	m := modeltest.New(call("delegate", `{"agent":"clerk","task":"Count"}`), say("Done."))
+	s := start(t, &errand.Agent{Model: m, Team: []*errand.Agent{clerk}}, errand.Config{})
+	events := s.Watch(t.Context(), 0)
+	run(t, s, "Go", event.Done)
+	var said []string
+	for e, err := range events {
+		equal(t, err, nil)
+		if m, ok := e.(event.Message); ok && m.Text != "" {
+			if said = append(said, m.Path+":"+m.Text); m.Path == "" {
+				break
+			}
+		}
+	}
+	equal(t, fmt.Sprint(said), "[clerk:Counted. :Done.]")
+}
+
 func TestAQuietWebhookStartsNoRun(t *testing.T) {
 	var l ledger
 	s := start(t, &errand.Agent{Model: modeltest.New(call("pay", "{}"), say("going on")), Tools: tool.Set{l.write("pay", "", nil)}}, errand.Config{})

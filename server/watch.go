@@ -52,6 +52,7 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request, caller Caller) er
 		return nil
 	}
 
+	events := session.Watch(ctx, after) // before the client hears that it may act
 	w.Header().Set("Errand-Seq", strconv.FormatInt(info.Seq, 10))
 	out := startEventStream(w)
 	defer out.end()
@@ -60,7 +61,7 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request, caller Caller) er
 	}
 	wanted := namesOf(r)
 	var line []byte
-	for e, err := range session.Watch(ctx, after) {
+	for e, err := range events {
 		if err != nil {
 			if ctx.Err() == nil {
 				_, message := s.explain(r, err)
@@ -115,6 +116,9 @@ func withSocketToken(r *http.Request) *http.Request {
 }
 
 func (s *Server) watchSocket(ctx context.Context, w http.ResponseWriter, r *http.Request, session *errand.Session, after int64) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	events := session.Watch(ctx, after)
 	// ServeHTTP has checked the origin.
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{socketProtocol}, InsecureSkipVerify: true})
 	if err != nil {
@@ -123,8 +127,6 @@ func (s *Server) watchSocket(ctx context.Context, w http.ResponseWriter, r *http
 	defer func() { _ = conn.CloseNow() }()
 	// The connection outlives ctx by a moment, to say why it closes.
 	alive := conn.CloseRead(context.WithoutCancel(ctx))
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	go func() {
 		defer cancel()
 		for {
@@ -140,7 +142,7 @@ func (s *Server) watchSocket(ctx context.Context, w http.ResponseWriter, r *http
 	}()
 
 	wanted := namesOf(r)
-	for e, err := range session.Watch(ctx, after) {
+	for e, err := range events {
 		switch {
 		case errors.Is(err, store.ErrNotFound):
 			_ = conn.Close(websocket.StatusNormalClosure, "the session was deleted")
