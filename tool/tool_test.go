@@ -141,6 +141,13 @@ func TestResultNeverFailsAfterTheEffect(t *testing.T) {
 		S string
 		N int `json:",omitempty"`
 	}{D: time.Second, S: "<\xff>"}).Value), `{"D":1000000000,"L":null,"S":"<\ufffd>"}`)
+	equal(t, string(giving(struct {
+		T time.Time `json:"t,format:unix"` // an option that encoding/json ignores
+	}{time.Unix(0, 0).UTC()}).Value), `{"t":"1970-01-01T00:00:00Z"}`)
+	equal(t, string(giving(jsontext.Value(`{"id":9007199254740993}`)).Value), `{"id":9007199254740993}`)
+	if r := giving(jsontext.Value(`{"id":`)); r.Failed || string(r.Value) != "null" || !strings.Contains(r.Note, "succeeded") {
+		t.Errorf("%+v", r)
+	}
 	if r := giving(math.NaN()); r.Failed || !strings.Contains(r.Note, "succeeded") {
 		t.Errorf("%+v", r)
 	}
