@@ -89,15 +89,15 @@ type Compaction struct {
 }
 
 // Autonomy says which calls wait for approval.
-type Autonomy string
+type Autonomy = tool.Autonomy
 
 // The levels of autonomy. By default every call that is not read-only asks. A
 // tool's own [tool.Permission] comes first, except under Manual.
 const (
-	Manual     Autonomy = "manual"     // every call asks, reads too
-	Cautious   Autonomy = "cautious"   // calls of medium risk and above ask
-	Supervised Autonomy = "supervised" // calls of high risk and above ask
-	Full       Autonomy = "full"       // only critical calls ask
+	Manual     = tool.Manual     // every call asks, reads too
+	Cautious   = tool.Cautious   // calls of medium risk and above ask
+	Supervised = tool.Supervised // calls of high risk and above ask
+	Full       = tool.Full       // only critical calls ask
 )
 
 // Approval says when a person's consent is needed.
@@ -110,23 +110,7 @@ type Approval struct {
 	Expiry time.Duration
 }
 
-func (a Approval) asks(t *tool.Tool) bool {
-	risk := t.RiskClass()
-	switch {
-	case a.Autonomy == Manual || t.Permission == tool.Ask:
-		return true
-	case t.Permission == tool.Allow:
-		return false
-	case a.Autonomy == Cautious:
-		return risk != event.RiskLow
-	case a.Autonomy == Supervised:
-		return risk != event.RiskLow && risk != event.RiskMedium
-	case a.Autonomy == Full:
-		return risk == event.RiskCritical
-	default:
-		return !t.ReadOnly || risk == event.RiskCritical
-	}
-}
+func (a Approval) asks(t *tool.Tool) bool { return tool.Decide(t, a.Autonomy) != tool.Runs }
 
 // heeds reports whether an input is for the model.
 func (a *Agent) heeds(e event.Event) bool {
@@ -164,8 +148,8 @@ func (a *Agent) checkOwn(lead *Agent) error {
 	if a.Model == nil {
 		return invalid("the agent %q has no model: set Agent.Model", a.Name)
 	}
-	if !slices.Contains([]Autonomy{"", Manual, Cautious, Supervised, Full}, a.Approval.Autonomy) {
-		return invalid("the autonomy %q is not one of manual, cautious, supervised and full", a.Approval.Autonomy)
+	if err := a.Approval.Autonomy.Check(); err != nil {
+		return invalid("%w", err)
 	}
 	if l := a.Limits; min(l.Steps, l.Tokens, l.Depth, l.Children) < 0 || l.Cost < 0 || min(l.Time, l.CallTime) < 0 {
 		return invalid("a limit cannot be negative")

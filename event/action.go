@@ -72,6 +72,35 @@ type ApprovalRequested struct {
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	// Secrets names the arguments that hold secrets, as dotted paths.
 	Secrets []string `json:"secrets,omitempty"`
+	// Target is where the call would go, and as whom.
+	Target Target `json:"target,omitzero"`
+	// Binding is a digest of the tool, its operation and its target. An approval
+	// counts only while they stay the same.
+	Binding string `json:"binding,omitzero"`
+	// OffersAlways says that the person may allow the tool for the whole session.
+	OffersAlways bool `json:"offers_always,omitzero"`
+	// Reason says why a call that was answered is asked about again.
+	Reason string `json:"reason,omitzero"`
+	// Problems are the faults of a person's edit, which Arguments then holds. Such
+	// a request can be denied or edited again, but not approved as it is.
+	Problems []Problem `json:"problems,omitempty"`
+}
+
+// Target tells a person where a call goes, and as whom. It holds no credential.
+type Target struct {
+	// Name is what the API or the server calls itself.
+	Name    string `json:"name,omitzero"`
+	Address string `json:"address,omitzero"`
+	// Identity names the account, where the credential tells it.
+	Identity string `json:"identity,omitzero"`
+}
+
+// ApprovalRevoked says that a tool which was allowed for the session asks again.
+type ApprovalRevoked struct {
+	Header
+	// Tool is named as in [Answered.AllowTool].
+	Tool string `json:"tool"`
+	By   string `json:"by"`
 }
 
 // InputKind says why a person is asked for input.

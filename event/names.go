@@ -59,6 +59,9 @@ func (CallRejected) Name() string { return "action.rejected" }
 // Name is "approval.requested".
 func (ApprovalRequested) Name() string { return "approval.requested" }
 
+// Name is "approval.revoked".
+func (ApprovalRevoked) Name() string { return "approval.revoked" }
+
 // Name is "input.requested".
 func (InputRequested) Name() string { return "input.requested" }
 
@@ -122,6 +125,7 @@ func (e CallStarted) with(h Header) Event       { e.Header = h; return e }
 func (e CallEnded) with(h Header) Event         { e.Header = h; return e }
 func (e CallRejected) with(h Header) Event      { e.Header = h; return e }
 func (e ApprovalRequested) with(h Header) Event { e.Header = h; return e }
+func (e ApprovalRevoked) with(h Header) Event   { e.Header = h; return e }
 func (e InputRequested) with(h Header) Event    { e.Header = h; return e }
 func (e Answered) with(h Header) Event          { e.Header = h; return e }
 func (e Error) with(h Header) Event             { e.Header = h; return e }
@@ -143,7 +147,7 @@ func All() []Event {
 		RunStarted{}, RunEnded{}, StopRequested{}, Text{}, JSON{}, File{},
 		ToolsInitialized{}, ToolSelected{}, ToolCancelled{}, ModelRequested{}, ModelResponded{}, TextDelta{},
 		ThoughtDelta{}, Message{}, Withdrawn{}, CallStarted{}, CallEnded{}, CallRejected{},
-		ApprovalRequested{}, InputRequested{}, Answered{}, Error{}, Status{}, Plan{},
+		ApprovalRequested{}, ApprovalRevoked{}, InputRequested{}, Answered{}, Error{}, Status{}, Plan{},
 		Artifact{}, Component{}, Hierarchy{}, SkillActivated{}, StateChanged{}, Compacted{},
 		Webhook{}, Signal{}, Unknown{},
 	}

@@ -65,7 +65,7 @@ func TestActionsSendWhatTheyPreview(t *testing.T) {
 			form, err := tool.NewForm(action, nil)
 			equal(t, err, nil)
 			equal(t, fmt.Sprint(form.Check([]byte(c.arguments))), "[]")
-			equal(t, action.Permits() == tool.Allow, strings.Contains(c.tool, "get"))
+			equal(t, tool.Decide(action, "").Permission() == tool.Allow, strings.Contains(c.tool, "get"))
 
 			call := tool.Call{Arguments: []byte(c.arguments)}
 			preview, err := action.Preview(t.Context(), call)

@@ -132,7 +132,7 @@ func (s *Server) exploreTools(w http.ResponseWriter, r *http.Request, _ Caller) 
 	for _, m := range offer.Matches {
 		t := m.Tool
 		found.Matches = append(found.Matches, rankedTool{
-			t.Name, t.Operation, t.Description, m.Score, m.Reason, m.Weak, offered[tool.LegalName(t.Name)], t.RiskClass(), t.Permits(),
+			t.Name, t.Operation, t.Description, m.Score, m.Reason, m.Weak, offered[tool.LegalName(t.Name)], t.RiskClass(), tool.Decide(t, "").Permission(),
 		})
 	}
 	return reply(w, http.StatusOK, found)

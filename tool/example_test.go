@@ -48,7 +48,7 @@ func ExamplePolicy() {
 		log.Fatal(err)
 	}
 	for _, t := range tools {
-		fmt.Println(t.Name, t.Permits())
+		fmt.Println(t.Name, tool.Decide(t, "").Permission())
 	}
 	// Output:
 	// listOrders allow

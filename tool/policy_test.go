@@ -60,7 +60,7 @@ rules:
 `).Apply(original)
 	var got []string
 	for _, each := range toolsOf(t, source) {
-		got = append(got, fmt.Sprint(each.Name, " ", each.RiskClass(), " ", each.Permits(), " ", each.Idempotent))
+		got = append(got, fmt.Sprint(each.Name, " ", each.RiskClass(), " ", tool.Decide(each, "").Permission(), " ", each.Idempotent))
 	}
 	equal(t, strings.Join(got, "; "), "listItems low allow false; getItem low allow false; dropItem high ask true; dropUser critical deny true; notify medium allow false")
 	if _, err := toolsOf(t, source)[3].Run(t.Context(), tool.Call{}); err == nil {

@@ -36,12 +36,18 @@ type Tool struct {
 	// Preview, if set, shows the exact request that Run would send, without
 	// credentials. An error refuses the arguments before anyone is asked.
 	Preview func(ctx context.Context, call Call) (string, error)
+	// Target, if set, says where Run would send the call, and as whom. An approval
+	// is void once that changes. An error refuses the call.
+	Target func(ctx context.Context, call Call) (Target, error)
 
 	// ReadOnly says that the tool changes nothing: it runs without approval,
 	// beside other reads, and again after a crash.
 	ReadOnly bool
 	// Idempotent says that repeating a call with the same id does no harm.
 	Idempotent bool
+	// Display says that the tool only shows something in the session. Its calls
+	// take effect in the order in which they were made, and no skill withholds it.
+	Display bool
 	// Risk defaults to low for a read-only tool and medium for any other.
 	Risk event.Risk
 	// Permission overrides the default, which is to ask unless ReadOnly.
@@ -59,15 +65,12 @@ func (t *Tool) RiskClass() event.Risk {
 	return event.RiskMedium
 }
 
-// Permits returns Permission, or its default.
-func (t *Tool) Permits() Permission {
-	switch {
-	case t.Permission != "":
-		return t.Permission
-	case t.ReadOnly:
-		return Allow
-	}
-	return Ask
+// Target is where a call goes, and as whom.
+type Target struct {
+	event.Target
+	// Fingerprint tells apart what cannot be shown, such as two API keys. It is the
+	// same in every process, and is never stored or shown as it is.
+	Fingerprint string
 }
 
 // Permission says whether a tool runs freely, after approval, or never.

@@ -56,7 +56,7 @@ func (c *Console) PrintTools(tools []*tool.Tool) error {
 	runs := map[tool.Permission]string{tool.Allow: "freely", tool.Ask: "if approved"}
 	for _, t := range tools {
 		if !c.JSON {
-			rows = append(rows, []string{t.Name, runs[t.Permits()], t.Operation, summary(t)})
+			rows = append(rows, []string{t.Name, runs[tool.Decide(t, "").Permission()], t.Operation, summary(t)})
 			continue
 		}
 		listed := struct {

@@ -61,7 +61,7 @@ func TestOfficialFilesystemServer(t *testing.T) {
 	c := official(t, "server-filesystem", dir)
 	path := filepath.Join(dir, "note.txt")
 	equal(t, named(t, c, "write_file").RiskClass(), event.RiskHigh)
-	equal(t, named(t, c, "read_text_file").Permits(), tool.Allow)
+	equal(t, tool.Decide(named(t, c, "read_text_file"), "").Permission(), tool.Allow)
 	equal(t, call(t, c, "read_text_file", `{"path":`+strconv.Quote(path)+`}`).Failed, true)
 	call(t, c, "write_file", `{"path":`+strconv.Quote(path)+`,"content":"héllo"}`)
 	onDisk, _ := os.ReadFile(path)

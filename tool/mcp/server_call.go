@@ -57,7 +57,7 @@ func (s *Server) call(ctx context.Context, req *sdk.CallToolRequest, in callRequ
 			return nil, err
 		}
 	}
-	if call.Tool.Permits() == tool.Allow {
+	if tool.Decide(call.Tool, "").Permission() == tool.Allow {
 		return s.run(ctx, req, call)
 	}
 	if !canAsk(req) {

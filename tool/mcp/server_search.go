@@ -37,7 +37,7 @@ func (s *Server) catalogue(ctx context.Context) (*catalogue, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.current == nil || !tool.Same(tools, s.current.from) {
-		usable := slices.DeleteFunc(slices.Clone(tools), func(t *tool.Tool) bool { return t.Permits() == tool.Deny })
+		usable := slices.DeleteFunc(slices.Clone(tools), func(t *tool.Tool) bool { return t.Permission == tool.Deny })
 		s.current = &catalogue{
 			from:   tools,
 			byName: make(map[string]*offered, len(usable)),
@@ -93,7 +93,7 @@ func (s *Server) search(ctx context.Context, _ *sdk.CallToolRequest, q searchQue
 	}
 	found := make([]searchMatch, len(matches))
 	for i, m := range matches {
-		found[i] = searchMatch{Name: m.Tool.Name, Description: m.Tool.Description, Confirm: m.Tool.Permits() != tool.Allow}
+		found[i] = searchMatch{Name: m.Tool.Name, Description: m.Tool.Description, Confirm: tool.Decide(m.Tool, "").Permission() != tool.Allow}
 		if form, err := c.byName[m.Tool.Name].form(); err != nil {
 			found[i].Unusable = err.Error()
 		} else {

@@ -177,7 +177,7 @@ func TestHintsCountOnlyWhenTrusted(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer c.Close()
-	equal(t, named(t, c, "echo").Permits(), tool.Ask)
-	equal(t, named(t, c, "echo_2").Permits(), tool.Allow)
+	equal(t, tool.Decide(named(t, c, "echo"), "").Permission(), tool.Ask)
+	equal(t, tool.Decide(named(t, c, "echo_2"), "").Permission(), tool.Allow)
 	equal(t, string(call(t, c, "echo_2", `{"structuredContent":{}}`).Value), "{}")
 }
