@@ -154,15 +154,8 @@ func (a *Agent) checkOwn(lead *Agent) error {
 	if l := a.Limits; min(l.Steps, l.Tokens, l.Depth, l.Children) < 0 || l.Cost < 0 || min(l.Time, l.CallTime) < 0 {
 		return invalid("a limit cannot be negative")
 	}
-	for _, m := range []model.Model{a.Model, a.Describe, a.Selection.Model, a.Selection.Cancel, a.Compaction.Model} {
-		if name := model.InfoOf(m).Name; a.Limits.Cost+lead.Limits.Cost > 0 && m != nil {
-			_, inherited := lead.Prices.find(name)
-			if _, ok := a.Prices.find(name); !ok && !inherited {
-				return invalid("a cost limit needs the price of the model %q: add it to the prices", name)
-			}
-		}
-	}
-	return nil
+	models := []model.Model{a.Model, a.Describe, a.Selection.Model, a.Selection.Cancel, a.Compaction.Model}
+	return checkPrices(a.Limits.Cost+lead.Limits.Cost, models, a.Prices, lead.Prices)
 }
 
 // firstModel is cmp.Or for models, which need not be comparable.

@@ -76,6 +76,9 @@ func (r *run) consult(ctx context.Context, m model.Model, req *model.Request) (*
 // exchange is one logged model call. It gives message its id, and with live set
 // shows the pieces under that id as they come.
 func (r *run) exchange(ctx context.Context, m model.Model, req *model.Request, requested event.ModelRequested, message *event.Message, live bool) (*model.Reply, error) {
+	if err := checkPrices(r.limits.Cost, []model.Model{m}, r.agent.Prices); err != nil {
+		return nil, err
+	}
 	t := r.turn
 	requested.Model = model.InfoOf(m).Name
 	t.Emit(requested)
@@ -99,15 +102,13 @@ func (r *run) exchange(ctx context.Context, m model.Model, req *model.Request, r
 		return model.ErrNoReply
 	})
 	responded := event.ModelResponded{Stage: req.Stage, Model: requested.Model, Finish: "error", Duration: event.Duration(time.Since(began))}
+	responded.Usage = r.agent.Prices.Spent(m, reply, err)
 	if err == nil {
 		responded.Model, responded.Finish = cmp.Or(reply.Model, requested.Model), string(reply.Finish)
-		responded.Usage = r.agent.Prices.Cost(responded.Model, reply.Usage)
+		err = r.agent.Prices.checkReply(r.limits.Cost, m, reply)
 		if strings.TrimSpace(reply.Text) == "" && len(reply.Calls) == 0 && req.Stage != event.StageSelect && req.Stage != event.StageCancel {
 			err = fmt.Errorf("the model wrote no answer and made no call (finish reason %q): resume the session to try again", reply.Finish)
 		}
-	}
-	if failure, ok := errors.AsType[*model.Error](err); ok {
-		responded.Usage = r.agent.Prices.Cost(requested.Model, failure.Usage)
 	}
 	t.Emit(responded)
 	if err != nil {

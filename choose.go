@@ -146,11 +146,9 @@ func (a *Agent) consultInto(usage *event.Usage) consultFunc {
 	var mu sync.Mutex
 	return func(ctx context.Context, m model.Model, req *model.Request) (*model.Reply, error) {
 		reply, err := model.Complete(ctx, m, req)
-		if err == nil {
-			mu.Lock()
-			defer mu.Unlock()
-			*usage = usage.Add(a.Prices.Cost(cmp.Or(reply.Model, model.InfoOf(m).Name), reply.Usage))
-		}
+		mu.Lock()
+		defer mu.Unlock()
+		*usage = usage.Add(a.Prices.Spent(m, reply, err))
 		return reply, err
 	}
 }

@@ -57,11 +57,7 @@ func (b *callBenchmark) consult(ctx context.Context, m model.Model, usage *event
 	ctx, cancel := context.WithTimeout(ctx, b.Timeout)
 	defer cancel()
 	reply, err := model.Complete(ctx, m, req)
-	if err == nil {
-		*usage = usage.Add(b.prices.Cost(cmp.Or(reply.Model, model.InfoOf(m).Name), reply.Usage))
-	} else if failure, ok := errors.AsType[*model.Error](err); ok {
-		*usage = usage.Add(b.prices.Cost(model.InfoOf(m).Name, failure.Usage))
-	}
+	*usage = usage.Add(b.prices.Spent(m, reply, err))
 	return reply, err
 }
 

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"iter"
 	"slices"
-
-	"github.com/errand/errand/event"
 )
 
 // Fallback returns a model that asks each model in turn until one replies. A
@@ -21,7 +19,7 @@ type fallback []Model
 
 func (f fallback) Stream(ctx context.Context, req *Request) iter.Seq2[Chunk, error] {
 	return func(yield func(Chunk, error) bool) {
-		var spent event.Usage
+		var failed []Attempt
 		var failures []error
 		for i, m := range f {
 			err := ErrNoReply
@@ -31,8 +29,10 @@ func (f fallback) Stream(ctx context.Context, req *Request) iter.Seq2[Chunk, err
 					break
 				}
 				if chunk.Reply != nil {
-					chunk.Reply = new(*chunk.Reply)
-					chunk.Reply.Usage = chunk.Reply.Usage.Add(spent)
+					reply := *chunk.Reply
+					reply.Model = cmp.Or(reply.Model, InfoOf(m).Name)
+					reply.Usage, reply.Failed = reply.Usage.Add(Total(failed)), append(failed, reply.Failed...)
+					chunk.Reply = &reply
 				}
 				if !yield(chunk, nil) || chunk.Reply != nil {
 					return
@@ -42,23 +42,21 @@ func (f fallback) Stream(ctx context.Context, req *Request) iter.Seq2[Chunk, err
 				yield(Chunk{}, err)
 				return
 			}
-			if e, ok := errors.AsType[*Error](err); ok {
-				spent = spent.Add(e.Usage)
-			}
+			failed = append(failed, Attempts(m, nil, err)...)
 			failures = append(failures, err)
 			if i < len(f)-1 && !yield(Chunk{Retry: err}, nil) {
 				return
 			}
 		}
-		yield(Chunk{}, allFailed(failures, spent))
+		yield(Chunk{}, allFailed(failures, failed))
 	}
 }
 
 // allFailed tells of every failure. Its kind is a full context if any model had
 // one, since a caller can cure that, and otherwise that of the last.
-func allFailed(failures []error, spent event.Usage) error {
+func allFailed(failures []error, failed []Attempt) error {
 	all := errors.Join(failures...)
-	summary := &Error{Kind: KindOf(failures[len(failures)-1]), Message: all.Error(), Usage: spent}
+	summary := &Error{Kind: KindOf(failures[len(failures)-1]), Message: all.Error(), Usage: Total(failed), Failed: failed}
 	if slices.ContainsFunc(failures, func(err error) bool { return KindOf(err) == KindOverflow }) {
 		summary.Kind = KindOverflow
 	}
@@ -79,6 +77,7 @@ func (f fallback) Info() Info {
 	info := InfoOf(f[0])
 	for _, m := range f[1:] {
 		other := InfoOf(m)
+		info.Others = slices.Concat(info.Others, []string{other.Name}, other.Others)
 		info.ContextWindow, info.MaxTools = tighter(info.ContextWindow, other.ContextWindow), tighter(info.MaxTools, other.MaxTools)
 	}
 	return info

@@ -40,6 +40,8 @@ type Error struct {
 	RetryAfter time.Duration
 	// Usage is what the failed attempts cost, where the provider reported it.
 	Usage event.Usage
+	// Failed lists those attempts. Usage that it leaves out is Model's.
+	Failed []Attempt
 }
 
 // Error gives the model, the status, the message and the hint.

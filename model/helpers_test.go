@@ -2,6 +2,7 @@ package model_test
 
 import (
 	"net/http"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -117,9 +118,9 @@ func (o outcome) fails(t *testing.T, kind model.Kind, words ...string) {
 	holds(t, o.err.Error(), words...)
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
+func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
-	if got != want {
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("%s: got %+v, want %+v", what, got, want)
 	}
 }

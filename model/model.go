@@ -28,6 +28,8 @@ func (f Func) Stream(ctx context.Context, req *Request) iter.Seq2[Chunk, error] 
 type Info struct {
 	// Name is "provider:model".
 	Name string
+	// Others names the models that may answer in this one's place.
+	Others []string
 	// ContextWindow is in tokens.
 	ContextWindow int
 	// MaxTools is the most tools that one request may hold.
@@ -165,6 +167,8 @@ type Reply struct {
 	Finish  Finish
 	// Usage includes failed attempts, where the provider reported theirs.
 	Usage event.Usage
+	// Failed lists those attempts.
+	Failed []Attempt
 	// Model is "provider:model" of the model that answered.
 	Model string
 }

@@ -187,6 +187,7 @@ func TestS6_ErrorsInsideAStream(t *testing.T) {
 		p := fixture.Anthropic
 		o, _ := ask(t, p, fixture.Stream(append(begun(p, "The tot"), p.Overloaded)...), p.Say("Four."))
 		equal(t, "input", o.says(t, "Four.").Usage.Input, 2*fixture.Usage.Input)
+		equal(t, "the failed attempt's input", model.Total(o.Failed).Input, fixture.Usage.Input)
 	})
 }
 

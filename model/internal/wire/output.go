@@ -180,10 +180,10 @@ func (o *Output) verdict() *Failure {
 	return Fail(model.KindUnavailable, "the model's reply is empty (finish reason: %s)", reason)
 }
 
-func (o *Output) reply(usage event.Usage) *model.Reply {
+func (o *Output) reply(failed []model.Attempt) *model.Reply {
 	reply := &model.Reply{
 		Text: o.text.String(), Thought: o.thought.String(), Opaque: o.Opaque,
-		Finish: o.Finish, Usage: usage, Model: o.call.Name,
+		Finish: o.Finish, Usage: o.Usage.Add(model.Total(failed)), Failed: failed, Model: o.call.Name,
 	}
 	for _, call := range o.Calls {
 		reply.Calls = append(reply.Calls, model.Call{ID: call.ID, Name: call.Name, Arguments: string(call.Arguments)})

@@ -10,7 +10,6 @@ import (
 	"iter"
 	"time"
 
-	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/pause"
 	"github.com/errand/errand/internal/sse"
 	"github.com/errand/errand/model"
@@ -68,7 +67,7 @@ func (c *call) run(ctx context.Context) (*model.Reply, error) {
 	}
 	c.memo = c.memoOf(c.req)
 	draft := c.draft(Workaround(c.learned.Load()) | c.memo.learned)
-	var spent event.Usage
+	var failed []model.Attempt
 	for retries := 0; ; {
 		payload, err := c.payload(draft)
 		if err != nil || c.left {
@@ -76,17 +75,19 @@ func (c *call) run(ctx context.Context) (*model.Reply, error) {
 		}
 		out := &Output{call: c}
 		f := c.attempt(ctx, payload, out)
-		spent = spent.Add(out.Usage)
 		switch {
 		case c.left:
 			return nil, nil
 		case f == nil:
 			c.learn(draft.workarounds)
-			return out.reply(spent), nil
+			return out.reply(failed), nil
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		}
 
+		if out.Usage.Total() > 0 {
+			failed = append(failed, model.Attempt{Model: c.Name, Usage: out.Usage})
+		}
 		if next := c.remedy(draft, f); next != nil {
 			if draft = next; out.size > 0 || out.Usage.Input > 0 {
 				c.emit(model.Chunk{Retry: c.explain(f)})
@@ -95,7 +96,7 @@ func (c *call) run(ctx context.Context) (*model.Reply, error) {
 		}
 		wait, again := c.backoff(ctx, f, retries)
 		if !again {
-			f.Usage = spent
+			f.Usage, f.Failed = model.Total(failed), failed
 			return nil, c.explain(f)
 		}
 		retries++
