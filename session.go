@@ -184,7 +184,7 @@ func (s *Session) commit(ctx context.Context, c store.Commit) (after int64, err 
 		// Having no run id is what marks an event as coming from outside the run.
 		c.Events[i] = event.Stamp(withBlobs(e, &c.Blobs), event.Header{SessionID: s.id, Time: time.Now().UTC(), Path: e.Head().Path})
 		if text, ok := e.(event.Text); ok && c.Meta.Title == "" {
-			c.Meta.Title = clip.Text(strings.Join(strings.Fields(clip.Text(text.Text, 400)), " "), 80)
+			c.Meta.Title = clip.Title(text.Text)
 		}
 	}
 	receipt, err := s.rt.store.Append(ctx, c)

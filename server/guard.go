@@ -2,8 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +15,7 @@ import (
 	"time"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/internal/bearer"
 	"github.com/errand/errand/internal/reserved"
 	"github.com/errand/errand/store"
 )
@@ -117,9 +116,7 @@ func (s *Server) identify(r *http.Request) (Caller, error) {
 		}
 		return caller, err
 	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	got, want := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(s.config.Token))
-	if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
+	if !bearer.Matches(r, s.config.Token) {
 		return Caller{}, errors.New("wrong token")
 	}
 	return Caller{Name: "operator", Operator: true}, nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"net/http"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/store"
 )
 
@@ -45,7 +45,7 @@ func (s *Server) titled(ctx context.Context, info store.Info) store.Info {
 	first, _ := s.rt.Store().Read(ctx, info.ID, 0, 4) // a list is still of use without titles
 	for _, e := range first {
 		if text, ok := e.(event.Text); ok {
-			info.Title = strings.Join(strings.Fields(fmt.Sprintf("%.80s", text.Text)), " ")
+			info.Title = clip.Title(text.Text)
 			break
 		}
 	}

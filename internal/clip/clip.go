@@ -1,7 +1,10 @@
 // Package clip cuts text short without splitting a character.
 package clip
 
-import "unicode/utf8"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // Head returns the longest start of text that has at most limit bytes.
 func Head(text string, limit int) string {
@@ -20,4 +23,9 @@ func Text(text string, limit int) string {
 		return text
 	}
 	return Head(text, limit) + "…"
+}
+
+// Title returns the first words of a message on one line, to name its session.
+func Title(message string) string {
+	return Text(strings.Join(strings.Fields(Text(message, 400)), " "), 80)
 }

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"context"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/internal/bearer"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/openai"
 	"github.com/errand/errand/platform"
@@ -98,7 +98,7 @@ func (s *Setup) Connect(rt *errand.Runtime, on *server.Server) (start func(conte
 		return nil, err
 	}
 	talk, err := chat.New(rt, chat.Config{
-		Authenticate: bearer(on.Token()), Anonymous: s.Chat.Anonymous, Origins: s.Chat.Origins, Rate: s.Chat.Rate,
+		Authenticate: operatorBy(on.Token()), Anonymous: s.Chat.Anonymous, Origins: s.Chat.Origins, Rate: s.Chat.Rate,
 		Transcriber: transcriber, Speaker: speaker, Logger: s.Logger,
 	})
 	if err != nil {
@@ -160,14 +160,13 @@ func (s *Setup) mountBot(rt *errand.Runtime, on *server.Server, config telegram.
 	return bot, err
 }
 
-// bearer knows the operator by the server's token.
-func bearer(token string) func(*http.Request) (string, error) {
+// operatorBy knows the operator by the server's token.
+func operatorBy(token string) func(*http.Request) (string, error) {
 	return func(r *http.Request) (string, error) {
-		scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		switch {
-		case !strings.EqualFold(scheme, "Bearer"):
+		switch _, given := bearer.Token(r); {
+		case !given:
 			return "", nil
-		case subtle.ConstantTimeCompare([]byte(strings.TrimSpace(given)), []byte(token)) != 1:
+		case !bearer.Matches(r, token):
 			return "", errors.New("wrong token")
 		}
 		return "operator", nil

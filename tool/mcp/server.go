@@ -3,7 +3,6 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"crypto/subtle"
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/bearer"
 	"github.com/errand/errand/internal/result"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
@@ -182,9 +182,8 @@ func (s *Server) Handler(token string) http.Handler {
 	older := sdk.NewStreamableHTTPHandler(server, &sdk.StreamableHTTPOptions{SessionTimeout: time.Hour})
 	newer := sdk.NewStreamableHTTPHandler(server, &sdk.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		switch {
-		case token == "" || !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1:
+		case !bearer.Matches(r, token):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			http.Error(w, "send the server's token as Authorization: Bearer TOKEN", http.StatusUnauthorized)
 		case r.Header.Get("Mcp-Protocol-Version") > lastHandshakeVersion:
