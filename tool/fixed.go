@@ -2,13 +2,16 @@ package tool
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/tool/schema"
@@ -19,13 +22,16 @@ type fixing struct {
 	schema  jsontext.Value
 	values  []fixedValue
 	secrets redact.Secrets
+	// digest changes with any value that the tool declares, and so voids approvals.
+	digest string
 }
 
+// fixedValue is one fixed argument at one place in the arguments.
 type fixedValue struct {
 	path  []string // "*" stands for every item
 	value jsontext.Value
-	// undeclared marks a name that the schema lacks. It is set only if the model
-	// gives it all the same.
+	// undeclared marks a name that the schema lacks. It is set only if a caller
+	// that uses no [Form] gives it all the same.
 	undeclared bool
 }
 
@@ -33,6 +39,16 @@ type fixedValue struct {
 func fixArguments(t *Tool, values map[string]jsontext.Value) {
 	inner := *t
 	prepare := sync.OnceValues(func() (*fixing, error) { return newFixing(&inner, values) })
+	t.Fixed = slices.Concat(inner.Fixed, slices.Sorted(maps.Keys(values)))
+	t.fixedPaths = func() [][]string {
+		paths := inner.pathsOfFixed()
+		if f, err := prepare(); err == nil { // Schema reports the error.
+			for _, v := range f.values {
+				paths = append(paths, v.path)
+			}
+		}
+		return paths
+	}
 	t.Schema = func() (jsontext.Value, error) {
 		f, err := prepare()
 		if err != nil {
@@ -45,9 +61,21 @@ func fixArguments(t *Tool, values map[string]jsontext.Value) {
 		if err != nil {
 			return Result{}, err
 		}
-		result, err := inner.Run(ctx, f.complete(call, &inner))
+		result, err := inner.Run(ctx, f.complete(call))
 		result.Value = jsonptr.MapStrings(result.Value, f.secrets.Bytes)
+		result.Note = f.secrets.String(result.Note)
 		return result, f.secrets.Error(err)
+	}
+	t.Target = func(ctx context.Context, call Call) (target Target, err error) {
+		f, err := prepare()
+		if err != nil {
+			return Target{}, err
+		}
+		if inner.Target != nil {
+			target, err = inner.Target(ctx, f.complete(call))
+		}
+		target.Fingerprint += f.digest
+		return target, f.secrets.Error(err)
 	}
 	if inner.Preview != nil {
 		t.Preview = func(ctx context.Context, call Call) (string, error) {
@@ -55,7 +83,7 @@ func fixArguments(t *Tool, values map[string]jsontext.Value) {
 			if err != nil {
 				return "", err
 			}
-			preview, err := inner.Preview(ctx, f.complete(call, &inner))
+			preview, err := inner.Preview(ctx, f.complete(call))
 			return f.secrets.String(preview), f.secrets.Error(err)
 		}
 	}
@@ -75,6 +103,7 @@ func newFixing(t *Tool, values map[string]jsontext.Value) (*fixing, error) {
 	}
 	parts := schema.Split(raw, func(f Field) bool { return values[f.Name] != nil })
 	f := &fixing{schema: parts.Model}
+	var declared []string
 	for _, field := range parts.Person {
 		validator, err := schema.Compile(field.Schema)
 		if err != nil {
@@ -88,6 +117,11 @@ func newFixing(t *Tool, values map[string]jsontext.Value) (*fixing, error) {
 			f.secrets = f.secrets.With(string(text))
 		}
 		f.values = append(f.values, fixedValue{path: slices.Collect(jsontext.Pointer(field.Pointer).Tokens()), value: v})
+		declared = append(declared, field.Pointer+"="+string(v))
+	}
+	if declared != nil {
+		slices.Sort(declared)
+		f.digest = fmt.Sprintf(" fixed:%x", sha256.Sum256(fmt.Appendf(nil, "%q", declared)))
 	}
 	for name, v := range values {
 		if !slices.ContainsFunc(parts.Person, func(field Field) bool { return field.Name == name }) {
@@ -97,11 +131,10 @@ func newFixing(t *Tool, values map[string]jsontext.Value) (*fixing, error) {
 	return f, nil
 }
 
-func (f *fixing) complete(call Call, t *Tool) Call {
+func (f *fixing) complete(call Call) Call {
 	for _, v := range f.values {
 		call.Arguments = v.setIn(call.Arguments, v.path)
 	}
-	call.Tool = t
 	return call
 }
 
@@ -124,6 +157,42 @@ func (v fixedValue) setIn(doc jsontext.Value, path []string) jsontext.Value {
 		return doc // a branch of a union that is no object
 	}
 	return out
+}
+
+// pathsOfFixed returns every place at which t has a fixed argument.
+func (t *Tool) pathsOfFixed() (paths [][]string) {
+	if t.fixedPaths != nil {
+		paths = t.fixedPaths()
+	}
+	for _, name := range t.Fixed {
+		paths = append(paths, strings.Split(name, "."))
+	}
+	return paths
+}
+
+// withoutFixed removes what args hold at paths, and gives a problem for each.
+func withoutFixed(args jsontext.Value, paths [][]string) (jsontext.Value, []event.Problem) {
+	var problems []event.Problem
+	var remove func(doc jsontext.Value, pointer string, path []string) jsontext.Value
+	remove = func(doc jsontext.Value, pointer string, path []string) jsontext.Value {
+		if len(path) == 0 {
+			problems = append(problems, event.Problem{Path: pointer, Message: "is fixed by the operator and cannot be changed; leave it out"})
+			return nil
+		}
+		return jsonptr.Map(doc, func(key string, child jsontext.Value) (string, jsontext.Value) {
+			switch {
+			case path[0] == "*" || path[0] == key:
+				child = remove(child, jsonptr.Append(pointer, key), path[1:])
+			case doc.Kind() == '[':
+				child = remove(child, jsonptr.Append(pointer, key), path)
+			}
+			return key, child
+		})
+	}
+	for _, path := range paths {
+		args = remove(args, "", path)
+	}
+	return args, problems
 }
 
 func hasArgument(t *Tool, name string) bool {

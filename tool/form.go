@@ -33,6 +33,7 @@ type Form struct {
 	flat       jsontext.Value    // the model's part, with the real keys
 	aliases    map[string]string // for the keys that providers refuse
 	realKeys   map[string]string // by alias
+	fixed      [][]string        // the paths of the arguments that the operator sets
 	parameters func() jsontext.Value
 	validator  func() (*schema.Schema, error)
 }
@@ -48,7 +49,7 @@ func NewForm(t *Tool, personal func(t *Tool, f Field) bool) (*Form, error) {
 	if personal != nil {
 		pick = func(f Field) bool { return f.Kind != PlainField || personal(t, f) }
 	}
-	f := &Form{parts: schema.Split(raw, pick)}
+	f := &Form{parts: schema.Split(raw, pick), fixed: t.pathsOfFixed()}
 	f.flat = schema.Flatten(f.parts.Model)
 	f.chooseAliases()
 	f.parameters = sync.OnceValue(func() jsontext.Value { return schema.Compact(f.aliased()) })
@@ -141,7 +142,7 @@ func (f *Form) Personal() []string {
 
 // FromModel turns a model's arguments into the tool's: it restores the real
 // keys, mends slips (see [schema.Schema.Repair]), and drops whatever the model
-// put in the person's fields.
+// put in the person's fields and in fixed arguments.
 func (f *Form) FromModel(args jsontext.Value) jsontext.Value {
 	if f.realKeys != nil {
 		args = renameKeys(args, f.realKeys)
@@ -150,7 +151,7 @@ func (f *Form) FromModel(args jsontext.Value) jsontext.Value {
 	if err != nil {
 		return args // Check reports it
 	}
-	args = validator.Repair(args)
+	args, _ = withoutFixed(validator.Repair(args), f.fixed)
 	for _, field := range f.parts.Locate(validator, args) {
 		args = jsonptr.Delete(args, field.Pointer)
 	}
@@ -158,13 +159,15 @@ func (f *Form) FromModel(args jsontext.Value) jsontext.Value {
 }
 
 // Check returns what is wrong with arguments that have the real keys, or nil.
-// The person's fields are neither required nor checked.
+// The person's fields are neither required nor checked. To give a fixed argument
+// is a problem, since that value would not be sent.
 func (f *Form) Check(args jsontext.Value) []event.Problem {
 	validator, err := f.validator()
 	if err != nil {
 		return []event.Problem{{Message: "this tool cannot be used: " + err.Error()}}
 	}
-	problems := validator.Validate(args)
+	args, problems := withoutFixed(args, f.fixed)
+	problems = append(problems, validator.Validate(args)...)
 	for i, p := range problems {
 		for key := range jsontext.Pointer(p.Path).Tokens() {
 			if alias, ok := f.aliases[key]; ok {

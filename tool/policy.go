@@ -120,15 +120,18 @@ func (p Policy) Apply(source Source) Source {
 func (p Policy) classify(original *Tool) *Tool {
 	t := *original
 	var risk event.Risk
+	var idempotent *bool
 	for _, r := range p.Rules {
 		if !r.Match.Matches(&t) {
 			continue
 		}
 		if r.ReadOnly != nil && *r.ReadOnly != t.ReadOnly {
-			t.ReadOnly, t.Risk = *r.ReadOnly, "" // the source judged the risk on the other assumption
+			// The source judged the risk, and what a repeat would do, on the other assumption.
+			t.ReadOnly, t.Risk, t.Idempotent = *r.ReadOnly, "", false
 		}
-		if r.Idempotent != nil {
-			t.Idempotent = *r.Idempotent
+		idempotent = cmp.Or(r.Idempotent, idempotent)
+		if idempotent != nil {
+			t.Idempotent = *idempotent
 		}
 		risk = cmp.Or(r.Risk, risk)
 		t.Risk = cmp.Or(risk, t.Risk)
@@ -149,6 +152,11 @@ func (p Policy) govern(t *Tool) {
 		}
 		maps.Copy(fixed, r.Fixed)
 		hidden = append(hidden, r.Redact...)
+	}
+	run := t.Run
+	t.Run = func(ctx context.Context, call Call) (Result, error) {
+		call.Tool = cmp.Or(call.Tool, t) // A source learns from it whether it may repeat the call.
+		return run(ctx, call)
 	}
 	if len(fixed) > 0 {
 		fixArguments(t, fixed)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -127,6 +128,63 @@ func TestFixedArguments(t *testing.T) {
 	wrong := toolsOf(t, policyOf(t, `rules: [{fixed: {body.tenant: acme}}]`).Apply(tool.Set{order}))[0]
 	if _, err := tool.NewForm(wrong, nil); err == nil || !strings.Contains(err.Error(), "body.tenant must be integer") {
 		t.Error(err)
+	}
+}
+
+func TestFixedArgumentsCannotBeGiven(t *testing.T) {
+	pay := withSchema(`{"properties":{"shop.id":{},"body":{"additionalProperties":false,"properties":{"amount":{},"currency":{},
+		"lines":{"items":{"properties":{"price":{}}}},"taxes":{"additionalProperties":{"properties":{"rate":{}}}},"fee":{"properties":{"currency":{}}}}}}}`)
+	source := policyOf(t, `rules: [{fixed: {shop.id: 7, body.currency: EUR, body.lines.price: 0}}]`).Apply(tool.Set{pay})
+	source = tool.Join(policyOf(t, `rules: [{fixed: {body.taxes.rate: 19, extra: 1}}]`).Apply(source))
+	form, err := tool.NewForm(toolsOf(t, source)[0], nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	given := jsontext.Value(`{"shop.id":8,"extra":2,"body":{"amount":5,"currency":"JPY","lines":[{},{"price":1}],"taxes":{"de":{"rate":0}},"fee":{"currency":"USD"}}}`)
+	var paths []string
+	for _, problem := range form.Check(given) {
+		paths = append(paths, problem.Path)
+		equal(t, strings.Contains(problem.Message, "fixed by the operator"), true)
+	}
+	slices.Sort(paths)
+	equal(t, strings.Join(paths, " "), "/body/currency /body/lines/1/price /body/taxes/de/rate /extra /shop.id")
+
+	stored := form.FromModel(given)
+	equal(t, string(stored), `{"body":{"amount":5,"lines":[{},{}],"taxes":{"de":{}},"fee":{"currency":"USD"}}}`)
+	equal(t, len(form.Check(stored)), 0)
+}
+
+func TestFixedValuesArePartOfTheTarget(t *testing.T) {
+	bare := withSchema(`{"properties":{"currency":{}}}`)
+	remote := *bare
+	remote.Target = func(context.Context, tool.Call) (target tool.Target, _ error) {
+		target.Address, target.Fingerprint = "https://bank.test", "ada"
+		return target, nil
+	}
+	for original, address := range map[*tool.Tool]string{bare: "", &remote: "https://bank.test"} {
+		under := func(fixed string) tool.Target {
+			source := policyOf(t, `rules: [{redact: ssn, fixed: `+fixed+`}]`).Apply(tool.Join(tool.Set{bare}, tool.Set{original}))
+			target, err := toolsOf(t, source)[1].Target(t.Context(), tool.Call{Arguments: jsontext.Value("{}")})
+			if err != nil {
+				t.Fatal(err)
+			}
+			return target
+		}
+		euros := under(`{currency: EUR}`)
+		equal(t, euros.Address, address)
+		equal(t, euros == under(`{currency: EUR, unrelated: 1}`), true)
+		equal(t, euros == under(`{currency: JPY}`), false)
+		equal(t, euros == under(`{unrelated: 1}`), false)
+	}
+}
+
+func TestReadThatBecomesAWriteIsNotIdempotent(t *testing.T) {
+	for rules, want := range map[string]bool{
+		`[{read_only: false}]`:                     false,
+		`[{idempotent: true}, {read_only: false}]`: true,
+	} {
+		source := policyOf(t, "rules: "+rules).Apply(tool.Set{{Name: "send", ReadOnly: true, Idempotent: true}})
+		equal(t, toolsOf(t, source)[0].Idempotent, want)
 	}
 }
 

@@ -52,6 +52,13 @@ type Tool struct {
 	Risk event.Risk
 	// Permission overrides the default, which is to ask unless ReadOnly.
 	Permission Permission
+	// Fixed holds the dotted names of the arguments that a [Policy] sets. Neither a
+	// model nor a person can give them.
+	Fixed []string
+
+	// fixedPaths says where the schema had those arguments. A dotted name alone
+	// does not tell that it passes through the keys of a map.
+	fixedPaths func() [][]string
 }
 
 // RiskClass returns Risk, or its default.
