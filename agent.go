@@ -110,8 +110,6 @@ type Approval struct {
 	Expiry time.Duration
 }
 
-func (a Approval) asks(t *tool.Tool) bool { return tool.Decide(t, a.Autonomy) != tool.Runs }
-
 // heeds reports whether an input is for the model.
 func (a *Agent) heeds(e event.Event) bool {
 	switch e := e.(type) {
@@ -165,6 +163,9 @@ func firstModel(preferred, otherwise model.Model) model.Model {
 	}
 	return otherwise
 }
+
+// Members lists the agent and all that it can reach through teams and handovers, each once.
+func (a *Agent) Members() []*Agent { return members(a) }
 
 // members lists the agents and all that they can reach, each once.
 func members(agents ...*Agent) []*Agent {

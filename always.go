@@ -54,6 +54,8 @@ func (a *allowedTools) apply(e event.Event) {
 		a.applyAnswer(e)
 	case event.CallRejected:
 		a.drop(func(old Allowed) bool { return old.callID == e.CallID })
+	case event.CallEnded:
+		delete(a.asked, e.CallID)
 	case event.ApprovalRevoked:
 		a.drop(func(old Allowed) bool { return old.Tool == e.Tool })
 	default:

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -36,7 +35,8 @@ type Answer struct {
 	Reason string
 	// Arguments replaces those of the call that is approved.
 	Arguments jsontext.Value
-	// Always allows the call's tool for the rest of the session.
+	// Always allows the call's tool for the rest of the session, if the request
+	// offers that. See [Session.Allowed].
 	Always bool
 	// Value is an object that fits the request's schema. Secrets in it are kept
 	// out of the log. A file field may name a file that the session already has.
@@ -172,7 +172,7 @@ func (s *Session) findRequest(ctx context.Context, open []event.Event, id string
 		return nil, invalid("%d requests wait in session %q: say which one is meant", len(open), s.id)
 	}
 	for _, e := range open {
-		if r := requestOf(e); id == "" || id == r.id || id == r.CallID {
+		if r := requestOf(e); id == "" || id == r.id {
 			return e, nil
 		}
 	}
@@ -181,7 +181,7 @@ func (s *Session) findRequest(ctx context.Context, open []event.Event, id string
 		why = "the request was withdrawn, has expired or does not exist"
 	}
 	for e, err := range s.Log(ctx, 0) {
-		if a, ok := e.(event.Answered); err == nil && ok && (id == "" || id == a.RequestID || id == a.CallID) {
+		if a, ok := e.(event.Answered); err == nil && ok && (id == "" || id == a.RequestID) {
 			why = fmt.Sprintf("the request was already answered (%s, by %s)", a.Decision, a.By)
 		}
 	}
@@ -208,10 +208,12 @@ func (s *Session) checkAnswer(asked event.Event, a Answer) (answered event.Answe
 	if a.Value != nil || len(a.Files) > 0 {
 		return answered, invalid("the request asks for approval, so it takes no input: edit its arguments instead")
 	}
-	if a.Always {
-		if answered.AllowTool = r.Tool; asked.Head().Path != "" {
-			answered.AllowTool = path.Base(asked.Head().Path) + "/" + r.Tool
-		}
+	approval := asked.(event.ApprovalRequested)
+	if approval.Problems != nil && a.Arguments == nil {
+		return answered, invalid("the edit was refused, so mend it or deny the call:\n%s", listProblems(approval.Problems))
+	}
+	if a.Always && approval.OffersAlways {
+		answered.AllowTool = allowedName(approval)
 	}
 	if answered.Arguments, err = checkJSON("the edit", a.Arguments); err != nil || answered.Arguments == nil {
 		return answered, err
@@ -219,7 +221,7 @@ func (s *Session) checkAnswer(asked event.Event, a Answer) (answered event.Answe
 	if answered.Arguments.Kind() != '{' {
 		return answered, invalid("the edited arguments must be a JSON object")
 	}
-	answered.Arguments = hideEdited(answered.Arguments, asked.(event.ApprovalRequested).Secrets, "", "", hide)
+	answered.Arguments = hideEdited(answered.Arguments, approval.Secrets, "", "", hide)
 	return answered, nil
 }
 

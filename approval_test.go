@@ -19,7 +19,7 @@ import (
 	"github.com/errand/errand/tool"
 )
 
-func TestD1_AnApprovalCountsOnce(t *testing.T) {
+func TestAnApprovalCountsOnce(t *testing.T) {
 	var l ledger
 	open := sqliteFile(t)
 	agent := &errand.Agent{Model: modeltest.New(calls("pay", `{"n":1}`, "pay", `{"n":2}`)), Tools: tool.Set{l.write("pay", "", nil)}}
@@ -55,8 +55,11 @@ func TestDenyEditAndAllow(t *testing.T) {
 	edit := yes
 	edit.Arguments = jsontext.Value(`{"id":"many"}`)
 	again := answer(t, s, edit, event.Waiting)
-	contains(t, last[event.Error](t, again).Message, "id: must be integer")
-	equal(t, string(last[event.ApprovalRequested](t, again).Arguments), `{"id":2}`)
+	contains(t, last[event.ApprovalRequested](t, again).Problems[0].Message, "must be integer")
+	equal(t, string(last[event.ApprovalRequested](t, again).Arguments), `{"id":"many"}`)
+	if _, err := s.Answer(t.Context(), yes); !errors.Is(err, errand.ErrInvalid) {
+		t.Fatalf("approving a refused edit gave %v", err)
+	}
 	edit.Arguments = jsontext.Value(`{"id": 20}`)
 	answer(t, s, edit, event.Waiting)
 	answer(t, s, errand.Answer{Decision: event.Approve, Always: true}, event.Done)

@@ -21,7 +21,12 @@ type call struct {
 	args jsontext.Value
 	// approved are the arguments that may run.
 	approved jsontext.Value
-	edited   bool
+	// edit holds a person's arguments until they have been checked.
+	edit   jsontext.Value
+	edited bool
+	// delayed says that the run which made the call is over, and retried that a
+	// person has had it sent again without knowing its outcome.
+	delayed, retried bool
 	// request is the latest question to a person, and answer its reply.
 	request     event.Event
 	answer      *event.Answered
@@ -47,18 +52,20 @@ func (s *state) applyToCall(e event.Event) {
 	case event.CallStarted:
 		if c := s.call(e.CallID); c != nil {
 			c.args, c.approved, c.running, c.request, c.answer = e.Arguments, e.Arguments, true, nil, nil
+			c.edit, c.retried = nil, false
 			s.Called = appendBounded(s.Called, e.Tool, 8)
 			s.touch(e.Tool)
 		}
 	case event.ApprovalRequested:
 		if c := s.call(e.CallID); c != nil {
-			c.uncertain, c.shown = c.uncertain || c.running, &e
+			c.uncertain, c.shown, c.edit = c.uncertain || c.running || c.retried, &e, nil
 			c.args, c.approved, c.running, c.request, c.answer = e.Arguments, nil, false, e, nil
 		}
 	case event.InputRequested:
 		if c := s.call(e.CallID); c != nil {
 			c.uncertain = e.Kind != event.AskOutcome && (c.uncertain || c.running && e.Kind != event.AskQuestion)
-			c.args, c.running, c.request, c.answer = e.Arguments, false, e, nil
+			c.args, c.running, c.request, c.answer, c.edit = e.Arguments, false, e, nil, nil
+			c.retried = c.retried || e.Kind == event.AskOutcome
 		}
 	case event.Answered:
 		s.applyAnswer(e)
@@ -81,9 +88,6 @@ func (s *state) applyToCall(e event.Event) {
 }
 
 func (s *state) applyAnswer(e event.Answered) {
-	if e.AllowTool != "" && !slices.Contains(s.Allowed, e.AllowTool) {
-		s.Allowed = append(s.Allowed, e.AllowTool)
-	}
 	c := s.call(e.CallID)
 	if c == nil {
 		if s.answers == nil {
@@ -101,9 +105,9 @@ func (s *state) applyAnswer(e event.Answered) {
 		c.fieldsGiven = c.fieldsGiven || request.Kind == event.AskFields
 	default:
 		if e.Decision == event.Approve {
-			c.approved, c.edited = c.args, e.Arguments != nil && !bytes.Equal(e.Arguments, c.args)
-			if c.edited {
-				c.approved = e.Arguments
+			c.approved = c.args
+			if e.Arguments != nil && (c.shown.Problems != nil || !bytes.Equal(e.Arguments, c.args)) {
+				c.approved, c.edit, c.edited = e.Arguments, e.Arguments, true
 			}
 		}
 	}

@@ -35,8 +35,6 @@ type Scope struct {
 	// Through is the seq of the last input that the handler has taken. A model
 	// reads none after it, but a person's later words withdraw what waits for them.
 	Through int64
-	// Allowed lists the tools that a person has allowed for the whole session.
-	Allowed []string
 	// History is the seq after which a model's history begins. It may lie before
 	// the turn's base.
 	History int64

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
 )
@@ -45,8 +43,10 @@ func fileRef(f event.Attachment) string {
 
 // shelf returns the session's files, going on from those that the last compaction stored.
 func (t *Turn) shelf(ctx context.Context) (fileShelf, error) {
-	var stored carried
-	_ = json.Unmarshal(t.lastCompaction().State, &stored) // without one, the whole log is read
+	stored, err := readCheckpoint(t.lastCompaction()) // without one, the whole log is read
+	if err != nil {
+		return fileShelf{}, err
+	}
 	shelf, started := stored.Files, map[string][]byte{}
 	for e, err := range t.eventsAfter(ctx, shelf.Through) {
 		if err != nil {

@@ -2,8 +2,10 @@ package errand
 
 import (
 	"context"
-	"fmt"
+	"errors"
+	"iter"
 	"slices"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -20,7 +22,7 @@ type Interceptor struct {
 	// Model wraps each model call. It gets a copy of the request, which it may
 	// change down to the raw body, and it may change the stream.
 	Model func(next model.Model) model.Model
-	// Arguments rewrites a call's arguments once, before validation and approval.
+	// Arguments rewrites a call's arguments, and again a person's edit of them, before validation and approval.
 	// It is apart from Call because days may pass between the two.
 	Arguments func(ctx context.Context, call tool.Call) (jsontext.Value, error)
 	// Call wraps the running of a tool. What it returns is all that is ever stored
@@ -60,15 +62,10 @@ func (rt *Runtime) interceptInput(ctx context.Context, session string, input eve
 // interceptModel wraps m. Interceptors get their own copy of the request, so
 // that what they change does not pile up in the history.
 func (rt *Runtime) interceptModel(m model.Model, req *model.Request) (model.Model, *model.Request) {
-	wrapped := false
-	for _, i := range slices.Backward(rt.config.Interceptors) {
-		if i.Model != nil {
-			m, wrapped = i.Model(m), true
-		}
-	}
-	if !wrapped {
+	if !slices.ContainsFunc(rt.config.Interceptors, func(i Interceptor) bool { return i.Model != nil }) {
 		return m, req
 	}
+	m = interceptedModel{rt, m}
 	own := *req
 	own.Tools, own.Messages = slices.Clone(req.Tools), slices.Clone(req.Messages)
 	for i := range own.Messages {
@@ -76,6 +73,62 @@ func (rt *Runtime) interceptModel(m model.Model, req *model.Request) (model.Mode
 		message.Calls, message.Files = slices.Clone(message.Calls), slices.Clone(message.Files)
 	}
 	return m, &own
+}
+
+// An interceptedModel is a model inside its interceptors. It tells their failures from the model's.
+type interceptedModel struct {
+	rt    *Runtime
+	model model.Model
+}
+
+func (m interceptedModel) Stream(ctx context.Context, req *model.Request) iter.Seq2[model.Chunk, error] {
+	return func(yield func(model.Chunk, error) bool) {
+		inner := &watchedModel{model: m.model}
+		err := m.rt.guard("an interceptor", func() error {
+			wrapped := model.Model(inner)
+			for _, i := range slices.Backward(m.rt.config.Interceptors) {
+				if i.Model != nil {
+					wrapped = i.Model(wrapped)
+				}
+			}
+			for chunk, err := range wrapped.Stream(ctx, req) {
+				if err != nil || !yield(chunk, nil) {
+					return err
+				}
+			}
+			return nil
+		})
+		if err == nil {
+			return
+		}
+		provider, _ := errors.AsType[*model.Error](err)
+		last := inner.failure.Load()
+		if (last == nil || !sameError(err, *last)) && (provider == nil || !sameError(err, provider)) {
+			err = m.rt.conceal(ctx, err)
+		}
+		yield(model.Chunk{}, err)
+	}
+}
+
+// A watchedModel remembers how its model last failed.
+type watchedModel struct {
+	model   model.Model
+	failure atomic.Pointer[error]
+}
+
+func (m *watchedModel) Info() model.Info { return model.InfoOf(m.model) }
+
+func (m *watchedModel) Stream(ctx context.Context, req *model.Request) iter.Seq2[model.Chunk, error] {
+	return func(yield func(model.Chunk, error) bool) {
+		for chunk, err := range m.model.Stream(ctx, req) {
+			if err != nil {
+				m.failure.Store(&err)
+			}
+			if !yield(chunk, err) {
+				return
+			}
+		}
+	}
 }
 
 func (rt *Runtime) interceptArguments(ctx context.Context, call tool.Call) (jsontext.Value, error) {
@@ -90,15 +143,43 @@ func (rt *Runtime) interceptArguments(ctx context.Context, call tool.Call) (json
 				return err
 			}
 			if call.Arguments, err = checkJSON("the result", rewritten); err != nil || call.Arguments.Kind() != '{' {
-				return fmt.Errorf("an interceptor gave %s arguments that are not a JSON object", call.Tool.Name)
+				return invalid("an interceptor gave %s arguments that are not a JSON object", call.Tool.Name)
 			}
 			return nil
 		})
 		if err != nil {
-			return nil, err
+			return nil, rt.conceal(ctx, err)
 		}
 	}
 	return call.Arguments, nil
+}
+
+// Refuse returns an error that an interceptor means the model and the person to
+// read. It matches [ErrInvalid]. The words of any other error go only to the
+// runtime's logger, since they may tell of the operator's systems.
+func Refuse(format string, args ...any) error { return invalid(format, args...) }
+
+// A concealedError answers [errors.Is] like its cause, without its words.
+type concealedError struct{ cause error }
+
+func (concealedError) Error() string {
+	return "an interceptor failed: the operator's log has the cause"
+}
+func (e concealedError) Unwrap() error { return e.cause }
+
+// conceal keeps the words of an interceptor's failure out of the session.
+func (rt *Runtime) conceal(ctx context.Context, err error) error {
+	if errors.Is(err, ErrInvalid) {
+		return err
+	}
+	header, _ := HeaderFrom(ctx)
+	rt.config.Logger.Error("an interceptor failed", "session", header.SessionID, "error", err)
+	return concealedError{err}
+}
+
+// sameError reports whether an interceptor passed an error on as it was.
+func sameError(got, inner error) bool {
+	return inner != nil && errors.Is(got, inner) && got.Error() == inner.Error()
 }
 
 func (rt *Runtime) interceptCall(run tool.Func) tool.Func {

@@ -45,7 +45,7 @@ func TestACallInterceptorCannotLeakChangeOrRepeat(t *testing.T) {
 			_, _ = next(ctx, c)
 			panic("oops")
 		}},
-		"withheld: no redactor": {1, func(ctx context.Context, c tool.Call, next tool.Func) (tool.Result, error) {
+		"withheld: an interceptor failed": {1, func(ctx context.Context, c tool.Call, next tool.Func) (tool.Result, error) {
 			res, _ := next(ctx, c)
 			return res, errors.New("no redactor")
 		}},

@@ -26,14 +26,15 @@ func (r *run) invoke(ctx context.Context, j *job) (res tool.Result, err error) {
 	}
 	// For a write: attempted is set from the moment that it may have happened.
 	var write struct{ attempted, happened atomic.Bool }
+	var inner atomic.Pointer[error]
 	innermost := func(ctx context.Context, call tool.Call) (res tool.Result, err error) {
 		t := j.item.tool
 		if !bytes.Equal(call.Arguments, j.call.Arguments) {
-			return res, errors.New("an interceptor changed the arguments after they were stored: rewrite them in Interceptor.Arguments")
+			return res, invalid("an interceptor changed the arguments after they were stored: rewrite them in Interceptor.Arguments")
 		}
 		again := !t.ReadOnly && write.attempted.Swap(true)
 		if again && !t.Idempotent {
-			return res, errors.New("an interceptor tried to repeat an action that is not idempotent")
+			return res, invalid("an interceptor tried to repeat an action that is not idempotent")
 		}
 		call.Arguments = r.rt.secrets.reveal(r.rootSession(), call.ID, call.Arguments)
 		if call.Reply != nil && j.item.builtin == nil {
@@ -55,9 +56,16 @@ func (r *run) invoke(ctx context.Context, j *job) (res tool.Result, err error) {
 	err = r.rt.guard("an interceptor", func() (err error) {
 		call := j.call
 		call.Arguments = call.Arguments.Clone()
-		res, err = r.rt.interceptCall(innermost)(ctx, call)
+		res, err = r.rt.interceptCall(func(ctx context.Context, call tool.Call) (tool.Result, error) {
+			res, err := innermost(ctx, call)
+			inner.Store(&err)
+			return res, err
+		})(ctx, call)
 		return err
 	})
+	if last := inner.Load(); err != nil && (last == nil || !sameError(err, *last)) {
+		err = r.rt.conceal(ctx, err)
+	}
 	// No interceptor can make a write that may have happened look as if it had not.
 	switch {
 	case err == nil && !res.Failed || !write.attempted.Load():
@@ -188,8 +196,8 @@ func (r *run) record(ctx context.Context, j *job, ended event.CallEnded, res too
 		ended.Sources = append(ended.Sources, scrub.String(source))
 	}
 	var lines []string
-	if j.edited {
-		lines = append(lines, "The user changed the arguments to "+string(j.call.Arguments))
+	if j.editNote != "" {
+		lines = append(lines, j.editNote)
 	}
 	if res.Note != "" {
 		lines = append(lines, scrub.String(res.Note))

@@ -21,8 +21,10 @@ type job struct {
 	item *item
 	call tool.Call
 	// ref is the id that the model sees.
-	ref    string
-	edited bool
+	ref string
+	// editNote tells the model of a person's edit, and problems are that edit's faults.
+	editNote string
+	problems []event.Problem
 	// repeated says that an earlier attempt may have happened.
 	repeated bool
 	// request is what the person asked, which guides shortening.
@@ -88,7 +90,7 @@ func (r *run) executeTogether(ctx context.Context, jobs []*job) {
 	for _, j := range jobs {
 		switch {
 		case r.beginChild(j):
-		case j.item.builtin != nil:
+		case j.item.builtin != nil || j.item.tool.Display:
 			r.execute(ctx, j)
 		default:
 			slots <- struct{}{}
@@ -144,7 +146,18 @@ func (r *run) end(c *call, status event.CallStatus, why string) {
 	if status == event.CallOK {
 		ended.Error, ended.Shown = "", why
 	}
+	if status != event.CallDenied && status != event.CallCancelled {
+		ended = withEditNote(ended, r.editNote(c, c.args))
+	}
 	r.emit(ended)
+}
+
+// withEditNote makes sure that the model does not take the outcome for that of its own arguments.
+func withEditNote(ended event.CallEnded, note string) event.CallEnded {
+	if note != "" {
+		ended.Shown = note + "\n" + resultText(ended)
+	}
+	return ended
 }
 
 func (r *run) actionFor(c *call) event.Action {
@@ -166,8 +179,7 @@ func (r *run) withdraw(c *call, why string) {
 
 // refuse ends a call as one that did not run, unless it may have.
 func (r *run) refuse(c *call, status event.CallStatus, why string) {
-	request, _ := c.request.(event.InputRequested)
-	if c.running && c.child == nil || c.uncertain || request.Kind == event.AskOutcome {
+	if c.running && c.child == nil || c.uncertain || c.retried {
 		status, why = event.CallUnknown, outcomeUnknown
 	}
 	r.end(c, status, why)
@@ -231,13 +243,13 @@ func (r *run) execute(ctx context.Context, j *job) {
 		r.turn.Emit(askOutcome(j.action(), j.call.Arguments, scrub.String(err.Error())))
 	case unknown:
 		ended.Status, ended.Error = event.CallUnknown, fmt.Sprintf("The call was interrupted: %v. %s", cause, outcomeUnknown)
-		r.turn.Emit(ended)
+		r.turn.Emit(withEditNote(ended, j.editNote))
 	case cause != nil && errors.Is(err, cause):
 		ended.Status, ended.Error = event.CallCancelled, fmt.Sprintf("The call was cancelled: %v.", cause)
-		r.turn.Emit(ended)
+		r.turn.Emit(withEditNote(ended, j.editNote))
 	default:
 		ended.Error = clip.Text(scrub.String(err.Error()), 4000)
-		r.turn.Emit(ended)
+		r.turn.Emit(withEditNote(ended, j.editNote))
 	}
 	_ = r.turn.Commit() // perform's own commit reports the error
 }

@@ -1,6 +1,7 @@
 package errand
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -57,7 +58,7 @@ func (r *run) work(ctx context.Context, body func(*run, context.Context) (Rest, 
 // refresh takes in what has happened since the last step.
 func (r *run) refresh(ctx context.Context) error {
 	r.sync()
-	if err := context.Cause(ctx); err != nil {
+	if err := cmp.Or(context.Cause(ctx), r.broken); err != nil {
 		return err
 	}
 	agent, err := r.inCharge()

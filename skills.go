@@ -225,5 +225,5 @@ func (r *run) skillsAllow(it *item) bool {
 		matched, _ := path.Match(pattern, it.tool.Name)
 		return matched || pattern == it.tool.Name || pattern == it.tool.Operation
 	}
-	return it.standing && it.tool.ReadOnly || !slices.ContainsFunc(r.narrowings(), func(allowed []string) bool { return !slices.ContainsFunc(allowed, names) })
+	return it.builtin != nil || it.tool.Display || !slices.ContainsFunc(r.narrowings(), func(allowed []string) bool { return !slices.ContainsFunc(allowed, names) })
 }

@@ -2,6 +2,7 @@ package errand
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -20,6 +21,8 @@ const (
 // state is what an agent knows of a session: a fold over its log.
 type state struct {
 	carried
+	// broken says that an event could not be read, so the state is not whole.
+	broken  error
 	read    int // events applied
 	lastSeq int64
 	bounds
@@ -59,6 +62,9 @@ type state struct {
 	misfits     int
 	// skillsThrough is the seq of the last input whose /name has been obeyed.
 	skillsThrough int64
+	// allowed is read from the root session, only when a call would ask.
+	allowed        allowedTools
+	allowedThrough int64
 }
 
 // bounds say which events a fold takes in.
@@ -75,13 +81,11 @@ type bounds struct {
 
 // carried is the part of the state that a compaction stores.
 type carried struct {
-	Initialized bool    `json:"initialized,omitzero"`
-	Offered     []offer `json:"offered,omitempty"`
-	Prefix      string  `json:"prefix,omitzero"`
-	Agent       string  `json:"agent,omitzero"`
-	// Allowed lists the tools that a person has allowed for the whole session.
-	Allowed []string               `json:"allowed,omitempty"`
-	Skills  []event.SkillActivated `json:"skills,omitempty"`
+	Initialized bool                   `json:"initialized,omitzero"`
+	Offered     []offer                `json:"offered,omitempty"`
+	Prefix      string                 `json:"prefix,omitzero"`
+	Agent       string                 `json:"agent,omitzero"`
+	Skills      []event.SkillActivated `json:"skills,omitempty"`
 	// Narrowed holds the patterns of the tools that the request's skills allow.
 	Narrowed []string    `json:"narrowed,omitempty"`
 	Plan     *event.Plan `json:"plan,omitzero"`
@@ -127,6 +131,9 @@ func (s *state) apply(e event.Event) {
 		s.applyInput(e)
 	case event.RunStarted:
 		s.resting = false
+		for _, c := range s.calls {
+			c.delayed = true
+		}
 	case event.RunEnded:
 		if s.resting = e.Status != event.Waiting; s.resting {
 			s.renewAllowance()
@@ -160,7 +167,7 @@ func (s *state) apply(e event.Event) {
 	case event.Message:
 		s.applyMessage(e)
 	case event.Compacted:
-		s.applyCompaction(e)
+		s.broken = cmp.Or(s.broken, s.applyCompaction(e))
 
 	case event.Plan:
 		s.Plan = &e
@@ -289,14 +296,26 @@ func (s *state) resetPrefix(why string) {
 	s.sent, s.loads, s.reported, s.measured = false, nil, 0, 0
 }
 
-func (s *state) applyCompaction(e event.Compacted) {
-	var stored carried
-	if json.Unmarshal(e.State, &stored) == nil {
-		if s.Plan != nil && s.Plan.Seq >= e.Keep {
-			stored.Plan = s.Plan // it may have been published while the summary was written
-		}
-		s.carried = stored
+// readCheckpoint returns what a compaction stored.
+func readCheckpoint(e event.Compacted) (stored carried, err error) {
+	if e.State != nil {
+		err = json.Unmarshal(e.State, &stored)
 	}
+	if err != nil {
+		return stored, fmt.Errorf("the state in event %d cannot be read (%w): use the version of errand that wrote it, or restore the session", e.Seq, err)
+	}
+	return stored, nil
+}
+
+func (s *state) applyCompaction(e event.Compacted) error {
+	stored, err := readCheckpoint(e)
+	if err != nil {
+		return err
+	}
+	if s.Plan != nil && s.Plan.Seq >= e.Keep {
+		stored.Plan = s.Plan // it may have been published while the summary was written
+	}
+	s.carried = stored
 	cut := slices.IndexFunc(s.entries, func(kept entry) bool { return kept.seq >= e.Keep })
 	if cut < 0 {
 		cut = len(s.entries)
@@ -305,6 +324,7 @@ func (s *state) applyCompaction(e event.Compacted) {
 	s.entries = slices.Concat([]entry{{seq: e.Keep - 1, summary: true}}, s.entries[cut:])
 	s.notes = slices.DeleteFunc(s.notes, func(n note) bool { return n.seq < e.Keep })
 	s.resetPrefix("compaction")
+	return nil
 }
 
 // owesReply reports whether the model has something to respond to.

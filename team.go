@@ -108,7 +108,7 @@ func (r *run) beginChild(j *job) bool {
 		}
 	}
 	mandate := &event.Mandate{
-		Depth: r.depth() + 1, Tokens: max(1, (r.limits.Tokens-r.Spent.Total())/siblings), Narrowed: r.narrowings(), Allowed: r.allowances(),
+		Depth: r.depth() + 1, Tokens: max(1, (r.limits.Tokens-r.Spent.Total())/siblings), Narrowed: r.narrowings(),
 	}
 	if r.limits.Cost > 0 {
 		mandate.Cost = max(1e-9, (r.limits.Cost-r.Spent.Cost)/float64(siblings))

@@ -73,7 +73,9 @@ func (r *run) standing() *standing {
 				add(it)
 			}
 		default:
-			add(it)
+			if r.skillsAllow(it) {
+				add(it)
+			}
 		}
 	}
 	d := xxhash.New()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,11 +32,15 @@ func (r *run) vet(ctx context.Context, c *call) (*job, Rest, error) {
 		return nil, Rest{}, nil
 	}
 	it := r.lookup(c.Tool)
+	if r.overtakes(c, it) {
+		r.withdraw(c, "the user wrote a new message before it was sent")
+		return nil, Rest{}, nil
+	}
+	if it == nil && c.args != nil && r.catalog.denied[c.Tool] {
+		r.reject(c, r.unknownTool(c.Tool))
+		return nil, Rest{}, nil
+	}
 	if it == nil && c.args != nil {
-		if r.interrupted() {
-			r.withdraw(c, "its tool is gone")
-			return nil, Rest{}, nil
-		}
 		return nil, Rest{}, invalid("the call to %s cannot go on, because the agent no longer has that tool: resume with the tools that the session began with", c.Tool)
 	}
 	if c.running && !it.tool.ReadOnly && !it.tool.Idempotent {
@@ -43,17 +48,54 @@ func (r *run) vet(ctx context.Context, c *call) (*job, Rest, error) {
 		return nil, Rest{}, nil
 	}
 
-	j := &job{item: it, ref: c.Ref, edited: c.edited, repeated: c.running || c.uncertain, request: r.Request}
-	if ok, err := r.settleArguments(ctx, c, j); !ok {
-		return nil, Rest{}, err
-	}
-	if ok, err := r.fillFields(ctx, c, j); !ok {
-		return nil, Rest{}, err
-	}
-	if !r.approved(ctx, c, j) && !r.approve(ctx, c, j) {
+	j := &job{item: it, ref: c.Ref, repeated: c.running || c.uncertain, request: r.Request}
+	if !r.settleArguments(ctx, c, j) {
 		return nil, Rest{}, nil
 	}
+	if j.problems == nil {
+		if ok, err := r.fillFields(ctx, c, j); !ok {
+			return nil, Rest{}, err
+		}
+	}
+	if ok, err := r.approve(ctx, c, j); !ok {
+		return nil, Rest{}, err
+	}
+	j.editNote = r.editNote(c, j.call.Arguments)
 	return j, Rest{}, r.openFiles(ctx, j)
+}
+
+// overtakes reports whether a person's new words withdraw a call that has been
+// held up. They may well be "never mind", so the model must read them first.
+func (r *run) overtakes(c *call, it *item) bool {
+	if !r.interrupted() {
+		return false
+	}
+	newer := func(e event.Event) bool { return withdraws(e) && e.Head().Seq > c.seq }
+	delayed := c.delayed && (slices.ContainsFunc(r.inbox, newer) || slices.ContainsFunc(r.untaken, newer))
+	return c.answer != nil || delayed && (it == nil || !it.tool.ReadOnly)
+}
+
+// editNote tells the model of a person's edit, without the fields that are the person's own.
+func (r *run) editNote(c *call, args jsontext.Value) string {
+	if !c.edited {
+		return ""
+	}
+	if r.catalog == nil || r.lookup(c.Tool) == nil || r.lookup(c.Tool).err != nil {
+		return "The user changed the arguments."
+	}
+	for _, field := range slices.Backward(r.lookup(c.Tool).form.Fields(args)) {
+		args = jsonptr.Delete(args, field.Pointer)
+	}
+	return "The user changed the arguments to " + string(args)
+}
+
+// reject ends a call that cannot be made.
+func (r *run) reject(c *call, reason string, problems ...event.Problem) {
+	if c.running || c.uncertain || c.retried {
+		r.end(c, event.CallUnknown, outcomeUnknown+" It could not be tried again: "+reason)
+		return
+	}
+	r.emit(event.CallRejected{Action: r.actionFor(c), Arguments: c.Arguments, Reason: reason, Problems: problems})
 }
 
 // await keeps a call waiting for its answer, unless the time for that is past.
@@ -107,19 +149,19 @@ func (r *run) toolCall(c *call, it *item) tool.Call {
 }
 
 // settleArguments puts the call's final arguments in the job, or rejects it.
-// The model's arguments are rewritten once; after that the log has them.
-func (r *run) settleArguments(ctx context.Context, c *call, j *job) (ok bool, err error) {
+// Arguments are rewritten when they are new; after that the log has them.
+func (r *run) settleArguments(ctx context.Context, c *call, j *job) bool {
 	it := j.item
-	reject := func(reason string, problems ...event.Problem) (bool, error) {
-		r.emit(event.CallRejected{Action: r.actionFor(c), Arguments: c.Arguments, Reason: reason, Problems: problems})
-		return false, nil
+	reject := func(reason string, problems ...event.Problem) bool {
+		r.reject(c, reason, problems...)
+		return false
 	}
 	switch {
 	case it == nil:
 		return reject(r.unknownTool(c.Tool))
 	case it.err != nil:
 		return reject("this tool cannot be used: " + it.err.Error())
-	case !j.repeated && !r.permits(ctx, it):
+	case r.verdict(ctx, it) == tool.Refused:
 		return reject("this agent may not use " + c.Tool + " now.")
 	case c.Malformed != "":
 		return reject(strings.TrimSpace(c.Malformed + " " + r.prompts.Malformed))
@@ -132,26 +174,34 @@ func (r *run) settleArguments(ctx context.Context, c *call, j *job) (ok bool, er
 		if r.rt.secrets.lost(r.rootSession(), c.ID, c.answer.Value) {
 			request.RequestID = NewID("req_")
 			r.emit(request)
-			return false, nil
+			return false
 		}
-	case c.edited && request.Kind == "" && !c.running:
-		j.call.Arguments = c.approved
-		if problems := it.form.Check(c.approved); problems != nil {
-			// The person gets to try again; the model is not to blame.
-			r.warn("invalid_edit", "the edited arguments are not valid: "+listProblems(problems), "")
-			j.call.Arguments, c.approved = c.args, nil
+	case c.edit != nil:
+		j.call.Arguments = c.edit
+		rewritten, err := r.rt.interceptArguments(ctx, j.call)
+		if err != nil {
+			j.problems = []event.Problem{{Message: err.Error()}}
+			return true
 		}
+		if !jsonptr.Equal(rewritten, c.edit) {
+			j.call.Arguments = rewritten
+		}
+		j.problems = it.form.Check(j.call.Arguments)
+		return true
 	case c.args == nil:
 		if !it.standing && !r.isOffered(it.tool.Name) {
 			r.offerMatches([]index.Match{{Tool: it.tool, Reason: "the model called it by name"}})
 		}
 		j.call.Arguments = it.form.FromModel(c.Arguments)
-		if j.call.Arguments, err = r.rt.interceptArguments(ctx, j.call); err != nil {
+		rewritten, err := r.rt.interceptArguments(ctx, j.call)
+		if err != nil {
 			return reject(err.Error())
 		}
-		if problems := it.form.Check(j.call.Arguments); problems != nil {
-			return reject(r.prompts.Invalid, problems...)
-		}
+		j.call.Arguments = rewritten
 	}
-	return true, nil
+	// The schema may have changed while the call waited.
+	if problems := it.form.Check(j.call.Arguments); problems != nil {
+		return reject(r.prompts.Invalid, problems...)
+	}
+	return true
 }

@@ -19,10 +19,10 @@ func Plan() *tool.Tool {
 		Desires    []string `json:"desires,omitempty" jsonschema:"The goals"`
 		Intentions []string `json:"intentions,omitempty" jsonschema:"The steps, in order. Begin one that is done with [x]"`
 	}
-	return tool.Read("update_plan", "Replace your whole plan, which the user sees. Use it for work of several steps.",
+	return display(tool.Read("update_plan", "Replace your whole plan, which the user sees. Use it for work of several steps.",
 		func(ctx context.Context, p plan) (string, error) {
 			return "The plan is updated.", tool.Report(ctx, event.Plan{Beliefs: p.Beliefs, Desires: p.Desires, Intentions: p.Intentions})
-		})
+		}))
 }
 
 // Artifacts returns create_artifact, with which the model writes a file for the
@@ -33,11 +33,17 @@ func Artifacts() *tool.Tool {
 		MediaType string `json:"media_type,omitempty"`
 		Content   string `json:"content"`
 	}
-	return tool.Read("create_artifact", "Save text as a file for the user. The same name makes a new version.",
+	return display(tool.Read("create_artifact", "Save text as a file for the user. The same name makes a new version.",
 		func(_ context.Context, a artifact) (tool.File, error) {
 			if strings.Trim(a.Name, ". ") == "" || len(a.Name) > 200 || strings.ContainsAny(a.Name, "/\\\x00\n\r") {
 				return tool.File{}, errors.New("the name must be a file's name of up to 200 bytes, with no folder")
 			}
 			return tool.File{Name: a.Name, MediaType: a.MediaType, Data: []byte(a.Content)}, nil
-		})
+		}))
+}
+
+// display makes a tool's calls take effect in the order in which the model made them.
+func display(t *tool.Tool) *tool.Tool {
+	t.Display = true
+	return t
 }

@@ -106,7 +106,7 @@ func UI(own ...Component) *tool.Tool {
 		enum, err := json.Marshal(names)
 		return object(`"component":{"type":"string","enum":`+string(enum)+`},"props":{"type":"object"}`, "component", "props"), err
 	}
-	return show
+	return display(show)
 }
 
 func (c Component) checker() func(context.Context, jsontext.Value) (jsontext.Value, error) {

@@ -119,8 +119,6 @@ type Mandate struct {
 	Cost   float64 `json:"cost,omitzero"`
 	// Narrowed holds, for each agent above with active skills, the tools that they allow.
 	Narrowed [][]string `json:"narrowed,omitempty"`
-	// Allowed lists what a person has allowed for the rest of the session.
-	Allowed []string `json:"allowed,omitempty"`
 }
 
 // SkillActivated says that a skill's instructions were loaded.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -82,7 +83,7 @@ func outcome(d *deed, value jsontext.Value, result any) error {
 }
 
 func (c *Context) scope() errand.Scope {
-	return errand.Scope{Through: c.m.Through, Allowed: c.m.Allowed, History: c.m.History}
+	return errand.Scope{Through: c.m.Through, History: c.m.History}
 }
 
 // await leaves the body unless the agent has finished or failed.
@@ -158,10 +159,12 @@ func (f *Flow) agentWith(tools tool.Patterns) *errand.Agent {
 	}
 	agent := f.agent.Copy()
 	agent.Team, agent.Handovers = nil, nil // they have tools of their own
+	listed := tool.Selector{Name: tools}
+	agent.Builtins = slices.DeleteFunc(slices.Clone(agent.Builtins), func(t *tool.Tool) bool { return len(tools) == 0 || !listed.Matches(t) })
 	if len(tools) == 0 || agent.Tools == nil {
 		agent.Tools = nil
 	} else {
-		agent.Tools = tool.Policy{Include: []tool.Selector{{Name: tools}}}.Apply(agent.Tools)
+		agent.Tools = tool.Policy{Include: []tool.Selector{listed}}.Apply(agent.Tools)
 	}
 	known, _ := f.narrowed.LoadOrStore(key, agent)
 	return known.(*errand.Agent)

@@ -142,10 +142,6 @@ func (m *machine) apply(e event.Event) {
 // applyToRecord notes what the agent will need once the base has moved on.
 func (m *machine) applyToRecord(e event.Event) {
 	switch e := e.(type) {
-	case event.Answered:
-		if e.AllowTool != "" && !slices.Contains(m.Allowed, e.AllowTool) {
-			m.Allowed = append(m.Allowed, e.AllowTool)
-		}
 	case event.RunEnded:
 		if e.Status != event.Waiting {
 			m.Typed, m.Output = false, nil

@@ -84,9 +84,8 @@ type position struct {
 
 	// Large gives the seq of the value of each variable that is too large to repeat.
 	Large map[string]int64 `json:"large,omitempty"`
-	// Allowed and History are for the agent: see [errand.Scope].
-	Allowed []string `json:"allowed,omitempty"`
-	History int64    `json:"history,omitzero"`
+	// History is for the agent: see [errand.Scope].
+	History int64 `json:"history,omitzero"`
 
 	// Typed says that a message awaits an answer that fits its schema, and Output
 	// is the agent's, until the run ends with it.
