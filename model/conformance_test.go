@@ -167,6 +167,31 @@ func TestConnectionsAreReused(t *testing.T) {
 	})
 }
 
+func TestATextFileIsDecodedOrSaidToBeInDoubt(t *testing.T) {
+	long := strings.Repeat("a", 2000)
+	each(t, func(t *testing.T, p fixture.Protocol) {
+		for _, c := range []struct{ label, data, want, doubt string }{
+			{"text/csv", "caf\xe9,\x80", "café,€", "windows-1252"},
+			{"text/csv; charset=utf-8", "caf\xe9,\x80", "café,€", "windows-1252"},
+			{"application/vnd.ms-excel", long + "caf\xe9", "café", "windows-1252"},
+			{"text/csv; charset=GBK", "\xd6\xd0\xce\xc4", "中文", ""},
+			{"application/json; charset=iso-8859-1", "caf\xe9", "café", ""},
+			{"text/plain; charset=utf-16le", "o\x00k\x00a\x00y\x00", "okay", ""},
+			{"text/plain", "\xfe\xff\x00c\x00\xe9", `\ncé`, ""},
+			{"text/plain", long + "café", "café", ""},
+			{"text/plain", "café" + long + "\xff", "café", "U+FFFD"},
+			{"text/plain", "\ufeffcafé\xff", "café", "U+FFFD"},
+		} {
+			s := fixture.Serve(t, p.Say("Four."))
+			o := collect(t, p.New(s.Config()), fixture.Ask("Read", event.Attachment{Name: "a.csv", MediaType: c.label, Data: []byte(c.data)}))
+			body := s.Requests()[0].Body
+			holds(t, body, c.doubt, c.want)
+			equal(t, "a note on "+c.label, strings.Contains(body, "warning="), c.doubt != "")
+			equal(t, "a warning on "+c.label, len(o.warnings) == 1, c.doubt != "")
+		}
+	})
+}
+
 func TestFiles(t *testing.T) {
 	encoded := func(a event.Attachment) string { return base64.StdEncoding.EncodeToString(a.Data) }
 	archive := event.Attachment{Name: "books.zip", Data: []byte("PK\x03\x04\x00")}

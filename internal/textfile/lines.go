@@ -17,7 +17,8 @@ func NewScanner(r io.Reader, limit int, split bufio.SplitFunc) *bufio.Scanner {
 		if atEOF || bytes.ContainsAny(data[searched:], "\r\n") {
 			advance, line, err = split(data, atEOF)
 		}
-		if searched = 0; advance == 0 {
+		searched = 0
+		if advance == 0 {
 			searched = len(data)
 		}
 		return advance, line, err

@@ -1,5 +1,6 @@
 // Package textfile reads text as people save it: UTF-8, with or without a byte
-// order mark, or UTF-16 with one.
+// order mark, or UTF-16 with one. Only [Convert] takes other encodings, since it
+// can say when it had to guess.
 package textfile
 
 import (
@@ -11,6 +12,7 @@ import (
 	"os"
 	"unicode/utf8"
 
+	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -19,23 +21,56 @@ import (
 // ErrTooLarge reports input past a size limit.
 var ErrTooLarge = errors.New("too large")
 
+var mark = []byte("\ufeff")
+
 // NewReader returns r as UTF-8 without a byte order mark. Reading fails at
 // bytes that are not text.
 func NewReader(r io.Reader) io.Reader { return transform.NewReader(r, decoder()) }
 
-func decoder() transform.Transformer { return unicode.BOMOverride(encoding.UTF8Validator) }
+// decoder checks after decoding, since what follows a UTF-8 mark passes unchecked.
+func decoder() transform.Transformer {
+	return transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator)
+}
 
 // Decode returns data as UTF-8 without a byte order mark. Clean UTF-8 is not copied.
 func Decode(data []byte) ([]byte, error) {
 	if utf8.Valid(data) {
-		return bytes.TrimPrefix(data, []byte("\ufeff")), nil
+		return bytes.TrimPrefix(data, mark), nil
 	}
-	text, n, err := transform.Bytes(decoder(), data)
-	if err != nil {
-		line, _ := Position(data, n)
-		return nil, fmt.Errorf("line %d is not valid UTF-8: save the file as UTF-8", line)
+	text, _, err := transform.Bytes(decoder(), data)
+	bad := len(text)
+	if err == nil { // it was UTF-16, whose decoder replaces what it cannot read
+		bad = bytes.IndexRune(text, utf8.RuneError)
+	}
+	if bad >= 0 {
+		return nil, notText(text, bad)
 	}
 	return text, nil
+}
+
+func notText(text []byte, offset int) error {
+	line, _ := Position(text, offset)
+	return fmt.Errorf("line %d is not valid UTF-8 text: save the file as UTF-8", line)
+}
+
+// Convert returns data as UTF-8, reading it as a browser would: by its byte order
+// mark, else by the charset in contentType. If the text may be wrong, doubt says why.
+func Convert(data []byte, contentType string) (text []byte, doubt string) {
+	from, name, certain := charset.DetermineEncoding(data, contentType)
+	if utf8.Valid(data) && (!certain || name == "utf-8") { // the library looks only at the start
+		return bytes.TrimPrefix(data, mark), ""
+	}
+	if name == "utf-8" && contentType != "" { // a label that comes from a file's extension says nothing
+		return Convert(data, "")
+	}
+	text, _ = from.NewDecoder().Bytes(data) // decoders replace what they cannot read
+	switch {
+	case bytes.ContainsRune(text, utf8.RuneError):
+		doubt = "some of its bytes are not " + name + " and were replaced by U+FFFD"
+	case !certain:
+		doubt = "it is not UTF-8 and was read as " + name + ", so letters outside ASCII may be wrong"
+	}
+	return bytes.ToValidUTF8(bytes.TrimPrefix(text, mark), []byte("\ufffd")), doubt
 }
 
 // Read returns the decoded text of a file of at most limit bytes. Its errors
@@ -49,6 +84,9 @@ func Read(path string, limit int64) ([]byte, error) {
 	data, err := ReadAll(f, limit)
 	if err == nil {
 		data, err = Decode(data)
+	}
+	if i := bytes.IndexByte(data, 0); i >= 0 { // as in UTF-16 without a mark
+		data, err = nil, notText(data, i)
 	}
 	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
 		err = fmt.Errorf("%s: %w", path, err)

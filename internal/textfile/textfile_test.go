@@ -24,6 +24,24 @@ func TestEveryEncodingReadsTheSame(t *testing.T) {
 	}
 }
 
+func TestReadRefusesWhatItWouldGarble(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.txt")
+	for name, data := range map[string]string{
+		"bad bytes after a mark": "\ufeffa\ncaf\xe9", "half a pair": "\xff\xfe\n\x00\x3d\xd8a\x00", "UTF-16 without a mark": "\n\x00a\x00",
+		"cut UTF-16": "\xff\xfe\n\x00a", "UTF-32": "\xff\xfe\n\x00\x00\x00", "Windows-1252": "\n\x80 5",
+	} {
+		if err := os.WriteFile(path, []byte(data), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := textfile.Read(path, 99); err == nil || !strings.HasPrefix(err.Error(), path+": line 2 ") {
+			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+	}
+	if got, err := io.ReadAll(textfile.NewReader(strings.NewReader("\ufeffcaf\xe9 "))); err == nil {
+		t.Errorf("a reader passed %q", got)
+	}
+}
+
 func TestCleanTextIsNotCopied(t *testing.T) {
 	data := []byte("café")
 	if got, _ := textfile.Decode(data); &got[0] != &data[0] {

@@ -9,13 +9,10 @@ import (
 	"net/http"
 	"path"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/redact"
+	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/model"
 )
 
@@ -75,12 +72,24 @@ func (f *File) DataURL() string {
 	return "data:" + f.MediaType + ";base64," + base64.StdEncoding.EncodeToString(f.Data)
 }
 
-func (f *File) text() (string, bool) {
+// asText returns a text file as the model reads it, or false for any other file.
+// Both the model and the operator hear if its encoding is in doubt.
+func (d *Draft) asText(f *File, contentType string) (string, bool) {
 	if f.URL != "" || f.ProviderID != "" || f.MediaType == PDF || f.IsImage() || hasAny(f.MediaType, "audio/", "video/") {
 		return "", false
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.Data)
-	return string(text), err == nil && bytes.IndexByte(text, 0) < 0 && (utf8.Valid(text) || strings.HasPrefix(f.MediaType, "text/"))
+	text, doubt := textfile.Convert(f.Data, contentType)
+	if bytes.IndexByte(text, 0) >= 0 {
+		return "", false
+	}
+	if doubt == "" {
+		return fmt.Sprintf("<file name=%q>\n%s\n</file>", f.Name, text), true
+	}
+	if !strings.HasPrefix(f.MediaType, "text/") && !strings.HasPrefix(http.DetectContentType(f.Data), "text/") {
+		return "", false
+	}
+	d.warnings = append(d.warnings, fmt.Sprintf("the file %q may be misread: %s; save it as UTF-8", f.Name, doubt))
+	return fmt.Sprintf("<file name=%q warning=%q>\n%s\n</file>", f.Name, doubt, text), true
 }
 
 // Part is a piece of a user's message: text, or a file that the provider takes.
@@ -98,8 +107,8 @@ func (d *Draft) Parts(m *model.Message, takes func(*File) bool) []Part {
 	last := len(m.Files) > 0 && m == &d.Request.Messages[len(d.Request.Messages)-1]
 	for _, attachment := range m.Files {
 		f := NewFile(attachment)
-		if text, ok := f.text(); ok {
-			parts = append(parts, Part{Text: fmt.Sprintf("<file name=%q>\n%s\n</file>", f.Name, text)})
+		if text, ok := d.asText(f, attachment.MediaType); ok {
+			parts = append(parts, Part{Text: text})
 			continue
 		}
 		located := len(f.Data) > 0 || f.URL != "" || f.ProviderID != ""
