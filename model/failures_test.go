@@ -15,7 +15,7 @@ import (
 	"github.com/errand/errand/model/openai"
 )
 
-func TestP15_RetryAfterIsHonoured(t *testing.T) {
+func TestRetryAfterIsHonoured(t *testing.T) {
 	const slowDown = `{"error":{"message":"Slow down"}}`
 	each(t, func(t *testing.T, p fixture.Protocol) {
 		for _, busy := range []http.HandlerFunc{
@@ -78,7 +78,7 @@ func failAtOnce(t *testing.T, failures []failure) {
 	})
 }
 
-func TestP15_WhatCannotPassFailsAtOnce(t *testing.T) {
+func TestWhatCannotPassFailsAtOnce(t *testing.T) {
 	failAtOnce(t, []failure{
 		{429, `{"error":{"message":"Out of money","code":"insufficient_quota"}}`, model.KindQuota, "Out of money (add credit"},
 		{400, `{"error":{"message":"Your credit balance is too low"}}`, model.KindQuota, "too low"},
@@ -97,7 +97,7 @@ func TestP15_WhatCannotPassFailsAtOnce(t *testing.T) {
 	})
 }
 
-func TestP16_AFullContextIsRecognised(t *testing.T) {
+func TestAFullContextIsRecognised(t *testing.T) {
 	var failures []failure
 	for message, kind := range map[string]model.Kind{
 		"This model's maximum context length is 4096 tokens. However, you requested 5000 tokens": model.KindOverflow,
@@ -158,7 +158,7 @@ func TestRedirectsStayAtTheOrigin(t *testing.T) {
 	})
 }
 
-func TestD7_NoSecretInErrorsOrTraces(t *testing.T) {
+func TestNoSecretInErrorsOrTraces(t *testing.T) {
 	secrets := []string{"sk-TEST/1", "query-TEST", "header-TEST", "password-TEST"}
 	echo := `{"error":{"message":"You sent ` + strings.Join(secrets, " ") + ` sk-TEST%2F1"}}`
 	each(t, func(t *testing.T, p fixture.Protocol) {
@@ -178,7 +178,7 @@ func TestD7_NoSecretInErrorsOrTraces(t *testing.T) {
 	})
 }
 
-func TestP14_OpenAIGetsResponsesAndOthersAHint(t *testing.T) {
+func TestOpenAIGetsResponsesAndOthersAHint(t *testing.T) {
 	run(t, "protocols", func(t *testing.T) {
 		for base, want := range map[string]string{
 			"":                                 "api.openai.com/v1/responses",

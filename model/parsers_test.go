@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"pgregory.net/rapid"
 
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/internal/fixture"
@@ -50,33 +49,6 @@ func FuzzParsers(f *testing.F) {
 		req.EditBody = func(b []byte) ([]byte, error) { body = b; return b, nil }
 		if o := collect(t, m, req); o.err != nil || !body.IsValid(jsontext.AllowDuplicateNames(true)) {
 			t.Errorf("the reply went back as %s: %v", body, o.err)
-		}
-	})
-}
-
-// A space that varies keeps any chunk from being taken for a repeat of the last.
-func TestChunksThatLookAlikeReadAsIfEachWereParsed(t *testing.T) {
-	frames := []string{
-		`{"content":%s}`, `{"content":%s,"reasoning":""}`, `{"reasoning_content":%s,"content":null}`, `{"refusal":%s}`,
-		`{"content":%s,"reasoning":"r"}`, `{"content":%s,"tool_calls":[{"index":0,"function":{"name":"a","arguments":"1"}}]}`,
-	}
-	values := []string{`"a"`, `""`, `"<think>"`, `"</think>"`, `"\n\""`, `"\ud83d"`, `"\ude00"`, "\"\xff\"", `null`, `7`, `"a","refusal":"b"`, `[{"text":"c"}]`}
-	rapid.Check(t, func(t *rapid.T) {
-		var alike, apart []string
-		for range rapid.IntRange(1, 3).Draw(t, "frames") {
-			frame := rapid.SampledFrom(frames).Draw(t, "frame")
-			for _, value := range rapid.SliceOfN(rapid.SampledFrom(values), 1, 6).Draw(t, "values") {
-				delta := fmt.Sprintf(frame, value)
-				alike, apart = append(alike, fixture.Delta(delta)), append(apart, fixture.Delta(strings.Repeat(" ", len(apart))+delta))
-			}
-		}
-		read := func(events []string) string {
-			m := cannedModel(fixture.Chat, strings.Join(events, "")+fixture.Finish("stop"))
-			reply, err := model.Complete(t.Context(), m, fixture.Ask("Hi"))
-			return fmt.Sprintf("%+v %v", reply, err)
-		}
-		if got, want := read(alike), read(apart); got != want {
-			t.Fatalf("got %s, want %s", got, want)
 		}
 	})
 }

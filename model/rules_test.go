@@ -28,11 +28,11 @@ func afterRestart(t *testing.T, o outcome) *model.Request {
 	return &model.Request{Messages: append(fixture.Ask("Hi").Messages, fixture.Step(o.Reply)...)}
 }
 
-func TestP3_OpenAIsLimitOnToolsIsKnown(t *testing.T) {
+func TestOpenAIsLimitOnToolsIsKnown(t *testing.T) {
 	equal(t, "the limit", model.InfoOf(fixture.Chat.New(model.Config{})).MaxTools, 128)
 }
 
-func TestP4_O8_SchemasAreBentForEveryProvider(t *testing.T) {
+func TestSchemasAreBentForEveryProvider(t *testing.T) {
 	each(t, func(t *testing.T, p fixture.Protocol) {
 		req := fixture.Ask("Hi")
 		req.Tools = []model.Tool{{Name: "none"}, {Name: "odd", Parameters: jsontext.Value(`{"oneOf":[
@@ -46,14 +46,14 @@ func TestP4_O8_SchemasAreBentForEveryProvider(t *testing.T) {
 	})
 }
 
-func TestP6_ResponsesIsToldNotToBeStrict(t *testing.T) {
+func TestResponsesIsToldNotToBeStrict(t *testing.T) {
 	run(t, "responses", func(t *testing.T) {
 		body := sent(t, fixture.Responses, fixture.Searched()).Body
 		equal(t, "tools that are not strict", strings.Count(body, `"strict":false`), 4)
 	})
 }
 
-func TestP7_ResultsComeBeforeTheUsersNextWords(t *testing.T) {
+func TestResultsComeBeforeTheUsersNextWords(t *testing.T) {
 	req := &model.Request{Messages: slices.Concat(fixture.Ask("Hi").Messages, fixture.Step(&model.Reply{Calls: fixture.Full.Calls}), fixture.Ask("Stop").Messages)}
 	req.Messages[3].Failed = true
 	run(t, "anthropic", func(t *testing.T) {
@@ -66,7 +66,7 @@ func TestP7_ResultsComeBeforeTheUsersNextWords(t *testing.T) {
 	})
 }
 
-func TestP8_NothingEmptyIsSent(t *testing.T) {
+func TestNothingEmptyIsSent(t *testing.T) {
 	each(t, func(t *testing.T, p fixture.Protocol) {
 		req := &model.Request{Messages: slices.Concat(
 			fixture.Ask("Hi").Messages, fixture.Step(&model.Reply{Calls: fixture.Full.Calls}), fixture.Step(&model.Reply{}),
@@ -80,7 +80,7 @@ func TestP8_NothingEmptyIsSent(t *testing.T) {
 	})
 }
 
-func TestP9_ThinkingGoesBackUnchangedAndInOrder(t *testing.T) {
+func TestThinkingGoesBackUnchangedAndInOrder(t *testing.T) {
 	run(t, "anthropic", func(t *testing.T) {
 		_, end := fixture.Anthropic.Events(fixture.Full)
 		o, _ := ask(t, fixture.Anthropic, fixture.Stream(slices.Concat(
@@ -97,7 +97,7 @@ func TestP9_ThinkingGoesBackUnchangedAndInOrder(t *testing.T) {
 	})
 }
 
-func TestP10_ReasoningGoesBack(t *testing.T) {
+func TestReasoningGoesBack(t *testing.T) {
 	next := func(t *testing.T, p fixture.Protocol, stream ...string) string {
 		o, _ := ask(t, p, fixture.Stream(stream...))
 		return sent(t, p, afterRestart(t, o)).Body
@@ -138,7 +138,7 @@ func TestP10_ReasoningGoesBack(t *testing.T) {
 	}
 }
 
-func TestP11_SignaturesStayOnTheirParts(t *testing.T) {
+func TestSignaturesStayOnTheirParts(t *testing.T) {
 	const a, b, c = `{"functionCall":{"id":"a","name":"f","args":{}},"thoughtSignature":"s1"}`, `{"functionCall":{"id":"b","name":"f","args":{}}}`,
 		`{"functionCall":{"id":"c","name":"f","args":{}},"thoughtSignature":"s2"}`
 	run(t, "gemini", func(t *testing.T) {
@@ -188,7 +188,7 @@ func TestATurnWithoutThinkingTurnsItOffForThatConversationAlone(t *testing.T) {
 	})
 }
 
-func TestP12_RequestsOnlyAppend(t *testing.T) {
+func TestRequestsOnlyAppend(t *testing.T) {
 	each(t, func(t *testing.T, p fixture.Protocol) {
 		var before []string
 		for _, step := range []struct{ messages, tools int }{{1, 2}, {3, 3}, {5, 3}, {7, 4}} {
@@ -206,7 +206,7 @@ func TestP12_RequestsOnlyAppend(t *testing.T) {
 	})
 }
 
-func TestP12_StaleThinkingIsRetriedOnceWithDropBlock(t *testing.T) {
+func TestStaleThinkingIsRetriedOnceWithDropBlock(t *testing.T) {
 	stale := refusal("messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation. " +
 		"Remove the block, or set `thinking.block_binding.prefix_mismatch_behavior` to \"drop_block\".")
 	run(t, "anthropic", func(t *testing.T) {
@@ -225,7 +225,7 @@ func TestP12_StaleThinkingIsRetriedOnceWithDropBlock(t *testing.T) {
 	})
 }
 
-func TestP13_NoToolIsEverForced(t *testing.T) {
+func TestNoToolIsEverForced(t *testing.T) {
 	each(t, func(t *testing.T, p fixture.Protocol) {
 		req := fixture.Searched()
 		req.Stage, req.Tools = event.StageSelect, req.Tools[:1]
@@ -233,7 +233,7 @@ func TestP13_NoToolIsEverForced(t *testing.T) {
 	})
 }
 
-func TestP17_ACutPromptIsWarnedOfOnce(t *testing.T) {
+func TestACutPromptIsWarnedOfOnce(t *testing.T) {
 	run(t, "chat", func(t *testing.T) {
 		s := fixture.Serve(t, fixture.Stream(fixture.Delta(`{"content":"Four."}`), fixture.Data(`{"usage":{"prompt_tokens":2048}}`), fixture.Finish("stop")))
 		m := fixture.Chat.New(s.Config())
@@ -246,7 +246,7 @@ func TestP17_ACutPromptIsWarnedOfOnce(t *testing.T) {
 	})
 }
 
-func TestP18_EachRequestMarksWhereTheLastOneCached(t *testing.T) {
+func TestEachRequestMarksWhereTheLastOneCached(t *testing.T) {
 	run(t, "anthropic", func(t *testing.T) {
 		req := fixture.Ask("Hi")
 		req.System, req.Memo = "Be brief.", &model.Memo{}
@@ -265,7 +265,7 @@ func TestP18_EachRequestMarksWhereTheLastOneCached(t *testing.T) {
 	})
 }
 
-func TestP19_CachedTokensCountAsInput(t *testing.T) {
+func TestCachedTokensCountAsInput(t *testing.T) {
 	run(t, "anthropic", func(t *testing.T) {
 		stream := strings.NewReplacer(`"input_tokens":100`, `"input_tokens":10`, `creation_input_tokens":0`, `creation_input_tokens":90`).
 			Replace(fixture.Anthropic.Text(fixture.Full))
@@ -274,7 +274,7 @@ func TestP19_CachedTokensCountAsInput(t *testing.T) {
 	})
 }
 
-func TestP20_LateToolsAreDeferred(t *testing.T) {
+func TestLateToolsAreDeferred(t *testing.T) {
 	run(t, "anthropic", func(t *testing.T) {
 		r := sent(t, fixture.Anthropic, fixture.Searched())
 		holds(t, at(r.Body, "tools"), "getBook", `"defer_loading":true`, "listBooks", `"defer_loading":true`)
@@ -347,7 +347,7 @@ func TestGeminiThinksAsLittleAsItCan(t *testing.T) {
 	}
 }
 
-func TestS13_GeminisFiltersAreNotRetried(t *testing.T) {
+func TestGeminisFiltersAreNotRetried(t *testing.T) {
 	for _, reason := range []string{"SAFETY", "ESCALATION", "PUP_LIMITED_DISABLED"} {
 		run(t, reason, func(t *testing.T) {
 			o, s := ask(t, fixture.Gemini, fixture.Stream(fixture.Parts("", reason)))

@@ -166,7 +166,7 @@ func eachVendor(t *testing.T, test func(*testing.T, *strictServer)) {
 	}
 }
 
-func TestP2_ASessionMovesBetweenAllProviders(t *testing.T) {
+func TestASessionMovesBetweenAllProviders(t *testing.T) {
 	c, names := converse(t, 0), slices.Sorted(maps.Keys(vendors))
 	ids := []string{strings.Repeat("x", 70), "", "functions.getBook:0", "call_0", "call_0"}
 	for i, name := range slices.Concat(names, names[:3]) {
@@ -177,7 +177,7 @@ func TestP2_ASessionMovesBetweenAllProviders(t *testing.T) {
 	}
 }
 
-func TestP9_P10_P11_ReasoningOutlivesARestart(t *testing.T) {
+func TestReasoningOutlivesARestart(t *testing.T) {
 	eachVendor(t, func(t *testing.T, s *strictServer) {
 		c := converse(t, 0)
 		c.ask(s, "Get it", calling("a", "getBook", "getBook"), calling("b", "getBook"))
@@ -187,7 +187,7 @@ func TestP9_P10_P11_ReasoningOutlivesARestart(t *testing.T) {
 	})
 }
 
-func TestP3_P12_P20_ToolsJoinAfterASearchAndAtALaterMessage(t *testing.T) {
+func TestToolsJoinAfterASearchAndAtALaterMessage(t *testing.T) {
 	eachVendor(t, func(t *testing.T, s *strictServer) {
 		c := converse(t, 140)
 		c.ask(s, "Get a book from the library", calling("a", "getBook"))
@@ -207,7 +207,7 @@ func TestP3_P12_P20_ToolsJoinAfterASearchAndAtALaterMessage(t *testing.T) {
 	})
 }
 
-func TestP12_P16_ACompactionKeepsASignedTurnGoing(t *testing.T) {
+func TestACompactionKeepsASignedTurnGoing(t *testing.T) {
 	eachVendor(t, func(t *testing.T, s *strictServer) {
 		c := converse(t, 0)
 		c.agent.Compaction.Model = modeltest.New(slices.Repeat([]modeltest.Step{modeltest.Say("They talked.")}, 4)...)
@@ -221,7 +221,7 @@ func TestP12_P16_ACompactionKeepsASignedTurnGoing(t *testing.T) {
 	})
 }
 
-func TestP7_AStopLeavesASessionThatGoesOn(t *testing.T) {
+func TestAStopLeavesASessionThatGoesOn(t *testing.T) {
 	eachVendor(t, func(t *testing.T, s *strictServer) {
 		c := converse(t, 0)
 		c.turn(s, texts("First"), event.IsLive, then(begun(s.Protocol, "Let me"), hang))
@@ -250,7 +250,7 @@ func TestAFlowMaySpeakAndCallBeforeTheModel(t *testing.T) {
 	})
 }
 
-func TestS6_S7_S8_BrokenRepliesRunNothingAndLeaveNoTrace(t *testing.T) {
+func TestBrokenRepliesRunNothingAndLeaveNoTrace(t *testing.T) {
 	eachVendor(t, func(t *testing.T, s *strictServer) {
 		c := converse(t, 0)
 		unfinished, _ := s.Events(fixture.Answer{Thought: "Hm.", Text: []string{"The tot"}, Calls: calling("a", "refund").Calls})

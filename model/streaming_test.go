@@ -39,7 +39,7 @@ func fragment(index, id, name, arguments string) string {
 	return text + "}"
 }
 
-func TestS1_FragmentsFindTheirCall(t *testing.T) {
+func TestFragmentsFindTheirCall(t *testing.T) {
 	f := fragment
 	const x, y, one, two = `{"x":`, `{"y":`, `1}`, `2}`
 	for name, lists := range map[string][]string{
@@ -73,7 +73,7 @@ func TestS1_FragmentsFindTheirCall(t *testing.T) {
 	})
 }
 
-func TestS2_EqualCallsStayApart(t *testing.T) {
+func TestEqualCallsStayApart(t *testing.T) {
 	for _, id := range []string{"", "x"} {
 		for _, arguments := range []string{`{"id":7}`, `{}`} {
 			call := model.Call{ID: id, Name: "getBook", Arguments: arguments}
@@ -93,7 +93,7 @@ func TestS2_EqualCallsStayApart(t *testing.T) {
 	}
 }
 
-func TestS3_ChunksWithoutChoices(t *testing.T) {
+func TestChunksWithoutChoices(t *testing.T) {
 	run(t, "chat", func(t *testing.T) {
 		o, _ := ask(t, fixture.Chat, fixture.Stream(
 			fixture.Data(`{"choices":[],"prompt_filter_results":[{"prompt_index":0}],"usage":null,"error":null}`),
@@ -104,7 +104,7 @@ func TestS3_ChunksWithoutChoices(t *testing.T) {
 	})
 }
 
-func TestS4_FramingDoesNotChangeTheMessage(t *testing.T) {
+func TestFramingDoesNotChangeTheMessage(t *testing.T) {
 	for name, change := range map[string]func(string) []string{
 		"comments and CRLF": func(s string) []string {
 			s = strings.ReplaceAll("\uFEFF: waiting\n\nretry: 500\n\ndata:\n\ndata: ping\n\n"+s, "data: ", "id: 1\ndata:")
@@ -130,7 +130,7 @@ func TestS4_FramingDoesNotChangeTheMessage(t *testing.T) {
 	}
 }
 
-func TestS4_RepliesThatAreNotStreams(t *testing.T) {
+func TestRepliesThatAreNotStreams(t *testing.T) {
 	each(t, func(t *testing.T, p fixture.Protocol) {
 		o, _ := ask(t, p, fixture.Status(200, "\n\n"+p.Whole))
 		o.says(t, "Four.")
@@ -148,7 +148,7 @@ func TestS4_RepliesThatAreNotStreams(t *testing.T) {
 	})
 }
 
-func TestS5_LongLinesAreReadUpToALimit(t *testing.T) {
+func TestLongLinesAreReadUpToALimit(t *testing.T) {
 	call := model.Call{ID: "a", Name: "save", Arguments: `{"text":"` + strings.Repeat("x", 3<<20) + `"}`}
 	run(t, "whole", func(t *testing.T) {
 		chatCalls(t, "tool_calls", fragment("0", call.ID, call.Name, call.Arguments)).calls(t, call)
@@ -164,7 +164,7 @@ func TestS5_LongLinesAreReadUpToALimit(t *testing.T) {
 	})
 }
 
-func TestS6_ErrorsInsideAStream(t *testing.T) {
+func TestErrorsInsideAStream(t *testing.T) {
 	each(t, func(t *testing.T, p fixture.Protocol) {
 		o, _ := ask(t, p, fixture.Stream(append(begun(p, "The tot"), p.Overloaded)...), p.Say("Four."))
 		holds(t, errors.Join(o.says(t, "Four.").retries...).Error(), "Overloaded")
@@ -191,7 +191,7 @@ func TestS6_ErrorsInsideAStream(t *testing.T) {
 	})
 }
 
-func TestS7_AStreamWithoutAnEndIsNoAnswer(t *testing.T) {
+func TestAStreamWithoutAnEndIsNoAnswer(t *testing.T) {
 	each(t, func(t *testing.T, p fixture.Protocol) {
 		body, end := p.Events(fixture.Answer{Text: []string{"Your balance is 1"}})
 		for _, tail := range []string{"", end[0][:len(end[0])-9]} {
@@ -210,7 +210,7 @@ func TestS7_AStreamWithoutAnEndIsNoAnswer(t *testing.T) {
 	})
 }
 
-func TestS7_AServerThatWritesOnAfterItsFinishIsWaitedFor(t *testing.T) {
+func TestAServerThatWritesOnAfterItsFinishIsWaitedFor(t *testing.T) {
 	run(t, "gemini", func(t *testing.T) {
 		piece := fixture.Parts(`{"text":"la"}`, "STOP")
 		o, _ := ask(t, fixture.Gemini, then([]string{piece, piece}, func(w http.ResponseWriter, r *http.Request) {
@@ -221,7 +221,7 @@ func TestS7_AServerThatWritesOnAfterItsFinishIsWaitedFor(t *testing.T) {
 	})
 }
 
-func TestS8_CutArgumentsAreReturnedAsTheyCame(t *testing.T) {
+func TestCutArgumentsAreReturnedAsTheyCame(t *testing.T) {
 	each(t, func(t *testing.T, p fixture.Protocol) {
 		call := model.Call{ID: "a", Name: "save", Arguments: `{"title":"Du`}
 		if p.Name == "gemini" { // it sends only whole calls
@@ -233,7 +233,7 @@ func TestS8_CutArgumentsAreReturnedAsTheyCame(t *testing.T) {
 	})
 }
 
-func TestS8_ResponsesThatStopAtTheBoundAreCut(t *testing.T) {
+func TestResponsesThatStopAtTheBoundAreCut(t *testing.T) {
 	run(t, "responses", func(t *testing.T) {
 		req := fixture.Ask("Hi")
 		req.MaxTokens = fixture.Usage.Output
@@ -242,7 +242,7 @@ func TestS8_ResponsesThatStopAtTheBoundAreCut(t *testing.T) {
 	})
 }
 
-func TestS9_ACallThatEndsWithStopIsACall(t *testing.T) {
+func TestACallThatEndsWithStopIsACall(t *testing.T) {
 	run(t, "chat", func(t *testing.T) {
 		equal(t, "the finish", chatCalls(t, "stop", fragment("0", "a", "listBooks", "{}")).Finish, model.FinishCalls)
 		o, _ := ask(t, fixture.Chat, fixture.Stream(fixture.Delta(`{"content":"Four."}`), fixture.Finish("tool_calls")))
@@ -250,7 +250,7 @@ func TestS9_ACallThatEndsWithStopIsACall(t *testing.T) {
 	})
 }
 
-func TestS10_ReasoningUnderAnyNameIsAThought(t *testing.T) {
+func TestReasoningUnderAnyNameIsAThought(t *testing.T) {
 	for _, delta := range []string{
 		`{"content":"","reasoning_content":"hm"}`, `{"content":null,"reasoning":"hm"}`, `{"reasoning":"hm","reasoning_content":"hm"}`,
 		`{"reasoning_content":"hm","reasoning":null}`, `{"content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]}]}`,
@@ -262,7 +262,7 @@ func TestS10_ReasoningUnderAnyNameIsAThought(t *testing.T) {
 	}
 }
 
-func TestS11_ThinkTagsHoweverSplit(t *testing.T) {
+func TestThinkTagsHoweverSplit(t *testing.T) {
 	for _, c := range []struct{ content, thought, text string }{
 		{"<think>hm</think>Four.", "hm", "Four."},
 		{"\n<think>a < b </th</think>\n\nFour.", "a < b </th", "Four."},
@@ -324,7 +324,7 @@ func TestSplitCharactersOfAlternatingCallsStayApart(t *testing.T) {
 	}
 }
 
-func TestS12_SilenceTimesOutAndSlownessDoesNot(t *testing.T) {
+func TestSilenceTimesOutAndSlownessDoesNot(t *testing.T) {
 	each(t, func(t *testing.T, p fixture.Protocol) {
 		impatient := func(reply http.HandlerFunc) (model.Model, *fixture.Server) {
 			s := fixture.Serve(t, reply)
@@ -359,7 +359,7 @@ func TestS12_SilenceTimesOutAndSlownessDoesNot(t *testing.T) {
 	})
 }
 
-func TestS13_AnEmptyReplyIsNeverASuccess(t *testing.T) {
+func TestAnEmptyReplyIsNeverASuccess(t *testing.T) {
 	each(t, func(t *testing.T, p fixture.Protocol) {
 		o, _ := ask(t, p, p.Say(), p.Say(" \n"), p.Reply(fixture.Answer{Thought: "hm"}), p.Say("Four."))
 		equal(t, "retries", len(o.says(t, "Four.").retries), 3)

@@ -2,8 +2,10 @@ package main
 
 import (
 	"bytes"
+	"crypto/rand"
 	"fmt"
 	"io"
+	mathrand "math/rand/v2"
 	"net/http"
 	"regexp"
 	"sync"
@@ -15,6 +17,7 @@ import (
 var modelName = regexp.MustCompile(`"model": ?"(\w+)"`)
 
 // A mock speaks chat completions, in chunks of about 300 bytes with a flush each.
+// As in OpenAI's stream, each chunk ends with padding of a random length.
 type mock struct {
 	mu      sync.Mutex
 	waiting int
@@ -36,8 +39,8 @@ func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	send := func(delta, finish, usage string) {
 		_, _ = fmt.Fprintf(w, `data: {"id":"chatcmpl-B9MHDbslfkBeAs8l4bebGdFOJ6PeG","object":"chat.completion.chunk","created":1798880000,"model":"%s",`+
-			`"service_tier":"default","system_fingerprint":"fp_fc9f1d7035","choices":[{"index":0,"delta":%s,"logprobs":null,"finish_reason":%s}],"usage":%s}`+"\n\n",
-			load.Name, delta, finish, usage)
+			`"service_tier":"default","system_fingerprint":"fp_fc9f1d7035","choices":[{"index":0,"delta":%s,"logprobs":null,"finish_reason":%s}],"usage":%s,"obfuscation":"%s"}`+"\n\n",
+			load.Name, delta, finish, usage, rand.Text()[:mathrand.N(16)])
 		w.(http.Flusher).Flush()
 	}
 	send(`{"role":"assistant","content":""}`, "null", "null")

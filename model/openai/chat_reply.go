@@ -20,14 +20,10 @@ type chatParser struct {
 	kept    chatOpaque
 	detail  strings.Builder // the text of the last of kept.Details
 	refused bool
-	// say and think are made once, since a method value costs an allocation.
-	say, think func([]byte)
 }
 
 func (c *chat) NewParser(out *wire.Output) wire.Parser {
-	p := &chatParser{chat: c, out: out, tags: thinkTags{out: out}, calls: callJoiner{out: out}}
-	p.say, p.think = p.tags.write, out.Thought
-	return p
+	return &chatParser{chat: c, out: out, tags: thinkTags{out: out}, calls: callJoiner{out: out}}
 }
 
 func (p *chatParser) Parse(s *wire.Scanner) {
@@ -120,9 +116,9 @@ func (p *chatParser) delta(s *wire.Scanner, whole bool) {
 			}
 		}
 	}
-	p.out.Piece(thought, p.think)
+	p.out.Thought(s.Unquote(thought))
 	if content.Kind() == '"' {
-		p.out.Piece(content, p.say)
+		p.tags.write(s.Unquote(content))
 	} else if content != nil {
 		var parts wire.Scanner
 		parts.Reset(content)

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/errand/errand"
 	"github.com/errand/errand/bench/peers/workload"
 	"github.com/errand/errand/event"
@@ -29,9 +27,9 @@ func main() {
 		}
 		var tools tool.Set
 		for i := range w.Tools {
-			tools = append(tools, tool.Read(workload.ToolName(i), workload.ToolDescription, func(_ context.Context, a workload.Arguments) (jsontext.Value, error) {
+			tools = append(tools, tool.Read(workload.ToolName(i), workload.ToolDescription, func(_ context.Context, a workload.Arguments) (string, error) {
 				ran(a)
-				return jsontext.Value(workload.Result), nil
+				return workload.Result, nil
 			}))
 		}
 		rt := errand.New(&errand.Agent{Model: openai.New(w.Name, model.Config{BaseURL: url}), Tools: tools, Instructions: workload.System}, config)

@@ -10,11 +10,9 @@ import (
 
 // buffers are what reading one response needs, and the next can use again.
 type buffers struct {
-	body     *bufio.Reader // only for peeking: larger reads pass through
-	events   *sse.Reader
-	scanner  Scanner
-	preamble []byte // how the last event began, with members of no interest
-	frame    frame
+	body    *bufio.Reader // only for peeking: larger reads pass through
+	events  *sse.Reader
+	scanner Scanner
 }
 
 var spareBuffers = sync.Pool{New: func() any {
@@ -30,12 +28,12 @@ func takeBuffers(source io.Reader) *buffers {
 
 func (b *buffers) release() {
 	const worthKeeping = 16 << 10
-	if cap(b.preamble)+cap(b.frame.before)+cap(b.frame.after)+cap(b.scanner.scratch) > worthKeeping {
+	if cap(b.scanner.scratch) > worthKeeping {
 		return
 	}
 	b.body.Reset(nil)
 	b.events.Reset(nil)
 	b.scanner.Reset(nil)
-	b.scanner.halves, b.preamble, b.frame.write = halves{}, b.preamble[:0], nil
+	b.scanner.halves = halves{}
 	spareBuffers.Put(b)
 }

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"cmp"
 	"strings"
 
@@ -120,7 +119,7 @@ func (o *Output) Keep(format string, data any) {
 	o.Opaque = event.Opaque{Provider: format, Data: encoded}
 }
 
-// parse reads each value in data, which it may overwrite. There are several if a
+// parse reads each value in data. There are several if a
 // server leaves out the blank lines between events, or sends JSON lines or an array.
 func (o *Output) parse(p Parser, data []byte) *Failure {
 	s := &o.scanner
@@ -129,16 +128,8 @@ func (o *Output) parse(p Parser, data []byte) *Failure {
 			o.Done = true
 			break
 		}
-		// Over half of a chat chunk is the same id and metadata every time.
-		repeated := len(o.preamble) > 0 && bytes.HasPrefix(data, o.preamble)
-		if repeated {
-			data = data[len(o.preamble)-1:]
-			data[0] = '{'
-		}
-		if o.frame.take(data, &s.scratch) {
-			break
-		}
-		if s.Reset(data); data[0] == '[' {
+		s.Reset(data)
+		if data[0] == '[' {
 			for range s.Items() {
 				p.Parse(s)
 			}
@@ -147,9 +138,6 @@ func (o *Output) parse(p Parser, data []byte) *Failure {
 		}
 		if s.Err() != nil {
 			return Fail(model.KindUnavailable, "the reply is cut off or is not JSON: %v", s.Err())
-		}
-		if o.frame.learn(s); !repeated {
-			o.preamble = append(o.preamble[:0], s.preamble()...)
 		}
 	}
 	if o.size > MaxReply {

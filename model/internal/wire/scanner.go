@@ -17,16 +17,12 @@ type Scanner struct {
 	data    []byte
 	scratch []byte
 	err     error
-	ignored int64 // where the object's first members end that nobody read
 	halves  halves
-	// values counts those that were read and not empty, and last is where the latest lies.
-	values int
-	last   struct{ start, end int }
 }
 
 // Reset starts on another value.
 func (s *Scanner) Reset(data []byte) {
-	s.source, s.data, s.err, s.ignored, s.values = *bytes.NewBuffer(data), data, nil, 1, 0
+	s.source, s.data, s.err = *bytes.NewBuffer(data), data, nil
 	s.decoder.Reset(&s.source, lenient)
 	s.halves.advance()
 }
@@ -47,15 +43,6 @@ func (s *Scanner) Kind() jsontext.Kind {
 
 // Raw reads the next value as a slice of the input. Null reads as nil.
 func (s *Scanner) Raw() jsontext.Value {
-	value := s.read()
-	if value != nil && string(value) != `""` {
-		s.last.end = int(s.decoder.InputOffset())
-		s.values, s.last.start = s.values+1, s.last.end-len(value)
-	}
-	return value
-}
-
-func (s *Scanner) read() jsontext.Value {
 	if s.err != nil {
 		return nil
 	}
@@ -104,8 +91,7 @@ func (s *Scanner) Int(otherwise int) int {
 func (s *Scanner) Members() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for open := s.enter('{'); open && s.more('}'); {
-			leading := s.decoder.InputOffset() == s.ignored
-			name := s.read()
+			name := s.Raw()
 			if s.err != nil {
 				return
 			}
@@ -113,20 +99,9 @@ func (s *Scanner) Members() iter.Seq[[]byte] {
 			if !yield(name[1 : len(name)-1]) {
 				return
 			}
-			if s.skipIfAt(start) && leading {
-				s.ignored = s.decoder.InputOffset()
-			}
+			s.skipIfAt(start)
 		}
 	}
-}
-
-// preamble returns the start of the object, up to the comma before the first
-// member that was read. It is empty if that is the first.
-func (s *Scanner) preamble() []byte {
-	if s.ignored == 1 || s.data[s.ignored] != ',' {
-		return nil
-	}
-	return s.data[:s.ignored+1]
 }
 
 // Items yields the indexes of an array, each with the scanner at its value.
@@ -160,9 +135,9 @@ func (s *Scanner) more(end jsontext.Kind) bool {
 	return false
 }
 
-func (s *Scanner) skipIfAt(offset int64) (skipped bool) {
-	if skipped = s.err == nil && s.decoder.InputOffset() == offset; skipped {
+// skipIfAt skips the value at an offset, unless the caller has read it.
+func (s *Scanner) skipIfAt(offset int64) {
+	if s.err == nil && s.decoder.InputOffset() == offset {
 		_, s.err = s.decoder.ReadValue()
 	}
-	return skipped
 }
