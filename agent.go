@@ -110,8 +110,8 @@ type Approval struct {
 	Expiry time.Duration
 }
 
-// heeds reports whether an input is for the model.
-func (a *Agent) heeds(e event.Event) bool {
+// Heeds reports whether an input is for the model.
+func (a *Agent) Heeds(e event.Event) bool {
 	switch e := e.(type) {
 	case event.Signal:
 		return e.RunID == "" && a.hears(e)

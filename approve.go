@@ -37,7 +37,7 @@ func (r *run) verdict(ctx context.Context, it *item) tool.Verdict {
 
 // allowedForSession reports whether a person has said "always" to this very tool and target.
 func (r *run) allowedForSession(ctx context.Context, request event.ApprovalRequested) (bool, error) {
-	events := r.turn.eventsAfter(ctx, r.allowedThrough)
+	events := r.turn.Log(ctx, r.allowedThrough)
 	if r.task != nil {
 		request.Path, events = r.task.Agent, r.rt.Session(r.rootSession()).Log(ctx, r.allowedThrough)
 	}

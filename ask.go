@@ -137,8 +137,8 @@ func (w *messageWriter) take(chunk model.Chunk) error {
 		w.turn.Emit(event.Error{Message: chunk.Warning, Code: "warning", Recoverable: true})
 	case w.live && chunk.Text+chunk.Thought != "":
 		w.shown = true
-		d := event.Delta{MessageID: w.message.MessageID, Offset: atEnd, Text: chunk.Text + chunk.Thought, Describes: w.message.Describes}
-		w.turn.rt.live(w.turn.hub, w.turn.header(), d, chunk.Thought != "")
+		d := event.Delta{MessageID: w.message.MessageID, Text: chunk.Text + chunk.Thought, Describes: w.message.Describes}
+		w.turn.Stream(d, chunk.Thought != "")
 	}
 	return nil
 }
@@ -153,24 +153,12 @@ func (w *messageWriter) withdraw(why error) {
 // finish makes the reply agree with what watchers were shown, which it may not
 // if an interceptor changed only one of the two.
 func (w *messageWriter) finish(reply *model.Reply) *model.Reply {
-	if w.shown && !w.turn.hub.leadsTo(w.message.MessageID, reply) {
+	if w.shown && !w.turn.LeadsTo(w.message.MessageID, reply.Text, reply.Thought) {
 		w.withdraw(errors.New("the finished message differs from its pieces"))
 	}
 	valid := *reply
 	valid.Text, valid.Thought = strings.ToValidUTF8(reply.Text, "\uFFFD"), strings.ToValidUTF8(reply.Thought, "\uFFFD")
 	return &valid
-}
-
-func (h *hub) leadsTo(messageID string, reply *model.Reply) bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return !slices.ContainsFunc(h.streams, func(s *stream) bool {
-		whole := reply.Text
-		if s.thought {
-			whole = reply.Thought
-		}
-		return s.id == messageID && !strings.HasPrefix(whole, s.text.String())
-	})
 }
 
 var portableID = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,40}$`)

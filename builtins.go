@@ -103,7 +103,7 @@ func (t *Turn) resultAfter(ctx context.Context, after int64, ref string) (jsonte
 	var ended *event.CallEnded
 	var known []string
 	refs := map[string]string{}
-	for e, err := range t.eventsAfter(ctx, after) {
+	for e, err := range t.Log(ctx, after) {
 		if err != nil {
 			return nil, err
 		}
@@ -135,7 +135,7 @@ func (t *Turn) resultAfter(ctx context.Context, after int64, ref string) (jsonte
 	case ended == nil:
 		return nil, fmt.Errorf("no finished call has the id %q; the latest are %q", clip.Text(ref, 80), known)
 	case ended.Blob != "":
-		return t.rt.store.Blob(ctx, t.info.ID, ended.Blob)
+		return t.Session().ReadFile(ctx, event.Attachment{Blob: ended.Blob})
 	case ended.Result == nil:
 		return jsonptr.Quote(resultText(*ended)), nil
 	default:

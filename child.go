@@ -9,8 +9,10 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/pause"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
 )
@@ -27,7 +29,11 @@ type Roster interface {
 // Agents returns the agent itself.
 func (a *Agent) Agents() []*Agent { return []*Agent{a} }
 
-const childMark = "~"
+const (
+	childMark = "~"
+	// childSuffix is how many bytes a child's id adds to that of its root.
+	childSuffix = len(childMark) + 16
+)
 
 // childID names a child after the root of its tree, whatever its depth.
 func childID(root, callID string) string {
@@ -42,7 +48,7 @@ func rootOf(info store.Info) string {
 	return info.ID
 }
 
-func (r *run) rootSession() string { return rootOf(r.turn.info) }
+func (r *run) rootSession() string { return rootOf(r.turn.Info()) }
 
 func (r *run) depth() int {
 	if r.task == nil {
@@ -56,13 +62,17 @@ type childHandler struct{}
 
 func (childHandler) Handle(ctx context.Context, t *Turn) (Rest, error) {
 	lasting := context.WithoutCancel(ctx)
-	task, err := t.readTask(lasting)
+	task, err := t.rt.readTask(lasting, t.info.ID)
 	if err != nil {
-		return Rest{}, t.abandon(err)
+		return Rest{}, t.Abandon(err)
 	}
 	var rest Rest
 	if t.verdict() == nil {
-		rest, err = t.workAsChild(ctx, task)
+		var team []*Agent
+		if team, err = t.findTeam(ctx, task); err != nil {
+			return Rest{}, t.Abandon(err)
+		}
+		rest, err = t.workAsChild(ctx, task, team)
 		if cause := context.Cause(ctx); rest.For == event.ForChild || err != nil && cause != nil && !errors.Is(cause, ErrStopped) {
 			return rest, err
 		}
@@ -82,16 +92,50 @@ func (childHandler) Handle(ctx context.Context, t *Turn) (Rest, error) {
 	if failure := t.reportToParent(lasting, task); errors.Is(failure, store.ErrNotFound) {
 		return Rest{}, fmt.Errorf("its parent is gone: %w", failure)
 	} else if failure != nil {
-		return Rest{}, t.abandon(failure)
+		return Rest{}, t.Abandon(failure)
 	}
 	return rest, err
 }
 
-func (t *Turn) workAsChild(ctx context.Context, task event.Hierarchy) (rest Rest, err error) {
-	var roster []*Agent
-	if r, ok := t.rt.handler.(Roster); ok {
-		roster = r.Agents()
+// A leadKey names the agent that began a tree. A handler may have other agents
+// of the same name for other sessions and owners.
+type leadKey struct{ root, owner, name string }
+
+// rememberLead lets the session's descendants find their agents when the
+// handler is no [Roster], such as a plain wrapper around an agent.
+func (t *Turn) rememberLead(lead *Agent) {
+	if _, listed := HandlerAs[Roster](t.rt.handler); !listed && t.info.Parent == "" {
+		t.rt.hasTeams.Store(true)
+		t.rt.leads.put(leadKey{t.info.ID, t.info.Owner, lead.Name}, lead)
 	}
+}
+
+// findTeam returns the agents among which a child's own is found. If only the
+// handler knows them, as after a restart, it has the root run here, which
+// remembers its agent on the way to the open delegation.
+func (t *Turn) findTeam(ctx context.Context, task event.Hierarchy) ([]*Agent, error) {
+	if roster, ok := HandlerAs[Roster](t.rt.handler); ok {
+		return roster.Agents(), nil
+	}
+	if len(task.Mandate.Above) == 0 {
+		return nil, nil
+	}
+	key := leadKey{rootOf(t.info), t.info.Owner, task.Mandate.Above[0]}
+	if t.rt.leads.get(key) == nil {
+		root := t.rt.Session(key.root)
+		if info, err := root.Info(ctx); err == nil && (info.Status == store.Sleeping || info.Status == store.Waiting) {
+			_, _ = root.Resume(ctx) // if this fails, so does the wait
+		}
+	}
+	for began := time.Now(); t.rt.leads.get(key) == nil; {
+		if time.Since(began) > t.rt.config.Lease || !pause.For(ctx, 10*time.Millisecond) {
+			return nil, fmt.Errorf("the handler does not show the agent %q: give it a method Unwrap or Agents", task.Agent)
+		}
+	}
+	return []*Agent{t.rt.leads.get(key)}, nil
+}
+
+func (t *Turn) workAsChild(ctx context.Context, task event.Hierarchy, roster []*Agent) (rest Rest, err error) {
 	r := &run{rt: t.rt, turn: t, task: &task}
 	for _, name := range append(slices.Clip(task.Mandate.Above), task.Agent) {
 		if r.first != nil {
@@ -124,8 +168,8 @@ func (t *Turn) verdict() *event.Hierarchy {
 }
 
 // readTask returns the event that opens a child's log, which nobody can publish.
-func (t *Turn) readTask(ctx context.Context) (task event.Hierarchy, err error) {
-	first, err := t.rt.store.Read(ctx, t.info.ID, 0, 1)
+func (rt *Runtime) readTask(ctx context.Context, id string) (task event.Hierarchy, err error) {
+	first, err := rt.store.Read(ctx, id, 0, 1)
 	if len(first) > 0 {
 		task, _ = first[0].(event.Hierarchy)
 	}
@@ -186,7 +230,7 @@ func (t *Turn) reportToParent(ctx context.Context, task event.Hierarchy) error {
 	var copies []event.Event
 	var open openRequests
 	var spent Spending
-	for e, err := range t.eventsAfter(ctx, 0) {
+	for e, err := range t.Log(ctx, 0) {
 		if err != nil {
 			return err
 		}
@@ -211,12 +255,41 @@ func (t *Turn) reportToParent(ctx context.Context, task event.Hierarchy) error {
 		report.Answer = verdict.Answer
 	}
 
-	parent := t.rt.Session(t.info.Parent)
+	parent, err := t.Session().parent(ctx)
+	for ; err == nil && len(copies) > 0; copies = copies[1:] {
+		err = t.copyTo(ctx, parent, task.Agent, copies[0])
+	}
+	if err != nil {
+		return err
+	}
+	return tellParent(ctx, parent, report, key)
+}
+
+// endChild tells a child's parent that it will never answer, unless it already
+// has. It does nothing for a session that is no sub-agent's.
+func (rt *Runtime) endChild(ctx context.Context, child store.Info, status event.Outcome, why string) error {
+	if child.Parent == "" {
+		return nil
+	}
+	task, err := rt.readTask(ctx, child.ID)
+	if err != nil || task.CallID == "" {
+		return err
+	}
+	parent, err := rt.Session(child.ID).parent(ctx)
+	if err == nil {
+		report := event.Hierarchy{Phase: event.ChildEnded, Status: status, Answer: why, Agent: task.Agent, Child: child.ID, CallID: task.CallID, After: child.Seq}
+		err = tellParent(ctx, parent, report, "ended:"+child.ID)
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// tellParent stores a child's report once.
+func tellParent(ctx context.Context, parent *Session, report event.Hierarchy, key string) error {
 	for {
 		info, err := parent.Info(ctx)
-		for ; err == nil && len(copies) > 0; copies = copies[1:] {
-			err = t.copyTo(ctx, parent, task.Agent, copies[0])
-		}
 		if err != nil {
 			return err
 		}

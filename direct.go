@@ -3,7 +3,6 @@ package errand
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -72,7 +71,7 @@ func (a *Agent) Respond(ctx context.Context, t *Turn, scope Scope) (Rest, error)
 	if err := a.Check(); err != nil {
 		return Rest{}, err
 	}
-	forget, err := t.recall(ctx, scope.History)
+	forget, err := t.Recall(ctx, scope.History)
 	if err != nil {
 		return Rest{}, err
 	}
@@ -83,29 +82,4 @@ func (a *Agent) Respond(ctx context.Context, t *Turn, scope Scope) (Rest, error)
 		r.Agent = "" // an agent with another team handed the conversation over
 	}
 	return r.work(ctx, (*run).loop)
-}
-
-// recall makes the turn hold the events after a seq, until forget is called.
-func (t *Turn) recall(ctx context.Context, after int64) (forget func(), err error) {
-	base := t.info.Base
-	var older []event.Event
-	for e, err := range t.eventsAfter(ctx, after) {
-		if err != nil {
-			return nil, err
-		}
-		if seq := e.Head().Seq; seq == 0 || seq > base {
-			break
-		}
-		older = append(older, e)
-	}
-	shift := func(base int64, by int, edit func([]event.Event) []event.Event) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		for i := range t.pending {
-			t.pending[i] += by
-		}
-		t.log, t.seen, t.info.Base = edit(t.log), max(0, t.seen+by), base
-	}
-	shift(min(after, base), len(older), func(log []event.Event) []event.Event { return slices.Concat(older, log) })
-	return func() { shift(base, -len(older), func(log []event.Event) []event.Event { return log[len(older):] }) }, nil
 }

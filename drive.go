@@ -16,7 +16,8 @@ import (
 // ErrStopped is the cause with which a stopped run's context ends.
 var ErrStopped = errors.New("the run was stopped")
 
-var errClosing = errors.New("the runtime is closing, and the run goes on elsewhere")
+// ErrClosing is the cause with which a run's context ends when its runtime closes.
+var ErrClosing = errors.New("the runtime is closing, and the run goes on elsewhere")
 
 // kick makes this process run the session if it is due. Claimed is a lease that
 // is already held, if any, and done is called when nothing is left to do.
@@ -116,7 +117,7 @@ func (rt *Runtime) run(h *hub, info *store.Info) error {
 	h.change(func() { h.turn, h.checked = t, info.Seq })
 	defer h.change(func() { h.turn = nil })
 	if rt.closed() {
-		cancel(errClosing)
+		cancel(ErrClosing)
 	}
 	t.startWarm()
 	t.log = slices.Grow(t.log, int(max(0, info.Seq-t.seq))+8)
@@ -262,7 +263,7 @@ func (t *Turn) passOn() error {
 
 // wakes reports whether an event from outside gives the handler work.
 func (rt *Runtime) wakes(e event.Event) bool {
-	if picky, ok := rt.handler.(interface{ heeds(event.Event) bool }); ok && !picky.heeds(e) {
+	if picky, ok := HandlerAs[Heeder](rt.handler); ok && !picky.Heeds(e) {
 		return false
 	}
 	return !event.IsDisplay(e)
@@ -272,7 +273,7 @@ func (rt *Runtime) wakes(e event.Event) bool {
 func (rt *Runtime) guard(what string, f func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
-			rt.config.Logger.Debug(what+" panicked", "stack", string(debug.Stack()))
+			rt.config.Logger.Error(what+" panicked", "panic", p, "stack", string(debug.Stack()))
 			err = fmt.Errorf("%s %w: %v", what, errPanicked, p)
 		}
 	}()

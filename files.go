@@ -48,7 +48,7 @@ func (t *Turn) shelf(ctx context.Context) (fileShelf, error) {
 		return fileShelf{}, err
 	}
 	shelf, started := stored.Files, map[string][]byte{}
-	for e, err := range t.eventsAfter(ctx, shelf.Through) {
+	for e, err := range t.Log(ctx, shelf.Through) {
 		if err != nil {
 			return shelf, err
 		}
@@ -96,14 +96,12 @@ func (shelf *fileShelf) add(f shelvedFile) {
 func (t *Turn) storeShelf(ctx context.Context) (fileShelf, error) {
 	shelf, err := t.shelf(ctx)
 	seen := map[string]bool{}
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	for i, f := range slices.Backward(shelf.Files) {
 		key := fmt.Sprint(f.Version > 0, f.Name)
 		if seen[key] {
 			shelf.Files = slices.Delete(shelf.Files, i, i+1)
 		} else if seen[key] = true; f.Blob == "" {
-			f.Blob, f.Data = keepBlob(&t.blobs, f.Data), nil
+			f.Blob, f.Data = t.KeepBlob(f.Data), nil
 		}
 	}
 	return shelf, err

@@ -42,7 +42,7 @@ type Annotator interface {
 
 func (rt *Runtime) interceptInput(ctx context.Context, session string, input event.Event) (out event.Event, err error) {
 	next := InputFunc(func(ctx context.Context, session string, input event.Event) (event.Event, error) {
-		if annotator, ok := rt.handler.(Annotator); ok && session != "" {
+		if annotator, ok := HandlerAs[Annotator](rt.handler); ok && session != "" {
 			return annotator.Annotate(ctx, rt.Session(session), input)
 		}
 		return input, nil

@@ -21,7 +21,7 @@ import (
 
 // invoke runs a job through the interceptors, once.
 func (r *run) invoke(ctx context.Context, j *job) (res tool.Result, err error) {
-	if cause := context.Cause(ctx); cause != nil && !errors.Is(cause, errClosing) {
+	if cause := context.Cause(ctx); cause != nil && !errors.Is(cause, ErrClosing) {
 		return res, cause
 	}
 	// For a write: attempted is set from the moment that it may have happened.
@@ -136,12 +136,12 @@ func (r *run) callContext(run context.Context, t *tool.Tool) (context.Context, c
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(run))
 	unhook := context.AfterFunc(run, func() {
 		grace := stopGrace
-		if errors.Is(context.Cause(run), errClosing) {
+		if errors.Is(context.Cause(run), ErrClosing) {
 			grace = r.limits.CallTime
 		}
 		select {
 		case <-ctx.Done():
-		case <-r.rt.life.Done():
+		case <-r.turn.Aborted():
 		case <-time.After(grace):
 		}
 		cancel(context.Cause(run))
@@ -179,8 +179,7 @@ func (r *run) report(ctx context.Context, callID string, e event.Event) error {
 		return r.turn.Commit()
 	case event.Signal, event.Plan:
 	case event.TextDelta, event.ThoughtDelta:
-		r.rt.publishDelta(r.turn.hub, e)
-		return nil
+		return r.turn.Session().Publish(ctx, e)
 	default:
 		return invalid("a tool can report display events and signals, not %s", e.Name())
 	}

@@ -8,19 +8,29 @@ import (
 	"github.com/errand/errand/model"
 )
 
+// A fold is an agent's state when its work was last done. See [Turn.Keep].
+type fold struct {
+	agent *Agent
+	state state
+	memo  model.Memo
+}
+
+// Below keepAfterEvents, reading the log costs too little to spend memory on.
+const keepAfterEvents = 100
+
 // Handle runs the loop: select, ask the model, validate, approve, call, repeat.
 func (a *Agent) Handle(ctx context.Context, t *Turn) (Rest, error) {
 	if err := a.Check(); err != nil {
 		return Rest{}, err
 	}
 	r := &run{rt: t.rt, turn: t, first: a}
-	if known := t.fold; known != nil && known.agent == a {
+	if known, ok := t.Kept().(*fold); ok && known.agent == a {
 		r.state, r.memo = known.state, known.memo
 	}
-	t.fold = nil
+	t.Keep(nil)
 	rest, err := r.work(ctx, (*run).loop)
-	if err == nil && rest.For == "" && r.read >= warmEvents && !r.holdsFiles() {
-		t.fold = &fold{a, r.state, r.memo}
+	if err == nil && rest.For == "" && r.read >= keepAfterEvents && !r.holdsFiles() {
+		t.Keep(&fold{a, r.state, r.memo})
 	}
 	return rest, err
 }

@@ -73,7 +73,7 @@ func (r *run) perform(ctx context.Context) (Rest, error) {
 	if err := r.commit(); err != nil {
 		return Rest{}, err
 	}
-	if err := r.turn.confirmLease(committing); err != nil {
+	if err := r.turn.Confirm(committing); err != nil {
 		return Rest{}, err
 	}
 	if len(jobs) > 1 {
@@ -237,9 +237,9 @@ func (r *run) execute(ctx context.Context, j *job) {
 			RequestID: NewID("req_"), Action: j.action(), Kind: event.AskQuestion, Arguments: j.call.Arguments,
 			Message: scrub.String(question.Message), Schema: scrub.JSON(asJSON(question.Schema)), State: question.State,
 		})
-	case errors.Is(cause, errClosing) && (t.ReadOnly || t.Idempotent):
+	case errors.Is(cause, ErrClosing) && (t.ReadOnly || t.Idempotent):
 		return // the next owner repeats it
-	case unknown && (cause == nil || errors.Is(cause, errClosing)):
+	case unknown && (cause == nil || errors.Is(cause, ErrClosing)):
 		r.turn.Emit(askOutcome(j.action(), j.call.Arguments, scrub.String(err.Error())))
 	case unknown:
 		ended.Status, ended.Error = event.CallUnknown, fmt.Sprintf("The call was interrupted: %v. %s", cause, outcomeUnknown)

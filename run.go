@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"iter"
 	"slices"
 	"time"
 
@@ -43,7 +42,7 @@ type run struct {
 func (r *run) work(ctx context.Context, body func(*run, context.Context) (Rest, error)) (Rest, error) {
 	limit := r.limitsFor(r.first).Time
 	timedOut := overLimit("time", limit)
-	ctx, cancel := context.WithDeadlineCause(ctx, r.turn.began.Add(limit), timedOut)
+	ctx, cancel := context.WithDeadlineCause(ctx, r.turn.Began().Add(limit), timedOut)
 	defer cancel()
 
 	rest, err := body(r, ctx)
@@ -67,7 +66,7 @@ func (r *run) refresh(ctx context.Context) error {
 	}
 	if r.agent == nil || agent.Name != r.agent.Name {
 		r.agent, r.limits, r.prompts = agent, r.limitsFor(agent), agent.Prompts.filled()
-		r.agent, r.system = r.underOverseers(), agent.systemPrompt(r.turn.info.Created)
+		r.agent, r.system = r.underOverseers(), agent.systemPrompt(r.turn.Info().Created)
 		if r.within != nil && r.within.Instructions != "" {
 			r.system += "\n\n" + r.within.Instructions
 		}
@@ -78,7 +77,7 @@ func (r *run) refresh(ctx context.Context) error {
 
 func (r *run) sync() {
 	if r.read == 0 {
-		r.bounds, r.Day = bounds{floor: r.turn.lastCompaction().Keep, heeds: r.first.heeds, scope: r.within}, day(r.turn.info.Created)
+		r.bounds, r.Day = bounds{floor: r.turn.lastCompaction().Keep, heeds: r.first.Heeds, scope: r.within}, day(r.turn.Info().Created)
 		if r.within != nil {
 			r.floor = max(r.floor, r.within.History+1)
 		}
@@ -86,7 +85,7 @@ func (r *run) sync() {
 		room := r.turn.countMessages() * 9 / 8
 		r.history, r.entries = make([]model.Message, 0, room), make([]entry, 0, room)
 	}
-	r.turn.read(r.read, r.apply)
+	r.turn.Each(r.read, r.apply)
 }
 
 func (t *Turn) lastCompaction() event.Compacted {
@@ -139,29 +138,4 @@ func (r *run) commit() error {
 // warn logs a failure that the run survives. A note goes to the model.
 func (r *run) warn(code, message, note string) {
 	r.emit(event.Error{Code: code, Message: message, Note: note, Recoverable: true})
-}
-
-// eventsAfter yields the events after a seq, also those before the turn's base
-// and those that are not yet committed.
-func (t *Turn) eventsAfter(ctx context.Context, after int64) iter.Seq2[event.Event, error] {
-	return func(yield func(event.Event, error) bool) {
-		t.mu.Lock()
-		base, recent := t.info.Base, slices.Clone(t.log)
-		t.mu.Unlock()
-		if after < base {
-			for e, err := range t.Session().Log(ctx, after) {
-				if err == nil && e.Head().Seq > base {
-					break
-				}
-				if !yield(e, err) || err != nil {
-					return
-				}
-			}
-		}
-		for _, e := range recent {
-			if seq := e.Head().Seq; (seq == 0 || seq > after) && !yield(e, nil) {
-				return
-			}
-		}
-	}
 }

@@ -51,7 +51,9 @@ type Runtime struct {
 	relay   store.Relay // nil unless the store has one
 	secrets vault
 	// hasTeams says that sessions may have children.
-	hasTeams bool
+	hasTeams atomic.Bool
+	// leads holds the agents that have delegated, if the handler is no [Roster].
+	leads recent[leadKey, *Agent]
 	// overseen caches agents as those above them make them.
 	overseen sync.Map
 
@@ -87,9 +89,10 @@ func New(handler Handler, config Config) *Runtime {
 		handler: handler, config: config, store: config.Store,
 		hubs: map[string]*hub{}, slots: make(chan struct{}, backgroundRuns), closing: make(chan struct{}),
 	}
-	if roster, ok := handler.(Roster); ok {
-		rt.hasTeams = slices.ContainsFunc(members(roster.Agents()...), func(a *Agent) bool { return len(a.Team) > 0 })
+	if roster, ok := HandlerAs[Roster](handler); ok {
+		rt.hasTeams.Store(slices.ContainsFunc(members(roster.Agents()...), func(a *Agent) bool { return len(a.Team) > 0 }))
 	}
+	rt.leads.limit = 1024
 	rt.relay, _ = config.Store.(store.Relay)
 	rt.life, rt.abort = context.WithCancel(context.Background())
 	return rt
@@ -111,7 +114,7 @@ func (rt *Runtime) Close(ctx context.Context) error {
 	}
 	rt.mu.Unlock()
 	for _, h := range rt.allHubs() {
-		h.interrupt(errClosing)
+		h.interrupt(ErrClosing)
 	}
 	idle := make(chan struct{})
 	go func() {
@@ -161,3 +164,35 @@ func NewID(prefix string) string {
 }
 
 var idEncoding = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567")
+
+// recent is a small map that forgets its oldest entry when it is full. It is
+// safe for concurrent use.
+type recent[K comparable, V any] struct {
+	limit  int
+	mu     sync.Mutex
+	keys   []K // oldest first
+	values map[K]V
+}
+
+func (r *recent[K, V]) put(key K, value V) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.values == nil {
+		r.values = map[K]V{}
+	}
+	if _, known := r.values[key]; !known {
+		r.keys = append(r.keys, key)
+	}
+	r.values[key] = value
+	if len(r.keys) > r.limit {
+		delete(r.values, r.keys[0])
+		r.keys = slices.Delete(r.keys, 0, 1)
+	}
+}
+
+// get returns the zero value for a key that is not there.
+func (r *recent[K, V]) get(key K) V {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.values[key]
+}

@@ -60,7 +60,11 @@ func (s *Session) Create(ctx context.Context) (store.Info, error) {
 }
 
 func checkID(id string) error {
-	if id == "" || len(id) > 256 || !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl) {
+	root := id
+	if i := len(id) - childSuffix; i > 0 && strings.HasPrefix(id[i:], childMark) {
+		root = id[:i] // a sub-agent's id is longer than that of its root
+	}
+	if id == "" || len(root) > 256 || !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl) {
 		return invalid("the session id %.40q is not valid: use 1 to 256 bytes of printable text", id)
 	}
 	return nil
@@ -152,7 +156,12 @@ func (s *Session) stop(ctx context.Context, by string) (after int64, stopped boo
 // Delete erases the session with its files and its sub-agents' sessions, and
 // abandons its run.
 func (s *Session) Delete(ctx context.Context) error {
-	if err := checkID(s.id); err != nil {
+	info, err := s.Info(ctx)
+	if err == nil {
+		// The parent hears first, so that a crash cannot leave it waiting.
+		err = s.rt.endChild(ctx, info, event.Stopped, "its session was deleted")
+	}
+	if err != nil {
 		return err
 	}
 	if err := s.rt.store.Delete(ctx, s.id); err != nil {
@@ -196,4 +205,20 @@ func (s *Session) commit(ctx context.Context, c store.Commit) (after int64, err 
 		s.rt.kick(s.id, receipt.Claimed, nil)
 	}
 	return max(0, receipt.Seq-int64(len(c.Events))), nil
+}
+
+// parent returns the session that delegated to this one.
+func (s *Session) parent(ctx context.Context) (*Session, error) {
+	info, err := s.Info(ctx)
+	if err != nil {
+		return nil, err
+	}
+	parent := s.rt.Session(info.Parent)
+	_, err = parent.Info(ctx)
+	return parent, err
+}
+
+// child returns a handle that creates a sub-agent's session below the turn's.
+func (t *Turn) child(id, title string) *Session {
+	return &Session{rt: t.rt, id: id, meta: store.Meta{Title: title, Owner: t.info.Owner, Parent: t.info.ID, Queue: t.info.Queue}}
 }

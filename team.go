@@ -3,6 +3,7 @@ package errand
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -148,7 +149,7 @@ func (r *run) delegated(ctx context.Context, call tool.Call, _ teamArguments) (t
 			res.Files = append(slices.DeleteFunc(res.Files, func(f event.Attachment) bool { return f.Name == a.File.Name }), a.File)
 		}
 		if err != nil {
-			return res, r.turn.abandon(err)
+			return res, r.turn.Abandon(err)
 		}
 	}
 	return res, nil
@@ -166,7 +167,8 @@ func (s *state) applyHierarchy(e event.Hierarchy) {
 	case c.child == nil:
 	case e.Phase == event.ChildResumed:
 		c.child.resumed = true
-	case c.child.report == nil || e.After > c.child.report.After: // a frozen node may report late
+	case c.child.report != nil && c.child.report.Phase == event.ChildEnded: // an end is final
+	case c.child.report == nil || e.Phase == event.ChildEnded || e.After > c.child.report.After: // a frozen node may report late
 		c.child.report, c.child.resumed = &e, false
 	}
 }
@@ -175,6 +177,7 @@ func (s *state) applyHierarchy(e event.Hierarchy) {
 func (r *run) tendChild(ctx context.Context, c *call) (Rest, error) {
 	ch := c.child
 	ctx = context.WithoutCancel(ctx)
+	r.turn.rememberLead(r.first)
 	if ch.report == nil {
 		return Rest{For: event.ForChild}, r.prod(ch.began.Child, func() error { return r.startChild(ctx, ch.began) })
 	}
@@ -224,18 +227,19 @@ func (r *run) prod(key string, f func() error) error {
 		return err
 	}
 	if err := f(); err != nil {
-		return r.turn.abandon(err) // it is the store that failed, not the task
+		return r.turn.Abandon(err) // it is the store that failed, not the task
 	}
 	return nil
 }
 
 func (r *run) childSession(began event.Hierarchy) *Session {
-	return &Session{rt: r.rt, id: began.Child, meta: store.Meta{Title: began.Agent, Owner: r.turn.info.Owner, Parent: r.turn.info.ID, Queue: r.turn.info.Queue}}
+	return r.turn.child(began.Child, began.Agent)
 }
 
 // startChild creates a child's session with its task and any further events,
 // unless it exists.
 func (r *run) startChild(ctx context.Context, began event.Hierarchy, more ...event.Event) error {
+	r.turn.rememberLead(r.first) // a stop may come before the child is first tended
 	session := r.childSession(began)
 	task := event.Text{Origin: event.Origin{Sender: began.Mandate.Above[len(began.Mandate.Above)-1]}, Text: began.Task}
 	began.Child, began.Task = "", ""
@@ -256,6 +260,11 @@ func (r *run) forward(ctx context.Context, ch *child, answer event.Answered) (er
 
 // resume wakes a waiting child with a commit.
 func (r *run) resume(ctx context.Context, ch *child, c store.Commit) error {
+	session := r.childSession(ch.began)
+	if _, err := session.Info(ctx); errors.Is(err, store.ErrNotFound) { // it was deleted in the store itself
+		gone := event.Hierarchy{Phase: event.ChildEnded, Status: event.Stopped, Answer: "its session was deleted", Agent: ch.began.Agent, Child: session.id, CallID: ch.began.CallID}
+		return tellParent(ctx, r.turn.Session(), gone, "ended:"+session.id)
+	}
 	if !ch.resumed {
 		r.emit(event.Hierarchy{Phase: event.ChildResumed, Agent: ch.began.Agent, Child: ch.began.Child, CallID: ch.began.CallID, After: ch.report.After})
 		if err := r.commit(); err != nil {
@@ -263,7 +272,7 @@ func (r *run) resume(ctx context.Context, ch *child, c store.Commit) error {
 		}
 	}
 	c.Wake = true
-	_, err := r.childSession(ch.began).commit(ctx, c)
+	_, err := session.commit(ctx, c)
 	return err
 }
 
@@ -286,7 +295,7 @@ func (r *run) stopChildren(ctx context.Context, calls ...*call) {
 			err := r.startChild(ctx, ch.began, event.StopRequested{By: stoppedByParent})
 			after, stopped, failure := session.stop(ctx, stoppedByParent)
 			if err = cmp.Or(err, failure); err != nil {
-				_ = r.turn.abandon(err) // the next commit reports it
+				_ = r.turn.Abandon(err) // the next commit reports it
 			} else if stopped {
 				cursors[session] = after
 			}

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -54,7 +56,7 @@ type Turn struct {
 	cancel  context.CancelCauseFunc
 
 	// fold is the agent's state when its work was last done.
-	fold *fold
+	fold any
 	// artifacts is held while one is given its version.
 	artifacts sync.Mutex
 
@@ -89,11 +91,12 @@ func (t *Turn) Session() *Session { return t.rt.Session(t.info.ID) }
 // skip of them. The list only grows: emitted events join it at once, with no seq
 // until they are committed, and events from outside join it at each commit.
 func (t *Turn) Events(skip int) (events []event.Event) {
-	t.read(skip, func(e event.Event) { events = append(events, e) })
+	t.Each(skip, func(e event.Event) { events = append(events, e) })
 	return events
 }
 
-func (t *Turn) read(skip int, take func(event.Event)) {
+// Each is [Turn.Events] without the copy. Take must not use the turn.
+func (t *Turn) Each(skip int, take func(event.Event)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.seen = len(t.log)
@@ -184,9 +187,9 @@ func (t *Turn) append(release *store.Release) error {
 	return t.err
 }
 
-// confirmLease checks that the run still owns the session, if the process may
+// Confirm checks that the run still owns the session, if the process may
 // have been frozen since it last knew.
-func (t *Turn) confirmLease(known time.Time) error {
+func (t *Turn) Confirm(known time.Time) error {
 	ttl := t.rt.config.Lease
 	if time.Since(known) < ttl/4 {
 		return nil
@@ -196,13 +199,13 @@ func (t *Turn) confirmLease(known time.Time) error {
 		err = store.ErrLeaseLost
 	}
 	if err != nil {
-		return t.abandon(err)
+		return t.Abandon(err)
 	}
 	return nil
 }
 
-// abandon ends the run as a crash would, so that it is taken up again.
-func (t *Turn) abandon(why error) error {
+// Abandon ends the run as a crash would, so that it is taken up again.
+func (t *Turn) Abandon(why error) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.err = cmp.Or(t.err, why)
@@ -240,4 +243,126 @@ func (t *Turn) absorb(events []event.Event) {
 	}
 	t.pending = slices.Delete(t.pending, 0, own)
 	t.hub.stored(events)
+}
+
+// Log yields the events after a seq, also those before the turn's base
+// and those that are not yet committed.
+func (t *Turn) Log(ctx context.Context, after int64) iter.Seq2[event.Event, error] {
+	return func(yield func(event.Event, error) bool) {
+		t.mu.Lock()
+		base, recent := t.info.Base, slices.Clone(t.log)
+		t.mu.Unlock()
+		if after < base {
+			for e, err := range t.Session().Log(ctx, after) {
+				if err == nil && e.Head().Seq > base {
+					break
+				}
+				if !yield(e, err) || err != nil {
+					return
+				}
+			}
+		}
+		for _, e := range recent {
+			if seq := e.Head().Seq; (seq == 0 || seq > after) && !yield(e, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Recall makes the turn hold the events after a seq, until forget is called.
+func (t *Turn) Recall(ctx context.Context, after int64) (forget func(), err error) {
+	base := t.info.Base
+	var older []event.Event
+	for e, err := range t.Log(ctx, after) {
+		if err != nil {
+			return nil, err
+		}
+		if seq := e.Head().Seq; seq == 0 || seq > base {
+			break
+		}
+		older = append(older, e)
+	}
+	shift := func(base int64, by int, edit func([]event.Event) []event.Event) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		for i := range t.pending {
+			t.pending[i] += by
+		}
+		t.log, t.seen, t.info.Base = edit(t.log), max(0, t.seen+by), base
+	}
+	shift(min(after, base), len(older), func(log []event.Event) []event.Event { return slices.Concat(older, log) })
+	return func() { shift(base, -len(older), func(log []event.Event) []event.Event { return log[len(older):] }) }, nil
+}
+
+// Began returns when the run began.
+func (t *Turn) Began() time.Time { return t.began }
+
+// Aborted is closed once [Runtime.Close] no longer waits for actions in flight.
+func (t *Turn) Aborted() <-chan struct{} { return t.rt.life.Done() }
+
+// KeepBlob stores data with the next commit, and returns the id under which
+// [Session.ReadFile] finds it.
+func (t *Turn) KeepBlob(data []byte) (id string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return keepBlob(&t.blobs, data)
+}
+
+// Keep remembers what the handler has made of the events so far, so that the
+// session's next run need not read them again. It is only a shortcut: a runtime
+// remembers a few sessions, and another process none. Nil forgets.
+func (t *Turn) Keep(value any) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.fold = value
+}
+
+// Kept returns what [Turn.Keep] was last given, or nil. If there is a value,
+// the turn's events begin with all those that the turn held then, in that order.
+func (t *Turn) Kept() any {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.fold
+}
+
+// Stream shows the next piece of a message's text or reasoning. It is
+// [Turn.Emit] of a delta, without the allocation.
+func (t *Turn) Stream(piece event.Delta, thought bool) {
+	piece.Offset = atEnd
+	t.rt.live(t.hub, t.header(), piece, thought)
+}
+
+// LeadsTo reports whether the pieces shown of a message begin its final text and
+// reasoning. If they do not, emit [event.Withdrawn] and use another message id.
+func (t *Turn) LeadsTo(messageID, text, thought string) bool {
+	t.hub.mu.Lock()
+	defer t.hub.mu.Unlock()
+	return !slices.ContainsFunc(t.hub.streams, func(s *stream) bool {
+		whole := text
+		if s.thought {
+			whole = thought
+		}
+		return s.id == messageID && !strings.HasPrefix(whole, s.text.String())
+	})
+}
+
+// Heeder is a [Handler] that has no use for some inputs. They are stored, but
+// start no run.
+type Heeder interface {
+	Heeds(input event.Event) bool
+}
+
+// HandlerAs finds the first T in a chain of handlers, as [errors.As] does for
+// errors. A handler that wraps another continues the chain with a method
+// Unwrap() Handler, and so keeps its [Roster], [Annotator] and [Heeder].
+func HandlerAs[T any](h Handler) (T, bool) {
+	for {
+		found, ok := h.(T)
+		wrapper, wraps := h.(interface{ Unwrap() Handler })
+		if ok || !wraps {
+			return found, ok
+		}
+		h = wrapper.Unwrap()
+	}
 }

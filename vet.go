@@ -145,7 +145,7 @@ func askOutcome(action event.Action, args jsontext.Value, why string) event.Inpu
 }
 
 func (r *run) toolCall(c *call, it *item) tool.Call {
-	return tool.Call{ID: c.ID, Session: r.turn.info.ID, Owner: r.turn.info.Owner, Tool: it.tool, Arguments: c.args}
+	return tool.Call{ID: c.ID, Session: r.turn.Info().ID, Owner: r.turn.Info().Owner, Tool: it.tool, Arguments: c.args}
 }
 
 // settleArguments puts the call's final arguments in the job, or rejects it.

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/errand/errand/event"
-	"github.com/errand/errand/model"
 	"github.com/errand/errand/store"
 )
 
@@ -13,21 +12,13 @@ import (
 // shortcut: the same state follows from the log.
 const (
 	warmSessions = 16
-	// Below warmEvents, reading the log costs too little to spend memory on.
-	warmEvents = 100
 )
 
 // A warmLog is a session's events up to a seq, and an agent's fold over them.
 type warmLog struct {
 	info store.Info
 	log  []event.Event
-	fold *fold
-}
-
-type fold struct {
-	agent *Agent
-	state state
-	memo  model.Memo
+	fold any
 }
 
 // keepWarm remembers a turn whose events are all stored. The caller holds t.mu.

@@ -84,7 +84,7 @@ func (w *watcher) begin(ctx context.Context, id string, after, liveFrom int64) e
 	if err != nil {
 		return err
 	}
-	if f.liveFrom = liveFrom; info.Status != store.Sleeping && !w.rt.hasTeams {
+	if f.liveFrom = liveFrom; info.Status != store.Sleeping && !w.rt.hasTeams.Load() {
 		return nil
 	}
 	return w.addChildren(ctx, f)
@@ -125,7 +125,7 @@ func (w *watcher) remove(f *follow) {
 func (w *watcher) run(ctx context.Context) error {
 	for {
 		for i := 0; i < len(w.follows); i++ {
-			if err := w.drain(ctx, w.follows[i]); err != nil {
+			if err := w.drain(ctx, w.follows[i]); err != nil && (i == 0 || !errors.Is(err, store.ErrNotFound)) {
 				return err
 			}
 		}
@@ -298,7 +298,9 @@ func (w *watcher) track(ctx context.Context, parent *follow, e event.Hierarchy) 
 			return err
 		}
 		child.hub.reached(info.Seq)
-		return w.drain(ctx, child)
+		if err := w.drain(ctx, child); !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
 	}
 	return nil
 }
