@@ -92,7 +92,7 @@ func (s *site) fromGitLab(kind, delivery, body string) *httptest.ResponseRecorde
 
 // stored returns the webhooks in every log.
 func (s *site) stored() (hooks []event.Webhook) {
-	for snapshot, err := range s.rt.Store().Snapshots(context.Background()) {
+	for snapshot, err := range s.rt.Store().(store.Archiver).Snapshots(context.Background()) {
 		if err != nil {
 			s.t.Fatal(err)
 		}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -23,6 +24,7 @@ type record struct {
 	Event   jsontext.Value `json:"event,omitzero"`
 	Blob    *blobRecord    `json:"blob,omitzero"`
 	Key     *keyRecord     `json:"key,omitzero"`
+	Value   *valueRecord   `json:"value,omitzero"`
 	End     *tally         `json:"end,omitzero"`
 }
 
@@ -48,11 +50,18 @@ type keyRecord struct {
 	Seq int64  `json:"seq"`
 }
 
+type valueRecord struct {
+	Owner string `json:"owner,omitzero"`
+	Name  string `json:"name"`
+	Data  []byte `json:"data"`
+}
+
 // A tally ends an export, so that one that has lost lines is noticed.
 type tally struct {
 	Sessions int `json:"sessions"`
 	Blobs    int `json:"blobs"`
 	Keys     int `json:"keys"`
+	Values   int `json:"values,omitzero"`
 }
 
 // Text is kept even when it is not well formed, as in events.
@@ -61,26 +70,33 @@ var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 // Export writes the named sessions and their descendants, or the whole store if
 // none is named, as JSON Lines that [Import] reads. Each line is an object with
 // one member: first "errand_export", the format's version; then for each
-// session a "session" followed by every "event", "blob" and "key" of it; and
-// last "end".
+// session a "session" followed by every "event", "blob", "key" and "value" of it;
+// and last "end". The store must be an [Archiver].
 func Export(ctx context.Context, s Store, w io.Writer, sessions ...string) error {
+	archiver, err := part[Archiver](s)
+	if err != nil {
+		return err
+	}
 	buffer := bufio.NewWriter(w)
 	out := exporter{encoder: jsontext.NewEncoder(buffer, lenient)}
 	out.write(record{Format: exportFormat})
-	for snapshot, err := range s.Snapshots(ctx, sessions...) {
+	for snapshot, err := range archiver.Snapshots(ctx, sessions...) {
 		if err != nil {
 			return err
 		}
-		if out.session(snapshot); out.err != nil {
+		out.session(snapshot)
+		if out.err != nil {
 			return out.err
 		}
 	}
-	if out.write(record{End: &out.tally}); out.err != nil {
+	out.write(record{End: &out.tally})
+	if out.err != nil {
 		return out.err
 	}
 	return buffer.Flush()
 }
 
+// An exporter writes records and counts them. After an error it writes no more.
 type exporter struct {
 	encoder *jsontext.Encoder
 	tally   tally
@@ -108,5 +124,12 @@ func (x *exporter) session(s Snapshot) {
 	for _, key := range slices.Sorted(maps.Keys(s.Keys)) {
 		x.write(record{Key: &keyRecord{key, s.Keys[key]}})
 	}
-	x.tally = tally{x.tally.Sessions + 1, x.tally.Blobs + len(s.Blobs), x.tally.Keys + len(s.Keys)}
+	byName := func(a, b Key) int { return cmp.Or(cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.Name, b.Name)) }
+	for _, key := range slices.SortedFunc(maps.Keys(s.Values), byName) {
+		x.write(record{Value: &valueRecord{key.Owner, key.Name, s.Values[key]}})
+	}
+	x.tally.Sessions++
+	x.tally.Blobs += len(s.Blobs)
+	x.tally.Keys += len(s.Keys)
+	x.tally.Values += len(s.Values)
 }

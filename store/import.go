@@ -14,6 +14,7 @@ import (
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/textfile"
+	"github.com/errand/errand/store/driver"
 )
 
 // maxLine is the longest line that Import reads. No SQL store takes a larger value.
@@ -23,18 +24,22 @@ const maxLine = 1 << 30
 // were. It adds all or none, and fails with [ErrExists] rather than overwrite
 // one. A session that was running is due at once, so stop whatever ran it first.
 // Several exports may follow one another in r. A SQLite store takes no other
-// writes until r ends.
+// writes until r ends. The store must be an [Archiver].
 func Import(ctx context.Context, s Store, r io.Reader) (int, error) {
+	archiver, err := part[Archiver](s)
+	if err != nil {
+		return 0, err
+	}
 	text := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 	in := importer{lines: textfile.NewScanner(text, maxLine, bufio.ScanLines), starts: map[string]int{}}
-	err := s.Restore(ctx, func(yield func(Snapshot, error) bool) {
+	err = archiver.Restore(ctx, func(yield func(Snapshot, error) bool) {
 		in.yield = yield
 		if err := in.read(); err != nil && !errors.Is(err, errRefused) {
 			yield(Snapshot{}, fmt.Errorf("line %d: %w", max(in.line, 1), err))
 		}
 	})
-	if exists, ok := errors.AsType[existsError](err); ok {
-		err = fmt.Errorf("line %d: %w", in.starts[exists.session], err)
+	if exists, ok := errors.AsType[driver.ExistsError](err); ok {
+		err = fmt.Errorf("line %d: %w", in.starts[exists.Session], err)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("import: %w", err)
@@ -47,6 +52,7 @@ var (
 	errNotExport = errors.New(`this is not an export of errand's, which begins with {"errand_export":1}`)
 )
 
+// An importer reads an export line by line, and yields each session once it is whole.
 type importer struct {
 	lines  *bufio.Scanner
 	yield  func(Snapshot, error) bool
@@ -121,8 +127,11 @@ func (in *importer) take(r record) error {
 	case s != nil && r.Key != nil:
 		s.Keys[r.Key.ID] = r.Key.Seq
 		in.tally.Keys++
+	case s != nil && r.Value != nil:
+		s.Values[Key{Session: s.ID, Owner: r.Value.Owner, Name: r.Value.Name}] = r.Value.Data
+		in.tally.Values++
 	default:
-		return errors.New(`expected a "session", an "event", "blob" or "key" of one, or the "end"`)
+		return errors.New(`expected a "session", an "event", "blob", "key" or "value" of one, or the "end"`)
 	}
 	return nil
 }
@@ -136,7 +145,7 @@ func (in *importer) start(r *sessionRecord) error {
 			ID: r.ID, Meta: r.Meta, Status: r.Status, Seq: r.Seq, Base: r.Base,
 			Created: r.Created, Updated: r.Updated, WakeAt: r.WakeAt, Topics: r.Topics,
 		},
-		Blobs: map[string][]byte{}, Keys: map[string]int64{},
+		Blobs: map[string][]byte{}, Keys: map[string]int64{}, Values: map[Key][]byte{},
 	}
 	in.starts[r.ID] = in.line
 	in.tally.Sessions++
@@ -149,10 +158,11 @@ func (in *importer) start(r *sessionRecord) error {
 // finish hands over the session that has been read, if any.
 func (in *importer) finish() error {
 	s := in.session
-	if in.session = nil; s == nil {
+	in.session = nil
+	if s == nil {
 		return nil
 	}
-	if err := s.check(); err != nil {
+	if err := driver.CheckSnapshot(*s); err != nil {
 		in.line = in.starts[s.ID]
 		return fmt.Errorf("session %q: %w", s.ID, err)
 	}

@@ -12,15 +12,18 @@ import (
 	"time"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/store/driver"
 )
 
 // Memory is a Store that forgets on exit. Its zero value is ready to use, and
 // it starts no goroutine.
 type Memory struct {
-	mu         sync.Mutex
-	sessions   map[string]*session
+	mu       sync.Mutex
+	sessions map[string]*session
+	// broadcasts is session "", which also has the values of no session.
 	broadcasts session
-	epoch      int64
+	// serial numbers leases and versions of values, so that none comes twice.
+	serial int64
 
 	due      dueHeap
 	roots    index[Status] // sessions with no parent
@@ -28,13 +31,16 @@ type Memory struct {
 	hearing  index[string] // by topic
 }
 
-var _ Store = (*Memory)(nil)
+var _ Full = (*Memory)(nil)
 
+// A session is all that memory holds under one id. Only [Memory.update] and
+// [Memory.schedule] change its Info, so that the indexes agree with it.
 type session struct {
 	Info
 	events []event.Event
 	blobs  map[string][]byte
 	keys   map[string]int64
+	values map[Key]value
 	place  int // in Memory.due, if WakeAt is set
 }
 
@@ -60,7 +66,7 @@ func (m *Memory) log(id string) *session {
 
 // Append implements [Store].
 func (m *Memory) Append(ctx context.Context, c Commit) (Receipt, error) {
-	if err := c.Check(); err != nil {
+	if err := driver.CheckCommit(c); err != nil {
 		return Receipt{}, err
 	}
 	if err := m.lock(ctx); err != nil {
@@ -76,7 +82,7 @@ func (m *Memory) commit(c Commit, now time.Time) (Receipt, error) {
 		return Receipt{Seq: seq, Duplicate: true}, nil
 	}
 	info := s.Info
-	receipt, err := c.Apply(&info, now)
+	receipt, err := driver.Apply(c, &info, now)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -85,7 +91,7 @@ func (m *Memory) commit(c Commit, now time.Time) (Receipt, error) {
 	if c.Key != "" {
 		putNew(&s.keys, c.Key, receipt.Seq)
 	}
-	if c.Claims(s.Info, now) {
+	if driver.Claims(c, s.Info, now) {
 		receipt.Claimed = new(m.claim(s, now, c.Claim))
 	}
 	return receipt, nil
@@ -133,7 +139,7 @@ func (m *Memory) Blob(ctx context.Context, session, id string) ([]byte, error) {
 
 // Broadcast implements [Store].
 func (m *Memory) Broadcast(ctx context.Context, key string, e event.Event) (Receipt, []string, error) {
-	if err := CheckBroadcast(key, e); err != nil {
+	if err := driver.CheckBroadcast(key, e); err != nil {
 		return Receipt{}, nil, err
 	}
 	if err := m.lock(ctx); err != nil {
@@ -151,7 +157,8 @@ func (m *Memory) Broadcast(ctx context.Context, key string, e event.Event) (Rece
 			woken = append(woken, s.ID)
 		}
 	}
-	woken = sortedSet(woken)
+	slices.Sort(woken)
+	woken = slices.Compact(woken)
 	for _, id := range woken {
 		_, _ = m.commit(Commit{Session: id, Events: events, Wake: true}, now) // it has no condition to fail
 	}
@@ -200,9 +207,9 @@ func (m *Memory) ClaimDue(ctx context.Context, queue string, limit int, ttl time
 }
 
 func (m *Memory) claim(s *session, now time.Time, ttl time.Duration) Info {
-	m.epoch++
+	m.serial++
 	info := s.Info
-	info.Status, info.Epoch, info.WakeAt = Running, m.epoch, now.Add(ttl)
+	info.Status, info.Epoch, info.WakeAt = Running, m.serial, now.Add(ttl)
 	m.update(s, info)
 	return s.info(now)
 }
@@ -221,7 +228,8 @@ func (m *Memory) Renew(ctx context.Context, leases map[string]int64, ttl time.Du
 			lost = append(lost, id)
 		}
 	}
-	return sortedSet(lost), nil
+	slices.Sort(lost)
+	return lost, nil
 }
 
 func (s *session) info(now time.Time) Info {
@@ -237,7 +245,7 @@ func (m *Memory) Infos(ctx context.Context, sessions ...string) ([]Info, error) 
 	}
 	defer m.mu.Unlock()
 	if len(sessions) > 1 {
-		sessions = sortedSet(sessions)
+		sessions = slices.Compact(slices.Sorted(slices.Values(sessions)))
 	}
 	infos := make([]Info, 0, len(sessions))
 	now := time.Now()

@@ -19,7 +19,7 @@ func (m *Memory) Delete(ctx context.Context, session string) error {
 	return err
 }
 
-// Expire implements [Store].
+// Expire implements [Pruner].
 func (m *Memory) Expire(ctx context.Context, before time.Time, sessions ...string) (erased int, err error) {
 	if err := m.lock(ctx); err != nil {
 		return 0, err
@@ -41,7 +41,7 @@ func (m *Memory) erase(family []*session) {
 	}
 }
 
-// Orphans implements [Store].
+// Orphans implements [Pruner].
 func (m *Memory) Orphans(ctx context.Context) (orphans []Info, err error) {
 	if err := m.lock(ctx); err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (m *Memory) Orphans(ctx context.Context) (orphans []Info, err error) {
 	return orphans, nil
 }
 
-// TrimBroadcasts implements [Store].
+// TrimBroadcasts implements [Pruner].
 func (m *Memory) TrimBroadcasts(ctx context.Context, through int64) error {
 	if err := m.lock(ctx); err != nil {
 		return err

@@ -1,6 +1,9 @@
 package store_test
 
 import (
+	"errors"
+	"io"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,6 +15,18 @@ import (
 
 func TestMemory(t *testing.T) {
 	storetest.Run(t, func(*testing.T) store.Store { return new(store.Memory) })
+}
+
+func TestAStoreNeedsNoOptionalPart(t *testing.T) {
+	bare := func(*testing.T) store.Store { return struct{ store.Store }{new(store.Memory)} }
+	storetest.Run(t, bare)
+	_, pruned := store.Prune(t.Context(), bare(t), time.Now())
+	_, imported := store.Import(t.Context(), bare(t), strings.NewReader(sample))
+	for _, err := range []error{pruned, imported, store.Export(t.Context(), bare(t), io.Discard)} {
+		if !errors.Is(err, errors.ErrUnsupported) {
+			t.Errorf("got %v", err)
+		}
+	}
 }
 
 func TestMemoryFollowsAFakeClock(t *testing.T) {

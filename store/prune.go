@@ -16,8 +16,13 @@ import (
 //   - broadcasts, though not from the logs of the sessions that heard them.
 //
 // It is safe while the store is in use, and on several nodes at once: it spares
-// a session that runs, waits or gets input meanwhile.
-func Prune(ctx context.Context, s Store, before time.Time) (int, error) {
+// a session that runs, waits or gets input meanwhile. The store must be a [Pruner].
+func Prune(ctx context.Context, from Store, before time.Time) (int, error) {
+	pruner, err := part[Pruner](from)
+	if err != nil {
+		return 0, err
+	}
+	s := prunable{from, pruner}
 	expired, err := pruneExpired(ctx, s, before)
 	if err != nil {
 		return expired, err
@@ -27,6 +32,11 @@ func Prune(ctx context.Context, s Store, before time.Time) (int, error) {
 		return expired + orphans, err
 	}
 	return expired + orphans, pruneBroadcasts(ctx, s, before)
+}
+
+type prunable struct {
+	Store
+	Pruner
 }
 
 // Retain calls [Prune] for what is older than keep, at once and then every tenth
@@ -46,7 +56,7 @@ func Retain(ctx context.Context, s Store, keep time.Duration, report func(erased
 	}
 }
 
-func pruneExpired(ctx context.Context, s Store, before time.Time) (erased int, err error) {
+func pruneExpired(ctx context.Context, s prunable, before time.Time) (erased int, err error) {
 	for _, status := range []Status{Idle, Stopped, Failed} {
 		for q := (Query{Status: status, Before: before}); !q.Before.IsZero(); {
 			page, err := s.List(ctx, q)
@@ -56,12 +66,14 @@ func pruneExpired(ctx context.Context, s Store, before time.Time) (erased int, e
 			q.Before = time.Time{}
 			var expired []string
 			for _, info := range page {
-				if q.Before, q.BeforeID = info.Updated, info.ID; info.Expired(before) {
+				q.Before, q.BeforeID = info.Updated, info.ID
+				if info.Expired(before) {
 					expired = append(expired, info.ID)
 				}
 			}
 			n, err := s.Expire(ctx, before, expired...)
-			if erased += n; err != nil {
+			erased += n
+			if err != nil {
 				return erased, err
 			}
 		}
@@ -69,11 +81,11 @@ func pruneExpired(ctx context.Context, s Store, before time.Time) (erased int, e
 	return erased, nil
 }
 
-func pruneOrphans(ctx context.Context, s Store, before time.Time) (erased int, err error) {
+func pruneOrphans(ctx context.Context, s prunable, before time.Time) (erased int, err error) {
 	orphans, err := s.Orphans(ctx)
 	for _, orphan := range orphans {
-		// A sub-agent's log opens with its task. Programs also keep records of their
-		// own under a parent that never existed, to have them in no list.
+		// A sub-agent's log opens with its task. Other orphans are spared: release
+		// 0.1.0 kept Telegram's records as such, and a bot moves each when it needs it.
 		first, err := s.Read(ctx, orphan.ID, 0, 1)
 		if err != nil {
 			return erased, err
@@ -90,7 +102,7 @@ func pruneOrphans(ctx context.Context, s Store, before time.Time) (erased int, e
 	return erased, err
 }
 
-func pruneBroadcasts(ctx context.Context, s Store, before time.Time) error {
+func pruneBroadcasts(ctx context.Context, s prunable, before time.Time) error {
 	for through := int64(0); ; {
 		page, err := s.Read(ctx, "", through, 1000)
 		if err != nil {

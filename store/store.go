@@ -1,24 +1,21 @@
 // Package store keeps sessions: one append-only log each, with the lease and
 // wake time that say who runs it and when. [Memory] forgets on exit; packages
-// sqlite and postgres do not. Package storetest checks any implementation.
+// sqlite and postgres do not.
+//
+// A runtime needs only a [Store]. [Archiver], [Pruner], [Values] and [Relay] are
+// optional parts, found by a type assertion. To write a store of your own, use
+// the rules in package driver, and check the result with package storetest.
 package store
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
+	"reflect"
 	"time"
 
 	"github.com/errand/errand/event"
-)
-
-// Errors that callers tell apart with [errors.Is].
-var (
-	ErrNotFound  = errors.New("not found")
-	ErrFull      = errors.New("the store's disk is full")
-	ErrConflict  = errors.New("the log has grown since it was read")
-	ErrLeaseLost = errors.New("the session's lease has passed to another owner")
-	ErrExists    = errors.New("the store already has it")
 )
 
 // Store is safe for concurrent use, also from several processes where its
@@ -55,8 +52,27 @@ type Store interface {
 	Infos(ctx context.Context, sessions ...string) ([]Info, error)
 	// List describes sessions, most recently updated first.
 	List(ctx context.Context, q Query) ([]Info, error)
-	// Delete erases a session, its blobs and its descendants, or returns ErrNotFound.
+	// Delete erases a session with its blobs, values and descendants, or returns
+	// ErrNotFound.
 	Delete(ctx context.Context, session string) error
+}
+
+// Archiver is the part of a store that [Export] and [Import] need.
+type Archiver interface {
+	// Snapshots gives the named sessions and their descendants, once each and as
+	// they were at one moment, or ErrNotFound. With no names it gives all
+	// sessions, and as session "" the broadcasts, numbered from 1, and the values
+	// that belong to no session, if there are any.
+	Snapshots(ctx context.Context, sessions ...string) iter.Seq2[Snapshot, error]
+	// Restore adds all the sessions or none: it stops at an error from the sequence,
+	// and with ErrExists at a session that is already there, or a value that differs.
+	// Broadcasts join the end of their log and wake nobody. The sequence must not
+	// use the store.
+	Restore(ctx context.Context, snapshots iter.Seq2[Snapshot, error]) error
+}
+
+// Pruner is the part of a store that [Prune] and [Retain] need.
+type Pruner interface {
 	// Expire erases each named session that, with all its descendants, is
 	// [Info.Expired] at that very moment. It returns how many it erased in all.
 	Expire(ctx context.Context, before time.Time, sessions ...string) (int, error)
@@ -66,130 +82,37 @@ type Store interface {
 	// "". A session that heard one keeps it, and any later call frees those that no
 	// session has any more.
 	TrimBroadcasts(ctx context.Context, through int64) error
-
-	// Snapshots gives the named sessions and their descendants, once each and as
-	// they were at one moment, or ErrNotFound. With no names it gives all
-	// sessions, and the log of broadcasts, numbered from 1, if there are any.
-	Snapshots(ctx context.Context, sessions ...string) iter.Seq2[Snapshot, error]
-	// Restore adds all the sessions or none: it stops at an error from the sequence,
-	// and with ErrExists at a session that is already there. Broadcasts join the
-	// end of their log and wake nobody. The sequence must not use the store.
-	Restore(ctx context.Context, snapshots iter.Seq2[Snapshot, error]) error
 }
 
-// Commit is one atomic change to a session. An unconditional commit creates
-// the session if need be, and so does one that only asks for seq 0.
-type Commit struct {
-	Session string
-	// Events keep their run id and time. The store sets their session id and seq.
-	// Live deltas are refused.
-	Events []event.Event
-	// Blobs, by id, belong to the session. An id always names the same bytes.
-	Blobs map[string][]byte
-	// Meta is recorded if this commit creates the session.
-	Meta Meta
-
-	// Key, if set, makes the commit count once: a repeat changes nothing, fails no
-	// condition, and returns the first one's seq, marked Duplicate.
-	Key string
-	// Epoch, if set, must be that of the session's lease, or the commit fails with
-	// ErrLeaseLost, as it does when the session is gone.
-	Epoch int64
-	// IfSeq, if set, must be the last seq, or the commit fails with ErrConflict.
-	IfSeq *int64
-
-	// Wake makes the session due now. While a lease is held it is due only when
-	// the lease ends, since the owner will see the events. Wake with no events
-	// resumes a session.
-	Wake bool
-	// Claim, if set, also takes a lease of that length if the commit leaves the
-	// session due. Unlike [Store.Claim], it never takes over one that has run out.
-	Claim time.Duration
-	// Base, if set, moves [Info.Base].
-	Base int64
-	// Release ends the lease. It needs Epoch. It overrides earlier wakes, so an
-	// owner gives IfSeq too, to be sure that it has seen all input.
-	Release *Release
+// Values is the part of a store that keeps data outside any log. Unlike an event,
+// a value can be replaced, and erased alone.
+type Values interface {
+	// Value returns the data under a key, which is read-only, and its version.
+	// Version 0 means that there is none. Other versions have no order, and a key
+	// never has the same one twice, even if it is deleted and set again.
+	Value(ctx context.Context, key Key) (data []byte, version int64, err error)
+	// SetValue replaces the data if its version is still ifVersion, and otherwise
+	// fails with ErrConflict. Nil data deletes it. If the key names a session that
+	// does not exist, it fails with ErrNotFound. Data may have up to 16 MiB.
+	SetValue(ctx context.Context, key Key, data []byte, ifVersion int64) error
 }
 
-// Meta is what is fixed when a session is created.
-type Meta struct {
-	Title string `json:"title,omitzero"`
-	// Owner is the user to whom the session belongs.
-	Owner string `json:"owner,omitzero"`
-	// Parent is the session that delegated to this one.
-	Parent string `json:"parent,omitzero"`
-	// Queue says whose work the session is, where several agents share the store.
-	Queue string `json:"queue,omitzero"`
+// Full is a store with the parts that memory, SQLite and PostgreSQL all have.
+// A type that wraps one of them keeps those parts by embedding Full.
+type Full interface {
+	Store
+	Archiver
+	Pruner
+	Values
 }
 
-// Release says how a session rests.
-type Release struct {
-	Status Status
-	// WakeAt is when it is next due. Zero means when something wakes it, and any
-	// time in the past means now.
-	WakeAt time.Time
-	// Topics replaces the patterns ([event.Match]) of the broadcasts that it hears.
-	Topics []string
-}
-
-// Receipt says what a commit did.
-type Receipt struct {
-	// Seq is the session's last seq after the commit.
-	Seq int64
-	// Events are the commit's events with their final headers. A duplicate has none.
-	Events    []event.Event
-	Duplicate bool
-	// Claimed describes the session if the commit has taken its lease.
-	Claimed *Info
-}
-
-// Status is a session's state in a list.
-type Status string
-
-// The statuses. A new session is idle. Waiting means for a person, and sleeping
-// for a timer or a child.
-const (
-	Idle     Status = "idle"
-	Running  Status = "running"
-	Waiting  Status = "waiting"
-	Sleeping Status = "sleeping"
-	Stopped  Status = "stopped"
-	Failed   Status = "failed"
-)
-
-// Info describes a session without reading its log.
-type Info struct {
-	ID string `json:"id"`
-	Meta
-	Status Status `json:"status"`
-	// Seq is that of the last event.
-	Seq     int64     `json:"seq"`
-	Created time.Time `json:"created"`
-	// Updated is when the last event was appended, or else Created.
-	Updated time.Time `json:"updated"`
-	// Base is the seq after which a run starts to read. Older events are summed
-	// up by later ones.
-	Base int64 `json:"-"`
-	// Epoch identifies the lease while one is held, and is otherwise zero. A
-	// session never has the same epoch twice, even if deleted and made again.
-	Epoch int64 `json:"-"`
-	// Due says that Claim would succeed now.
-	Due bool `json:"-"`
-	// WakeAt is when the session is due, which under a lease is when that ends.
-	// Zero means when something wakes it.
-	WakeAt time.Time `json:"-"`
-	// Topics are those of the last release, sorted and without repeats. They are read-only.
-	Topics []string `json:"-"`
-}
-
-// Snapshot is all that a store knows of a session. Its contents are read-only.
-type Snapshot struct {
-	Info
-	Events []event.Event
-	Blobs  map[string][]byte
-	// Keys gives, for each [Commit.Key], the seq that its commit reached.
-	Keys map[string]int64
+// part returns one of a store's optional parts.
+func part[T any](s Store) (T, error) {
+	found, ok := s.(T)
+	if !ok {
+		return found, fmt.Errorf("%w: the store %T is no %v", errors.ErrUnsupported, s, reflect.TypeFor[T]())
+	}
+	return found, nil
 }
 
 // Query selects sessions. Its zero value gives the newest 100 that have no parent.
@@ -204,6 +127,14 @@ type Query struct {
 	Before   time.Time
 	BeforeID string
 	Limit    int
+}
+
+// Size is the number of sessions that the query asks for.
+func (q Query) Size() int {
+	if q.Limit <= 0 {
+		return 100
+	}
+	return q.Limit
 }
 
 // Relay is implemented by a store that can tell other nodes of changes at once.

@@ -14,12 +14,12 @@ import (
 )
 
 // open opens the cluster's store in this process, which runs nothing on it.
-func (c *cluster) open() store.Store {
+func (c *cluster) open() store.Full {
 	setup := &config.Setup{Settings: &config.Settings{Store: config.Location(c.store)}}
 	s, err := setup.Store(c.Context(), true)
 	check(c.T, err)
 	c.Cleanup(func() { check(c.T, setup.Close(c.Context())) })
-	return s
+	return s.(store.Full)
 }
 
 // A tally says how much the faults hit.

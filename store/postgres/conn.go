@@ -43,7 +43,8 @@ func (c *conn) Query(row func(sqlstore.Row) error, sql string, args ...any) {
 
 func (c *conn) endSeries() {
 	s := c.last
-	if c.last = (series{}); s.uses == nil {
+	c.last = series{}
+	if s.uses == nil {
 		return
 	}
 	sql, args := s.statement()
@@ -59,7 +60,8 @@ func (c *conn) endSeries() {
 func (c *conn) Now(into *time.Time) { c.Query(sqlstore.Into(into), "SELECT clock_timestamp()") }
 
 func (c *conn) Flush() error {
-	if c.endSeries(); c.err != nil || c.batch.Len() == 0 {
+	c.endSeries()
+	if c.err != nil || c.batch.Len() == 0 {
 		return c.err
 	}
 	// TCP takes many minutes to give up on a server that has vanished.

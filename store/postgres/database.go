@@ -91,7 +91,8 @@ func (db *database) write(ctx context.Context, mode sqlstore.Mode, w *writer, wo
 			c.ctx = context.WithoutCancel(ctx)
 			c.Exec("COMMIT")
 			err := c.Flush()
-			if inDoubt = err != nil && c.lost(); inDoubt {
+			inDoubt = err != nil && c.lost()
+			if inDoubt {
 				return nil
 			}
 			return err
@@ -164,7 +165,7 @@ func (db *database) try(ctx context.Context, use func(*conn) error) (again bool,
 		db.pool.Reset() // the other connections are most likely dead too
 	}
 	state := sqlState(err)
-	// Two nodes made one session at once, or an import met a commit head-on.
+	// Two nodes made one session or value at once, or an import met a commit head-on.
 	return c.lost() || state == "23505" || state == "40P01", err
 }
 

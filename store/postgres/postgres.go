@@ -30,16 +30,16 @@ const settings = `SET idle_in_transaction_session_timeout = '5s';
 	SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
-// Store is a [store.Store] and a [store.Relay] in a database.
+// Store is a [store.Full] and a [store.Relay] in a database.
 type Store struct {
-	store.Store
+	store.Full
 	store.Relay
 	close func()
 }
 
 // Open connects to the database at url, a URL or keyword string as libpq takes
 // them, and makes its tables, named errand_*, in the first schema of the search
-// path. A newer format is refused and left as it was.
+// path. An older format is upgraded. A newer one is refused and left as it was.
 //
 // Once open, a call outlasts a cut connection or a restart of up to 20 seconds,
 // and a commit that was in flight is applied once. Connect directly, or through
@@ -72,7 +72,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	}
 	db, relay := newDatabase(pool), newRelay(pool, channel)
 	return &Store{
-		Store: sqlstore.New(db, sqlstore.Dialect{
+		Full: sqlstore.New(db, sqlstore.Dialect{
 			Lock: " FOR UPDATE", TryLock: " FOR UPDATE SKIP LOCKED", Upsert: true, Changed: relay.changed,
 		}),
 		Relay: relay,
@@ -97,7 +97,7 @@ func (s *Store) Close() error {
 	return nil
 }
 
-// migrate makes the tables unless they exist. It returns the name of the channel
+// migrate makes or upgrades the tables. It returns the name of the channel
 // for notices, which differs between stores in the schemas of one database.
 func migrate(ctx context.Context, pool *pgxpool.Pool) (channel string, err error) {
 	err = pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
@@ -111,10 +111,8 @@ func migrate(ctx context.Context, pool *pgxpool.Pool) (channel string, err error
 			return err
 		}
 		if !exists {
-			statements := append(sqlstore.Schema("BYTEA", "BYTEA", ""),
-				"CREATE TABLE errand_writers (id BIGINT PRIMARY KEY, serial BIGINT NOT NULL)",
-				fmt.Sprintf("CREATE TABLE errand_format AS SELECT %d AS version", sqlstore.Format))
-			if _, err := tx.Exec(ctx, strings.Join(statements, ";")); err != nil {
+			if _, err := tx.Exec(ctx, `CREATE TABLE errand_writers (id BIGINT PRIMARY KEY, serial BIGINT NOT NULL);
+				CREATE TABLE errand_format AS SELECT 0 AS version`); err != nil {
 				return err
 			}
 		}
@@ -122,7 +120,14 @@ func migrate(ctx context.Context, pool *pgxpool.Pool) (channel string, err error
 		if err := tx.QueryRow(ctx, "SELECT version, 'errand_' || tableoid FROM errand_format").Scan(&version, &channel); err != nil {
 			return err
 		}
-		return sqlstore.CheckFormat(version)
+		if version < 0 || version >= sqlstore.Format {
+			return sqlstore.CheckFormat(version)
+		}
+		statements := append(sqlstore.Upgrade(version, "BYTEA", "BYTEA", ""), fmt.Sprint("UPDATE errand_format SET version = ", sqlstore.Format))
+		if _, err := tx.Exec(ctx, strings.Join(statements, ";")); err != nil {
+			return fmt.Errorf("make or upgrade the tables, as a user who may create them: %w", err)
+		}
+		return nil
 	})
 	return channel, err
 }

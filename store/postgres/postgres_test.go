@@ -79,7 +79,7 @@ func said(t testing.TB, s store.Store, session string) (texts []string) {
 
 // cluster spreads the calls that write over several nodes.
 type cluster struct {
-	store.Store
+	store.Full
 	nodes []store.Store
 	calls atomic.Int64
 }
@@ -106,7 +106,7 @@ func conformance(t *testing.T, server *pgtest.Server) {
 	storetest.Run(t, func(t *testing.T) store.Store {
 		url := server.URL(t)
 		first := open(t, url)
-		return &cluster{Store: first, nodes: []store.Store{first, open(t, url)}}
+		return &cluster{Full: first, nodes: []store.Store{first, open(t, url)}}
 	})
 	// The store would have tried again, so only the server can tell.
 	var deadlocks int
@@ -143,9 +143,9 @@ func newerFormat(t *testing.T, server *pgtest.Server) {
 	if _, err := s.Read(t.Context(), "a", 0, 1); err == nil || say(t.Context(), s, "a", "x") == nil {
 		t.Error("a closed store still works")
 	}
-	_, err := connect(t, url).Exec(t.Context(), "UPDATE errand_format SET version = 2")
+	_, err := connect(t, url).Exec(t.Context(), "UPDATE errand_format SET version = 99")
 	check(t, err)
-	if _, err := postgres.Open(t.Context(), url); err == nil || !strings.Contains(err.Error(), "format version 2") {
+	if _, err := postgres.Open(t.Context(), url); err == nil || !strings.Contains(err.Error(), "format version 99") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -33,7 +33,7 @@ const settings = "_pragma=busy_timeout(20)&_pragma=synchronous(FULL)&_pragma=ful
 type database struct {
 	pool   *sql.DB
 	writer chan *conn
-	// idle is a stack, so that a light load opens one reader and keeps it warm.
+	// idle is a stack, so that a light load opens one reader and goes on using it.
 	idle    []*conn
 	mu      sync.Mutex
 	reading chan struct{}

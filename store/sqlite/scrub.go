@@ -41,7 +41,7 @@ func (db *database) scrub(ctx context.Context, thorough bool) error {
 		err = db.vacuum(ctx)
 	}
 	if err := cmp.Or(err, db.emptyLog(ctx)); err != nil {
-		return fmt.Errorf("the session is deleted, but some of its bytes may stay on the disk until the next deletion: %w", explain(err))
+		return fmt.Errorf("it is deleted, but some of its bytes may stay on the disk until the next deletion: %w", explain(err))
 	}
 	return nil
 }

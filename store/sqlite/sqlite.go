@@ -20,15 +20,15 @@ const applicationID = 0x45524e44
 
 var errNotSQLite = errors.New("it is not a SQLite database: choose another path")
 
-// Store is a [store.Store] in a file.
+// Store is a [store.Full] in a file.
 type Store struct {
-	store.Store
+	store.Full
 	db *database
 }
 
 // Open opens the store at path, creating it and its folders if need be, and
-// makes its files private to the user. A file that is not errand's, or has a
-// newer format, is refused and left as it was.
+// makes its files private to the user. An older format is upgraded. A file that
+// is not errand's, or has a newer format, is refused and left as it was.
 func Open(ctx context.Context, path string) (*Store, error) {
 	db, err := open(ctx, path)
 	if err != nil {
@@ -98,9 +98,9 @@ func create(path string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-// prepare checks the file, makes it private and gives it the schema if it is empty.
+// prepare checks the file, makes it private and brings its schema up to date.
 func prepare(ctx context.Context, db *database, path string) error {
-	empty, err := inspectOnce(ctx, db)
+	version, err := inspectOnce(ctx, db)
 	if err != nil {
 		return err
 	}
@@ -114,14 +114,15 @@ func prepare(ctx context.Context, db *database, path string) error {
 	if err := db.Do(ctx, sqlstore.Read, func(c sqlstore.Conn) error {
 		c.Query(sqlstore.Into(&mode), "PRAGMA journal_mode = WAL")
 		return nil
-	}); err != nil || !empty {
+	}); err != nil || version == sqlstore.Format {
 		return err
 	}
 	return db.Do(ctx, sqlstore.Write, func(c sqlstore.Conn) error {
-		if empty, err := inspect(c); !empty { // another process may have been first
+		version, err := inspect(c)
+		if err != nil || version == sqlstore.Format { // another process may have been first
 			return err
 		}
-		for _, statement := range sqlstore.Schema("TEXT", "BLOB", "WITHOUT ROWID") {
+		for _, statement := range sqlstore.Upgrade(version, "TEXT", "BLOB", "WITHOUT ROWID") {
 			c.Exec(statement)
 		}
 		c.Exec(fmt.Sprint("PRAGMA application_id = ", applicationID))
@@ -130,28 +131,28 @@ func prepare(ctx context.Context, db *database, path string) error {
 	})
 }
 
-func inspectOnce(ctx context.Context, db *database) (empty bool, err error) {
+func inspectOnce(ctx context.Context, db *database) (version int64, err error) {
 	err = db.Do(ctx, sqlstore.Snapshot, func(c sqlstore.Conn) error {
-		empty, err = inspect(c)
+		version, err = inspect(c)
 		return err
 	})
-	return empty, err
+	return version, err
 }
 
-// inspect fails unless the database is empty or is a store that we can read.
-func inspect(c sqlstore.Conn) (empty bool, err error) {
-	var application, version, objects int64
+// inspect returns the format of a store that we can read, or 0 for an empty database.
+func inspect(c sqlstore.Conn) (version int64, err error) {
+	var application, objects int64
 	c.Query(sqlstore.Into(&application), "PRAGMA application_id")
 	c.Query(sqlstore.Into(&version), "PRAGMA user_version")
 	c.Query(sqlstore.Into(&objects), "SELECT count(*) FROM sqlite_schema")
 	switch err := c.Flush(); {
 	case err != nil:
-		return false, err
+		return 0, err
 	case application == applicationID:
-		return false, sqlstore.CheckFormat(version)
+		return version, sqlstore.CheckFormat(version)
 	case application == 0 && version == 0 && objects == 0:
-		return true, nil
+		return 0, nil
 	default:
-		return false, errors.New("it is another program's SQLite database: choose another path")
+		return 0, errors.New("it is another program's SQLite database: choose another path")
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -23,8 +22,6 @@ import (
 	"github.com/errand/errand/store/sqlite"
 	"github.com/errand/errand/store/storetest"
 )
-
-var regenerate = flag.Bool("regenerate", false, "write the fixture of the current format again; never after its release")
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
@@ -137,8 +134,8 @@ func TestOtherFilesAreRefusedUntouched(t *testing.T) {
 		}, "another program's"},
 		"newer": {func(path string) {
 			check(t, open(t, path).Close())
-			outsider(t, path, "PRAGMA user_version = 2").Close()
-		}, "format version 2"},
+			outsider(t, path, "PRAGMA user_version = 99").Close()
+		}, "format version 99"},
 	} {
 		path := newPath(t)
 		c.make(path)
@@ -159,10 +156,6 @@ func TestFormatVersion1OpensWhole(t *testing.T) {
 	const fixture = "testdata/format1.db"
 	want, err := os.ReadFile("testdata/format1.jsonl")
 	check(t, err)
-	if *regenerate {
-		want = makeFixture(t, fixture)
-		check(t, os.WriteFile("testdata/format1.jsonl", want, 0o644))
-	}
 	data, err := os.ReadFile(fixture)
 	check(t, err)
 	path := newPath(t)
@@ -179,38 +172,11 @@ func TestFormatVersion1OpensWhole(t *testing.T) {
 	if due, err := s.ClaimDue(t.Context(), "", 9, time.Hour); len(due) != 2 || err != nil {
 		t.Errorf("claimed %v, %v", due, err)
 	}
-}
-
-// makeFixture uses every table and column, and returns the store's export.
-func makeFixture(t *testing.T, fixture string) []byte {
-	ctx, path, head := t.Context(), newPath(t), event.Header{RunID: "run", Time: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)}
-	outsider(t, path, "PRAGMA page_size = 512; VACUUM").Close()
-	s := open(t, path)
-	for _, c := range []store.Commit{
-		{
-			Session: "order", Meta: store.Meta{Title: "Buy a laptop", Owner: "ada", Queue: "shop"}, Key: "message-1", Wake: true, Base: 1,
-			Events: []event.Event{event.Text{Header: head, Text: "Buy a laptop"}, event.RunStarted{Header: head}},
-			Blobs:  map[string][]byte{"photo": {0, 1, 255}},
-		},
-		{Session: "child", Meta: store.Meta{Parent: "order"}, Wake: true, Events: []event.Event{event.Text{Header: head, Text: "Compare"}}},
-	} {
-		_, err := s.Append(ctx, c)
-		check(t, err)
+	key := store.Key{Session: "order", Name: "n"}
+	check(t, s.SetValue(t.Context(), key, []byte("x"), 0))
+	if data, _, err := open(t, path).Value(t.Context(), key); string(data) != "x" {
+		t.Errorf("once upgraded and opened again, it has the value %q, %v", data, err)
 	}
-	leases, err := s.ClaimDue(ctx, "", 2, 0)
-	check(t, err)
-	_, err = s.Append(ctx, store.Commit{
-		Session: "order", Epoch: leases[0].Epoch, Events: []event.Event{event.ApprovalRequested{Header: head}},
-		Release: &store.Release{Status: store.Waiting, Topics: []string{"signal.*"}},
-	})
-	check(t, err)
-	_, _, err = s.Broadcast(ctx, "delivery-1", event.Signal{Header: head, Topic: "stock", Data: []byte(`{"left":3}`)})
-	check(t, err)
-	var export bytes.Buffer
-	check(t, store.Export(ctx, s, &export))
-	check(t, s.Close())
-	check(t, os.WriteFile(fixture, []byte(files(t, path)["errand.db"]), 0o644))
-	return export.Bytes()
 }
 
 func TestErasureRemovesTheBytes(t *testing.T) {

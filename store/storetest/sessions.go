@@ -32,9 +32,12 @@ func list(s suite) {
 		s.equal(fmt.Sprintf("%+v", q), ids(s.list(q)), strings.Fields(want))
 	}
 
-	// Restoring gives many sessions the same time.
+}
+
+// listTies restores sessions, which gives many of them the same time.
+func listTies(s suite) {
 	var want []string
-	s.ok(s.store.Restore(s.Context(), func(yield func(store.Snapshot, error) bool) {
+	s.ok(need[store.Archiver](s).Restore(s.Context(), func(yield func(store.Snapshot, error) bool) {
 		for i := range 105 {
 			want = append(want, fmt.Sprint([]string{"é", "Z", "_", "z"}[i%4], i))
 			info := store.Info{ID: want[i], Status: []store.Status{store.Idle, store.Failed}[i%2], Created: sent, Updated: sent}
@@ -52,7 +55,7 @@ func list(s suite) {
 		last := page[len(page)-1]
 		page = s.list(store.Query{Limit: 25, Before: last.Updated, BeforeID: last.ID})
 	}
-	s.equal("pages", got, append([]string{"a", "c", "b"}, want...))
+	s.equal("pages", got, want)
 }
 
 func deletion(s suite) {
@@ -95,7 +98,7 @@ func prune(s suite) {
 	s.append(store.Commit{Session: "fresh child", Events: texts("x")})
 	before := s.info("fresh").Updated
 
-	n, err := s.store.Expire(s.Context(), before, "running", "waiting", "woken", "fresh", "missing", "")
+	n, err := need[store.Pruner](s).Expire(s.Context(), before, "running", "waiting", "woken", "fresh", "missing", "")
 	s.equal("expired", []any{n, err}, []any{0, nil})
 	n, err = store.Prune(s.Context(), s.store, time.Time{})
 	s.equal("pruned before all time", []any{n, err}, []any{0, nil})
@@ -106,6 +109,7 @@ func prune(s suite) {
 }
 
 func pruneOrphans(s suite) {
+	need[store.Pruner](s)
 	task := []event.Event{event.Hierarchy{Agent: "clerk"}}
 	s.append(store.Commit{Session: "parent", Wake: true})
 	s.append(store.Commit{Session: "record", Meta: store.Meta{Parent: "never was"}, Events: texts("no sub-agent's")})
@@ -121,6 +125,7 @@ func pruneOrphans(s suite) {
 }
 
 func pruneBroadcasts(s suite) {
+	need[store.Pruner](s)
 	s.rest("hearing", store.Release{Status: store.Idle, Topics: []string{"signal.heard"}})
 	s.broadcast("first", "heard")
 	s.broadcast("second", "unheard")
@@ -148,7 +153,7 @@ func pruneBroadcasts(s suite) {
 	receipt, _ = to.broadcast("third", "fresh")
 	s.equal("an imported key", []any{receipt.Duplicate, receipt.Seq}, []any{true, 1})
 
-	s.ok(s.store.TrimBroadcasts(s.Context(), 100))
+	s.ok(need[store.Pruner](s).TrimBroadcasts(s.Context(), 100))
 	s.equal("left after a trim past the end", left(), []string{})
 	s.equal("the export", s.export(), s.export("hearing"))
 	receipt, _ = s.broadcast("second", "again")
@@ -158,6 +163,7 @@ func pruneBroadcasts(s suite) {
 
 func (s suite) export(sessions ...string) string {
 	s.Helper()
+	need[store.Archiver](s)
 	var out bytes.Buffer
 	s.ok(store.Export(s.Context(), s.store, &out, sessions...))
 	return out.String()
@@ -201,7 +207,7 @@ func export(s suite) {
 	s.equal("woken", woken, []string{"a"})
 
 	s.is(store.Export(s.Context(), s.store, new(bytes.Buffer), "a", "missing"), store.ErrNotFound)
-	for snapshot, err := range s.store.Snapshots(s.Context(), "a") {
+	for snapshot, err := range need[store.Archiver](s).Snapshots(s.Context(), "a") {
 		s.ok(err)
 		if s.append(store.Commit{Session: "child", Events: texts("later")}); snapshot.ID == "child" {
 			s.equal("a snapshot of one moment", words(snapshot.Events), []string{"task"})

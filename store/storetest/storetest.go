@@ -4,6 +4,7 @@ package storetest
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -14,7 +15,8 @@ import (
 
 // Run runs the whole suite as subtests of t. Each call of open must return a new
 // and empty store, and see to its closing with t.Cleanup. The store's clock must
-// be within a few minutes of this machine's.
+// be within a few minutes of this machine's. The tests of an optional part that
+// the store lacks are skipped.
 func Run(t *testing.T, open func(*testing.T) store.Store) {
 	for _, test := range []struct {
 		name string
@@ -25,9 +27,11 @@ func Run(t *testing.T, open func(*testing.T) store.Store) {
 		{"Refusals", refusals}, {"Broadcast", broadcast},
 		{"Claim", claim}, {"Release", release}, {"Expiry", expiry}, {"Timer", timer}, {"ClaimDue", claimDue}, {"Queues", queues},
 		{"ClaimingCommit", claimingCommit},
-		{"List", list}, {"Delete", deletion}, {"Prune", prune},
+		{"List", list}, {"ListTies", listTies}, {"Delete", deletion}, {"Prune", prune},
 		{"PruneOrphans", pruneOrphans}, {"PruneBroadcasts", pruneBroadcasts},
 		{"Export", export}, {"ImportIsAllOrNothing", importWhole},
+		{"Values", values}, {"ValueRefusals", valueRefusals}, {"ValuesGoWithTheirSession", valuesErased},
+		{"ValuesExpire", valuesExpire}, {"ValuesAreExported", valuesExported}, {"NoValueUpdateIsLost", valueCounter},
 		{"ManyWriters", manyWriters}, {"OneWinner", oneWinner}, {"SharedClaims", sharedClaims},
 		{"Crossfire", crossfire}, {"Cancellation", cancellation},
 		{"Model", againstModel},
@@ -41,6 +45,15 @@ type suite struct {
 	*testing.T
 	store store.Store
 	open  func(*testing.T) store.Store
+}
+
+// need returns an optional part of the store, or skips the test.
+func need[T any](s suite) T {
+	part, ok := s.store.(T)
+	if !ok {
+		s.Skipf("the store is no %v", reflect.TypeFor[T]())
+	}
+	return part
 }
 
 // Leases are taken for so long that they never end, or so briefly that they have.

@@ -20,7 +20,7 @@ func (s *Store) Delete(ctx context.Context, session string) error {
 	return s.scrub(ctx, true)
 }
 
-// Expire implements [store.Store].
+// Expire implements [store.Pruner].
 func (s *Store) Expire(ctx context.Context, before time.Time, sessions ...string) (int, error) {
 	erased, err := s.erase(ctx, func(i store.Info) bool { return i.Expired(before) }, sessions...)
 	if erased == 0 {
@@ -71,7 +71,7 @@ func (s *Store) erase(ctx context.Context, may func(store.Info) bool, roots ...s
 	return erased, nil
 }
 
-// Orphans implements [store.Store].
+// Orphans implements [store.Pruner].
 func (s *Store) Orphans(ctx context.Context) ([]store.Info, error) {
 	return s.infos(ctx, func(c Conn, row func(Row) error) {
 		c.Query(row, "SELECT "+columns+` FROM errand_sessions child WHERE parent > ''
@@ -79,7 +79,7 @@ func (s *Store) Orphans(ctx context.Context) ([]store.Info, error) {
 	})
 }
 
-// TrimBroadcasts implements [store.Store].
+// TrimBroadcasts implements [store.Pruner].
 func (s *Store) TrimBroadcasts(ctx context.Context, through int64) error {
 	var base int64
 	err := s.transact(ctx, func(t *txn) error {
@@ -88,7 +88,8 @@ func (s *Store) TrimBroadcasts(ctx context.Context, through int64) error {
 			return err
 		}
 		log := t.session("")
-		if base = min(max(through, log.Base), log.Seq); base > log.Base {
+		base = min(max(through, log.Base), log.Seq)
+		if base > log.Base {
 			t.Exec("DELETE FROM errand_keys WHERE session = '' AND seq <= $1", base)
 		}
 		log.Base = base

@@ -54,10 +54,12 @@ func (s *Store) ClaimDue(ctx context.Context, queue string, limit int, ttl time.
 	return claimed, nil
 }
 
-// claim draws the epoch from 63 random bits. Unlike a counter, that needs no
-// shared row and stays unique after a backup is restored.
+// unique returns a lease's epoch or a value's version: 63 random bits. Unlike a
+// counter, that needs no shared row and stays unique after a backup is restored.
+func unique() int64 { return 1 + rand.Int64N(math.MaxInt64) }
+
 func (t *txn) claim(s *session, ttl time.Duration) store.Info {
-	s.Status, s.Epoch, s.WakeAt = store.Running, 1+rand.Int64N(math.MaxInt64), t.now.Add(ttl).Truncate(time.Microsecond)
+	s.Status, s.Epoch, s.WakeAt = store.Running, unique(), t.now.Add(ttl).Truncate(time.Microsecond)
 	s.Due = s.DueAt(t.now)
 	return s.Info
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/store"
+	"github.com/errand/errand/store/driver"
 )
 
 const (
@@ -60,7 +61,7 @@ func (t *txn) addRows(session string, seq int64, rows []logRow) {
 
 // Append implements [store.Store].
 func (s *Store) Append(ctx context.Context, c store.Commit) (store.Receipt, error) {
-	if err := c.Check(); err != nil {
+	if err := driver.CheckCommit(c); err != nil {
 		return store.Receipt{}, err
 	}
 	rows, err := encode(c.Events)
@@ -80,7 +81,7 @@ func (s *Store) Append(ctx context.Context, c store.Commit) (store.Receipt, erro
 
 // Broadcast implements [store.Store].
 func (s *Store) Broadcast(ctx context.Context, key string, e event.Event) (receipt store.Receipt, woken []string, err error) {
-	if err := store.CheckBroadcast(key, e); err != nil {
+	if err := driver.CheckBroadcast(key, e); err != nil {
 		return store.Receipt{}, nil, err
 	}
 	events, patterns := []event.Event{e}, event.Patterns(e.Name())
@@ -181,7 +182,8 @@ func (p *page) add(r Row) error {
 	}
 	seq -= int64(bytes.Count(lines, []byte{'\n'}))
 	for line := range bytes.Lines(lines) {
-		if seq++; seq <= p.after {
+		seq++
+		if seq <= p.after {
 			continue
 		}
 		if len(p.events) == p.limit || p.room <= 0 {

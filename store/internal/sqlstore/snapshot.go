@@ -1,6 +1,7 @@
 package sqlstore
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/errand/errand/store"
+	"github.com/errand/errand/store/driver"
 )
 
 var errStopped = errors.New("the caller has had enough")
@@ -28,17 +30,18 @@ func (s *Store) once(ctx context.Context, mode Mode, work func(Conn) error) erro
 	})
 }
 
-// Snapshots implements [store.Store].
+// Snapshots implements [store.Archiver].
 func (s *Store) Snapshots(ctx context.Context, sessions ...string) iter.Seq2[store.Snapshot, error] {
 	return func(yield func(store.Snapshot, error) bool) {
 		var stopped bool
 		err := s.once(ctx, Snapshot, func(c Conn) error {
 			return eachSession(c, sessions, func(id string) error {
 				snapshot, err := snapshotOf(c, id)
-				if err != nil || id == "" && snapshot.Seq == 0 {
+				if err != nil || id == "" && snapshot.Seq == 0 && len(snapshot.Values) == 0 {
 					return err
 				}
-				if stopped = !yield(snapshot, nil); stopped {
+				stopped = !yield(snapshot, nil)
+				if stopped {
 					return errStopped
 				}
 				return ctx.Err()
@@ -53,7 +56,10 @@ func (s *Store) Snapshots(ctx context.Context, sessions ...string) iter.Seq2[sto
 // eachSession visits the families of roots, or else all sessions, a page of ids at a time.
 func eachSession(c Conn, roots []string, visit func(id string) error) error {
 	ids, err := families(c, roots...)
-	for from := ""; err == nil; from = ids[len(ids)-1] + "\x00" {
+	if len(roots) == 0 {
+		err = visit("") // it may have values and yet no row
+	}
+	for from := "\x00"; err == nil; from = ids[len(ids)-1] + "\x00" {
 		if len(roots) == 0 {
 			ids = nil
 			c.Query(collect(&ids), "SELECT id FROM errand_sessions WHERE id >= $1 ORDER BY id LIMIT 256", from)
@@ -70,7 +76,7 @@ func eachSession(c Conn, roots []string, visit func(id string) error) error {
 }
 
 func snapshotOf(c Conn, id string) (store.Snapshot, error) {
-	s := store.Snapshot{Blobs: map[string][]byte{}, Keys: map[string]int64{}}
+	s := store.Snapshot{Blobs: map[string][]byte{}, Keys: map[string]int64{}, Values: map[store.Key][]byte{}}
 	log := page{session: id, limit: math.MaxInt, room: math.MaxInt}
 	var now time.Time
 	c.Query(func(r Row) (err error) {
@@ -80,10 +86,16 @@ func snapshotOf(c Conn, id string) (store.Snapshot, error) {
 	log.query(c)
 	c.Query(collectMap(s.Blobs), "SELECT id, data FROM errand_blobs WHERE session = $1", id)
 	c.Query(collectMap(s.Keys), "SELECT id, seq FROM errand_keys WHERE session = $1", id)
+	c.Query(func(r Row) error {
+		key, data := store.Key{Session: id}, []byte(nil)
+		err := r.Scan(&key.Owner, &key.Name, &data)
+		s.Values[key] = notNull(data)
+		return err
+	}, "SELECT owner, name, data FROM errand_values WHERE session = $1", id)
 	c.Now(&now)
 	err := c.Flush()
 	s.Events, s.Due = log.events, s.DueAt(now)
-	return s.Renumbered(), err
+	return driver.Renumbered(s), err
 }
 
 func collectMap[V any](m map[string]V) func(Row) error {
@@ -96,7 +108,7 @@ func collectMap[V any](m map[string]V) func(Row) error {
 	}
 }
 
-// Restore implements [store.Store].
+// Restore implements [store.Archiver].
 func (s *Store) Restore(ctx context.Context, snapshots iter.Seq2[store.Snapshot, error]) error {
 	return s.once(ctx, Bulk, func(c Conn) error {
 		var broadcasts []store.Snapshot // come last, since their lock holds up every Broadcast
@@ -125,7 +137,7 @@ func (t *txn) restore(snapshot store.Snapshot) error {
 		return err
 	}
 	s := t.session(snapshot.ID)
-	events, keys, err := snapshot.Apply(&s.Info, t.now)
+	events, keys, err := driver.Restore(snapshot, &s.Info, t.now)
 	if err != nil {
 		return err
 	}
@@ -140,6 +152,19 @@ func (t *txn) restore(snapshot store.Snapshot) error {
 	t.addBlobs(s.ID, snapshot.Blobs)
 	for key, seq := range keys {
 		t.addKey(s.ID, key, seq)
+	}
+	for key, data := range snapshot.Values {
+		var old []byte
+		var version int64
+		t.Query(Into(&old, &version), selectValue, key.Session, key.Owner, key.Name)
+		switch err := t.Flush(); {
+		case err != nil:
+			return err
+		case version == 0:
+			t.addValue(key, data)
+		case !bytes.Equal(old, data):
+			return driver.ExistsError(key)
+		}
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // Format is the version of the schema and of the data in it.
-const Format = 1
+const Format = 2
 
 // ErrUnavailable marks a failure of the database as a whole, which is no
 // commit's fault.
@@ -73,7 +73,7 @@ type Dialect struct {
 	Scrub func(ctx context.Context, thorough bool) error
 }
 
-// Store is a [store.Store] in a database that has the [Schema].
+// Store is a [store.Store] in a database of the present [Format].
 type Store struct {
 	db      DB
 	dialect Dialect
@@ -83,7 +83,7 @@ type Store struct {
 	queue []*change
 }
 
-var _ store.Store = (*Store)(nil)
+var _ store.Full = (*Store)(nil)
 
 // New returns the store in db.
 func New(db DB, dialect Dialect) *Store {
@@ -94,23 +94,29 @@ func New(db DB, dialect Dialect) *Store {
 // would tempt PostgreSQL to read the index by parent from end to end instead.
 const ownedRoot = "owner <> '' AND parent || '' = ''"
 
-// Schema returns the statements that make the tables, given the type that holds
-// any string and sorts it by bytes, the type of bytes, and the options of a
-// table that is always reached by its key.
+// Upgrade returns the statements that take a database from a format, or from 0 if
+// it is empty, to [Format]. It is given the type that holds any string and sorts
+// it by bytes, the type of bytes, and the options of a table that is always
+// reached by its key.
+func Upgrade(from int64, text, bytes, keyed string) []string {
+	script := strings.Join(migrations[from:], ";")
+	return strings.Split(strings.NewReplacer("STRING", text, "BYTES", bytes, "KEYED", keyed).Replace(script), ";")
+}
+
+// migrations has the step from each format to the next. A released step never changes.
 //
 // Times are microseconds since 1970, or 0 for none. A row of the log holds
 // consecutive events as JSON Lines, without their session id and seq, under the
 // seq of the last; or it refers to a row of session "", whose base is the last
 // broadcast that was trimmed.
-func Schema(text, bytes, keyed string) []string {
-	return strings.Split(strings.NewReplacer("STRING", text, "BYTES", bytes, "KEYED", keyed).Replace(`
+var migrations = [Format]string{`
 CREATE TABLE errand_sessions (
 	id STRING PRIMARY KEY, title STRING NOT NULL, owner STRING NOT NULL, parent STRING NOT NULL, queue STRING NOT NULL,
 	created BIGINT NOT NULL, updated BIGINT NOT NULL, seq BIGINT NOT NULL, base BIGINT NOT NULL,
 	status STRING NOT NULL, epoch BIGINT NOT NULL, wake_at BIGINT NOT NULL, topics STRING NOT NULL) KEYED;
 CREATE INDEX errand_due ON errand_sessions (wake_at) WHERE wake_at > 0;
 CREATE INDEX errand_by_parent ON errand_sessions (parent, status, updated, id);
-CREATE INDEX errand_by_owner ON errand_sessions (owner, status, updated, id) WHERE `+ownedRoot+`;
+CREATE INDEX errand_by_owner ON errand_sessions (owner, status, updated, id) WHERE ` + ownedRoot + `;
 CREATE TABLE errand_log (
 	session STRING NOT NULL, seq BIGINT NOT NULL, broadcast BIGINT, events BYTES, PRIMARY KEY (session, seq));
 CREATE INDEX errand_heard ON errand_log (broadcast) WHERE broadcast IS NOT NULL;
@@ -119,13 +125,16 @@ CREATE TABLE errand_blobs (
 CREATE TABLE errand_keys (
 	session STRING NOT NULL, id STRING NOT NULL, seq BIGINT NOT NULL, PRIMARY KEY (session, id)) KEYED;
 CREATE TABLE errand_topics (
-	topic STRING NOT NULL, session STRING NOT NULL, PRIMARY KEY (topic, session)) KEYED`), ";")
+	topic STRING NOT NULL, session STRING NOT NULL, PRIMARY KEY (topic, session)) KEYED`, `
+CREATE TABLE errand_values (
+	session STRING NOT NULL, owner STRING NOT NULL, name STRING NOT NULL, version BIGINT NOT NULL, data BYTES NOT NULL,
+	PRIMARY KEY (session, owner, name))`,
 }
 
 // CheckFormat refuses a store of a version that this program cannot read.
 func CheckFormat(version int64) error {
-	if version != Format {
-		return fmt.Errorf("it has format version %d, and this errand reads version %d: upgrade errand", version, Format)
+	if version < 1 || version > Format {
+		return fmt.Errorf("it has format version %d, and this errand reads up to version %d: upgrade errand", version, Format)
 	}
 	return nil
 }

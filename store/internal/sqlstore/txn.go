@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/errand/errand/store"
+	"github.com/errand/errand/store/driver"
 )
 
 // A txn locks and loads sessions, lets Go code change them, and saves each once.
@@ -22,6 +23,7 @@ type txn struct {
 	contents []func()
 }
 
+// A session is one row: as the txn found it, and as it will save it.
 type session struct {
 	store.Info // zero if it does not exist
 	stored     store.Info
@@ -132,11 +134,12 @@ func (t *txn) commit(c store.Commit, log func(after int64)) (store.Receipt, erro
 		return store.Receipt{Seq: seq, Duplicate: true}, nil
 	}
 	after := s.Seq
-	receipt, err := c.Apply(&s.Info, t.now)
+	receipt, err := driver.Apply(c, &s.Info, t.now)
 	if err != nil {
 		return receipt, err
 	}
-	if s.changed = true; c.Claims(s.Info, t.now) {
+	s.changed = true
+	if driver.Claims(c, s.Info, t.now) {
 		receipt.Claimed = new(t.claim(s, c.Claim))
 	}
 	if c.Key != "" {
@@ -158,11 +161,16 @@ func (t *txn) addKey(session, key string, seq int64) {
 
 func (t *txn) addBlobs(session string, blobs map[string][]byte) {
 	for id, data := range blobs {
-		if data == nil {
-			data = []byte{} // nil would be NULL
-		}
-		t.Exec("INSERT INTO errand_blobs VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", session, id, data)
+		t.Exec("INSERT INTO errand_blobs VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", session, id, notNull(data))
 	}
+}
+
+// notNull keeps empty bytes apart from NULL, which drivers take nil for.
+func notNull(data []byte) []byte {
+	if data == nil {
+		return []byte{}
+	}
+	return data
 }
 
 // save queues the writing of all that has changed, like statements together.
@@ -206,7 +214,7 @@ func (t *txn) saveSession(was, s store.Info) error {
 	case sameState && s.Seq == was.Seq && s.Base == was.Base:
 	case s.Status == "":
 		t.Exec("DELETE FROM errand_sessions WHERE id = $1", was.ID)
-		for _, table := range []string{"errand_log", "errand_blobs", "errand_keys"} {
+		for _, table := range []string{"errand_log", "errand_blobs", "errand_keys", "errand_values"} {
 			t.Exec("DELETE FROM "+table+" WHERE session = $1", was.ID)
 		}
 	case was.Status == "":

@@ -1,4 +1,4 @@
-package store
+package driver
 
 import (
 	"cmp"
@@ -12,15 +12,18 @@ import (
 	"github.com/errand/errand/event"
 )
 
-// This file holds the rules that do not depend on where sessions are kept, for
-// every implementation of Store to call.
-
 // MaxName is the most bytes in a session id, owner, queue, key, blob id or topic.
 // These must also be UTF-8.
 const MaxName = 1024
 
-// Check reports what is wrong with the commit, whatever its session's state.
-func (c Commit) Check() error {
+const (
+	// maxKey keeps a value's key within what PostgreSQL can index.
+	maxKey   = 2048
+	maxValue = 16 << 20
+)
+
+// CheckCommit reports what is wrong with a commit, whatever its session's state.
+func CheckCommit(c Commit) error {
 	if c.Session == "" {
 		return errors.New("a commit needs a session id")
 	}
@@ -43,8 +46,21 @@ func (c Commit) Check() error {
 	return cmp.Or(checkNames(c.Session, c.Key, c.Meta.Owner, c.Meta.Parent, c.Meta.Queue), checkEvents(c.Events...))
 }
 
-// CheckBroadcast reports what is wrong with the arguments of [Store.Broadcast].
+// CheckBroadcast reports what is wrong with a broadcast.
 func CheckBroadcast(key string, e event.Event) error { return cmp.Or(checkNames(key), checkEvents(e)) }
+
+// CheckValue reports what is wrong with a value or its key.
+func CheckValue(key Key, data []byte) error {
+	switch size := len(key.Session) + len(key.Owner) + len(key.Name); {
+	case key.Name == "":
+		return errors.New("a value's key needs a name")
+	case size > maxKey:
+		return fmt.Errorf("the key of the value %.40q has %d bytes: the limit is %d", key.Name, size, maxKey)
+	case len(data) > maxValue:
+		return fmt.Errorf("the value %.40q has %d bytes: the limit is %d", key.Name, len(data), maxValue)
+	}
+	return checkNames(key.Session, key.Owner, key.Name)
+}
 
 func checkNames(names ...string) error {
 	for _, name := range names {
@@ -70,15 +86,12 @@ func checkEvents(events ...event.Event) error {
 	return nil
 }
 
-// Statuses lists every status.
-func Statuses() []Status { return []Status{Idle, Running, Waiting, Sleeping, Stopped, Failed} }
-
-func (s Status) known() bool { return slices.Contains(Statuses(), s) }
+func (s Status) known() bool { return slices.Contains(Statuses, s) }
 
 // Apply moves a session's info past a checked commit that is no duplicate, or
 // leaves it alone if a condition fails. A session that does not exist yet has
 // the zero Info. Keeping the receipt's events, the key and the blobs is up to the caller.
-func (c Commit) Apply(info *Info, now time.Time) (Receipt, error) {
+func Apply(c Commit, info *Info, now time.Time) (Receipt, error) {
 	if c.Epoch != 0 && c.Epoch != info.Epoch {
 		return Receipt{}, ErrLeaseLost
 	}
@@ -110,7 +123,7 @@ func (c Commit) Apply(info *Info, now time.Time) (Receipt, error) {
 }
 
 // Claims reports whether a commit that has been applied goes on to take the lease.
-func (c Commit) Claims(info Info, now time.Time) bool {
+func Claims(c Commit, info Info, now time.Time) bool {
 	return c.Claim > 0 && info.Epoch == 0 && info.DueAt(now)
 }
 
@@ -124,21 +137,21 @@ func (i Info) Expired(before time.Time) bool {
 	return atRest && i.WakeAt.IsZero() && len(i.Topics) == 0 && i.Updated.Before(before)
 }
 
-// Apply moves the info of the snapshot's session, zero if there is none, past
+// Restore moves the info of the snapshot's session, zero if there is none, past
 // its restoring, and returns the events and keys to keep. A session that was
 // running loses its lease and is due at once.
-func (s Snapshot) Apply(info *Info, now time.Time) ([]event.Event, map[string]int64, error) {
-	if err := s.check(); err != nil {
+func Restore(s Snapshot, info *Info, now time.Time) ([]event.Event, map[string]int64, error) {
+	if err := CheckSnapshot(s); err != nil {
 		return nil, nil, fmt.Errorf("session %q: %w", s.ID, err)
 	}
 	if s.ID != "" && info.Status != "" {
-		return nil, nil, existsError{s.ID}
+		return nil, nil, ExistsError{Session: s.ID}
 	}
 	keys := make(map[string]int64, len(s.Keys))
 	for key, seq := range s.Keys {
 		keys[key] = info.Seq + seq
 	}
-	receipt, err := Commit{Session: s.ID, Events: s.Events}.Apply(info, now)
+	receipt, err := Apply(Commit{Session: s.ID, Events: s.Events}, info, now)
 	if s.ID != "" {
 		*info = s.Info
 		info.Epoch, info.Topics = 0, sortedSet(s.Topics)
@@ -151,7 +164,7 @@ func (s Snapshot) Apply(info *Info, now time.Time) ([]event.Event, map[string]in
 
 // Renumbered returns the snapshot with its events counted from 1. That changes
 // only a log of broadcasts that has been trimmed.
-func (s Snapshot) Renumbered() Snapshot {
+func Renumbered(s Snapshot) Snapshot {
 	dropped := s.Seq - int64(len(s.Events))
 	if s.ID != "" || dropped == 0 {
 		return s
@@ -160,20 +173,27 @@ func (s Snapshot) Renumbered() Snapshot {
 	for key, seq := range s.Keys {
 		keys[key] = seq - dropped
 	}
-	receipt, _ := Commit{Events: s.Events}.Apply(new(Info), time.Time{}) // it has no condition to fail
+	receipt, _ := Apply(Commit{Events: s.Events}, new(Info), time.Time{}) // it has no condition to fail
 	s.Events, s.Keys, s.Seq, s.Base = receipt.Events, keys, receipt.Seq, 0
 	return s
 }
 
-type existsError struct{ session string }
+// ExistsError is [ErrExists] with what it is about: a session or, if Name is set, a value.
+type ExistsError Key
 
-func (e existsError) Error() string {
-	return fmt.Sprintf("session %q: %v: delete it there first, or leave it out", e.session, ErrExists)
+// Error names it, and says what to do.
+func (e ExistsError) Error() string {
+	if e.Name != "" {
+		return fmt.Sprintf("the value %q of %q: %v, with other data: import into an empty store, or export sessions by id", e.Name, e.Owner, ErrExists)
+	}
+	return fmt.Sprintf("session %q: %v: delete it there first, or leave it out", e.Session, ErrExists)
 }
 
-func (existsError) Unwrap() error { return ErrExists }
+// Unwrap supports [errors.Is].
+func (ExistsError) Unwrap() error { return ErrExists }
 
-func (s Snapshot) check() error {
+// CheckSnapshot reports what is wrong with a snapshot, whatever the store holds.
+func CheckSnapshot(s Snapshot) error {
 	if s.ID != "" && !s.Status.known() {
 		return fmt.Errorf("%q is not a session's status", s.Status)
 	}
@@ -183,24 +203,17 @@ func (s Snapshot) check() error {
 	if _, ok := s.Keys[""]; ok {
 		return errors.New("a key is empty")
 	}
+	for key, data := range s.Values {
+		if key.Session != s.ID {
+			return fmt.Errorf("the value %q belongs to session %q", key.Name, key.Session)
+		}
+		if err := CheckValue(key, data); err != nil {
+			return err
+		}
+	}
 	names := append([]string{s.ID, s.Owner, s.Parent, s.Queue}, s.Topics...)
 	names = slices.AppendSeq(slices.AppendSeq(names, maps.Keys(s.Blobs)), maps.Keys(s.Keys))
 	return cmp.Or(checkNames(names...), checkEvents(s.Events...))
 }
 
-// Size is the number of sessions that the query asks for.
-func (q Query) Size() int {
-	if q.Limit <= 0 {
-		return 100
-	}
-	return q.Limit
-}
-
-func sortedSet(names []string) []string {
-	if len(names) == 0 {
-		return nil
-	}
-	names = slices.Clone(names)
-	slices.Sort(names)
-	return slices.Compact(names)
-}
+func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
