@@ -13,6 +13,7 @@ import (
 	"github.com/errand/errand/eval/replay"
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/internal/demo"
+	"github.com/errand/errand/internal/wiring"
 	"github.com/errand/errand/model"
 )
 
@@ -44,7 +45,7 @@ func (b *benchmark) caller(ctx context.Context) (errand.Handler, error) {
 	b.config.AllowWrites = b.config.AllowWrites || !others
 	settings := *b.setup.Settings
 	b.config.Fresh = func(ctx context.Context) (errand.Handler, func(), error) {
-		own := &config.Setup{Settings: new(settings), Logger: b.setup.Logger}
+		own := &wiring.Setup{Settings: new(settings), Logger: b.setup.Logger}
 		release := func() { _ = own.Close(ctx) } // the trial has been judged
 		if err := b.useFreshShop(own); err != nil {
 			return nil, nil, err
@@ -61,7 +62,7 @@ func (b *benchmark) caller(ctx context.Context) (errand.Handler, error) {
 	return benchHandler(ctx, b.setup)
 }
 
-func benchHandler(ctx context.Context, s *config.Setup) (errand.Handler, error) {
+func benchHandler(ctx context.Context, s *wiring.Setup) (errand.Handler, error) {
 	agent, err := s.NewAgent(ctx)
 	if err != nil {
 		return nil, err
@@ -69,7 +70,7 @@ func benchHandler(ctx context.Context, s *config.Setup) (errand.Handler, error) 
 	return s.NewHandler(ctx, agent)
 }
 
-func (b *benchmark) useFreshShop(s *config.Setup) error {
+func (b *benchmark) useFreshShop(s *wiring.Setup) error {
 	if slices.ContainsFunc(b.flags, func(flag *setting) bool {
 		return (flag.name == "api" || flag.name == "api-url") && len(flag.values) > 0
 	}) {
@@ -93,7 +94,7 @@ func (b *benchmark) helperModel(ctx context.Context, m config.Model) (model.Mode
 	if main.Model.Name == "" {
 		main.Model = m
 	}
-	agent, err := (&config.Setup{Settings: &config.Settings{Agent: main}, Logger: b.setup.Logger}).NewAgent(ctx)
+	agent, err := (&wiring.Setup{Settings: &config.Settings{Agent: main}, Logger: b.setup.Logger}).NewAgent(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/internal/demo"
 	"github.com/errand/errand/internal/terminal"
+	"github.com/errand/errand/internal/wiring"
 )
 
 func (a *app) demo() *cobra.Command {
@@ -38,7 +39,7 @@ the environment, else the offline stand-in, with which you pick the operations y
 		}
 		a.setup.API, a.setup.APIURL, a.setup.APIAuth = []config.API{{Data: shop.Document, URL: shop.URL}}, "", nil
 		which := "The model is " + a.setup.Model.Name + "."
-		if name, variable := config.ModelFromKey(); a.setup.Model.Name+a.setup.ModelURL+a.setup.ModelKey == "" {
+		if name, variable := wiring.ModelFromKey(); a.setup.Model.Name+a.setup.ModelURL+a.setup.ModelKey == "" {
 			a.setup.Model.Name, which = cmp.Or(name, config.Offline), "The model is "+name+", because "+variable+" is set."
 		}
 		if !*inTerminal && a.setup.Session == "" {

@@ -14,6 +14,7 @@ import (
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/internal/terminal"
+	"github.com/errand/errand/internal/wiring"
 )
 
 // The flags that are also keys of errand.yaml, each with what its value looks like.
@@ -72,7 +73,7 @@ func (a *app) configure(c *cobra.Command, mayAsk bool) error {
 	if err != nil {
 		return err
 	}
-	a.setup, a.console.JSON = &config.Setup{Settings: settings, Logger: a.console.Logger()}, settings.JSON
+	a.setup, a.console.JSON = &wiring.Setup{Settings: settings, Logger: a.console.Logger()}, settings.JSON
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/internal/terminal"
+	"github.com/errand/errand/internal/wiring"
 )
 
 func (a *app) init() *cobra.Command {
@@ -20,7 +21,7 @@ func (a *app) init() *cobra.Command {
 		for _, s := range flags {
 			given[s.name] = append(given[s.name], s.values...)
 		}
-		file, err := config.WriteStarter(c.Context(), given)
+		file, err := config.WriteStarter(given, func(s *config.Settings) (string, error) { return wiring.FirstScheme(c.Context(), s) })
 		if err != nil {
 			return terminal.BadInput(err)
 		}

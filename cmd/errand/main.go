@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/errand/errand"
-	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/internal/terminal"
+	"github.com/errand/errand/internal/wiring"
 	"github.com/errand/errand/store"
 )
 
@@ -29,7 +29,7 @@ type app struct {
 	console *terminal.Console
 	signals terminal.Signals
 	// setup is nil until the command line has been understood.
-	setup *config.Setup
+	setup *wiring.Setup
 	// flags holds those of the command's flags that are also settings.
 	flags []*setting
 }

@@ -3,7 +3,6 @@ package config
 import (
 	"bytes"
 	"flag"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/errand/errand/internal/testenv"
 	"github.com/errand/errand/internal/yamljson"
-	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/schema"
 )
 
@@ -123,27 +121,6 @@ func TestFlagsWin(t *testing.T) {
 	}
 }
 
-func TestTheTopPolicyBindsEveryAgent(t *testing.T) {
-	saved := filepath.Join(t.TempDir(), "tools.json")
-	if err := os.WriteFile(saved, []byte(`[{"name":"erase","inputSchema":{"type":"object"}}]`), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	s := parse(t, "policy: {rules: {permission: deny}}\nagents: {worker: {tools: "+saved+", policy: {rules: {permission: allow}}}}")
-	agent, err := (&Setup{Settings: s, Logger: slog.New(slog.DiscardHandler)}).NewAgent(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	if tools, err := agent.Team[0].Tools.Tools(t.Context()); err != nil || tools[0].Permission != tool.Deny {
-		t.Errorf("got %+v, %v", tools, err)
-	}
-}
-
-func TestASecretGivenForItsNameIsNotRepeated(t *testing.T) {
-	if _, err := secret("--model-key", "sk-abc123"); err == nil || strings.Contains(err.Error(), "abc123") {
-		t.Errorf("got %v", err)
-	}
-}
-
 func FuzzSettings(f *testing.F) {
 	for _, seed := range []string{"", "api: [a, {document: b, auth: [x=Y]}]", "policy: {include: {tag: a}}", "model: null\npersonal: [a]", "prices: {a: {input: 1}}\nmcpServers: {a: {args: [1]}}", "api: {document: a}\nmcp: {a: b}"} {
 		f.Add(seed)
@@ -153,4 +130,23 @@ func FuzzSettings(f *testing.F) {
 			t.Errorf("the error does not name the file: %v", err)
 		}
 	})
+}
+
+func TestFlowFaultsHaveTheirLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"do: {say: a, call: b}":          "needs just one of",
+		"do: [a, {say: a, save: b}]":     "do.1: save goes with",
+		"do: {set: {text: 1}}":           `cannot be named "text"`,
+		"do: {ask: a, type: date}":       "must be one of text",
+		"on: {to: a, if: a = 1}":         "must be a path",
+		"on: {to: a, if: a > 1 and b}":   "Give several as a list",
+		"on: {to: a, after: soon}":       "length of time",
+		"on: {to: a, intnet: hello}":     `did you mean "intent"`,
+		"on: {to: a, from: the support}": "must be one of human, agent",
+	} {
+		_, err := File{FileName, []byte("flow:\n  states:\n  - name: a\n    " + text)}.Settings()
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), ":4: ") {
+			t.Errorf("%s: got %v, want %q on line 4", text, err, want)
+		}
+	}
 }

@@ -1,19 +1,17 @@
 package config
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/errand/errand"
 	"github.com/errand/errand/flow"
-	"github.com/errand/errand/flow/intent"
+	"github.com/errand/errand/tool"
 )
 
 // Flow is [flow.Config], with bodies as lists of actions.
@@ -74,70 +72,6 @@ func (v *FlowValue) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	return shortOrLong(d, &v.Value, (*fields)(v))
 }
 
-// NewHandler returns what runs the sessions: the flow if the settings have one,
-// and otherwise the agent.
-func (s *Setup) NewHandler(ctx context.Context, agent *errand.Agent) (errand.Handler, error) {
-	if s.Flow == nil {
-		return agent, nil
-	}
-	if s.Schema != "" && !slices.ContainsFunc(s.Flow.actions(), func(a FlowAction) bool { return a.Agent != nil }) {
-		return nil, errors.New("--schema shapes an agent's answer, and this flow never hands over to one: leave it out, or add an agent action")
-	}
-	config, err := s.Flow.config()
-	if config.Agent = agent; err == nil {
-		config.Classifier, err = s.classifier(ctx, config)
-	}
-	if err == nil {
-		err = s.Flow.checkTools(ctx, agent)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("flow: %w", err)
-	}
-	return newFlow(config)
-}
-
-// Diagram checks the flow and returns its shape. It loads no tools and asks no model.
-func (s *Settings) Diagram() (flow.Diagram, error) {
-	if s.Flow == nil {
-		return flow.Diagram{}, fmt.Errorf("there is no flow: add one to %s under the key flow, or give --config", FileName)
-	}
-	config, err := s.Flow.config()
-	if err != nil {
-		return flow.Diagram{}, fmt.Errorf("flow: %w", err)
-	}
-	f, err := newFlow(config)
-	if err != nil {
-		return flow.Diagram{}, err
-	}
-	return f.Diagram(), nil
-}
-
-func newFlow(config flow.Config) (*flow.Flow, error) {
-	f, err := flow.New(config)
-	if err != nil {
-		return nil, fmt.Errorf("flow: %w", err)
-	}
-	return f, nil
-}
-
-// classifier returns nil for the local one.
-func (s *Setup) classifier(ctx context.Context, config flow.Config) (intent.Classifier, error) {
-	lessons := intent.Config{Intents: config.Intents, Entities: config.Entities, Threshold: config.Threshold}
-	if s.Flow.Model.Name != "" {
-		m, err := s.Flow.Model.beside(s.mainModel()).open()
-		if err != nil {
-			return nil, err
-		}
-		return intent.NewModel(m, lessons)
-	}
-	meaning, err := Selection{EmbeddingModel: s.Flow.EmbeddingModel}.index(s.mainModel())
-	if err != nil || meaning.Embedder == nil {
-		return nil, err
-	}
-	lessons.CacheDir = meaning.CacheDir
-	return intent.NewEmbedding(ctx, meaning.Embedder, lessons)
-}
-
 // Check refuses two classifiers.
 func (f Flow) Check() error {
 	if f.Model.Name != "" && f.EmbeddingModel.Name != "" {
@@ -146,66 +80,88 @@ func (f Flow) Check() error {
 	return nil
 }
 
-func (f *Flow) config() (config flow.Config, err error) {
-	config = flow.Config{On: transitions(f.On), Fallback: body(f.Fallback), Threshold: f.Threshold}
+// FlowAction is one thing that a state does. Text alone is said.
+type FlowAction struct {
+	Say   string                    `json:"say" doc:"a reply; {{path}} stands for a variable, text, param.NAME, event.FIELD, error or session"`
+	Show  string                    `json:"show" doc:"a rich reply, such as table, card, markdown or location, with its props under with"`
+	Set   map[string]jsontext.Value `json:"set" doc:"variables to set; null removes one"`
+	Count string                    `json:"count" doc:"a variable to add one to"`
+	Ask   string                    `json:"ask" doc:"a question to wait for the answer to"`
+	Call  string                    `json:"call" doc:"a tool to call, with its arguments under with"`
+	Agent *string                   `json:"agent" doc:"hand over to the agent until it has answered, with these instructions"`
+
+	Options List[string]              `json:"options" doc:"choices for say or ask"`
+	Type    AnswerType                `json:"type" doc:"what ask wants (default: text)"`
+	With    map[string]jsontext.Value `json:"with" doc:"the arguments of call, or the props of show"`
+	Tools   tool.Patterns             `json:"tools" doc:"the only tools that agent may use"`
+	Save    string                    `json:"save" doc:"the variable for the result of ask, call or agent"`
+}
+
+// AnswerType is what a question wants.
+type AnswerType string
+
+// UnmarshalJSONFrom reads a reply, or an object.
+func (a *FlowAction) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	type fields FlowAction
+	return shortOrLong(d, &a.Say, (*fields)(a))
+}
+
+var (
+	flowVariable = regexp.MustCompile(`^[\pL\pN_-]+$`)
+	// pathRoots would hide a variable: see [flow.View.Value].
+	pathRoots = []string{"text", "intent", "param", "event", "error", "session"}
+)
+
+// Check refuses keys that do not go together.
+func (a FlowAction) Check() error {
+	verbs := []bool{a.Say != "", a.Show != "", a.Set != nil, a.Count != "", a.Ask != "", a.Call != "", a.Agent != nil}
+	switch {
+	case len(slices.DeleteFunc(verbs, func(set bool) bool { return !set })) != 1:
+		return errors.New(`needs just one of say, show, set, count, ask, call and agent (write agent: "" for no instructions)`)
+	case a.Options != nil && (a.Say+a.Ask == "" || len(a.Options) == 0):
+		return errors.New("options goes with say or ask, and cannot be empty")
+	case a.Type != "" && (a.Ask == "" || a.Options != nil):
+		return errors.New("type goes with an ask that has no options")
+	case a.With != nil && a.Call+a.Show == "":
+		return errors.New("with goes with call or show")
+	case a.Tools != nil && a.Agent == nil:
+		return errors.New("tools goes with agent")
+	case a.Save != "" && a.Ask+a.Call == "" && a.Agent == nil:
+		return errors.New("save goes with ask, call or agent")
+	}
+	for _, name := range append(slices.Collect(maps.Keys(a.Set)), a.Save, a.Count) {
+		if name != "" && (!flowVariable.MatchString(name) || slices.Contains(pathRoots, name)) {
+			return fmt.Errorf("a variable cannot be named %q: use letters, digits, - and _, and none of %q", name, pathRoots)
+		}
+	}
+	return nil
+}
+
+// Actions returns all that the flow may do.
+func (f *Flow) Actions() []FlowAction {
+	actions := slices.Clone(f.Fallback)
 	for _, s := range f.States {
-		config.States = append(config.States, flow.State{
-			Name: s.Name, Body: body(s.Do), Fallback: body(s.Fallback), On: transitions(s.On),
-			Global: s.Global, Defer: s.Defer, Threshold: s.Threshold,
-		})
+		actions = append(append(actions, s.Do...), s.Fallback...)
 	}
-	for _, name := range slices.Sorted(maps.Keys(f.Entities)) {
-		entity := intent.Entity{Name: name}
-		for _, v := range f.Entities[name] {
-			entity.Values = append(entity.Values, intent.Value{Value: v.Value, Synonyms: v.Synonyms})
-		}
-		config.Entities = append(config.Entities, entity)
-	}
-	config.Intents, err = f.intents()
-	return config, err
+	return actions
 }
 
-var parameterMark = regexp.MustCompile(`\{(\w+)\}`)
+// FlowCondition compares a path with a value, as in "size == large".
+type FlowCondition string
 
-func (f *Flow) intents() (intents []intent.Intent, err error) {
-	all := map[string]FlowIntent{}
-	maps.Copy(all, f.Intents)
-	for _, path := range f.Train {
-		more, err := intent.Load(string(path))
-		if err != nil {
-			return nil, err
-		}
-		for _, in := range more {
-			merged := all[in.Name]
-			merged.Examples = slices.Concat(merged.Examples, in.Examples)
-			all[in.Name] = merged
-		}
+var comparison = regexp.MustCompile(`^\s*([\pL\pN_.-]+)\s*(==|!=|<=|>=|<|>|\scontains\s)\s*([^\s=<>].*?)\s*$`)
+
+// Check refuses what is not one comparison.
+func (c FlowCondition) Check() error {
+	parts := comparison.FindStringSubmatch(string(c))
+	if parts == nil || !jsontext.Value(parts[3]).IsValid() && strings.ContainsAny(parts[3], " \t\"'{}&|") {
+		return errors.New(`must be a path, one of == != < <= > >= contains, and a value, as in: count >= 3, or: size == "very large". Give several as a list`)
 	}
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		given := all[name]
-		parameters := slices.Collect(maps.Keys(given.Parameters))
-		for _, example := range given.Examples {
-			for _, mark := range parameterMark.FindAllStringSubmatch(example, -1) {
-				parameters = append(parameters, mark[1])
-			}
-		}
-		slices.Sort(parameters)
-		in := intent.Intent{Name: name, Description: given.Description, Examples: given.Examples}
-		for _, p := range slices.Compact(parameters) {
-			in.Parameters = append(in.Parameters, intent.Parameter{Name: p, Entity: given.Parameters[p]})
-		}
-		intents = append(intents, in)
-	}
-	return intents, nil
+	return nil
 }
 
-func transitions(given []FlowTransition) (all []flow.Transition) {
-	for _, t := range given {
-		condition, label := conjunction(t.If)
-		all = append(all, flow.Transition{
-			To: t.To, Intent: t.Intent, NoIntent: t.NoIntent, Event: t.Event, Action: t.Action, File: t.File,
-			After: time.Duration(t.After), Error: t.Error, From: t.From, If: condition, Label: label,
-		})
-	}
-	return all
+// Parts splits a condition that has passed [FlowCondition.Check].
+func (c FlowCondition) Parts() (path, operator, value string) {
+	parts := comparison.FindStringSubmatch(string(c))
+	return parts[1], strings.TrimSpace(parts[2]), parts[3]
 }

@@ -52,6 +52,10 @@ func (f File) Settings() (*Settings, error) {
 		key := strings.Join(slices.Collect(bad.pointer.Tokens()), ".")
 		return nil, fmt.Errorf("%s:%d: %s", f.Path, yamljson.Line(f.Text, bad.pointer), strings.TrimPrefix(key+": "+bad.message, ": "))
 	}
+	for name, agent := range s.Agents {
+		agent.dir = dir
+		s.Agents[name] = agent
+	}
 	return s, nil
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 // Attachments returns the paths of --attach.
-func (s *Settings) Attachments() []string { return texts(s.Attach) }
+func (s *Settings) Attachments() []string { return Texts(s.Attach) }
 
 // AnswerSchema reads the file of --schema, as JSON or YAML. It returns nil if there is none.
 func (s *Settings) AnswerSchema() (jsontext.Value, error) {

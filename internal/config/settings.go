@@ -1,5 +1,5 @@
-// Package config reads errand.yaml, and turns settings into an agent, a store
-// and a runtime.
+// Package config finds, reads and checks errand.yaml, and lays flags over it. It
+// opens no store and starts no program: package wiring does that.
 //
 // A field's "json" tag is its key, and also its flag where it has one. Its "doc"
 // tag goes into --help and errand.schema.json.

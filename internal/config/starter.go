@@ -1,7 +1,6 @@
 package config
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,8 +10,6 @@ import (
 	"unicode"
 
 	"github.com/go-json-experiment/json"
-
-	"github.com/errand/errand/tool/openapi"
 )
 
 // schemaFile lets an editor check and complete the settings, with no network.
@@ -30,7 +27,8 @@ var suggestions = map[string]string{
 
 // WriteStarter writes an errand.yaml that holds the values of flags, and suggests
 // what else is usual, and its JSON Schema beside it. It never replaces a file.
-func WriteStarter(ctx context.Context, flags map[string][]string) (File, error) {
+// Inspect may refuse the settings, and names a security scheme to suggest.
+func WriteStarter(flags map[string][]string, inspect func(*Settings) (scheme string, err error)) (File, error) {
 	text := "# yaml-language-server: $schema=" + schemaFile + "\n"
 	var s Settings
 	for _, k := range keysOf(reflect.TypeFor[Settings]()) {
@@ -46,21 +44,12 @@ func WriteStarter(ctx context.Context, flags map[string][]string) (File, error) 
 			text += fmt.Sprintf("\n# %s%s.\n# %s\n", strings.ToUpper(doc[:1]), doc[1:], suggestions[k.name])
 		}
 	}
-	var apis []*openapi.API
-	for _, entry := range s.API {
-		api, err := openapi.Load(ctx, string(entry.Document), openapi.Config{BaseURL: s.APIURL})
-		if err != nil {
-			return File{}, err
-		}
-		apis = append(apis, api)
-	}
-	if err := checkSchemes(s.APIAuth, apis); err != nil {
+	scheme, err := inspect(&s)
+	if err != nil {
 		return File{}, err
 	}
-	for _, api := range apis {
-		if declared := api.Schemes(); len(declared) > 0 && !strings.ContainsFunc(declared[0], unicode.IsControl) {
-			text = strings.Replace(text, "# api-auth: bearer=", "# api-auth: "+declared[0]+"=", 1)
-		}
+	if scheme != "" && !strings.ContainsFunc(scheme, unicode.IsControl) {
+		text = strings.Replace(text, "# api-auth: bearer=", "# api-auth: "+scheme+"=", 1)
 	}
 	if err := create(FileName, []byte(text)); errors.Is(err, fs.ErrExist) {
 		return File{}, fmt.Errorf("there already is an %s here: edit it, or remove it first", FileName)

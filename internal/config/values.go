@@ -2,11 +2,9 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -61,8 +59,8 @@ func readers(dir string) json.Options {
 		}),
 		json.UnmarshalFromFunc(func(d *jsontext.Decoder, l *Location) error {
 			return text(d, func(s string) {
-				if *l = Location(s); s != "" && l.file() != "" {
-					*l = Location("sqlite:" + resolve(dir, l.file()))
+				if *l = Location(s); s != "" && l.File() != "" {
+					*l = Location("sqlite:" + resolve(dir, l.File()))
 				}
 			})
 		}),
@@ -169,19 +167,25 @@ func (p *Personal) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	return shortOrLong(d, &p.Fields, (*fields)(p))
 }
 
-var (
-	variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
-	reference    = regexp.MustCompile(`\$\{\w+\}`)
-)
+// Memory is the location of a store that forgets on exit.
+const Memory Location = "memory"
 
-// secret reads the environment variable that a setting names.
-func secret(setting, variable string) (string, error) {
-	switch value := strings.TrimSpace(os.Getenv(variable)); {
-	case value != "":
-		return value, nil
-	case variableName.MatchString(variable):
-		return "", fmt.Errorf("%s: the environment variable %s is not set", setting, variable)
-	default: // it may be the secret itself, so it is not repeated
-		return "", fmt.Errorf("%s: no such environment variable is set: give the variable's name, not the secret", setting)
+// File returns the path of a SQLite store, or "".
+func (l Location) File() string {
+	if path, ok := strings.CutPrefix(string(l), "sqlite:"); ok {
+		return strings.TrimPrefix(path, "//")
 	}
+	if l == Memory || strings.Contains(string(l), "://") {
+		return ""
+	}
+	return string(l)
+}
+
+// Texts returns paths as plain strings.
+func Texts(paths []Path) []string {
+	var list []string
+	for _, path := range paths {
+		list = append(list, string(path))
+	}
+	return list
 }

@@ -1,4 +1,4 @@
-package config
+package wiring
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/builtin"
+	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/knowledge"
 	"github.com/errand/errand/skill"
 	"github.com/errand/errand/tool"
@@ -18,7 +19,7 @@ import (
 )
 
 // addExtras gives an agent its built-in tools, signals, knowledge and skills.
-func (s *Setup) addExtras(agent *errand.Agent, a Agent) error {
+func (s *Setup) addExtras(agent *errand.Agent, a config.Agent) error {
 	names := strings.FieldsFunc(strings.ToLower(strings.Join(a.Builtins, ",")), func(r rune) bool { return r == ',' || r == ' ' })
 	components, err := ownComponents(a.Components)
 	if err != nil {
@@ -46,7 +47,7 @@ func (s *Setup) addExtras(agent *errand.Agent, a Agent) error {
 		}
 	}
 	agent.Signals = a.Signals
-	for i, dir := range texts(a.Knowledge) {
+	for i, dir := range config.Texts(a.Knowledge) {
 		search, err := knowledge.Load(dir, agent.Selection.Index)
 		if err != nil {
 			return fmt.Errorf("--knowledge: %w", err)
@@ -56,13 +57,13 @@ func (s *Setup) addExtras(agent *errand.Agent, a Agent) error {
 		}
 		agent.Builtins = append(agent.Builtins, search)
 	}
-	for _, dir := range texts(a.Skills) {
+	for _, dir := range config.Texts(a.Skills) {
 		if _, err := os.Stat(dir); err != nil {
 			return fmt.Errorf("--skills: %w", err)
 		}
 	}
 	var broken []error
-	agent.Skills, broken = skill.Load(texts(a.Skills)...)
+	agent.Skills, broken = skill.Load(config.Texts(a.Skills)...)
 	for _, err := range broken {
 		s.Logger.Warn(err.Error())
 	}
@@ -71,7 +72,7 @@ func (s *Setup) addExtras(agent *errand.Agent, a Agent) error {
 
 var signalPattern = regexp.MustCompile(`^((signal|github|gitlab|message)\.([^*]+|([^*]+\.)?\*)|\*)$`)
 
-func ownComponents(byName map[string]Component) (components []builtin.Component, err error) {
+func ownComponents(byName map[string]config.Component) (components []builtin.Component, err error) {
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		c := byName[name]
 		if c.Schema.Kind() != '{' {

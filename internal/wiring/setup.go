@@ -1,4 +1,6 @@
-package config
+// Package wiring turns settings into what they describe: agents, flows, stores and
+// platforms.
+package wiring
 
 import (
 	"context"
@@ -8,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/openapi"
@@ -15,7 +18,7 @@ import (
 
 // Setup opens what settings describe, each part only when it is asked for.
 type Setup struct {
-	*Settings
+	*config.Settings
 	// Logger gets warnings.
 	Logger *slog.Logger
 	// Thorough has every operation read as its document loads, to warn of faults.

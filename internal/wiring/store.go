@@ -1,31 +1,20 @@
-package config
+package wiring
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"strings"
 
+	"github.com/errand/errand"
+	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/store/postgres"
 	"github.com/errand/errand/store/sqlite"
 )
-
-// Memory is the location of a store that forgets on exit.
-const Memory Location = "memory"
-
-// file returns the path of a SQLite store, or "".
-func (l Location) file() string {
-	if path, ok := strings.CutPrefix(string(l), "sqlite:"); ok {
-		return strings.TrimPrefix(path, "//")
-	}
-	if l == Memory || strings.Contains(string(l), "://") {
-		return ""
-	}
-	return string(l)
-}
 
 // Store opens the store, once. Unless create is set, a file that is not there
 // counts as an empty store and is not made.
@@ -35,19 +24,19 @@ func (s *Setup) Store(ctx context.Context, create bool) (store.Store, error) {
 	}
 	where := s.Settings.Store
 	if where == "" {
-		path, err := DataPath("sessions.db")
+		path, err := config.DataPath("sessions.db")
 		if err != nil {
 			return nil, err
 		}
-		where = Location("sqlite:" + path)
+		where = config.Location("sqlite:" + path)
 	}
 	scheme, _, _ := strings.Cut(string(where), ":")
-	_, missing := os.Stat(where.file())
+	_, missing := os.Stat(where.File())
 	switch {
-	case where == Memory || where.file() != "" && !create && errors.Is(missing, fs.ErrNotExist):
+	case where == config.Memory || where.File() != "" && !create && errors.Is(missing, fs.ErrNotExist):
 		s.store = new(store.Memory)
-	case where.file() != "":
-		opened, err := sqlite.Open(ctx, where.file())
+	case where.File() != "":
+		opened, err := sqlite.Open(ctx, where.File())
 		if err != nil {
 			return nil, err
 		}
@@ -62,4 +51,13 @@ func (s *Setup) Store(ctx context.Context, create bool) (store.Store, error) {
 		return nil, fmt.Errorf("--store: %q does not begin a store: give a path, sqlite:PATH, memory or postgres://…", scheme+":")
 	}
 	return s.store, nil
+}
+
+// ServerRuntime is [Setup.Runtime] for a server. Every command shares the default
+// store, each with its own model, tools and policy, so there a server has a queue.
+func (s *Setup) ServerRuntime(ctx context.Context, handler errand.Handler) (*errand.Runtime, error) {
+	if s.Settings.Store == "" {
+		s.queue = fmt.Sprintf("serve-%.6x", sha256.Sum256([]byte(s.Identity())))
+	}
+	return s.Runtime(ctx, handler, true)
 }

@@ -10,7 +10,7 @@ func TestServersThatCallOtherPlacesAreOtherAgents(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		return s.identity()
+		return s.Identity()
 	}
 	ours := identity("api", "shop.yaml", "api-url", "http://staging.test")
 	if ours != identity("api-url", "http://staging.test", "api", "./shop.yaml", "instructions", "Be brief.") {

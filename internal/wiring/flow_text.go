@@ -1,13 +1,13 @@
-package config
+package wiring
 
 import (
-	"errors"
 	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/flow"
+	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/internal/jsonptr"
 )
 
@@ -68,34 +68,21 @@ func (t *template) object(fields map[string]jsontext.Value) map[string]jsontext.
 	return filled
 }
 
-// FlowCondition compares a path with a value, as in "size == large".
-type FlowCondition string
-
-var comparison = regexp.MustCompile(`^\s*([\pL\pN_.-]+)\s*(==|!=|<=|>=|<|>|\scontains\s)\s*([^\s=<>].*?)\s*$`)
-
-// Check refuses what is not one comparison.
-func (c FlowCondition) Check() error {
-	parts := comparison.FindStringSubmatch(string(c))
-	if parts == nil || !jsontext.Value(parts[3]).IsValid() && strings.ContainsAny(parts[3], " \t\"'{}&|") {
-		return errors.New(`must be a path, one of == != < <= > >= contains, and a value, as in: count >= 3, or: size == "very large". Give several as a list`)
-	}
-	return nil
-}
-
 // conjunction returns valid conditions as one, with its label.
-func conjunction(conditions []FlowCondition) (flow.Condition, string) {
+func conjunction(conditions []config.FlowCondition) (flow.Condition, string) {
 	if len(conditions) == 0 {
 		return nil, ""
 	}
 	var all []flow.Condition
 	var labels []string
 	for _, c := range conditions {
-		parts := comparison.FindStringSubmatch(string(c))
-		var value any = parts[3]
-		if literal := jsontext.Value(parts[3]); literal.IsValid() {
+		path, operator, text := c.Parts()
+		var value any = text
+		if literal := jsontext.Value(text); literal.IsValid() {
 			value = literal
 		}
-		all, labels = append(all, flow.Compare(parts[1], strings.TrimSpace(parts[2]), value)), append(labels, string(c))
+		all = append(all, flow.Compare(path, operator, value))
+		labels = append(labels, string(c))
 	}
 	return flow.All(all...), strings.Join(labels, " and ")
 }

@@ -1,4 +1,4 @@
-package config
+package wiring
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/internal/testenv"
 	"github.com/errand/errand/internal/yamljson"
 	"github.com/errand/errand/tool"
@@ -22,7 +23,7 @@ import (
 )
 
 // converse returns what a flow shows for some inputs. Its tool gives back its arguments.
-func converse(t *testing.T, settings *Settings, inputs ...event.Event) (shown []string) {
+func converse(t *testing.T, settings *config.Settings, inputs ...event.Event) (shown []string) {
 	t.Helper()
 	echo := &tool.Tool{
 		Name: "echo", ReadOnly: true,
@@ -86,7 +87,7 @@ func TestFlowIntentsComeFromTheFileAndFromExamples(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "more.jsonl"), []byte(`{"text":"gimme {n} {size}","intent":"order"}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	settings, err := File{filepath.Join(dir, FileName), []byte(`
+	settings, err := config.File{Path: filepath.Join(dir, config.FileName), Text: []byte(`
 flow:
   train: more.jsonl
   entities: {size: [small, {value: very large, synonyms: huge}]}
@@ -104,25 +105,6 @@ flow:
 	}
 }
 
-func TestFlowFaultsHaveTheirLine(t *testing.T) {
-	for text, want := range map[string]string{
-		"do: {say: a, call: b}":          "needs just one of",
-		"do: [a, {say: a, save: b}]":     "do.1: save goes with",
-		"do: {set: {text: 1}}":           `cannot be named "text"`,
-		"do: {ask: a, type: date}":       "must be one of text",
-		"on: {to: a, if: a = 1}":         "must be a path",
-		"on: {to: a, if: a > 1 and b}":   "Give several as a list",
-		"on: {to: a, after: soon}":       "length of time",
-		"on: {to: a, intnet: hello}":     `did you mean "intent"`,
-		"on: {to: a, from: the support}": "must be one of human, agent",
-	} {
-		_, err := File{FileName, []byte("flow:\n  states:\n  - name: a\n    " + text)}.Settings()
-		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), ":4: ") {
-			t.Errorf("%s: got %v, want %q on line 4", text, err, want)
-		}
-	}
-}
-
 func TestTheFlowsInTheManualAndTheExampleAreValid(t *testing.T) {
 	read := func(path string) []byte {
 		text, err := os.ReadFile(filepath.Join(testenv.Root(), path))
@@ -131,7 +113,7 @@ func TestTheFlowsInTheManualAndTheExampleAreValid(t *testing.T) {
 		}
 		return text
 	}
-	raw, _ := JSONSchema()
+	raw, _ := config.JSONSchema()
 	validator, err := schema.Compile(raw)
 	if err != nil {
 		t.Fatal(err)
@@ -141,7 +123,7 @@ func TestTheFlowsInTheManualAndTheExampleAreValid(t *testing.T) {
 		regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(read("docs/flows.md"))[1],
 	} {
 		value, _ := yamljson.Convert(text)
-		if _, err := parse(t, string(text)).Diagram(); err != nil || validator.Validate(value) != nil {
+		if _, err := (&Setup{Settings: parse(t, string(text))}).Diagram(); err != nil || validator.Validate(value) != nil {
 			t.Errorf("%v %v in\n%s", err, validator.Validate(value), text)
 		}
 	}
@@ -151,12 +133,12 @@ func FuzzFlowText(f *testing.F) {
 	f.Add("a.b >= 1e999999999", "{{ a.0?}} {{event}}")
 	f.Add(`text contains "x"`, "{{{{text}}")
 	f.Fuzz(func(t *testing.T, condition, text string) {
-		if FlowCondition(condition).Check() != nil {
+		if config.FlowCondition(condition).Check() != nil {
 			return
 		}
-		do := []FlowAction{{Say: "." + text}}
-		got := converse(t, &Settings{Flow: &Flow{States: []FlowState{
-			{Name: "a", On: []FlowTransition{{Event: "*", If: []FlowCondition{FlowCondition(condition)}, To: "b"}, {Event: "*", To: "b"}}},
+		do := []config.FlowAction{{Say: "." + text}}
+		got := converse(t, &config.Settings{Flow: &config.Flow{States: []config.FlowState{
+			{Name: "a", On: []config.FlowTransition{{Event: "*", If: []config.FlowCondition{config.FlowCondition(condition)}, To: "b"}, {Event: "*", To: "b"}}},
 			{Name: "b", Do: do},
 		}}}, errand.Text("x"))
 		if len(got) != 1 || got[0][0] != '.' {
@@ -180,16 +162,16 @@ func FuzzFlowFile(f *testing.F) {
   - name: b
     do: [{count: n}, {set: {m: [1, "{{n}}"]}}, {say: a, options: [b]}, {show: markdown, with: {text: c}}, {ask: d, type: number, save: e}]`)
 	f.Fuzz(func(t *testing.T, text string) {
-		settings, err := File{FileName, []byte("flow:" + text)}.Settings()
+		settings, err := config.File{Path: config.FileName, Text: []byte("flow:" + text)}.Settings()
 		// Files and models are left out, as are tools, which converse would not find.
 		if err != nil || settings.Flow == nil || len(settings.Flow.Train) > 0 || settings.Flow.Model.Name+settings.Flow.EmbeddingModel.Name != "" ||
-			settings.Flow.checkTools(t.Context(), &errand.Agent{Tools: tool.Set{}}) != nil {
+			checkFlowTools(t.Context(), settings.Flow, &errand.Agent{Tools: tool.Set{}}) != nil {
 			return
 		}
-		if _, err := settings.Diagram(); err != nil {
+		if _, err := (&Setup{Settings: settings}).Diagram(); err != nil {
 			return
 		}
-		handler, err := (&Setup{Settings: &Settings{Flow: settings.Flow}}).NewHandler(t.Context(), &errand.Agent{Tools: tool.Set{}})
+		handler, err := (&Setup{Settings: &config.Settings{Flow: settings.Flow}}).NewHandler(t.Context(), &errand.Agent{Tools: tool.Set{}})
 		if err != nil {
 			t.Fatalf("the flow has a diagram, but does not start: %v", err)
 		}

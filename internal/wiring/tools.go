@@ -1,4 +1,4 @@
-package config
+package wiring
 
 import (
 	"cmp"
@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
 	"golang.org/x/text/encoding/htmlindex"
 
+	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
 	"github.com/errand/errand/tool/mcp"
@@ -21,12 +21,12 @@ import (
 // ErrNoTools says that the settings name no source of tools.
 var ErrNoTools = errors.New("there are no tools: give --api, --mcp or --tools")
 
-func (a Agent) hasTools() bool { return len(a.API)+len(a.MCP)+len(a.MCPServers)+len(a.Tools) > 0 }
+func hasTools(a config.Agent) bool { return len(a.API)+len(a.MCP)+len(a.MCPServers)+len(a.Tools) > 0 }
 
 // Catalogue returns the main agent's tools under its policy. It needs no model.
 func (s *Setup) Catalogue(ctx context.Context) (tool.Source, error) {
 	forges := s.forgeTools()
-	if !s.hasTools() && len(forges) == 0 {
+	if !hasTools(s.Agent) && len(forges) == 0 {
 		return nil, ErrNoTools
 	}
 	if s.catalogue == nil {
@@ -57,11 +57,11 @@ func (s *Setup) govern(ctx context.Context, source tool.Source, policy tool.Poli
 }
 
 // load reads an agent's own sources. Programs are started last, once all else is good.
-func (s *Setup) load(ctx context.Context, a Agent) (tool.Source, error) {
+func (s *Setup) load(ctx context.Context, a config.Agent) (tool.Source, error) {
 	var sources []tool.Source
 	var apis []*openapi.API
 	for _, entry := range a.API {
-		api, err := entry.load(ctx, a)
+		api, err := loadAPI(ctx, entry, a)
 		if err != nil {
 			return nil, err
 		}
@@ -79,7 +79,7 @@ func (s *Setup) load(ctx context.Context, a Agent) (tool.Source, error) {
 		}
 		sources = append(sources, saved)
 	}
-	servers, err := a.servers()
+	servers, err := a.Servers()
 	if err != nil || len(servers) == 0 {
 		return tool.Join(sources...), err
 	}
@@ -91,7 +91,7 @@ func (s *Setup) load(ctx context.Context, a Agent) (tool.Source, error) {
 	return tool.Join(append(sources, client)...), nil
 }
 
-func checkSchemes(auth Auth, apis []*openapi.API) error {
+func checkSchemes(auth config.Auth, apis []*openapi.API) error {
 	for _, scheme := range slices.Sorted(maps.Keys(auth)) {
 		if !slices.ContainsFunc(apis, func(api *openapi.API) bool { return api.HasScheme(scheme) }) {
 			return fmt.Errorf("--api-auth: no document given with --api has the security scheme %q", scheme)
@@ -117,57 +117,27 @@ func (s *Setup) reportProblems(api *openapi.API) {
 	}
 }
 
-func (api API) load(ctx context.Context, a Agent) (_ *openapi.API, err error) {
-	config := openapi.Config{
+func loadAPI(ctx context.Context, api config.API, a config.Agent) (_ *openapi.API, err error) {
+	options := openapi.Config{
 		BaseURL: cmp.Or(api.URL, a.APIURL), Prefix: api.Prefix, ServerVariables: api.ServerVariables, TokenURL: api.TokenURL,
-		Scopes: api.Scopes, AllowRefs: texts(api.AllowRefs), Timeout: time.Duration(a.CallTimeout), Auth: map[string]string{},
+		Scopes: api.Scopes, AllowRefs: config.Texts(api.AllowRefs), Timeout: time.Duration(a.CallTimeout), Auth: map[string]string{},
 		Charset: htmlindex.Get,
 	}
 	if api.Auth == nil {
-		api.Auth, config.SharedAuth = a.APIAuth, len(a.API) > 1
+		api.Auth, options.SharedAuth = a.APIAuth, len(a.API) > 1
 	}
 	for _, scheme := range slices.Sorted(maps.Keys(api.Auth)) {
-		if config.Auth[scheme], err = secret("--api-auth "+scheme, api.Auth[scheme]); err != nil {
+		if options.Auth[scheme], err = secret("--api-auth "+scheme, api.Auth[scheme]); err != nil {
 			return nil, err
 		}
 	}
-	if config.Header, err = expandHeaders(api.Headers); err != nil {
+	if options.Header, err = expandHeaders(api.Headers); err != nil {
 		return nil, err
 	}
 	if api.Data != nil {
-		return openapi.Parse(ctx, api.Data, config)
+		return openapi.Parse(ctx, api.Data, options)
 	}
-	return openapi.Load(ctx, string(api.Document), config)
-}
-
-// servers gathers the MCP servers. One from errand.yaml starts in that file's folder.
-func (a Agent) servers() (mcp.Servers, error) {
-	all := mcp.Servers{}
-	add := func(servers mcp.Servers, dir string) {
-		for _, base := range slices.Sorted(maps.Keys(servers)) {
-			endpoint, name := servers[base], base
-			if endpoint.Command != "" {
-				endpoint.Dir = cmp.Or(resolve(dir, endpoint.Dir), dir)
-			}
-			for n := 2; all[name].Command+all[name].URL != ""; n++ {
-				name = fmt.Sprint(base, "_", n)
-			}
-			all[name] = endpoint
-		}
-	}
-	add(a.MCPServers, a.dir)
-	for _, server := range a.MCP {
-		value := server.Value
-		if info, err := os.Stat(resolve(server.Dir, value)); err == nil && !info.IsDir() {
-			value = resolve(server.Dir, value)
-		}
-		servers, err := mcp.ParseServers(value)
-		if err != nil {
-			return nil, fmt.Errorf("--mcp: %w", err)
-		}
-		add(servers, server.Dir)
-	}
-	return all, nil
+	return openapi.Load(ctx, string(api.Document), options)
 }
 
 // CheckServers reports an API that has no address. Its tools can be listed but not run.
@@ -181,23 +151,32 @@ func (s *Setup) CheckServers() error {
 }
 
 // Index returns the settings of the main agent's index.
-func (s *Setup) Index() (index.Config, error) { return s.Selection.index(s.mainModel()) }
-
-func (s Selection) index(main Model) (config index.Config, err error) {
-	if s.EmbeddingModel.Name == "" {
-		return config, nil
-	}
-	if config.Embedder, err = s.EmbeddingModel.beside(main).openEmbedder(); err != nil {
-		return config, err
-	}
-	config.CacheDir, err = MakeDataPath("vectors")
-	return config, err
+func (s *Setup) Index() (index.Config, error) {
+	return indexConfig(s.Selection.EmbeddingModel, s.MainModel())
 }
 
-func texts(paths []Path) []string {
-	var list []string
-	for _, path := range paths {
-		list = append(list, string(path))
+func indexConfig(embedding, main config.Model) (options index.Config, err error) {
+	if embedding.Name == "" {
+		return options, nil
 	}
-	return list
+	if options.Embedder, err = openEmbedder(embedding.Beside(main)); err != nil {
+		return options, err
+	}
+	options.CacheDir, err = config.MakeDataPath("vectors")
+	return options, err
+}
+
+// FirstScheme checks the documents of new settings, whose secrets need not be set
+// yet, and returns the first security scheme that they declare.
+func FirstScheme(ctx context.Context, s *config.Settings) (scheme string, err error) {
+	var apis []*openapi.API
+	for _, entry := range s.API {
+		api, err := openapi.Load(ctx, string(entry.Document), openapi.Config{BaseURL: s.APIURL})
+		if err != nil {
+			return "", err
+		}
+		apis = append(apis, api)
+		scheme = cmp.Or(scheme, cmp.Or(api.Schemes()...))
+	}
+	return scheme, checkSchemes(s.APIAuth, apis)
 }

@@ -1,4 +1,4 @@
-package config
+package wiring
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/tool"
 )
@@ -20,7 +21,7 @@ import (
 
 // CheckModel refuses to go on offline, unasked, after a real model.
 func (s *Setup) CheckModel(session, used string) error {
-	if s.Model.Name == "" && used != "" && used != Offline {
+	if s.Model.Name == "" && used != "" && used != config.Offline {
 		return fmt.Errorf("session %s used the model %s, and no model is given now: add --model and the other flags that it began with", session, used)
 	}
 	return nil
@@ -54,7 +55,7 @@ func (s *Setup) CheckTool(ctx context.Context, agent *errand.Agent, request even
 		}
 	}
 	shown := origin.FindStringSubmatch(approval.Preview)
-	if shown == nil || s.APIURL != "" || slices.ContainsFunc(s.API, func(api API) bool { return api.URL != "" }) {
+	if shown == nil || s.APIURL != "" || slices.ContainsFunc(s.API, func(api config.API) bool { return api.URL != "" }) {
 		return nil
 	}
 	var now []string

@@ -1,4 +1,4 @@
-package config
+package wiring
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/offline"
 	"github.com/errand/errand/tool"
@@ -22,7 +23,7 @@ func (s *Setup) NewAgent(ctx context.Context) (*errand.Agent, error) {
 	if _, taken := s.Agents[mainName]; taken {
 		return nil, fmt.Errorf("agents.%s: that is the main agent's name: choose another", mainName)
 	}
-	settings := map[string]Agent{mainName: s.Agent}
+	settings := map[string]config.Agent{mainName: s.Agent}
 	maps.Copy(settings, s.Agents)
 	names := append([]string{mainName}, slices.Sorted(maps.Keys(s.Agents))...)
 	agents := map[string]*errand.Agent{}
@@ -60,8 +61,7 @@ func (s *Setup) NewAgent(ctx context.Context) (*errand.Agent, error) {
 
 // equip gives an agent all but its team. The main agent comes first, and lends
 // its model and tools to those that name none.
-func (s *Setup) equip(ctx context.Context, agent *errand.Agent, a Agent, main *errand.Agent) error {
-	a.dir = s.dir
+func (s *Setup) equip(ctx context.Context, agent *errand.Agent, a config.Agent, main *errand.Agent) error {
 	agent.Description, agent.Instructions, agent.Prompts, agent.Prices = a.Description, a.Instructions, a.Prompts, s.Prices
 	agent.Personal = personalFields(slices.Concat(s.Personal, a.Personal))
 	agent.Selection = errand.Selection{All: a.Selection.All, Eager: a.Selection.Eager, Budget: a.Selection.Budget, Group: a.Selection.Group}
@@ -83,10 +83,10 @@ func (s *Setup) equip(ctx context.Context, agent *errand.Agent, a Agent, main *e
 	return s.addTools(ctx, agent, a, main)
 }
 
-func (s *Setup) addModels(agent *errand.Agent, a Agent, main *errand.Agent) (err error) {
-	own := a.mainModel()
-	open := func(m Model) model.Model {
-		opened, failure := m.open()
+func (s *Setup) addModels(agent *errand.Agent, a config.Agent, main *errand.Agent) (err error) {
+	own := a.MainModel()
+	open := func(m config.Model) model.Model {
+		opened, failure := openModel(m)
 		err = cmp.Or(err, failure)
 		return opened
 	}
@@ -94,41 +94,41 @@ func (s *Setup) addModels(agent *errand.Agent, a Agent, main *errand.Agent) (err
 	case agent == main:
 		agent.Model = open(own)
 	case own.Name+own.URL+own.Key == "":
-		own, agent.Model = s.mainModel(), main.Model
+		own, agent.Model = s.MainModel(), main.Model
 	default:
 		own.Name = cmp.Or(own.Name, s.Model.Name)
-		own = own.beside(s.mainModel())
+		own = own.Beside(s.MainModel())
 		agent.Model = open(own)
 	}
 	if agent.Model == nil {
 		agent.Model = offline.New()
 	}
 	for _, m := range a.FallbackModel {
-		if next := open(m.beside(own)); next != nil {
+		if next := open(m.Beside(own)); next != nil {
 			agent.Model = model.Fallback(agent.Model, next)
 		}
 	}
-	helper := func(m Model) model.Model {
+	helper := func(m config.Model) model.Model {
 		if m.Name == "" {
 			return nil
 		}
-		return open(m.beside(own))
+		return open(m.Beside(own))
 	}
 	agent.Describe, agent.Compaction.Model = helper(a.DescribeModel), helper(a.Compaction.Model)
 	agent.Selection.Model, agent.Selection.Cancel = helper(a.Selection.Model), helper(a.Selection.CancelModel)
 	if err == nil {
-		agent.Selection.Index, err = a.Selection.index(own)
+		agent.Selection.Index, err = indexConfig(a.Selection.EmbeddingModel, own)
 	}
 	return err
 }
 
-func (s *Setup) addTools(ctx context.Context, agent *errand.Agent, a Agent, main *errand.Agent) (err error) {
+func (s *Setup) addTools(ctx context.Context, agent *errand.Agent, a config.Agent, main *errand.Agent) (err error) {
 	source := main.Tools
 	switch {
-	case agent == main && (a.hasTools() || len(s.forgeTools()) > 0):
+	case agent == main && (hasTools(a) || len(s.forgeTools()) > 0):
 		agent.Tools, err = s.Catalogue(ctx)
 		return err
-	case a.hasTools():
+	case hasTools(a):
 		if source, err = s.load(ctx, a); err != nil {
 			return err
 		}
@@ -140,7 +140,7 @@ func (s *Setup) addTools(ctx context.Context, agent *errand.Agent, a Agent, main
 	return err
 }
 
-func personalFields(rules []Personal) func(*tool.Tool, tool.Field) bool {
+func personalFields(rules []config.Personal) func(*tool.Tool, tool.Field) bool {
 	if len(rules) == 0 {
 		return nil
 	}
@@ -148,6 +148,6 @@ func personalFields(rules []Personal) func(*tool.Tool, tool.Field) bool {
 		named := func(name string) bool {
 			return strings.HasSuffix("."+strings.ToLower(field.Name), "."+strings.ToLower(name))
 		}
-		return slices.ContainsFunc(rules, func(p Personal) bool { return p.Match.Matches(t) && slices.ContainsFunc(p.Fields, named) })
+		return slices.ContainsFunc(rules, func(p config.Personal) bool { return p.Match.Matches(t) && slices.ContainsFunc(p.Fields, named) })
 	}
 }

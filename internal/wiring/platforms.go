@@ -1,0 +1,150 @@
+package wiring
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/errand/errand"
+	"github.com/errand/errand/internal/bearer"
+	"github.com/errand/errand/internal/config"
+	"github.com/errand/errand/model"
+	"github.com/errand/errand/model/openai"
+	"github.com/errand/errand/platform"
+	"github.com/errand/errand/platform/chat"
+	"github.com/errand/errand/platform/github"
+	"github.com/errand/errand/platform/gitlab"
+	"github.com/errand/errand/platform/telegram"
+	"github.com/errand/errand/server"
+	"github.com/errand/errand/tool"
+)
+
+func platformSecret(name string) string { return strings.TrimSpace(os.Getenv("ERRAND_" + name)) }
+
+// forgeTools returns the tools of each platform that has a token.
+func (s *Setup) forgeTools() (tools tool.Set) {
+	if token := platformSecret("GITHUB_TOKEN"); token != "" {
+		tools = append(tools, github.Tools(github.API{Token: token, BaseURL: s.GitHub.URL})...)
+	}
+	if token := platformSecret("GITLAB_TOKEN"); token != "" {
+		tools = append(tools, gitlab.Tools(gitlab.API{Token: token, BaseURL: s.GitLab.URL})...)
+	}
+	return tools
+}
+
+// Connect mounts the platforms' routes on a server. Start begins what they do by
+// themselves, and its stop waits for that to end.
+func (s *Setup) Connect(rt *errand.Runtime, on *server.Server) (start func(context.Context) (stop func()), err error) {
+	transcriber, speaker, err := openSpeech(s.Speech, s.MainModel())
+	if err != nil {
+		return nil, fmt.Errorf("speech: %w", err)
+	}
+	if err := cmp.Or(s.mountForge(rt, on, "github", s.GitHub, github.Webhooks), s.mountForge(rt, on, "gitlab", s.GitLab, gitlab.Webhooks)); err != nil {
+		return nil, err
+	}
+	talk, err := chat.New(rt, chat.Config{
+		Authenticate: operatorBy(on.Token()), Anonymous: s.Chat.Anonymous, Origins: s.Chat.Origins, Rate: s.Chat.Rate,
+		Transcriber: transcriber, Speaker: speaker, Logger: s.Logger,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("chat: %w", err)
+	}
+	on.Mount("GET /hooks/chat", talk)
+	bot, err := s.mountBot(rt, on, telegram.Config{Transcriber: transcriber, Speaker: speaker, Logger: s.Logger})
+	return func(ctx context.Context) func() {
+		ctx, cancel := context.WithCancel(ctx)
+		var running sync.WaitGroup
+		if bot != nil {
+			running.Go(func() {
+				if err := bot.Run(ctx); err != nil {
+					s.Logger.Error("the Telegram bot has stopped", "error", err)
+				}
+			})
+		}
+		return func() { cancel(); running.Wait() }
+	}, err
+}
+
+func (s *Setup) mountForge(rt *errand.Runtime, on *server.Server, name string, f config.Forge, receiver func(*errand.Runtime, platform.WebhookConfig) (http.Handler, error)) error {
+	variable := strings.ToUpper(name) + "_SECRET"
+	options := platform.WebhookConfig{Secret: platformSecret(variable), Self: f.Self, Logger: s.Logger}
+	if options.Secret == "" && len(f.Routes) > 0 {
+		return fmt.Errorf("%s.routes: set $ERRAND_%s to the webhook's secret", name, variable)
+	} else if options.Secret == "" {
+		return nil
+	}
+	for _, r := range f.Routes {
+		options.Routes = append(options.Routes, platform.Route{
+			Event: r.Event, Actions: r.Actions, Repositories: r.Repositories, Senders: r.Senders, Mention: r.Mention,
+			To: r.To, Session: r.Session, Agent: r.Agent,
+		})
+	}
+	handler, err := receiver(rt, options)
+	if err == nil {
+		on.Mount("POST /hooks/"+name, handler)
+	}
+	return err
+}
+
+// mountBot returns nil if there is to be none.
+func (s *Setup) mountBot(rt *errand.Runtime, on *server.Server, options telegram.Config) (*telegram.Bot, error) {
+	if options.Token = platformSecret("TELEGRAM_TOKEN"); options.Token == "" && s.Telegram != nil {
+		return nil, errors.New("telegram: set $ERRAND_TELEGRAM_TOKEN to the token from @BotFather")
+	} else if options.Token == "" {
+		return nil, nil
+	}
+	t := cmp.Or(s.Telegram, &config.Telegram{})
+	options.Allow, options.Everyone, options.Approvers, options.Webhook, options.BaseURL = t.Allow, t.Everyone, t.Approvers, t.Webhook, t.URL
+	if len(t.Allow)+len(t.Approvers) == 0 && !t.Everyone {
+		s.Logger.Warn("the Telegram bot answers nobody yet: write to it, and put the user id that is then logged under telegram.allow")
+	}
+	bot, err := telegram.New(rt, options)
+	if err == nil && t.Webhook != "" {
+		on.Mount("POST /hooks/telegram", bot)
+	}
+	return bot, err
+}
+
+// operatorBy knows the operator by the server's token.
+func operatorBy(token string) func(*http.Request) (string, error) {
+	return func(r *http.Request) (string, error) {
+		switch _, given := bearer.Token(r); {
+		case !given:
+			return "", nil
+		case !bearer.Matches(r, token):
+			return "", errors.New("wrong token")
+		}
+		return "operator", nil
+	}
+}
+
+func openSpeech(s config.Speech, main config.Model) (transcriber model.Transcriber, speaker model.Speaker, err error) {
+	open := func(m config.Model, build func(name string, options model.Config) error) error {
+		name, ok := strings.CutPrefix(m.Name, "openai:")
+		if m.Name == "" {
+			return nil
+		} else if !ok {
+			return fmt.Errorf("%q is not openai:NAME; give a url for any server that copies OpenAI's API", m.Name)
+		}
+		options, err := modelConfig(m.Beside(main))
+		if err != nil {
+			return err
+		}
+		return build(name, options)
+	}
+	err = cmp.Or(open(s.Transcriber, func(name string, options model.Config) error {
+		opened := openai.NewTranscriber(name, options)
+		transcriber = opened
+		return opened.Check()
+	}), open(s.Speaker, func(name string, options model.Config) error {
+		opened := openai.NewSpeaker(name, cmp.Or(s.Voice, "alloy"), options)
+		speaker = opened
+		return opened.Check()
+	}))
+	return transcriber, speaker, err
+}
