@@ -41,7 +41,7 @@ func TestACallInterceptorCannotLeakChangeOrRepeat(t *testing.T) {
 		ran  int
 		wrap func(context.Context, tool.Call, tool.Func) (tool.Result, error)
 	}{
-		"withheld: an interceptor panicked": {1, func(ctx context.Context, c tool.Call, next tool.Func) (tool.Result, error) {
+		"withheld: an interceptor failed": {1, func(ctx context.Context, c tool.Call, next tool.Func) (tool.Result, error) {
 			_, _ = next(ctx, c)
 			panic("oops")
 		}},

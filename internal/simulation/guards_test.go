@@ -18,7 +18,7 @@ var breakGuards = flag.Bool("guards", false, "build the runtime without each of 
 // Each guard is a piece of the runtime's source, and what breaks it.
 var guards = []struct{ name, file, sound, broken string }{
 	{"a crashed write is put to a person", "vet.go", "c.running && !it.tool.ReadOnly && !it.tool.Idempotent", "false"},
-	{"a write waits for its approval", "vet.go", "!r.approved(ctx, c, j) && ", "false && "},
+	{"a write waits for its approval", "approve.go", "c.shown == nil && verdict == tool.Runs", "true"},
 	{"a start is durable before the effect", "perform.go", "committing := time.Now()\n\tif err := r.commit(); err != nil {", "committing := time.Now()\n\tif err := error(nil); err != nil {"},
 	{"a frozen node checks its lease", "turn.go", "time.Since(known) < ttl/4", "true"},
 	{"only an idempotent write is retried", "perform.go", "!t.Idempotent || !errors.Is", "!errors.Is"},
