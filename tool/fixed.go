@@ -62,7 +62,7 @@ func fixArguments(t *Tool, values map[string]jsontext.Value) {
 			return Result{}, err
 		}
 		result, err := inner.Run(ctx, f.complete(call))
-		result.Value = jsonptr.MapStrings(result.Value, f.secrets.Bytes)
+		result.Value = f.secrets.JSON(result.Value)
 		result.Note = f.secrets.String(result.Note)
 		return result, f.secrets.Error(err)
 	}

@@ -39,7 +39,7 @@ type Rule struct {
 	// change. A tool without such an argument is left alone.
 	Fixed map[string]jsontext.Value `json:"fixed,omitzero"`
 	// Redact names fields whose values are masked in results and errors, at any
-	// depth and in JSON inside text. "card.number" asks for a certain parent.
+	// depth and inside text. "card.number" asks for a certain parent.
 	Redact Patterns `json:"redact,omitzero"`
 }
 
@@ -162,7 +162,7 @@ func (p Policy) govern(t *Tool) {
 		fixArguments(t, fixed)
 	}
 	if len(hidden) > 0 {
-		t.Run = newRedactor(hidden).wrap(t.Run)
+		t.Run = redacting(t.Run, hidden)
 	}
 	if t.Permission == Deny {
 		t.Run = func(context.Context, Call) (Result, error) {

@@ -11,6 +11,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/internal/yamljson"
 	"github.com/errand/errand/tool"
 )
@@ -204,11 +206,15 @@ func TestRedaction(t *testing.T) {
 		`{"number":1,"card":[{"number":2}],"card.number":3}`:      `{"number":1,"card":[{"number":"[redacted]"}],"card.number":"[redacted]"}`,
 		`{"card":"{\"number\":2}"}`:                               `{"card":"{\"number\":\"[redacted]\"}"}`,
 		`"a {b} c {\"ssn\": 1} d {\"ssn\":2,\"cut"`:               `"a {b} c {\"ssn\": \"[redacted]\"} d {\"ssn\":\"[redacted]\",\"cut"`,
-		`"{\"ssn\":\"123-4"`:                                      `"{\"ssn\":[redacted]"`,
+		`"{\"ssn\":\"123-4"`:                                      `"{\"ssn\": ` + redact.Withheld + `"`,
+		`"{\"score\":NaN,\"ssn\":\"1\"}"`:                         `"{\"score\":NaN,\"ssn\":\"[redacted]\"}"`,
+		`{"score":NaN,"ssn":"1"}`:                                 `{"score":NaN,"ssn":"[redacted]"}`,
 	} {
 		got, _ := redacting(t, tool.Result{Value: jsontext.Value(value), Failed: true}, nil)
 		equal(t, string(got.Value), want)
 	}
+	got, _ := redacting(t, tool.Result{Files: []event.Attachment{{MediaType: "application/octet-stream", Data: []byte("id,ssn\n1,2\n")}}}, nil)
+	equal(t, string(got.Files[0].Data), "id,ssn\n1,[redacted]\n")
 	_, err := redacting(t, tool.Result{}, fmt.Errorf(`%w: {"ssn":"123"}`, tool.ErrUnknownOutcome))
 	equal(t, err.Error(), `the outcome is unknown: {"ssn":"[redacted]"}`)
 	equal(t, errors.Is(err, tool.ErrUnknownOutcome), true)

@@ -12,7 +12,8 @@ import (
 // A form is one way to write a secret. Whoever repeats it may escape any of its
 // characters but letters and digits, each in a way of its own.
 type form struct {
-	text string
+	text   string
+	rarity rarity
 	// anchor is its longest run of letters and digits.
 	anchor  string
 	pattern func() *regexp.Regexp
@@ -23,27 +24,61 @@ func isPlain(c rune) bool {
 }
 
 func newForm(text string) form {
-	f := form{text: text}
+	f := form{text: text, rarity: rarityOf(text)}
 	for run := range strings.FieldsFuncSeq(text, func(c rune) bool { return !isPlain(c) }) {
 		if len(run) > len(f.anchor) {
 			f.anchor = run
 		}
 	}
-	f.pattern = sync.OnceValue(func() *regexp.Regexp {
-		var pattern strings.Builder
-		for _, c := range text {
-			pattern.WriteString(spellings(c))
-		}
-		return regexp.MustCompile(pattern.String())
-	})
+	f.pattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(anySpelling(text)) })
 	return f
 }
 
+// next returns the bounds of the form's first occurrence in text, or nil.
+func (f form) next(text string) []int {
+	if f.anchor != f.text {
+		return f.pattern().FindStringIndex(text)
+	}
+	if i := strings.Index(text, f.text); i >= 0 {
+		return []int{i, i + len(f.text)}
+	}
+	return nil
+}
+
+// mask hides the occurrences of the form that are not part of something else.
 func (f form) mask(text string) string {
-	if text = strings.ReplaceAll(text, f.text, Mask); f.anchor == f.text || !strings.Contains(text, f.anchor) {
+	if !strings.Contains(text, f.anchor) {
 		return text
 	}
-	return f.pattern().ReplaceAllLiteralString(text, Mask)
+	var out strings.Builder
+	copied := 0
+	for from := 0; from < len(text); {
+		found := f.next(text[from:])
+		if found == nil {
+			break
+		}
+		start, end := from+found[0], from+found[1]
+		if !f.rarity.standsAlone(text[:start], text[start:end], text[end:]) {
+			from = end
+			continue
+		}
+		out.WriteString(text[copied:start])
+		out.WriteString(Mask)
+		copied, from = end, end
+	}
+	if copied == 0 {
+		return text
+	}
+	return out.String() + text[copied:]
+}
+
+// anySpelling returns a pattern for text, however its characters are escaped.
+func anySpelling(text string) string {
+	var pattern strings.Builder
+	for _, c := range text {
+		pattern.WriteString(spellings(c))
+	}
+	return pattern.String()
 }
 
 // More ways in which some characters are written. A form's decoder turns a plus into a space.

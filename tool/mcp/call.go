@@ -14,7 +14,6 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/errand/errand/event"
-	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/tool"
 )
 
@@ -62,7 +61,7 @@ func (r *remote) run(ctx context.Context, name string, call tool.Call) (tool.Res
 		return tool.Result{}, r.explain(err)
 	}
 	out := fromMCP(result)
-	out.Value = jsonptr.MapStrings(out.Value, r.secrets.Bytes)
+	out.Value = r.secrets.JSON(out.Value)
 	return out, nil
 }
 
