@@ -15,8 +15,8 @@ import (
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/store"
-	"github.com/errand/errand/tool/schema"
 )
 
 // ErrNotPending is returned for an answer to a request that was already

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/tool"
-	"github.com/errand/errand/tool/schema"
 )
 
 // verdict is the strictest that this agent, any above it, or an active skill gives a tool.

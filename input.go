@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/store"
-	"github.com/errand/errand/tool/schema"
 )
 
 // The largest inputs that a session takes.
@@ -175,7 +175,8 @@ func checkPublished(e event.Event) (event.Event, error) {
 			return nil, invalid("the message is over %d MiB: send it as a file", MaxText>>20)
 		}
 		if e.Schema, err = checkJSON("the answer's schema", e.Schema); err == nil && e.Schema != nil {
-			if _, err := schema.Compile(e.Schema); err != nil {
+			e.Schema = schema.Unwrap(e.Schema)
+			if _, err := schema.CompileStrict(e.Schema); err != nil {
 				return nil, invalid("the answer's schema is not valid: %w", err)
 			}
 		}

@@ -111,7 +111,6 @@ func TestA1toA4_ArgumentsAreReadAsMeant(t *testing.T) {
 		" \n":                         `{}`,
 		"```json\n{\"count\":7}\n```": `{"count":7}`,
 		`"{\"count\":7}"`:             `{"count":7}`,
-		`{"zip":null}`:                `{}`,
 		`{"count":"3","tags":"[\"a\"]","zip":"01234","note":"[1]"}`: `{"count":3,"tags":["a"],"zip":"01234","note":"[1]"}`,
 	} {
 		var l ledger

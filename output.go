@@ -7,8 +7,8 @@ import (
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/tool"
-	"github.com/errand/errand/tool/schema"
 )
 
 const answerAttempts = 3
@@ -19,7 +19,7 @@ func (r *run) finish() (rest Rest, done bool, err error) {
 	if r.Schema == nil || len(r.history) == 0 {
 		return Rest{}, true, nil
 	}
-	validator, err := schema.Compile(r.Schema)
+	validator, err := schema.CompileStrict(r.Schema)
 	if err != nil {
 		return Rest{}, false, err
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/pause"
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/tool"
-	"github.com/errand/errand/tool/schema"
 )
 
 // A job is a call that is cleared to run.

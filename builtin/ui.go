@@ -13,8 +13,8 @@ import (
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/tool"
-	"github.com/errand/errand/tool/schema"
 )
 
 // Component is a kind of rich reply that the model may show.
@@ -110,7 +110,7 @@ func UI(own ...Component) *tool.Tool {
 }
 
 func (c Component) checker() func(context.Context, jsontext.Value) (jsontext.Value, error) {
-	compile := sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(c.Schema) })
+	compile := sync.OnceValues(func() (*schema.Schema, error) { return schema.CompileStrict(c.Schema) })
 	return func(ctx context.Context, props jsontext.Value) (jsontext.Value, error) {
 		validator, err := compile()
 		if err != nil {

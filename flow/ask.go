@@ -14,7 +14,7 @@ import (
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/flow/intent"
 	"github.com/errand/errand/internal/jsonptr"
-	"github.com/errand/errand/tool/schema"
+	"github.com/errand/errand/internal/schema"
 )
 
 // Ask waits, at no cost, for a person to answer a question in words. They answer

@@ -14,7 +14,7 @@ import (
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/redact"
-	"github.com/errand/errand/tool/schema"
+	"github.com/errand/errand/internal/schema"
 )
 
 // fixing is a tool's schema without its fixed arguments, and where they go.
@@ -109,7 +109,7 @@ func newFixing(t *Tool, values map[string]jsontext.Value) (*fixing, error) {
 		if err != nil {
 			return nil, err
 		}
-		v := validator.Repair(values[field.Name])
+		v := validator.RepairWrite(values[field.Name], 0)
 		if problems := validator.Validate(v); problems != nil {
 			return nil, fmt.Errorf("the policy's fixed value for %s%s %s", field.Name, problems[0].Path, problems[0].Message)
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
-	"github.com/errand/errand/tool/schema"
+	"github.com/errand/errand/internal/schema"
 )
 
 // Field is one of a tool's arguments, at any depth.
@@ -36,6 +36,7 @@ type Form struct {
 	fixed      [][]string        // the paths of the arguments that the operator sets
 	parameters func() jsontext.Value
 	validator  func() (*schema.Schema, error)
+	nulls      nulls
 }
 
 // NewForm reads a tool's schema. The person's fields are its files, its secrets
@@ -49,7 +50,7 @@ func NewForm(t *Tool, personal func(t *Tool, f Field) bool) (*Form, error) {
 	if personal != nil {
 		pick = func(f Field) bool { return f.Kind != PlainField || personal(t, f) }
 	}
-	f := &Form{parts: schema.Split(raw, pick), fixed: t.pathsOfFixed()}
+	f := &Form{parts: schema.Split(raw, pick), fixed: t.pathsOfFixed(), nulls: nullsOf(t, raw)}
 	f.flat = schema.Flatten(f.parts.Model)
 	f.chooseAliases()
 	f.parameters = sync.OnceValue(func() jsontext.Value { return schema.Compact(f.aliased()) })
@@ -151,7 +152,7 @@ func (f *Form) FromModel(args jsontext.Value) jsontext.Value {
 	if err != nil {
 		return args // Check reports it
 	}
-	args, _ = withoutFixed(validator.Repair(args), f.fixed)
+	args, _ = withoutFixed(validator.RepairWrite(args, f.nulls.levels), f.fixed)
 	for _, field := range f.parts.Locate(validator, args) {
 		args = jsonptr.Delete(args, field.Pointer)
 	}
@@ -167,7 +168,7 @@ func (f *Form) Check(args jsontext.Value) []event.Problem {
 		return []event.Problem{{Message: "this tool cannot be used: " + err.Error()}}
 	}
 	args, problems := withoutFixed(args, f.fixed)
-	problems = append(problems, validator.Validate(args)...)
+	problems = append(problems, f.nulls.check(validator, args)...)
 	for i, p := range problems {
 		for key := range jsontext.Pointer(p.Path).Tokens() {
 			if alias, ok := f.aliases[key]; ok {

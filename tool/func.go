@@ -16,7 +16,7 @@ import (
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/redact"
-	"github.com/errand/errand/tool/schema"
+	"github.com/errand/errand/internal/schema"
 )
 
 // New makes a tool from a function that changes something, so each call waits
@@ -28,6 +28,8 @@ func New[In, Out any](name, description string, fn func(context.Context, In) (Ou
 		Name:        name,
 		Description: description,
 		Schema:      sync.OnceValues(argumentSchema[In]),
+		// Decoding null leaves a struct's field as it was.
+		nullIsAbsent: true,
 		Run: func(ctx context.Context, call Call) (Result, error) {
 			var in In
 			if err := decodeArguments(call, &in); err != nil {

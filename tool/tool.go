@@ -59,6 +59,8 @@ type Tool struct {
 	// fixedPaths says where the schema had those arguments. A dotted name alone
 	// does not tell that it passes through the keys of a map.
 	fixedPaths func() [][]string
+	// nullIsAbsent says that Run cannot tell a null field from one that is left out.
+	nullIsAbsent bool
 }
 
 // RiskClass returns Risk, or its default.

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/internal/testenv"
 	"github.com/errand/errand/internal/yamljson"
-	"github.com/errand/errand/tool/schema"
 )
 
 var update = flag.Bool("update", false, "rewrite errand.schema.json")

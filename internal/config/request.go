@@ -6,9 +6,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/internal/yamljson"
-	"github.com/errand/errand/tool/schema"
 )
 
 // Attachments returns the paths of --attach.
@@ -28,7 +28,7 @@ func (s *Settings) AnswerSchema() (jsontext.Value, error) {
 		return nil, fmt.Errorf("--schema: %s is not a JSON Schema, which is an object", s.Schema)
 	}
 	if err == nil {
-		_, err = schema.Compile(value)
+		_, err = schema.CompileStrict(value)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("--schema: %s: %w", s.Schema, err)

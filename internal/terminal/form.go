@@ -16,7 +16,7 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
-	"github.com/errand/errand/tool/schema"
+	"github.com/errand/errand/internal/schema"
 )
 
 var errCancelled = errors.New("cancelled")

@@ -12,10 +12,10 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/builtin"
 	"github.com/errand/errand/internal/config"
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/knowledge"
 	"github.com/errand/errand/skill"
 	"github.com/errand/errand/tool"
-	"github.com/errand/errand/tool/schema"
 )
 
 // addExtras gives an agent its built-in tools, signals, knowledge and skills.
@@ -78,7 +78,7 @@ func ownComponents(byName map[string]config.Component) (components []builtin.Com
 		if c.Schema.Kind() != '{' {
 			return nil, fmt.Errorf("components.%s: give the JSON Schema of its props under schema", name)
 		}
-		if err := schema.Verify(c.Schema); err != nil {
+		if _, err := schema.CompileStrict(c.Schema); err != nil {
 			return nil, fmt.Errorf("components.%s.schema: %w", name, err)
 		}
 		components = append(components, builtin.Component{Name: name, Description: c.Description, Schema: c.Schema})

@@ -16,10 +16,10 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/config"
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/internal/testenv"
 	"github.com/errand/errand/internal/yamljson"
 	"github.com/errand/errand/tool"
-	"github.com/errand/errand/tool/schema"
 )
 
 // converse returns what a flow shows for some inputs. Its tool gives back its arguments.

@@ -11,9 +11,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/internal/tokens"
 	"github.com/errand/errand/tool"
-	"github.com/errand/errand/tool/schema"
 )
 
 // Report is what was found about one tool.

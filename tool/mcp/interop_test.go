@@ -14,10 +14,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/internal/testenv"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/mcp"
-	"github.com/errand/errand/tool/schema"
 )
 
 // official starts one of the reference servers, and checks that each of its

@@ -19,9 +19,9 @@ import (
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/bearer"
 	"github.com/errand/errand/internal/result"
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
-	"github.com/errand/errand/tool/schema"
 )
 
 // ServerConfig adjusts a [Server]. Its zero value works.

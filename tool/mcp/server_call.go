@@ -20,8 +20,8 @@ import (
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/result"
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/tool"
-	"github.com/errand/errand/tool/schema"
 )
 
 // answerKey names the one input request in a result that asks the user.

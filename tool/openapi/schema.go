@@ -178,6 +178,9 @@ func (w *schemaWriter) body(b *body) object {
 		if len(schema) == 0 && (b.encoding == asForm || b.encoding == asMultipart) {
 			schema.set("type", jsonptr.Quote("object"))
 		}
+		if name := mediaType(b.mediaType); strings.HasSuffix(name, "merge-patch+json") {
+			schema.set("contentMediaType", jsonptr.Quote(name)) // which lets a field be null
+		}
 		return schema
 	}
 	var properties object

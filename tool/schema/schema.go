@@ -1,121 +1,32 @@
-// Package schema checks and repairs JSON against a JSON Schema, derives schemas
-// from Go types, and prepares them for a model. Numbers keep their digits.
+// Package schema derives JSON Schemas from Go types, checks values against them,
+// and prepares them for a model. Numbers keep their digits.
 package schema
 
 import (
-	stdjson "encoding/json"
-	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
-
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/errand/errand/internal/schema"
 )
 
-// Schema is a compiled JSON Schema. It is safe for concurrent use.
-type Schema struct{ root *jsonschema.Schema }
-
-// Compile prepares a self-contained schema. It never loads a file or a URL.
-//
-// It takes schemas as vendors write them: the forms of OpenAPI 3.0 and of older
-// drafts are understood, and a malformed keyword, a format, or a pattern that Go
-// cannot compile is left for the API to enforce. So is the choice between oneOf
-// branches that overlap.
-func Compile(raw jsontext.Value) (*Schema, error) {
-	standard, err := standardize(raw)
-	if err != nil {
-		return nil, err
-	}
-	const location = "errand:///schema"
-	c := jsonschema.NewCompiler()
-	c.UseLoader(jsonschema.SchemeURLLoader{})
-	if err := c.AddResource(location, standard); err != nil {
-		return nil, err
-	}
-	root, err := c.Compile(location)
-	if err != nil {
-		return nil, fmt.Errorf("the schema is not valid: %w", err)
-	}
-	return &Schema{root}, nil
+// Describer is a type that supplies its own schema, such as an enumeration.
+// The method is called on the zero value.
+type Describer interface {
+	JSONSchema() jsontext.Value
 }
 
-// Verify reports what would stop [Compile], at a fraction of its cost.
-func Verify(raw jsontext.Value) error {
-	_, err := standardize(raw)
-	return err
-}
+// For derives a schema from a Go type, as encoding/json would read it. A field
+// is required unless it is tagged omitempty or omitzero, and its "jsonschema"
+// tag is its description. A recursive type must be a [Describer].
+func For[T any]() (jsontext.Value, error) { return schema.For[T]() }
 
-func goPattern(pattern string) bool {
-	_, err := regexp.Compile(pattern)
-	return err == nil
-}
+// Compact returns a schema as a model sees it: every argument and constraint in
+// few tokens.
+func Compact(raw jsontext.Value) jsontext.Value { return schema.Compact(raw) }
 
-// tree decodes JSON into the form that the validator reads.
-type tree struct{ value any }
+// Schema is a compiled JSON Schema, safe for concurrent use. Its Validate method
+// lists what is wrong with a value, and Repair mends a model's slips.
+type Schema = schema.Schema
 
-func (t *tree) UnmarshalJSONFrom(d *jsontext.Decoder) (err error) {
-	t.value, err = readTree(d)
-	return err
-}
-
-// hugeNumberError holds the pointer to a number that is out of range.
-type hugeNumberError string
-
-func (e hugeNumberError) Error() string { return "the number at " + string(e) + " is out of range" }
-
-func readTree(d *jsontext.Decoder) (any, error) {
-	token, err := d.ReadToken()
-	if err != nil {
-		return nil, err
-	}
-	switch token.Kind() {
-	case '{':
-		object := map[string]any{}
-		for d.PeekKind() != '}' {
-			if token, err = d.ReadToken(); err != nil {
-				return nil, err
-			}
-			key := token.String()
-			if object[key], err = readTree(d); err != nil {
-				return nil, err
-			}
-		}
-		_, err = d.ReadToken()
-		return object, err
-	case '[':
-		array := []any{}
-		for d.PeekKind() != ']' {
-			item, err := readTree(d)
-			if err != nil {
-				return nil, err
-			}
-			array = append(array, item)
-		}
-		_, err = d.ReadToken()
-		return array, err
-	case '0':
-		digits := token.String()
-		if hugeNumber(digits) {
-			return nil, hugeNumberError(d.StackPointer())
-		}
-		return stdjson.Number(digits), nil
-	case '"':
-		return token.String(), nil
-	case 'n':
-		return nil, nil
-	default:
-		return token.Bool(), nil
-	}
-}
-
-// hugeNumber reports whether exact arithmetic on a number would be costly.
-func hugeNumber(digits string) bool {
-	const limit = 1000
-	if i := strings.IndexAny(digits, "eE"); i >= 0 {
-		if exponent, err := strconv.Atoi(digits[i+1:]); err != nil || exponent > limit || exponent < -limit {
-			return true
-		}
-	}
-	return len(digits) > limit
-}
+// Compile prepares a tool's schema as errand does: what is malformed in it is
+// left for the API to enforce. It never loads a file or a URL.
+func Compile(raw jsontext.Value) (*Schema, error) { return schema.Compile(raw) }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/errand/errand/tool/schema"
+	"github.com/errand/errand/internal/schema"
 )
 
 func mustCompile(t testing.TB, raw string) *schema.Schema {
@@ -66,7 +66,7 @@ func TestValidate(t *testing.T) {
 	}
 }
 
-func TestO8_PatternThatGoCannotCompileIsLeftToTheAPI(t *testing.T) {
+func TestPatternThatGoCannotCompileIsLeftToTheAPI(t *testing.T) {
 	s := mustCompile(t, `{"properties":{"a":{"pattern":"^(?!tmp)[a-z]+$","maxLength":3}},"patternProperties":{"^(?!a)":{}},"additionalProperties":false}`)
 	if got := problemsOf(s, `{"a":"tmpx","z":1}`); got != "/a must have 3 or fewer characters" {
 		t.Error(got)
@@ -96,7 +96,7 @@ func TestCompileLoadsNothing(t *testing.T) {
 	mustCompile(t, fmt.Sprintf(`{"$schema":%q}`, server.URL))
 }
 
-func TestA3_A4_Repair(t *testing.T) {
+func TestRepairMendsSlips(t *testing.T) {
 	const flat = `{"type":"object","required":["id"],"properties":{"id":{"type":"integer"},"count":{"type":"integer"},"tags":{"type":"array","items":{"type":"string"}},
 		"zip":{"type":"string"},"note":{"type":["string","null"]},"level":{"enum":[1,2]},"price":{"type":"number"},"next":{"$ref":"#"}}}`
 	for _, c := range []struct{ schema, value, want string }{
@@ -176,15 +176,4 @@ func FuzzSchema(f *testing.F) {
 		}
 		parts.Locate(open, v)
 	})
-}
-
-func Example() {
-	s, err := schema.Compile(jsontext.Value(`{"properties":{"count":{"type":"integer"}},"required":["sku"]}`))
-	if err != nil {
-		fmt.Println(err)
-		return
-	}
-	args := s.Repair(jsontext.Value(`{"count":"3"}`))
-	fmt.Println(args, s.Validate(args))
-	// Output: {"count":3} [{/sku is required}]
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
-	"github.com/errand/errand/tool/schema"
+	"github.com/errand/errand/internal/schema"
 )
 
 func compact(raw string) string { return string(schema.Compact(jsontext.Value(raw))) }

@@ -165,6 +165,8 @@ func rule(k jsonschema.ErrorKind) string {
 		return fmt.Sprintf("must have %d or fewer fields", k.Want)
 	case *kind.UniqueItems:
 		return fmt.Sprintf("must not repeat an item (%d and %d are equal)", k.Duplicates[0], k.Duplicates[1])
+	case *kind.Format:
+		return "must have the format " + k.Want
 	case *kind.Pattern:
 		return "must match " + k.Want
 	case *kind.FalseSchema, *kind.Not:

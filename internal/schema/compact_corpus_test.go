@@ -8,9 +8,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/internal/testenv"
 	"github.com/errand/errand/tool/openapi"
-	"github.com/errand/errand/tool/schema"
 )
 
 // facts lists the arguments of a schema, four levels deep, with their constraints.

@@ -4,6 +4,7 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -20,9 +21,12 @@ type standardizer struct {
 	names map[string]string // of each reference's target in defs
 	defs  map[string]any
 	err   error
+	// strict keeps oneOf as it is, and makes an error of whatever would be dropped.
+	strict bool
+	path   []string // of the keyword being read
 }
 
-func standardize(raw jsontext.Value) (any, error) {
+func standardize(raw jsontext.Value, strict bool) (any, error) {
 	var t tree
 	if err := json.Unmarshal(raw, &t, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)); err != nil {
 		return nil, fmt.Errorf("the schema is not valid JSON: %w", err)
@@ -35,10 +39,13 @@ func standardize(raw jsontext.Value) (any, error) {
 	if !ok {
 		return nil, errors.New("the schema is not a JSON object")
 	}
-	s := standardizer{doc: doc, names: map[string]string{}, defs: map[string]any{}}
+	s := standardizer{doc: doc, names: map[string]string{}, defs: map[string]any{}, strict: strict}
 	out := s.object(root)
 	if len(s.defs) > 0 {
 		out["$defs"] = s.defs
+	}
+	if strict && s.err == nil && len(root) > 0 && len(out) == 0 {
+		s.err = errors.New(`it has no rule, so it would take any value: describe the value with "type" and "properties"`)
 	}
 	return out, s.err
 }
@@ -47,18 +54,27 @@ func (s *standardizer) schema(in any) any {
 	if object, ok := in.(map[string]any); ok {
 		return s.object(object)
 	}
+	if _, isBool := in.(bool); !isBool {
+		s.refuse(`must be a schema, such as {"type":"string"}`)
+	}
 	return in != false
 }
 
 func (s *standardizer) object(in map[string]any) map[string]any {
 	out := map[string]any{}
-	for keyword, v := range in {
-		if v, ok := s.keyword(keyword, v); ok {
+	for _, keyword := range slices.Sorted(maps.Keys(in)) { // so that the error is always the same
+		s.path = append(s.path, keyword)
+		if v, ok := s.keyword(keyword, in[keyword]); ok {
 			out[keyword] = v
+		} else if s.strict {
+			s.refuse(whyDropped(in, keyword))
 		}
+		s.path = s.path[:len(s.path)-1]
 	}
 	if tuple, ok := in["items"].([]any); ok {
-		out["items"] = s.schema(in["additionalItems"])
+		if rest, given := in["additionalItems"]; given {
+			out["items"] = s.schema(rest)
+		}
 		if len(tuple) > 0 {
 			out["prefixItems"] = s.list(tuple)
 		}
@@ -72,7 +88,7 @@ func (s *standardizer) object(in map[string]any) map[string]any {
 	if patterns, _ := in["patternProperties"].(map[string]any); len(patterns) > 0 && len(out["patternProperties"].(map[string]any)) < len(patterns) {
 		delete(out, "additionalProperties") // it would refuse the keys of the pattern that was dropped
 	}
-	if branches, ok := out["oneOf"].([]any); ok && out["anyOf"] == nil && slices.ContainsFunc(branches, describesValue) {
+	if branches, ok := out["oneOf"].([]any); ok && !s.strict && out["anyOf"] == nil && slices.ContainsFunc(branches, describesValue) {
 		out["anyOf"] = branches
 		delete(out, "oneOf")
 	}
@@ -119,13 +135,15 @@ func (s *standardizer) keyword(name string, v any) (any, bool) {
 	case "enum":
 		return v, len(list) > 0
 	case "$comment":
-		return v, isText
+		return v, isText && !s.strict // which is no rule, but marks a person's field
+	case "format":
+		return v, isText && s.strict
 	case "pattern":
 		return v, isText && goPattern(text)
 	case "uniqueItems":
 		return v, v == true
 	case "required":
-		return distinctStrings(list), isList
+		return s.fieldNames(v), isList
 	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum":
 		_, ok := v.(stdjson.Number)
 		return v, ok
@@ -138,8 +156,9 @@ func (s *standardizer) keyword(name string, v any) (any, bool) {
 		_, err := strconv.ParseUint(string(n), 10, 31)
 		return v, err == nil
 	case "not", "if", "then", "else", "items", "contains", "propertyNames", "additionalProperties", "unevaluatedProperties", "unevaluatedItems":
-		_, isBool := v.(bool)
-		return s.schema(v), isObject || isBool
+		if _, isBool := v.(bool); isObject || isBool {
+			return s.schema(v), true
+		}
 	case "allOf", "anyOf", "oneOf", "prefixItems":
 		return s.list(list), len(list) > 0
 	case "properties", "patternProperties", "dependentSchemas", "dependentRequired", "dependencies":
@@ -151,22 +170,36 @@ func (s *standardizer) keyword(name string, v any) (any, bool) {
 func (s *standardizer) list(in []any) []any {
 	out := make([]any, len(in))
 	for i, v := range in {
+		s.path = append(s.path, strconv.Itoa(i))
 		out[i] = s.schema(v)
+		s.path = s.path[:len(s.path)-1]
 	}
 	return out
 }
 
 func (s *standardizer) named(keyword string, in map[string]any) map[string]any {
 	out := make(map[string]any, len(in))
-	for name, v := range in {
-		switch list, isList := v.([]any); {
+	for _, name := range slices.Sorted(maps.Keys(in)) {
+		s.path = append(s.path, name)
+		switch _, isList := in[name].([]any); {
 		case keyword == "dependentRequired", keyword == "dependencies" && isList:
-			out[name] = distinctStrings(list)
-		case keyword != "patternProperties" || goPattern(name):
-			out[name] = s.schema(v)
+			out[name] = s.fieldNames(in[name])
+		case keyword == "patternProperties" && !goPattern(name):
+			s.refuse(wanted["pattern"])
+		default:
+			out[name] = s.schema(in[name])
 		}
+		s.path = s.path[:len(s.path)-1]
 	}
 	return out
+}
+
+func (s *standardizer) fieldNames(in any) []any {
+	list, isList := in.([]any)
+	if !isList || slices.ContainsFunc(list, func(v any) bool { _, isText := v.(string); return !isText }) {
+		s.refuse("must be a list of the names of fields")
+	}
+	return distinctStrings(list)
 }
 
 // reference moves a reference's target among the definitions, where rewriting
@@ -180,7 +213,10 @@ func (s *standardizer) reference(ref string) string {
 		if !ok {
 			s.err = fmt.Errorf("the schema refers to %q, which it does not contain", ref)
 		}
+		outer := s.path
+		s.path = strings.Split(ref, "/")[1:]
 		s.defs[name] = s.schema(target)
+		s.path = outer
 	}
 	return "#/$defs/" + name
 }
