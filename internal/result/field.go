@@ -126,7 +126,7 @@ func (f *field) addLeaf(v jsontext.Value, about *topic) {
 	f.sum = crc32.Update(f.sum, crc32.IEEETable, v)
 	cost := tokens.Estimate(v)
 	switch {
-	case v[0] == 'n' || len(v) == 2 && (v[0] == '"' || isContainer(v)):
+	case isBlank(v):
 		f.blanks++
 	case v[0] != '"':
 		cost++ // a string's quotes share a token with the comma

@@ -1,8 +1,8 @@
 package result
 
 import (
-	"bytes"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -91,57 +91,109 @@ func (l list) describe() string {
 type page struct {
 	items           []item
 	matching, total int
+	// filter and order say how the items were chosen and sorted, if they were.
+	filter, order string
 }
 
 // page returns up to limit items that match, in order, from q.Offset on. It holds
 // no more items than it must, however long the list is.
 func (l list) page(q Query, limit int) (p page, err error) {
-	var by *order
+	keep, err := l.filter(q)
+	if err != nil {
+		return p, err
+	}
+	p.filter = keep.words
+	var by order
 	if q.Sort != "" {
-		if by, err = l.order(q); err != nil {
+		if by, err = l.order(q, keep); err != nil {
 			return p, err
 		}
-	}
-	match, end := strings.ToLower(q.Match), min(q.Offset, len(l.raw))+limit
-	for key, v := range jsonptr.Children(l.raw) {
-		if p.total++; l.raw[0] == '[' {
-			key = ""
+		p.order = fmt.Sprintf("by %s %s", q.Sort, by.scale)
+		if by.path == "" {
+			p.order = "by their own values " + by.scale.String()
 		}
-		it := item{key: key, value: v}
-		if match != "" && !it.contains(match) {
+	}
+	end := min(q.Offset, len(l.raw)) + limit
+	for it := range l.items() {
+		p.total++
+		if !keep.takes(it) {
 			continue
 		}
-		if p.matching++; by != nil {
-			it.rank = by.rank(v)
-			if p.items = append(p.items, it); len(p.items) > 2*end {
-				p.items = by.sorted(p.items)[:end]
-			}
+		p.matching++
+		if q.Sort != "" {
+			it.rank = by.first(it.value)
+			p.items = append(p.items, it)
 		} else if q.Offset < p.matching && p.matching <= end {
 			p.items = append(p.items, it)
+		}
+		if len(p.items) > 2*end {
+			p.items = by.sorted(p.items)[:end]
 		}
 	}
 	if q.Offset > 0 && q.Offset >= p.matching {
 		return p, fmt.Errorf("offset %d is past the end: there are %d items", q.Offset, p.matching)
 	}
-	if by != nil {
+	if q.Sort != "" {
 		p.items = by.sorted(p.items)[q.Offset:min(end, len(p.items))]
 	}
 	return p, nil
 }
 
-func (l list) order(q Query) (*order, error) {
-	name := sortPath(q.Sort)
-	path, ok := l.resolve(name, q.Pointer)
-	path, inList := strings.CutPrefix(path, l.itemPath())
-	if !ok || !inList {
-		for _, v := range jsonptr.Children(l.raw) {
-			if isContainer(v) {
-				return nil, fmt.Errorf("cannot sort by %q: this part %s", name, l.describe())
+func (l list) items() iter.Seq[item] {
+	return func(yield func(item) bool) {
+		for key, v := range jsonptr.Children(l.raw) {
+			if l.raw[0] == '[' {
+				key = ""
+			}
+			if !yield(item{key: key, value: v}) {
+				return
 			}
 		}
-		path = "" // plain values sort by themselves
 	}
-	return &order{path, strings.HasPrefix(q.Sort, "-") || strings.HasSuffix(strings.ToLower(q.Sort), " desc")}, nil
+}
+
+// field returns the path, within an item, of a field that a model has named.
+func (l list) field(name, pointer string) (string, bool) {
+	if path, ok := l.resolve(name, pointer); ok && strings.HasPrefix(path, l.itemPath()) {
+		return path[len(l.itemPath()):], true
+	}
+	// A field beside the list may have the same name as that of its items.
+	_, ok := l.resolve(l.itemPath()+name, pointer)
+	return name, ok
+}
+
+// values yields what the items that keep takes hold at a path.
+func (l list) values(path string, keep filter) iter.Seq[jsontext.Value] {
+	return func(yield func(jsontext.Value) bool) {
+		for it := range l.items() {
+			if !keep.takes(it) {
+				continue
+			}
+			for v := range valuesAt(it.value, path) {
+				if !yield(v) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (l list) order(q Query, keep filter) (by order, err error) {
+	name, descending := parseSort(q.Sort)
+	path, ok := l.field(name, q.Pointer)
+	if !ok {
+		path = "" // plain values sort by themselves
+		for it := range l.items() {
+			if isContainer(it.value) {
+				return by, fmt.Errorf("cannot sort by %q: this part %s", name, l.describe())
+			}
+		}
+	}
+	by = order{path: path, descending: descending}
+	if by.scale, err = scaleOf(l.values(path, keep)); err != nil {
+		return by, fmt.Errorf("cannot sort by %q: %w. Narrow the list with match, or read the field and compare", name, err)
+	}
+	return by, nil
 }
 
 // with returns the value with only these items in its list.
@@ -158,29 +210,4 @@ func (l list) with(items []item) jsontext.Value {
 		out = append(out, it.value...)
 	}
 	return append(out, l.within[start+len(l.raw)-1:]...)
-}
-
-// contains reports whether an item's key or one of its values holds match, which
-// is in lower case, either as text or as JSON such as "state":"open".
-func (it item) contains(match string) bool {
-	lower := bytes.ToLower(it.value)
-	escaped := quote(match)
-	if strings.Contains(strings.ToLower(it.key), match) || strings.Contains(match, `":`) && bytes.Contains(lower, []byte(strings.ReplaceAll(match, `": `, `":`))) {
-		return true
-	}
-	if !bytes.Contains(lower, []byte(escaped[1:len(escaped)-1])) {
-		return false
-	}
-	// The name of a field, which every item has, is no match.
-	d := jsontext.NewDecoder(bytes.NewBuffer(lower), jsontext.AllowDuplicateNames(true))
-	for {
-		token, err := d.ReadToken()
-		if err != nil {
-			return false
-		}
-		kind, length := d.StackIndex(d.StackDepth())
-		if isName := kind == '{' && length%2 == 1; !isName && strings.Contains(token.String(), match) {
-			return true
-		}
-	}
 }

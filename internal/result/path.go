@@ -1,6 +1,7 @@
 package result
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -35,6 +36,30 @@ func visit(value jsontext.Value, path string, depth int, yield func(jsontext.Val
 		}
 	}
 	return true
+}
+
+// valuesAt yields an item's values at a dotted path, and the items of those that
+// are arrays. Null and "" are no values.
+func valuesAt(item jsontext.Value, path string) iter.Seq[jsontext.Value] {
+	return func(yield func(jsontext.Value) bool) {
+		one := func(v jsontext.Value) bool { return isBlank(v) || yield(v) }
+		visit(item, path, 0, func(v jsontext.Value) bool {
+			if v[0] != '[' {
+				return one(v)
+			}
+			for _, each := range jsonptr.Children(v) {
+				if !one(each) {
+					return false
+				}
+			}
+			return true
+		})
+	}
+}
+
+// isBlank reports whether v is null, "", [] or {}.
+func isBlank(v jsontext.Value) bool {
+	return v[0] == 'n' || len(v) == 2 && (v[0] == '"' || isContainer(v))
 }
 
 // project keeps only the values at paths, or everything if there are none.

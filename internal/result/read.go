@@ -1,6 +1,7 @@
 package result
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -21,10 +22,10 @@ const (
 	ReadSchema      = `{"type":"object","properties":{` +
 		`"call":{"type":"string","description":"The call's id"},` +
 		`"pointer":{"type":"string","description":"JSON Pointer, as in /items/0"},` +
-		`"match":{"type":"string","description":"Keep items that contain this text"},` +
+		`"match":{"type":"string","description":"Text, or field=value (also != < > ~)"},` +
 		`"fields":{"type":"array","items":{"type":"string"},"description":"Dotted paths, which pass through arrays"},` +
 		`"sort":{"type":"string","description":"A field; -field for largest first"},` +
-		`"offset":{"type":"integer"},"limit":{"type":"integer"}},"required":["call"]}`
+		`"offset":{"type":"integer"},"limit":{"type":"integer"}},"required":["call"],"additionalProperties":false}`
 )
 
 // Sizes in tokens.
@@ -69,23 +70,45 @@ func Read(value jsontext.Value, q Query, budget int) (string, error) {
 
 	value, text := normalize(value)
 	if value == nil {
-		if value = embedded(text); value == nil {
-			if strings.Trim(q.Pointer, "/") != "" {
-				return "", errors.New("this result is text, so it has no parts to point at: use offset or match")
-			}
-			return readText(text, q, budget)
-		}
+		value = embedded(text)
+	}
+	if value == nil {
+		value = jsonptr.Quote(text)
 	}
 	part, err := locate(value, q.Pointer)
-	switch {
-	case err != nil:
+	if err != nil {
+		// The pointer may lead to the original of a decoded text.
+		parent, asked := strings.CutSuffix(q.Pointer, originalPointer)
+		if part, _ := locate(value, parent); asked && part.Kind() == '"' {
+			return readText(jsonptr.Text(part), q, budget)
+		}
 		return "", err
-	case part[0] == '"':
-		return readText(unquote(part), q, budget)
-	case !isContainer(part) || len(part) == 2:
-		return fit(string(part), budget), nil
 	}
-	return readJSON(part, q, budget)
+	heading := ""
+	if decoded, changed := decodeBase64(value); changed {
+		encoded := part
+		if part, _ = locate(decoded, q.Pointer); !bytes.Equal(part, encoded) {
+			heading = base64Notice
+		}
+	}
+	page, err := readPart(part, q, budget-tokens.Estimate(heading))
+	return heading + page, err
+}
+
+func readPart(part jsontext.Value, q Query, budget int) (string, error) {
+	switch {
+	case part[0] == '"':
+		text := strings.TrimPrefix(jsonptr.Text(part), base64Mark)
+		if rows := records(text, q); rows != nil {
+			return readPart(rows, q, budget)
+		}
+		return readText(text, q, budget)
+	case isContainer(part) && len(part) > 2:
+		return readJSON(part, q, budget)
+	case !isContainer(part) && (q.Match != "" || q.Sort != "" || len(q.Fields) > 0 || q.Offset > 0):
+		return "", fmt.Errorf("this part is the one value %s, so match, fields, sort and offset do not apply", fit(string(part), 30))
+	}
+	return fit(string(part), budget), nil
 }
 
 // locate follows a JSON Pointer or, as models often write, a dotted path.
@@ -124,6 +147,8 @@ func describe(value jsontext.Value) string {
 		}
 	}
 	switch {
+	case value[0] == '"':
+		return "is text, which has no parts: use offset, match, fields or sort"
 	case count == 0:
 		return "has no parts"
 	case value[0] == '[':
@@ -136,7 +161,9 @@ func describe(value jsontext.Value) string {
 
 // readJSON returns a page of an object or array.
 func readJSON(value jsontext.Value, q Query, budget int) (string, error) {
-	l := mainList(value, append([]string{sortPath(q.Sort)}, q.Fields...))
+	sorted, _ := parseSort(q.Sort)
+	matched, _, _ := splitCondition(q.Match)
+	l := mainList(value, append([]string{sorted, matched}, q.Fields...))
 	var fields, unknown []string
 	for _, name := range q.Fields {
 		if path, ok := l.resolve(name, q.Pointer); ok {
@@ -193,16 +220,16 @@ func whole(value jsontext.Value) string {
 
 // heading describes a page that is not simply the whole list.
 func (l list) heading(q Query, p page, notes []string) string {
-	if shown := len(p.items); shown < p.total || q.Sort != "" {
+	if shown := len(p.items); shown < p.total || q.Sort != "" || q.Match != "" {
 		note := fmt.Sprintf("%d of %d items", shown, p.matching)
 		if l.path != "" {
 			note += " in " + l.path
 		}
 		if q.Match != "" {
-			note += fmt.Sprintf(" that contain %q (of %d in all)", q.Match, p.total)
+			note += fmt.Sprintf(" %s (of %d in all)", p.filter, p.total)
 		}
 		if q.Sort != "" {
-			note += ", sorted by " + q.Sort
+			note += ", sorted " + p.order
 		}
 		if q.Offset > 0 {
 			note += fmt.Sprintf(", from offset %d", q.Offset)

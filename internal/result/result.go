@@ -51,10 +51,10 @@ func Shorten(value jsontext.Value, v View) string {
 	budget := max(cmp.Or(v.Budget, defaultBudget), leastBudget)
 	s := shortener{call: v.Call, usual: min(usualSize, budget), budget: budget}
 	small := min(wholeSize, budget)
-	if len(value) <= small*3/2 && isTidy(value) {
-		return string(value)
+	var text string
+	if len(value) > small*3/2 || !isTidy(value) {
+		value, text = normalize(value)
 	}
-	value, text := normalize(value)
 	if value == nil {
 		// Prose has no idle fields to drop, so more of it is let through.
 		if fits(text, min(2*small, budget)) {
@@ -64,10 +64,15 @@ func Shorten(value jsontext.Value, v View) string {
 			return s.text(text, newTopic(v.Request))
 		}
 	}
-	if fits([]byte(value), small) {
-		return string(value)
+	heading := ""
+	if decoded, changed := decodeBase64(value); changed {
+		value, heading = decoded, base64Notice
+		s.budget -= tokens.Estimate(heading)
 	}
-	return s.json(value, newTopic(v.Request))
+	if fits([]byte(value), small) {
+		return heading + string(value)
+	}
+	return heading + s.json(value, newTopic(v.Request))
 }
 
 // fits reports whether text is within budget, by its length where that settles it.
@@ -93,16 +98,6 @@ func normalize(raw jsontext.Value) (value jsontext.Value, text string) {
 		return nil, unquote(value)
 	}
 	return value, ""
-}
-
-// embedded returns the object or array that text spells, if it does. MCP
-// servers often send JSON in this way.
-func embedded(text string) jsontext.Value {
-	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
-		return nil
-	}
-	value, _ := normalize(jsontext.Value(text))
-	return value
 }
 
 func unquote(raw jsontext.Value) string {

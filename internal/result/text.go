@@ -2,6 +2,7 @@ package result
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -77,6 +78,9 @@ func (s shortener) text(text string, about *topic) string {
 
 // readText returns a page of text, or the passages around a match.
 func readText(text string, q Query, budget int) (string, error) {
+	if q.Sort != "" || len(q.Fields) > 0 {
+		return "", errors.New("this is text, not JSON, JSON lines or CSV with a header, so it cannot be sorted and has no fields: use match or offset")
+	}
 	total := utf8.RuneCountInString(text)
 	if q.Offset > 0 && q.Offset >= total {
 		return "", fmt.Errorf("offset %d is past the end: the text has %d characters", q.Offset, total)
