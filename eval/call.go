@@ -96,14 +96,15 @@ func (b *callBenchmark) try(ctx context.Context, s *Scenario, t *Trial, tape *re
 			defer release()
 		}
 	}
+	c := &conversation{bench: b, scenario: s, trial: t, tape: tape}
 	// The tape is innermost, so that the caller's interceptors run in a replay too.
-	interceptors := append(slices.Clone(b.Interceptors), tape.Interceptor(b.isLocal))
+	interceptors := append(slices.Clone(b.Interceptors), errand.Interceptor{Call: c.noteSecrets}, tape.Interceptor(b.isLocal))
 	if b.guarded() {
 		interceptors = append(interceptors, errand.Interceptor{Call: refuseWrites})
 	}
 	rt := errand.New(handler, errand.Config{Interceptors: interceptors})
 	const session = "trial"
-	c := conversation{bench: b, scenario: s, trial: t, tape: tape, session: rt.Session(session), log: newTranscript(rt, session)}
+	c.session, c.log = rt.Session(session), newTranscript(rt, session)
 	err := b.timed(ctx, t, c.hold)
 
 	// What was spent counts however the trial ended.
@@ -122,10 +123,10 @@ func (b *callBenchmark) try(ctx context.Context, s *Scenario, t *Trial, tape *re
 
 // isLocal picks the tools that a replay runs again: an agent's own, such as its plan.
 func (b *callBenchmark) isLocal(t *tool.Tool) bool {
-	return t.ReadOnly && t.Operation == "" && b.tools.standing[t.Name] != nil && b.tools.exact[t.Name] == nil
+	return t.ReadOnly && t.Operation == "" && b.tools.builtIn[t.Name] != nil && b.tools.exact[t.Name] == nil
 }
 
-var errBlocked = errors.New("the call was not sent: this benchmark may not change anything")
+var errBlocked = errand.Refuse("the call was not sent: this benchmark may not change anything")
 
 // refuseWrites stands behind every approval, and wraps sub-agents' calls too.
 func refuseWrites(next tool.Func) tool.Func {

@@ -273,3 +273,19 @@ func TestASessionBecomesAScenarioThatItsAgentPasses(t *testing.T) {
 		t.Error(verdict(trial))
 	}
 }
+
+func TestAResultMasksWhatIsNamedLikeASecret(t *testing.T) {
+	const token, password = "tok-0123456789", "hunter2-horse"
+	issue := tool.Read("issue", "Issue a token", func(context.Context, struct {
+		Password string `json:"password"`
+	}) (map[string]string, error) {
+		return map[string]string{"access_token": token, "padding": strings.Repeat("a ", 50_000)}, nil
+	})
+	cutInside := strings.Repeat("a ", 995) + token
+	agent := &errand.Agent{Model: script(`issue {"password":"`+password+`"}`, cutInside), Tools: tool.Set{issue}}
+	scenarios := parse(t, "- {text: Log in, expect: {call: issue, arguments: {password: other}}}")
+	saved := string(must(json.Marshal(must(eval.Call(t.Context(), agent, scenarios, eval.Config{})))))
+	if strings.Contains(saved, token[:6]) || strings.Contains(saved, password) || !strings.Contains(saved, "[redacted]") {
+		t.Errorf("a secret is in %.3000s", saved)
+	}
+}

@@ -14,10 +14,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/eval/internal/secrets"
 	"github.com/errand/errand/eval/replay"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/model"
+	"github.com/errand/errand/tool"
 )
 
 // A conversation plays the person's side of one trial.
@@ -28,6 +31,33 @@ type conversation struct {
 	tape     *replay.Tape
 	session  *errand.Session
 	log      *transcript
+
+	// returned holds the secrets in the results of calls, which may run at once.
+	mu       sync.Mutex
+	returned []string
+}
+
+// noteSecrets reads each result whole, since the log may hold only a shortened one.
+func (c *conversation) noteSecrets(next tool.Func) tool.Func {
+	return func(ctx context.Context, call tool.Call) (tool.Result, error) {
+		result, err := next(ctx, call)
+		found := secrets.In(result.Value)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.returned = append(c.returned, found...)
+		return result, err
+	}
+}
+
+// hidden returns what a report masks: the secrets in arguments and results.
+func (c *conversation) hidden() redact.Secrets {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	all := slices.Clone(c.returned)
+	for _, a := range c.log.calls {
+		all = append(all, secrets.In(a.arguments)...)
+	}
+	return redact.New(all...)
 }
 
 // hold talks until the script and the goal are used up, or a turn goes wrong.
@@ -92,7 +122,7 @@ const (
 // pursueGoal lets a model speak for the person. Like one, it sees only the replies.
 func (c *conversation) pursueGoal(ctx context.Context) error {
 	for range cmp.Or(c.scenario.MaxTurns, 8) {
-		seen := slices.DeleteFunc(slices.Clone(c.log.steps), func(s Step) bool { return s.Kind == "call" || s.Agent != "" })
+		seen := slices.DeleteFunc(c.log.timeline(redact.Secrets{}), func(s Step) bool { return s.Kind == "call" || s.Agent != "" })
 		prompt := "The conversation so far:\n" + cmp.Or(narrate(seen), "(nothing yet)\n") + "\nThe person's next message:"
 		reply, err := c.bench.consult(ctx, c.tape.Model(c.bench.Person), &c.trial.Overhead, &model.Request{Stage: "person", System: personPrompt + c.scenario.Goal}, prompt)
 		if err != nil {
@@ -148,7 +178,6 @@ func (c *conversation) answer(ctx context.Context, request event.Event) (after i
 		}
 		answer.RequestID = r.RequestID
 		c.fill(&answer, r.Schema)
-	default:
 	}
 	if after, err = c.session.Answer(ctx, answer); errors.Is(err, errand.ErrInvalid) {
 		err = fmt.Errorf("the scenario's inputs: %w", err)
@@ -189,8 +218,12 @@ func byField[T any](values map[string]T, name string) (T, bool) {
 
 // conclude copies the transcript into the trial, and puts the faults in order.
 func (c *conversation) conclude() {
-	t, log := c.trial, c.log
-	t.Usage, t.Steps, t.Answer, t.Timeline, t.Log = log.usage, log.requests, log.answer, log.steps, log.events
+	t, log, hidden := c.trial, c.log, c.hidden()
+	t.Usage, t.Steps, t.Log = log.usage, log.requests, log.events
+	t.Answer, t.Timeline = hidden.String(log.answer), log.timeline(hidden)
+	for i, f := range t.Faults {
+		t.Faults[i].Message = hidden.String(f.Message)
+	}
 	offered := c.bench.tools.alwaysOffered()
 	for name := range log.offered {
 		offered[name] = 0

@@ -75,6 +75,17 @@ func TestReplayNeedsNothingLiveAndHoldsNoSecret(t *testing.T) {
 	}
 }
 
+func TestAToolsFailureIsReplayedWordForWord(t *testing.T) {
+	dir := t.TempDir()
+	for _, record := range []bool{true, false} {
+		agent := &errand.Agent{Model: script(`look {"id":"gone"}`, "It is gone."), Tools: new(store).tools()}
+		_, trial := call(t, agent, "text: Look\nexpect: {call: look, status: failed}", eval.Config{Recording: &replay.Folder{Path: dir, Record: record}})
+		if trial.Outcome != eval.Success {
+			t.Errorf("recording is %v: %s", record, verdict(trial))
+		}
+	}
+}
+
 func TestSelectingByModelIsCountedAndReplayed(t *testing.T) {
 	dir := t.TempDir()
 	chooser := modeltest.Always(func(req *model.Request) (model.Reply, error) {

@@ -21,19 +21,19 @@ import (
 type catalogue struct {
 	agents []*errand.Agent
 	tools  []*tool.Tool
-	// standing holds the tools that are offered without being selected.
-	standing map[string]*tool.Tool
-	exact    map[string][]*tool.Tool
-	loose    map[string][]*tool.Tool
+	// builtIn holds the tools that are offered without being selected.
+	builtIn map[string]*tool.Tool
+	exact   map[string][]*tool.Tool
+	loose   map[string][]*tool.Tool
 }
 
 func newCatalogue(ctx context.Context, handler errand.Handler) (*catalogue, error) {
-	c := &catalogue{standing: map[string]*tool.Tool{}, exact: map[string][]*tool.Tool{}, loose: map[string][]*tool.Tool{}}
+	c := &catalogue{builtIn: map[string]*tool.Tool{}, exact: map[string][]*tool.Tool{}, loose: map[string][]*tool.Tool{}}
 	if roster, ok := handler.(errand.Roster); ok {
 		c.agents = slices.Clone(roster.Agents())
 	}
 	for _, name := range []string{model.SearchTools, result.ReadName, "use_skill", "delegate"} {
-		c.standing[name] = &tool.Tool{Name: name, ReadOnly: true}
+		c.builtIn[name] = &tool.Tool{Name: name, ReadOnly: true}
 	}
 	for i := 0; i < len(c.agents); i++ {
 		agent := c.agents[i]
@@ -43,7 +43,7 @@ func newCatalogue(ctx context.Context, handler errand.Handler) (*catalogue, erro
 			}
 		}
 		for _, t := range agent.Builtins {
-			c.standing[t.Name] = t
+			c.builtIn[t.Name] = t
 		}
 		if agent.Tools != nil {
 			tools, err := agent.Tools.Tools(ctx)
@@ -70,7 +70,7 @@ func (c *catalogue) find(name string) []*tool.Tool {
 	if tools := c.exact[name]; tools != nil {
 		return tools
 	}
-	if t := c.standing[name]; t != nil {
+	if t := c.builtIn[name]; t != nil {
 		return []*tool.Tool{t}
 	}
 	if !strings.Contains(name, "*") {
@@ -186,7 +186,7 @@ func (r *resolver) expect(e Expect) Expect {
 	}
 	e.tools = map[string]bool{}
 	for _, t := range tools {
-		if own := r.standing[t.Name]; own != nil && own != t {
+		if own := r.builtIn[t.Name]; own != nil && own != t {
 			e.tools[t.Name+"_api"] = true // as an agent renames it, if it has such a tool of its own
 		}
 		e.tools[t.Name] = true

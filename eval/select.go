@@ -43,7 +43,7 @@ func Select(ctx context.Context, agent *errand.Agent, scenarios []Scenario, conf
 	if chooser == nil {
 		config.Recording = nil
 	} else if config.Recording != nil {
-		agent = &errand.Agent{Model: agent.Model, Tools: agent.Tools, Builtins: agent.Builtins, Selection: agent.Selection, Prompts: agent.Prompts, Prices: agent.Prices}
+		agent = agent.Copy()
 		agent.Selection.Model = model.Func(func(ctx context.Context, req *model.Request) iter.Seq2[model.Chunk, error] {
 			tape, _ := ctx.Value(tapeKey{}).(*replay.Tape)
 			return tape.Model(chooser).Stream(ctx, req)
@@ -81,7 +81,7 @@ func (s *Scenario) firstExpected() Expect {
 // alwaysOffered returns a ranking of the tools that need no selecting.
 func (c *catalogue) alwaysOffered() map[string]int {
 	ranks := map[string]int{}
-	for name := range c.standing {
+	for name := range c.builtIn {
 		if c.exact[name] == nil {
 			ranks[name] = 0
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/clip"
+	"github.com/errand/errand/internal/redact"
 )
 
 // stepBytes is how much of each text a timeline keeps.
@@ -128,7 +129,6 @@ func (t *transcript) add(e event.Event) {
 			a.status, a.detail = e.Status, e.Error
 			s.Result, s.Duration = cmp.Or(e.Shown, string(e.Result), e.Error), e.Duration
 		})
-	default:
 	}
 }
 
@@ -140,7 +140,7 @@ func (t *transcript) message(e event.Message) {
 		t.answer = e.Text
 	}
 	if last := len(t.steps) - 1; last >= 0 && t.steps[last].Kind == "model" && t.steps[last].Text == "" {
-		t.steps[last].Text = clip.Text(e.Text, stepBytes)
+		t.steps[last].Text = e.Text
 	} else {
 		t.step(e.Header, Step{Kind: "model", Title: "reply", Text: e.Text})
 	}
@@ -148,7 +148,7 @@ func (t *transcript) message(e event.Message) {
 
 // step adds a step that ended when its event was stamped.
 func (t *transcript) step(head event.Header, s Step) {
-	s.Agent, s.Text, s.Start = head.Path, clip.Text(s.Text, stepBytes), max(0, event.Duration(head.Time.Sub(t.began))-s.Duration)
+	s.Agent, s.Start = head.Path, max(0, event.Duration(head.Time.Sub(t.began))-s.Duration)
 	t.steps = append(t.steps, s)
 }
 
@@ -166,7 +166,18 @@ func (t *transcript) call(head event.Header, action event.Action, update func(*a
 	a := &t.calls[i]
 	s := &t.steps[a.step-1]
 	update(a, s)
-	s.Text, s.Result, s.Status = clip.Text(string(a.arguments), stepBytes), clip.Text(s.Result, stepBytes), string(a.status)
+	s.Text, s.Status = string(a.arguments), string(a.status)
+}
+
+// timeline returns a copy of the steps with their texts masked and then cut, so
+// that no cut leaves half of a secret.
+func (t *transcript) timeline(hidden redact.Secrets) []Step {
+	steps := slices.Clone(t.steps)
+	for i, s := range steps {
+		steps[i].Text = strings.Clone(clip.Text(hidden.String(s.Text), stepBytes))
+		steps[i].Result = strings.Clone(clip.Text(hidden.String(s.Result), stepBytes))
+	}
+	return steps
 }
 
 // narrate writes steps for a model to read. It has no times or ids, so that the

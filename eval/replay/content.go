@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/redact"
@@ -89,7 +90,7 @@ func (t *Tape) take(asked *request) (exchange, error) {
 			difference, best = differs, same
 		}
 	}
-	err := fmt.Errorf("the call to %s is %w: %s. If the change is meant, record again", asked.to, ErrMiss, difference)
+	err := errand.Refuse("the call to %s is %w: %s. If the change is meant, record again", asked.to, ErrMiss, difference)
 	if t.missed == nil {
 		t.missed = err
 	}
@@ -162,18 +163,19 @@ func (s *savedResult) result() tool.Result {
 
 // A failure is an error, with what the loop reads from it.
 type failure struct {
-	Message  string         `json:"message"`
-	Kind     model.Kind     `json:"kind"`
-	Usage    event.Usage    `json:"usage"`
-	Unknown  bool           `json:"unknown_outcome"`
-	Question *tool.Question `json:"question"`
+	Message  string          `json:"message"`
+	Kind     model.Kind      `json:"kind"`
+	Usage    event.Usage     `json:"usage"`
+	Attempts []model.Attempt `json:"attempts"`
+	Unknown  bool            `json:"unknown_outcome"`
+	Question *tool.Question  `json:"question"`
 }
 
 func failureOf(err error) *failure {
 	f := &failure{Message: err.Error(), Unknown: errors.Is(err, tool.ErrUnknownOutcome)}
 	f.Question, _ = errors.AsType[*tool.Question](err)
 	if e, ok := errors.AsType[*model.Error](err); ok {
-		f.Kind, f.Usage = e.Kind, e.Usage
+		f.Kind, f.Usage, f.Attempts = e.Kind, e.Usage, e.Failed
 	}
 	return f
 }
@@ -181,7 +183,7 @@ func failureOf(err error) *failure {
 func (f *failure) err() error {
 	switch {
 	case f == nil:
-		return errors.New("the recording holds no answer to this call: record again")
+		return errand.Refuse("the recording holds no answer to this call: record again")
 	case f.Question != nil:
 		return f.Question
 	}
@@ -190,12 +192,15 @@ func (f *failure) err() error {
 
 func (f *failure) Error() string { return f.Message }
 
+// Is makes the runtime show a replayed failure word for word, as it did the real one.
+func (f *failure) Is(target error) bool { return target == errand.ErrInvalid }
+
 func (f *failure) Unwrap() error {
 	switch {
 	case f.Unknown:
 		return tool.ErrUnknownOutcome
 	case f.Kind != "":
-		return &model.Error{Kind: f.Kind, Message: f.Message, Usage: f.Usage}
+		return &model.Error{Kind: f.Kind, Message: f.Message, Usage: f.Usage, Failed: f.Attempts}
 	}
 	return nil
 }

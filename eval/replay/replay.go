@@ -25,6 +25,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/eval/internal/secrets"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/model"
@@ -93,13 +94,13 @@ type Tape struct {
 }
 
 // Hide masks more values, also in what has been recorded so far.
-func (t *Tape) Hide(secrets ...string) {
-	if t == nil || len(secrets) == 0 {
+func (t *Tape) Hide(values ...string) {
+	if t == nil || len(values) == 0 {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.secrets = t.secrets.With(secrets...)
+	t.secrets = t.secrets.With(values...)
 }
 
 // Missed returns a replay's first miss, which an agent may have taken for an
@@ -183,7 +184,7 @@ func (t *Tape) recordModel(asked *request, reply *model.Reply, err error) {
 		return
 	}
 	for _, call := range reply.Calls {
-		t.Hide(secretsIn(jsontext.Value(call.Arguments))...)
+		t.Hide(secrets.In(jsontext.Value(call.Arguments))...)
 	}
 	t.add(asked, exchange{Reply: mapReply(reply, asked.anonymous)})
 }
@@ -212,7 +213,7 @@ func (t *Tape) call(ctx context.Context, call tool.Call, next tool.Func) (tool.R
 		return x.Result.result(), nil
 	}
 	result, err := next(ctx, call)
-	t.Hide(append(secretsIn(call.Arguments), secretsIn(result.Value)...)...)
+	t.Hide(append(secrets.In(call.Arguments), secrets.In(result.Value)...)...)
 	if err != nil {
 		t.add(asked, exchange{Failure: failureOf(err)})
 	} else {

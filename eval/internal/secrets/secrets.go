@@ -1,6 +1,8 @@
-package replay
+// Package secrets finds the values that recordings and reports must not show.
+package secrets
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -10,20 +12,20 @@ import (
 
 // The patterns for names are held against a field's name in lower case, without punctuation.
 var (
-	passwordName = lazily(`(password|passwd|passphrase|passcode|secret)$`)
-	tokenName    = lazily(`((api|access|private|secret)keys?|authorization|cookies?|credentials?|jwt|tokens?)$`)
+	passwordName = regexp.MustCompile(`(password|passwd|passphrase|passcode|secret)$`)
+	tokenName    = regexp.MustCompile(`((api|access|private|secret)keys?|authorization|cookies?|credentials?|jwt|tokens?)$`)
 	// pageToken leaves out the tokens that only say where a list goes on.
-	pageToken   = lazily(`(page|next|continuation|sync|cursor)token$`)
-	secretInURL = lazily(`(?i)://[^/\s:@"]+:([^/\s@"]+)@|[?&][\w-]*(?:key|token|secret|password|signature|sig)=([^&\s"#]+)`)
+	pageToken   = regexp.MustCompile(`(page|next|continuation|sync|cursor)token$`)
+	secretInURL = regexp.MustCompile(`(?i)://[^/\s:@"]+:([^/\s@"]+)@|[?&][\w-]*(?:key|token|secret|password|signature|sig)=([^&\s"#]+)`)
 )
 
 // shortestToken is longer than words such as "Bearer" and "none", which also
 // stand under the names of tokens.
 const shortestToken = 8
 
-// secretsIn returns the strings in value that are named like secrets or lie
+// In returns the strings in value that are named like secrets or lie
 // within an object that is, and the credentials in its addresses.
-func secretsIn(value jsontext.Value) []string { return appendSecrets(nil, value, 0) }
+func In(value jsontext.Value) []string { return appendSecrets(nil, value, 0) }
 
 // appendSecrets takes every string of at least so many bytes, or with zero none.
 func appendSecrets(secrets []string, value jsontext.Value, shortest int) []string {
@@ -31,7 +33,7 @@ func appendSecrets(secrets []string, value jsontext.Value, shortest int) []strin
 		if shortest > 0 && len(text) >= shortest && !strings.HasPrefix(string(text), "secret:") { // a reference is no secret
 			return append(secrets, string(text))
 		}
-		for _, found := range secretInURL().FindAllSubmatch(text, -1) {
+		for _, found := range secretInURL.FindAllSubmatch(text, -1) {
 			if secret := string(found[1]) + string(found[2]); len(secret) >= shortestToken {
 				secrets = append(secrets, secret)
 			}
@@ -41,9 +43,9 @@ func appendSecrets(secrets []string, value jsontext.Value, shortest int) []strin
 	for key, child := range jsonptr.Children(value) {
 		within := shortest
 		switch key = strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(key), "_", ""), "-", ""); {
-		case passwordName().MatchString(key):
+		case passwordName.MatchString(key):
 			within = 1
-		case tokenName().MatchString(key) && !pageToken().MatchString(key):
+		case tokenName.MatchString(key) && !pageToken.MatchString(key):
 			within = shortestToken
 		}
 		secrets = appendSecrets(secrets, child, within)
