@@ -233,16 +233,21 @@ func TestNoToolIsEverForced(t *testing.T) {
 	})
 }
 
-func TestACutPromptIsWarnedOfOnce(t *testing.T) {
+func TestACutPromptIsWarnedOfOnceInEachConversation(t *testing.T) {
 	run(t, "chat", func(t *testing.T) {
 		s := fixture.Serve(t, fixture.Stream(fixture.Delta(`{"content":"Four."}`), fixture.Data(`{"usage":{"prompt_tokens":2048}}`), fixture.Finish("stop")))
 		m := fixture.Chat.New(s.Config())
+		conversation := new(model.Memo)
 		warnings := func(words int) string {
-			return strings.Join(collect(t, m, fixture.Ask(strings.Repeat("word ", words))).says(t, "Four.").warnings, "\n")
+			req := fixture.Ask(strings.Repeat("word ", words))
+			req.Memo = conversation
+			return strings.Join(collect(t, m, req).says(t, "Four.").warnings, "\n")
 		}
 		equal(t, "for a prompt that fits", warnings(2000), "")
 		holds(t, warnings(9000), "2048", "OLLAMA_CONTEXT_LENGTH")
 		equal(t, "the second time", warnings(9000), "")
+		conversation = new(model.Memo)
+		holds(t, warnings(9000), "2048")
 	})
 }
 

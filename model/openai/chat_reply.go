@@ -225,8 +225,8 @@ func (p *chatParser) warnOfCut() {
 	for _, t := range req.Tools {
 		size += len(t.Description) + len(t.Parameters)/2 // templates may shorten schemas
 	}
-	if size > counted*mostBytesPerToken && !p.warnedOfCut.Swap(true) {
-		p.out.Warn(fmt.Sprintf("%s read only %d tokens of a prompt of about %d, so the server seems to cut it to fit its context; "+
+	if size > counted*mostBytesPerToken {
+		p.out.WarnOnce(fmt.Sprintf("%s read only %d tokens of a prompt of about %d, so the server seems to cut it to fit its context; "+
 			"raise the server's context length (Ollama: OLLAMA_CONTEXT_LENGTH or num_ctx)", p.Name, counted, size/4))
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"strings"
-	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,7 +17,6 @@ import (
 // chat is the chat completions protocol.
 type chat struct {
 	*wire.Client
-	warnedOfCut atomic.Bool
 }
 
 const chatFormat = "openai-chat"

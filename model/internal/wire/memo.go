@@ -16,6 +16,7 @@ import (
 type memo struct {
 	owner   *Client
 	learned Workaround // those that the conversation's last request needed
+	warned  bool
 
 	*toolset
 	head    head
@@ -60,7 +61,7 @@ func (c *Client) memoOf(req *model.Request) *memo {
 	return m
 }
 
-func (m *memo) forget() { *m = memo{owner: m.owner, learned: m.learned} }
+func (m *memo) forget() { *m = memo{owner: m.owner, learned: m.learned, warned: m.warned} }
 
 // keep drops the passages that are not the start of settled, and returns how
 // many messages the others hold.

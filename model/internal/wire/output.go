@@ -98,8 +98,13 @@ func (o *Output) Arguments(call *Call, value jsontext.Value) {
 // Grew counts bytes that the parser keeps itself, as progress and towards the limit.
 func (o *Output) Grew(n int) { o.size += n }
 
-// Warn tells the operator something.
-func (o *Output) Warn(warning string) { o.call.emit(model.Chunk{Warning: warning}) }
+// WarnOnce gives a warning, unless this conversation has had one from a reply.
+func (o *Output) WarnOnce(warning string) {
+	if !o.call.memo.warned {
+		o.call.memo.warned = true
+		o.call.emit(model.Chunk{Warning: warning})
+	}
+}
 
 // Fail ends the attempt with the error in a server's JSON, unless that is empty.
 func (o *Output) Fail(report jsontext.Value) {
