@@ -161,13 +161,13 @@ func (s server) trial(n int) (row string, err error) {
 		}
 		marks = append(marks, mark)
 	}
-	warm, opened, rested, done := marks[0], marks[1], marks[2], marks[3]
+	started, opened, rested, done := marks[0], marks[1], marks[2], marks[3]
 	perSession := "-" // one session is lost in the noise
 	if n > 1 {
-		perSession = fmt.Sprintf("%.0f", float64(rested.resident-warm.resident)/1e3/float64(n))
+		perSession = fmt.Sprintf("%.0f", float64(rested.resident-started.resident)/1e3/float64(n))
 	}
 	return fmt.Sprintf("%d\t%.0f\t%.0f\t%s\t%.1f%%\t%d", sent.Load(), float64(sent.Load())/(done.cpu-rested.cpu).Seconds(),
-		float64(warm.resident)/1e6, perSession, 100*(rested.cpu-opened.cpu).Seconds()/rest.Seconds(), rested.threads), nil
+		float64(started.resident)/1e6, perSession, 100*(rested.cpu-opened.cpu).Seconds()/rest.Seconds(), rested.threads), nil
 }
 
 func each(n, atOnce int, f func(int) error) error {

@@ -119,8 +119,8 @@ func TestCLINC150(t *testing.T) {
 			}
 		}
 	}
-	if right < 2250*83/100 || refused < 500*87/100 {
-		t.Errorf("%d of 2,250 are right and %d of 500 out of scope are refused, want 83%% and 87%%", right, refused)
+	if right < 2250*838/1000 || refused < 500*88/100 {
+		t.Errorf("%d of 2,250 are right and %d of 500 out of scope are refused, want 83.8%% and 88%%", right, refused)
 	}
 }
 

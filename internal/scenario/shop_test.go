@@ -45,9 +45,9 @@ func ask(t *testing.T, s *scenario.Scenario, run *scenario.Run) {
 // The tokens here are estimated. The benchmark counts them exactly.
 func TestShopScenariosMeetTheirGoals(t *testing.T) {
 	for name, goal := range map[string]struct{ trips, tokens int }{
-		"order":    {8, 80_000},
-		"one-call": {3, 7_000},
-		"chat":     {1, 1_500},
+		"order":    {6, 50_000},
+		"one-call": {2, 3_300},
+		"chat":     {1, 250},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, run := startShop(t, name)

@@ -49,7 +49,7 @@ const (
 
 // What cues count, beside a verbatim one's 1.
 const (
-	vagueWeight    = 0.8
+	numberWeight   = 0.8
 	respeltWeight  = 0.6
 	verbWeight     = 0.6
 	actionWeight   = 0.5
@@ -110,8 +110,8 @@ func (x *Index) clause(text string) *clause {
 			if a == reads {
 				c.add(word, similar, actionWeight, lists)
 			}
-		case isVague(word) || unicode.IsDigit(first):
-			c.add(word, similar, vagueWeight, term)
+		case unicode.IsDigit(first):
+			c.add(word, similar, numberWeight, term)
 		default:
 			c.foreign = c.foreign || term == 0
 			c.add(word, verbatim, 1, term)

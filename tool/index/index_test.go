@@ -106,6 +106,30 @@ func TestEveryStepOfARequest(t *testing.T) {
 	}
 }
 
+func TestStepsInOneSentenceAreRankedApart(t *testing.T) {
+	x := index.New(hotel(), index.Config{})
+	for _, join := range []string{"then", "and", "and also", "after that"} {
+		got := names(search(t, x, index.Query{Text: "list the invoices " + join + " cancel the booking"}))
+		if slices.Index(got, "GET /invoices") > slices.Index(got, "DELETE /invoices/{id}") || !slices.Contains(got[:2], "GET /invoices") || !slices.Contains(got[:2], "DELETE /bookings/{id}") {
+			t.Errorf("with %q: got %q", join, got)
+		}
+	}
+}
+
+func TestTheFormOfARequestSaysWhatToDo(t *testing.T) {
+	x := index.New([]*tool.Tool{
+		operation("a", "PUT /tickets/{id}", "Update a ticket"), operation("b", "GET /tickets/{id}", "Get a ticket"),
+		operation("c", "GET /tickets", "List all tickets"), operation("d", "POST /tickets", "Create a ticket"),
+	}, index.Config{})
+	for text, want := range map[string]string{
+		"open a ticket": "POST", "file a ticket": "POST", "where is ticket 7?": "GET", "is ticket 7 done?": "GET", "how many tickets are there?": "GET /tickets",
+	} {
+		if got := names(search(t, x, index.Query{Text: text})); !strings.HasPrefix(got[0], want) {
+			t.Errorf("%q finds %q, want %s first", text, got, want)
+		}
+	}
+}
+
 func TestProducerOfAnID(t *testing.T) {
 	got := search(t, index.New(hotel(), index.Config{}), index.Query{Text: "any photos?", Top: 2})
 	if !slices.Equal(strong(got), []string{"GET /rooms/{id}/photos", "GET /rooms"}) {

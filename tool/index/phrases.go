@@ -54,19 +54,6 @@ func isCourtesyPhrase(pair string) bool {
 	return false
 }
 
-// isVague reports whether a word fits a request about anything. A small
-// catalogue cannot show that by itself, since few of its tools have any one word.
-func isVague(word string) bool {
-	switch word {
-	case "information", "info", "specific", "specifically", "particular", "particularly", "detailed", "comprehensive",
-		"various", "different", "available", "relevant", "regarding", "related", "including", "include", "includes",
-		"based", "using", "use", "used", "preferably", "best", "many", "several", "every", "one", "way",
-		"thing", "things", "kind", "called", "named", "titled", "assistance", "first", "take":
-		return true
-	}
-	return false
-}
-
 // isQuestion reports whether a clause that begins with word wants something read.
 func isQuestion(word string) bool {
 	switch word {

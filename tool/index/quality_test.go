@@ -31,8 +31,8 @@ func loadAPI(t testing.TB, path ...string) []*tool.Tool {
 	return tools
 }
 
-func TestPublicSets(t *testing.T) {
-	floors := map[string]float64{"restbench-tmdb": 65, "restbench-spotify": 68, "toole": 70, "bfcl-live": 96, "seal-tools": 93}
+func TestPublicSetsKeepTheirRecall(t *testing.T) {
+	floors := map[string]float64{"restbench-tmdb": 72, "restbench-spotify": 86, "toole": 70.2, "bfcl-live": 96, "seal-tools": 93.4}
 	for name, floor := range floors {
 		t.Run(name, func(t *testing.T) {
 			set := loadSet(t, name)

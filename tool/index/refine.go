@@ -86,7 +86,7 @@ func (x *Index) convincing(doc docID, c *clause, r *request) bool {
 		return true
 	}
 	d := &x.docs[doc]
-	// Verbs and vague words count only once the subject is known, be it from the
+	// Verbs and numbers count only once the subject is known, be it from the
 	// conversation ("now cancel it") or from another clause.
 	onTopic := c.cue(d.entity).weight == 1 ||
 		slices.ContainsFunc(d.title, func(term termID) bool { return r.topic.has(term) || x.isTelling(r.whole().cue(term)) })

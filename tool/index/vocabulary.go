@@ -14,7 +14,7 @@ type termID int32
 // vocabulary numbers the terms of a catalogue, from firstStem on.
 type vocabulary struct {
 	stems []string
-	// filler marks the terms that a title has only to be a phrase: "get", "info".
+	// filler marks the terms that a title has only to be a phrase: "get", "details".
 	filler []bool
 	ids    map[string]termID // by stem
 	words  map[string]termID // by word, so that each is stemmed once
@@ -68,7 +68,7 @@ func (v *vocabulary) learn(word string) (id termID) {
 			v.ids[stem], v.stems = id, append(v.stems, stem)
 			v.filler = append(v.filler, false)
 		}
-		v.filler[id] = v.filler[id] || isVague(word) || actionOf(word) == reads
+		v.filler[id] = v.filler[id] || actionOf(word) == reads
 	}
 	v.words[word] = id
 	return id
