@@ -79,7 +79,7 @@ func TestActionsSendWhatTheyPreview(t *testing.T) {
 	}
 }
 
-func TestD7_AFailedWriteIsUnknownOnlyIfItMayHaveHappened(t *testing.T) {
+func TestAFailedWriteIsUnknownOnlyIfItMayHaveHappened(t *testing.T) {
 	status := func(code int) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "/elsewhere")
@@ -91,7 +91,7 @@ func TestD7_AFailedWriteIsUnknownOnlyIfItMayHaveHappened(t *testing.T) {
 		handler http.HandlerFunc
 		unknown bool
 	}{
-		"refused": {status(403), false}, "moved": {status(301), false}, "gateway": {status(502), true},
+		"refused": {status(403), false}, "moved": {status(301), false}, "login": {status(302), true}, "gateway": {status(502), true},
 		"reset": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, true},
 	} {
 		var requests atomic.Int32
@@ -124,5 +124,27 @@ func TestOnlyGitLabAsksAboutMergeRequests(t *testing.T) {
 		if err != nil || strings.Contains(string(schema), "merge_request") != want {
 			t.Errorf("%s has the schema %s, %v", name, schema, err)
 		}
+	}
+}
+
+func TestApprovalIsTiedToTheSiteAndTheToken(t *testing.T) {
+	seen := map[tool.Target]bool{}
+	for _, c := range []struct{ site, token string }{{"https://a.test", "one"}, {"https://a.test", "two"}, {"https://a.test", ""}, {"https://a.test:8443", "one"}} {
+		for _, action := range slices.Concat(github.Tools(github.API{BaseURL: c.site, Token: c.token}), gitlab.Tools(gitlab.API{BaseURL: c.site, Token: c.token})) {
+			target, err := action.Target(t.Context(), tool.Call{})
+			equal(t, err, nil)
+			equal(t, strings.TrimSuffix(target.Address, "/api/v4"), c.site)
+			seen[target] = true
+		}
+	}
+	equal(t, len(seen), 8)
+}
+
+func TestLoginPageIsNotAResult(t *testing.T) {
+	client := &http.Client{Transport: handlerTransport(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>") })}
+	for name, unknown := range map[string]bool{"github_get_issue": false, "github_comment_issue": true} {
+		_, err := toolAt("http://forge.test", client, name).Run(t.Context(), tool.Call{Arguments: []byte(`{"repository":"a/b","number":7}`)})
+		equal(t, strings.Contains(fmt.Sprint(err), "login page"), true)
+		equal(t, errors.Is(err, tool.ErrUnknownOutcome), unknown)
 	}
 }

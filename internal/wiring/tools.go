@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/text/encoding/htmlindex"
-
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
@@ -121,7 +119,6 @@ func loadAPI(ctx context.Context, api config.API, a config.Agent) (_ *openapi.AP
 	options := openapi.Config{
 		BaseURL: cmp.Or(api.URL, a.APIURL), Prefix: api.Prefix, ServerVariables: api.ServerVariables, TokenURL: api.TokenURL,
 		Scopes: api.Scopes, AllowRefs: config.Texts(api.AllowRefs), Timeout: time.Duration(a.CallTimeout), Auth: map[string]string{},
-		Charset: htmlindex.Get,
 	}
 	if api.Auth == nil {
 		api.Auth, options.SharedAuth = a.APIAuth, len(a.API) > 1

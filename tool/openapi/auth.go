@@ -17,14 +17,20 @@ type scheme struct {
 	id string // its name in the document, or in Config.Auth
 	place
 	// word goes before the secret in an Authorization header, as "Bearer" does.
-	word string
-	// tokenURL is set for OAuth2 client credentials.
-	tokenURL string
-	oauth    bool
-	declared bool
+	word  string
+	oauth bool
+	// flow is the OAuth2 flow, if any, that trades "name:secret" for a token at tokenURL.
+	flow, tokenURL string
+	declared       bool
 	// unsupported names a kind that takes more than a secret.
 	unsupported string
 }
+
+// The flows, by their names in OpenAPI 3.
+const (
+	clientFlow   = "clientCredentials"
+	passwordFlow = "password"
+)
 
 var authorization = place{inHeader, "Authorization"}
 
@@ -76,6 +82,9 @@ func newAuthorizer(d *document, config Config) (*authorizer, error) {
 	if u, err := parseServer(config.BaseURL); err == nil {
 		a.readBaseURL(u)
 	}
+	if u, err := url.Parse(config.TokenURL); err == nil {
+		a.maskUser(u.User)
+	}
 	return a, checkHeader(config.Header)
 }
 
@@ -93,11 +102,15 @@ func (a *authorizer) guess(name string, values ...string) {
 	}
 }
 
+func (a *authorizer) maskUser(user *url.Userinfo) {
+	if password, _ := user.Password(); user != nil {
+		a.mask(user.Username()+":"+password, cmp.Or(password, user.Username()))
+	}
+}
+
 // readBaseURL finds the secrets that an operator may have put in the address.
 func (a *authorizer) readBaseURL(u *url.URL) {
-	if password, _ := u.User.Password(); u.User != nil {
-		a.mask(u.User.Username()+":"+password, cmp.Or(password, u.User.Username()))
-	}
+	a.maskUser(u.User)
 	for name, values := range u.Query() {
 		a.filled[place{inQuery, name}] = true
 		if redact.SoundsSecret(name) {
@@ -126,10 +139,8 @@ func readScheme(name string, n node) scheme {
 	case "basic":
 		s.word = "Basic"
 	case "oauth2", "openidconnect":
-		s.oauth, s.tokenURL = true, n.get("flows").get("clientCredentials").get("tokenUrl").text()
-		if n.get("flow").is("application") {
-			s.tokenURL = n.get("tokenUrl").text()
-		}
+		s.oauth = true
+		s.flow, s.tokenURL = readFlow(n)
 	case "mutualtls", "digest", "negotiate", "ntlm":
 		s.unsupported = kind
 	default:
@@ -138,6 +149,17 @@ func readScheme(name string, n node) scheme {
 		}
 	}
 	return s
+}
+
+// readFlow prefers client credentials where a scheme has both flows.
+func readFlow(n node) (flow, tokenURL string) {
+	for _, name := range []string{clientFlow, passwordFlow} {
+		if flows := n.get("flows"); flows.has(name) {
+			return name, flows.get(name).get("tokenUrl").text()
+		}
+	}
+	swaggerFlows := map[string]string{"application": clientFlow, "password": passwordFlow}
+	return swaggerFlows[n.get("flow").text()], n.get("tokenUrl").text()
 }
 
 // scheme finds what a key of Config.Auth means.
@@ -199,8 +221,11 @@ func (s scheme) spellings(secret string) []string {
 	secret = strings.TrimSpace(secret)
 	_, core, _ := strings.Cut(secret, " ") // as in "token abc"
 	if s.word == "Basic" || s.oauth {
-		_, password, _ := strings.Cut(secret, ":")
-		core = cmp.Or(password, core, strings.TrimSuffix(secret, ":"))
+		user, password, _ := strings.Cut(secret, ":")
+		if len(password) == 1 { // as in "KEY:x"
+			password = user
+		}
+		core = cmp.Or(password, core, user)
 	}
 	return []string{secret, core}
 }

@@ -1,8 +1,11 @@
 package openapi_test
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"strings"
 	"sync"
@@ -94,6 +97,62 @@ func TestCredentialsForEachUser(t *testing.T) {
 	equal(t, string(result.Value), `"Bearer [redacted]"`)
 }
 
+func TestUnknownUserIsRefused(t *testing.T) {
+	var logged bytes.Buffer
+	defer slog.SetDefault(slog.Default())
+	slog.SetDefault(slog.New(slog.NewTextHandler(&logged, nil)))
+	m, down := serve(t, nil), errors.New("the vault at db:5432 is down")
+	for _, cause := range []error{nil, down} {
+		tl := first(t, read+schemes, openapi.Config{
+			BaseURL: m.URL, Auth: auth{"Key": "operator"},
+			Credentials: func(context.Context, tool.Call) (map[string]string, error) { return nil, cause },
+		})
+		_, runErr := tl.Run(t.Context(), tool.Call{})
+		_, targetErr := tl.Target(t.Context(), tool.Call{})
+		for _, err := range []error{runErr, targetErr} {
+			wantError(t, err, "credentials for this")
+			equal(t, errors.Is(err, down), cause != nil)
+			equal(t, strings.Contains(fmt.Sprintf("%+v", err), "vault"), false)
+		}
+	}
+	equal(t, m.count(), 0)
+	contains(t, logged.String(), down.Error())
+}
+
+func TestPasswordGoesOnlyToTheTokenEndpoint(t *testing.T) {
+	m := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.FormValue("grant_type")+" "+r.FormValue("username")+" "+r.FormValue("password") == "password ada TEST:1" {
+			client, _, _ := r.BasicAuth()
+			reply(w, http.StatusOK, "application/json", `{"access_token":"issued`+client+`"}`)
+		}
+	})
+	config := openapi.Config{BaseURL: m.URL, Auth: auth{"O": "ada:TEST:1"}}
+	const swagger = v2 + "paths: {/a: {get: {}}}\nsecurityDefinitions: {O: {type: oauth2, flow: password, tokenUrl: /token}}"
+	for _, document := range []string{swagger, read + "\ncomponents: {securitySchemes: {O: {type: oauth2, flows: {password: {tokenUrl: /token}}}}}"} {
+		run(t, first(t, document, config), `{}`)
+		equal(t, presented(m.last(t)), "Bearer issued")
+	}
+	refusedRun(t, strings.Replace(swagger, ", tokenUrl: /token", "", 1), config, "no valid token URL")
+	equal(t, m.count(), 4)
+
+	config.TokenURL = strings.Replace(m.URL, "//", "//app:secret@", 1)
+	run(t, first(t, swagger, config), `{}`)
+	equal(t, presented(m.last(t)), "Bearer issuedapp")
+}
+
+func TestTokenEndpointMovesWithItsServer(t *testing.T) {
+	issue := func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusOK, "application/json", `{"access_token":"issued"}`)
+	}
+	production, staging := serve(t, issue), serve(t, issue)
+	for written, want := range map[string]string{"/v1/token": "/beta/token", "/oauth/token": "/oauth/token"} {
+		document := read + "\nservers: [{url: '" + production.URL + "/v1'}]" + strings.Replace(schemes, "/token", "'"+production.URL+written+"'", 1)
+		run(t, first(t, document, openapi.Config{BaseURL: staging.URL + "/beta", Auth: auth{"OAuth": "app:TEST"}}), `{}`)
+		equal(t, staging.requests[staging.count()-2].URL.Path, want)
+	}
+	equal(t, production.count(), 0)
+}
+
 func TestClientCredentials(t *testing.T) {
 	var issued, oldest, lifetime atomic.Int32
 	lifetime.Store(3600)
@@ -128,7 +187,7 @@ func TestClientCredentials(t *testing.T) {
 	equal(t, unknown, false)
 }
 
-func TestO11_CredentialsStayInTheirOrigin(t *testing.T) {
+func TestCredentialsStayInTheirOrigin(t *testing.T) {
 	other := serve(t, nil)
 	m := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
@@ -154,7 +213,7 @@ func TestO11_CredentialsStayInTheirOrigin(t *testing.T) {
 	equal(t, strings.Contains(fmt.Sprint(other.last(t).Header), "TEST"), false)
 }
 
-func TestD7_SecretsAreNeverShown(t *testing.T) {
+func TestSecretsAreNeverShown(t *testing.T) {
 	echo := func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Link", "<"+r.RequestURI+`>; rel="next"`)
 		reply(w, http.StatusBadRequest, "application/json", fmt.Sprintf(`{"error":%q}`, r.RequestURI+" "+r.Header.Get("Authorization")))
@@ -170,11 +229,12 @@ func TestD7_SecretsAreNeverShown(t *testing.T) {
 			{BaseURL: strings.Replace(m.URL, "//", "//ada:TEST@", 1)},
 			{BaseURL: m.URL, Auth: auth{"Query": "TEST/+"}},
 			{BaseURL: m.URL, Auth: auth{"Login": "ada:TEST"}},
+			{BaseURL: m.URL, Auth: auth{"Login": "TEST:x"}},
 		} {
 			tl := first(t, write+schemes, config)
 			shown, _ := tl.Preview(t.Context(), callOf(tl, `{}`))
 			result, err := tl.Run(t.Context(), callOf(tl, `{}`))
-			if all := fmt.Sprint(shown, result.Value, result.Note, err); strings.Contains(all, "TEST") || strings.Contains(all, `T\u0045ST`) || strings.Contains(all, "YWRhOlRFU1Q") {
+			if all := fmt.Sprint(targetOf(t, tl, ""), shown, result.Value, result.Note, err); strings.Contains(all, "TEST") || strings.Contains(all, `T\u0045ST`) || strings.Contains(all, "YWRhOlRFU1Q") {
 				t.Errorf("the secret shows in %s", all)
 			}
 			equal(t, err != nil || result.Failed, true)

@@ -3,7 +3,8 @@ package openapi
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
+	"log/slog"
 	"maps"
 	"net/url"
 	"slices"
@@ -17,6 +18,12 @@ type grant struct {
 	scheme
 	secret string
 	scopes []string
+}
+
+// buysToken reports whether the secret is "name:secret", which only a token
+// endpoint may see, and not a token already.
+func (g grant) buysToken(config Config) bool {
+	return g.oauth && (g.flow != "" || config.TokenURL != "") && strings.Contains(g.secret, ":")
 }
 
 // grants picks the operation's first alternative for which there are secrets,
@@ -45,7 +52,8 @@ func (op *operation) grants(auth map[string]string) ([]grant, error) {
 		for name, scopes := range alternative.members() {
 			stated = stated || slices.ContainsFunc(a.declared, func(s scheme) bool { return s.id == name })
 			i := slices.IndexFunc(declared, func(g grant) bool { return g.id == name })
-			if whole = whole && i >= 0; i >= 0 {
+			whole = whole && i >= 0
+			if i >= 0 {
 				found = append(found, grant{declared[i].scheme, declared[i].secret, scopes.texts()})
 			}
 		}
@@ -69,27 +77,53 @@ type credentials struct {
 	masks
 }
 
+var errNoCredentials = errors.New("there are no credentials for this user; the operator can give them (Config.Credentials)")
+
+// secretsFor returns a call's secrets by scheme. It never lends the operator's
+// own to a user whom Config.Credentials does not know.
+func (a *authorizer) secretsFor(ctx context.Context, call tool.Call) (map[string]string, error) {
+	if a.config.Credentials == nil {
+		return a.config.Auth, nil
+	}
+	auth, err := a.config.Credentials(ctx, call)
+	switch {
+	case err != nil:
+		return nil, a.withheld(ctx, call, err)
+	case auth == nil:
+		return nil, errNoCredentials
+	}
+	return auth, nil
+}
+
+// withheld logs an error of the operator's code, and returns one that is safe to show.
+func (a *authorizer) withheld(ctx context.Context, call tool.Call, cause error) error {
+	slog.ErrorContext(ctx, "getting credentials", "session", call.Session, "call", call.ID, "error", a.suspects.Error(cause))
+	return credentialsError{cause}
+}
+
+// credentialsError answers errors.Is like its cause, but keeps back the cause's
+// text, which may hold a vault's address, a query or a secret.
+type credentialsError struct{ cause error }
+
+func (credentialsError) Error() string {
+	return "the credentials for this call could not be found; the cause is in the operator's log"
+}
+
+func (e credentialsError) Is(target error) bool { return errors.Is(e.cause, target) }
+
 // credentials returns what is known even with an error, to scrub that error.
-func (op *operation) credentials(ctx context.Context, call tool.Call) (*credentials, error) {
+func (op *operation) credentials(ctx context.Context, auth map[string]string) (*credentials, error) {
 	a := op.api.auth
 	c := &credentials{values: map[place]string{}, masks: a.masks}
-	auth := a.config.Auth
-	if a.config.Credentials != nil {
-		own, err := a.config.Credentials(ctx, call)
-		if err != nil {
-			return c, fmt.Errorf("getting credentials: %w", err)
-		}
-		for name, secret := range own {
+	if a.config.Credentials != nil { // Those of Config.Auth are masked already.
+		for name, secret := range auth {
 			s, _ := a.scheme(name)
 			c.mask(s.spellings(secret)...)
-		}
-		if own != nil {
-			auth = own
 		}
 	}
 	grants, err := op.grants(auth)
 	for _, g := range grants {
-		if g.oauth && cmp.Or(a.config.TokenURL, g.tokenURL) != "" && strings.Contains(g.secret, ":") {
+		if g.buysToken(a.config) {
 			t, err := op.token(ctx, g)
 			if err != nil {
 				return c, err

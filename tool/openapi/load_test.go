@@ -24,7 +24,7 @@ func load(t *testing.T, source string, config openapi.Config) *openapi.API {
 	return api
 }
 
-func TestP1_Names(t *testing.T) {
+func TestNames(t *testing.T) {
 	long := strings.Repeat("x", 79)
 	api := parse(t, v32+`
 paths:
@@ -58,7 +58,7 @@ func TestDescription(t *testing.T) {
 	}
 }
 
-func TestO6_Servers(t *testing.T) {
+func TestServers(t *testing.T) {
 	var document string
 	m := serve(t, func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, "text/plain", document) })
 	port := m.URL[strings.LastIndex(m.URL, ":")+1:]

@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/text/encoding"
-
 	"github.com/errand/errand/tool"
 )
 
@@ -25,16 +23,22 @@ type Config struct {
 	Prefix string
 
 	// Auth maps the name of a security scheme to its secret: a key, a token,
-	// "user:password", or "id:secret" for OAuth2 client credentials. Any document
-	// also takes "bearer", "basic", "header:NAME", "query:NAME", "cookie:NAME"
-	// and "path:NAME". A parameter that one of these fills is not offered.
+	// "user:password" for basic or an OAuth2 password flow, or "id:secret" for OAuth2
+	// client credentials. Any document also takes "bearer", "basic", "header:NAME",
+	// "query:NAME", "cookie:NAME" and "path:NAME".
+	// A parameter that one of these fills is not offered.
 	Auth map[string]string
 	// SharedAuth says that Auth serves several documents, so a name that this one
 	// does not know is passed over. See [API.HasScheme].
 	SharedAuth bool
-	// Credentials, if set, returns the Auth for one call, by its Owner or
-	// Session. A nil map means Auth itself; an empty one sends no credential.
+	// Credentials, if set, returns the secrets for one call, by its Owner or
+	// Session, in place of Auth. An empty map sends no credential. A nil map or an
+	// error refuses the call, and the error's text goes only to [slog.Default].
+	// It is also asked, more than once, before a call is approved.
 	Credentials func(ctx context.Context, call tool.Call) (map[string]string, error)
+	// Identity, if set, names the account that a call acts as. An approval then
+	// holds while the name does, however the tokens change.
+	Identity func(ctx context.Context, call tool.Call) (string, error)
 	// TokenURL replaces the document's OAuth2 token endpoint.
 	TokenURL string
 	// Scopes replaces the OAuth2 scopes that each operation asks for.
@@ -51,10 +55,6 @@ type Config struct {
 	Timeout time.Duration
 	// MaxReplyBytes bounds a reply. 0 means 64 MiB.
 	MaxReplyBytes int64
-	// Charset finds the encoding that a reply's label names. Nil knows UTF-8,
-	// UTF-16 and the single-byte ones; htmlindex.Get of golang.org/x/text adds
-	// those of East Asia, and 500 kB. A reply in an unknown one is kept as a file.
-	Charset func(label string) (encoding.Encoding, error)
 	// MaxDocumentBytes bounds a document's files together. 0 means 256 MiB, and
 	// more than 400 MiB means 400.
 	MaxDocumentBytes int64
@@ -64,9 +64,6 @@ func (c Config) filled() Config {
 	c.Client = cmp.Or(c.Client, http.DefaultClient)
 	c.Timeout = cmp.Or(c.Timeout, time.Minute)
 	c.MaxReplyBytes = cmp.Or(c.MaxReplyBytes, 64<<20)
-	if c.Charset == nil {
-		c.Charset = commonCharset
-	}
 	// A span's offsets have 32 bits, and YAML may grow eightfold.
 	c.MaxDocumentBytes = min(cmp.Or(c.MaxDocumentBytes, 256<<20), 400<<20)
 	return c
@@ -126,7 +123,8 @@ func newAPI(ctx context.Context, l *loader, entry *file) (*API, error) {
 			return nil, fmt.Errorf("--api-url (Config.BaseURL) %w", err)
 		}
 	}
-	if a.auth, err = newAuthorizer(doc, a.config); err != nil {
+	a.auth, err = newAuthorizer(doc, a.config)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", entry.name, err)
 	}
 	a.findOperations()

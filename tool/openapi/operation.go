@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -104,6 +105,11 @@ func (op *operation) title() string { return op.method + " " + op.path }
 
 func (op *operation) safe() bool { return op.method == http.MethodGet || op.method == http.MethodHead }
 
+// declares reports whether the document lists a status among the operation's responses.
+func (op *operation) declares(status int) bool {
+	return op.api.doc.deref(op.node.get("responses")).has(strconv.Itoa(status))
+}
+
 // inherited returns the operation's own value for key, or else its path's.
 func (op *operation) inherited(key string) node {
 	return cmp.Or(op.node.get(key), op.item[0].get(key), op.item[len(op.item)-1].get(key))
@@ -138,6 +144,7 @@ func (op *operation) tool() *tool.Tool {
 		Hints:       op.hints,
 		Run:         op.run,
 		Preview:     op.preview,
+		Target:      op.target,
 		ReadOnly:    op.safe(),
 		Idempotent:  !op.safe() && op.inputs().idempotencyKey != "",
 	}

@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/net/html/charset"
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
@@ -30,8 +31,11 @@ func statusLine(resp *http.Response) string {
 
 func (x *exchange) result(resp *http.Response) (tool.Result, error) {
 	status := resp.StatusCode
-	declared := x.op.api.doc.deref(x.op.node.get("responses")).has(strconv.Itoa(status))
-	if x.write && !x.sawOther && leavesDoubt(status, declared) {
+	declared := x.op.declares(status)
+	// A login page is where a redirect leads whether or not the write was done.
+	location, _ := resp.Location()
+	toLogin := (status == http.StatusFound || status == http.StatusSeeOther) && location != nil && x.isLogin(location)
+	if x.write && (toLogin || !x.sawOther && leavesDoubt(status, declared)) {
 		return tool.Result{}, fmt.Errorf("%s: %s; %w", x.op.title(), joinSome("; ", append([]string{statusLine(resp)}, x.headerNotes(resp)...)...), tool.ErrUnknownOutcome)
 	}
 	result := tool.Result{Value: jsontext.Value("null")}
@@ -45,7 +49,15 @@ func (x *exchange) result(resp *http.Response) (tool.Result, error) {
 
 	var remark string
 	data, err := textfile.ReadAll(resp.Body, x.op.api.config.MaxReplyBytes)
+	var stray string
+	if status/100 == 2 || x.sawOther && status == http.StatusUnauthorized {
+		stray = x.notFromAPI(resp, data)
+	}
 	switch {
+	case stray != "" && x.write:
+		return tool.Result{}, fmt.Errorf("%s: %s; %w", x.op.title(), stray, tool.ErrUnknownOutcome)
+	case stray != "":
+		result.Failed, remark = true, stray
 	case errors.Is(err, textfile.ErrTooLarge) && !x.write && !result.Failed:
 		return result, fmt.Errorf("%s: the reply is %w; ask for less", x.op.title(), err)
 	case err != nil && !x.write && !result.Failed:
@@ -65,6 +77,8 @@ func (x *exchange) result(resp *http.Response) (tool.Result, error) {
 	switch {
 	case status == http.StatusUnauthorized && !x.sawOther:
 		remark = x.op.advice(x.credentials)
+	case unfollowed && result.Failed && x.write:
+		remark = "a write goes only to the address that was approved, so the redirect was not followed"
 	case unfollowed:
 		remark = "the redirect was not followed"
 	}
@@ -100,11 +114,16 @@ func (x *exchange) readBody(result *tool.Result, resp *http.Response, data []byt
 	}
 	vendorJSON := strings.HasPrefix(name, "application/") && !download && isContainer(data) && jsontext.Value(data).IsValid()
 	if isText(name) || vendorJSON {
-		label := charsetLabel(contentType)
-		if text, ok := x.op.api.config.decodeText(data, label); !ok {
-			remark = fmt.Sprintf("the reply is kept as a file, since its charset %.40q is unknown (Config.Charset)", label)
-		} else if result.Value = textValue(text, name, secrets); !download || isJSON(name) {
-			return "" // Some APIs mark all JSON as a download, to protect browsers.
+		text, exact := decodeText(data, contentType)
+		// The structure of JSON survives, and an error is worth reading even in part.
+		if exact || isJSON(name) || result.Failed {
+			result.Value = textValue(text, name, secrets)
+		}
+		switch {
+		case !exact:
+			remark = "the reply is kept as a file, since its charset is missing, unknown or wrong; any U+FFFD here stands for bytes that could not be decoded"
+		case !download || isJSON(name): // Some APIs mark all JSON as a download, to protect browsers.
+			return ""
 		}
 		data = secrets.Bytes(data)
 	}
@@ -112,6 +131,21 @@ func (x *exchange) readBody(result *tool.Result, resp *http.Response, data []byt
 	valid := func(header string) string { return strings.ToValidUTF8(header, "_") } // Servers still send Latin-1.
 	result.Files = []event.Attachment{{Name: valid(fileName), MediaType: valid(name), Size: int64(len(data)), Data: data}}
 	return remark
+}
+
+// decodeText returns a reply as valid UTF-8, and whether no byte was lost. Text
+// that does not name its charset is UTF-8: a browser's guess would be silently wrong.
+func decodeText(data []byte, contentType string) (text []byte, exact bool) {
+	encoding, name, certain := charset.DetermineEncoding(data, contentType)
+	text, exact = data, utf8.Valid(data)
+	if certain && name != "utf-8" {
+		text, _ = encoding.NewDecoder().Bytes(data) // It replaces what it cannot read.
+		exact = !bytes.Contains(text, []byte("\ufffd"))
+	}
+	if !exact {
+		text = bytes.ToValidUTF8(text, []byte("\ufffd"))
+	}
+	return bytes.TrimPrefix(text, []byte("\ufeff")), exact
 }
 
 // textValue returns a reply's JSON as it is, and other text as a string.

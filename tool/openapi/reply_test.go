@@ -1,7 +1,6 @@
 package openapi_test
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -16,7 +15,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/htmlindex"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/openapi"
@@ -38,7 +37,6 @@ func TestReplies(t *testing.T) {
 		{200, "application/json; charset=iso-8859-1", "[\"caf\xe9\"]", `["café"]`, ""},
 		{200, "application/json", `{"cut`, `"{\"cut"`, ""},
 		{200, "text/plain", "007", `"007"`, ""},
-		{200, "text/csv", "a\xff", "\"a\ufffd\"", ""},
 		{200, "", `{"a":1}`, `{"a":1}`, ""},
 		{200, "application/vnd.thing", `{"a":1}`, `{"a":1}`, ""},
 		{202, "application/json", `{}`, `{}`, "HTTP 202 Accepted"},
@@ -53,33 +51,70 @@ func TestReplies(t *testing.T) {
 	}
 }
 
-func TestNoCharsetGivesWrongText(t *testing.T) {
-	for _, c := range []struct{ label, body, byDefault, withAll string }{ // no value means a file
-		{"Shift_JIS", "\x93\xfa\x96\x7b", "", `"日本"`},
-		{"gbk", "\xc2\xa3", "", `"拢"`}, // also valid UTF-8
-		{"iso-2022-jp", "\x1b$BF|\x1b(B", "", `"日"`},
-		{"iso-2022-kr", "\x1b$)C\x0e0!\x0f", "", ""},
-		{"windows-1251", "\xe4\xe0", `"да"`, `"да"`},
-		{"Shift_JIS", "{\"ok\":true}\r\n", `{"ok":true}`, `{"ok":true}`},
-		{"utf-8-sig", "\ufeffé", `"é"`, `"é"`},
-		{"UTF-16BE", "\x00\xe9", `"é"`, `"é"`},
-		{"Latin1", "\x80", `"€"`, `"€"`},
+func TestTextIsDecodedOrKeptAsAFile(t *testing.T) {
+	const gbk = "\xc4\xe3\xba\xc3"
+	for _, c := range []struct {
+		contentType, body, value string
+		kept                     bool
+	}{
+		{"text/csv; charset=Shift_JIS", "\x93\xfa\x96\x7b", `"日本"`, false},
+		{"text/csv; charset=gbk", "\xc2\xa3", `"拢"`, false}, // also valid UTF-8
+		{"text/csv; charset=iso-2022-jp", "\x1b$BF|\x1b(B", `"日"`, false},
+		{"text/csv; charset=windows-1251", "\xe4\xe0", `"да"`, false},
+		{"text/csv; charset=utf-8-sig", "\ufeffé", `"é"`, false},
+		{"text/csv; charset=UTF-16BE", "\x00\xe9", `"é"`, false},
+		{"text/csv; charset=Latin1", "\x80", `"€"`, false},
+		{"text/csv", strings.Repeat("a", 2000) + "é\ufffd", `"` + strings.Repeat("a", 2000) + "é\ufffd\"", false},
+		{"application/json", `["<meta charset=gbk>é"]`, `["<meta charset=gbk>é"]`, false},
+		{"text/csv; charset=iso-2022-kr", "\x1b$)C\x0e0!\x0f", "null", true},
+		{"text/csv; charset=Shift_JIS", "\x93", "null", true},
+		{"text/csv; charset=utf-8", gbk, "null", true},
+		{"text/plain", gbk, "null", true},
+		{"application/json", `["` + gbk + `"]`, "[\"\ufffd\"]", true},
 	} {
-		m := serve(t, func(w http.ResponseWriter, _ *http.Request) {
-			reply(w, http.StatusOK, "text/csv; charset="+c.label, c.body)
-		})
-		for i, config := range []openapi.Config{m.config(), {BaseURL: m.URL, Charset: htmlindex.Get}} {
-			result, want := run(t, first(t, read, config), `{}`), []string{c.byDefault, c.withAll}[i]
-			equal(t, string(result.Value), cmp.Or(want, "null"))
-			if want == "" {
-				equal(t, string(result.Files[0].Data), c.body)
-				contains(t, result.Note, `its charset "`+c.label+`" is unknown`)
+		m := serve(t, func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, c.contentType, c.body) })
+		result := run(t, first(t, read, m.config()), `{}`)
+		equal(t, string(result.Value), c.value)
+		equal(t, strings.Contains(result.Note, "could not be decoded"), c.kept)
+		equal(t, len(result.Files) == 1 && string(result.Files[0].Data) == c.body, c.kept)
+	}
+}
+
+func TestWebPageIsNotAResult(t *testing.T) {
+	const page, promise = "<!doctype html><title>Welcome</title>", "{200: {content: {application/json: {}}}}"
+	for _, c := range []struct{ responses, redirect, contentType, body, cause string }{
+		{promise, "/login?next=SECRET", "text/html", page, "the login page"},
+		{promise, "/users/sign_in", "application/json", "{}", "the login page"},
+		{promise, "/welcome", "text/html", page, "redirected to the web page"},
+		{"{}", "/welcome", "text/html", page, "redirected to the web page"},
+		{promise, "", "text/html", page, "promises JSON"},
+		{promise, "", "application/json", page, "promises JSON"},
+		{"{200: {content: {'*/*': {schema: {type: object}}}}}", "", "text/html", page, "promises JSON"},
+		{promise, "/moved", "application/json", "{}", ""},
+		{promise, "", "text/html", `{"mislabelled":true}`, ""},
+		{promise, "", "text/html", "OK", ""},
+		{"{}", "", "text/html", page, ""},
+		{"{302: {}}", "/article", "text/html", page, ""},
+		{"{200: {content: {text/html: {}}}}", "/article", "text/html", page, ""},
+	} {
+		m := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/a" && c.redirect != "" {
+				http.Redirect(w, r, c.redirect, http.StatusSeeOther)
+				return
 			}
+			reply(w, http.StatusOK, c.contentType, c.body)
+		})
+		result := run(t, first(t, v30+"paths: {/a: {get: {responses: "+c.responses+"}}}", m.config()), `{}`)
+		equal(t, result.Failed, c.cause != "")
+		contains(t, result.Note, c.cause)
+		equal(t, strings.Contains(result.Note, "SECRET"), false)
+		if c.cause != "" && c.responses == promise { // A write that ends so may or may not have been done.
+			equal(t, refusedRun(t, v30+"paths: {/a: {post: {responses: "+promise+"}}}", m.config(), "unknown"), true)
 		}
 	}
 }
 
-func TestO9_EmptyAndBinaryReplies(t *testing.T) {
+func TestEmptyAndBinaryReplies(t *testing.T) {
 	m := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodDelete {
 			reply(w, http.StatusNoContent, "application/json", "")
@@ -106,7 +141,7 @@ func TestPagingHeaders(t *testing.T) {
 	equal(t, run(t, first(t, read, m.config()), `{}`).Note, `Link: </a?page=2>; rel="next"; X-Total-Count: 41`)
 }
 
-func TestO12_LargeAndEndlessReplies(t *testing.T) {
+func TestLargeAndEndlessReplies(t *testing.T) {
 	large := `["` + strings.Repeat("é", 10<<20) + `"]`
 	m := serve(t, func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, "application/json", large) })
 	equal(t, string(run(t, first(t, read, m.config()), `{}`).Value) == large, true)
@@ -165,30 +200,56 @@ func TestOutcomeOfAWrite(t *testing.T) {
 	contains(t, result.Note, "HTTP 201 Created; the call succeeded, but its reply was lost")
 }
 
-func TestWriteIsNotResentOnAReusedConnection(t *testing.T) {
-	m := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodGet {
-			reset(w, r)
-		}
-	})
-	run(t, first(t, read, m.config()), `{}`)
-	equal(t, refusedRun(t, write, m.config(), "EOF"), true)
-	equal(t, m.count(), 2)
+// ruled returns a document's first tool under one rule of a policy.
+func ruled(t *testing.T, document string, config openapi.Config, rule tool.Rule) *tool.Tool {
+	t.Helper()
+	tools, err := tool.Policy{Rules: []tool.Rule{rule}}.Apply(parse(t, document, config)).Tools(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tools[0]
 }
 
-func TestRedirectsOfAWrite(t *testing.T) {
-	for status, want := range map[int]struct {
-		requests int
-		failed   bool
-	}{301: {1, true}, 303: {2, false}, 307: {2, false}} {
+func TestWriteIsNotResentOnAReusedConnection(t *testing.T) {
+	for operation, rule := range map[string]tool.Rule{
+		"post: {}":    {ReadOnly: new(false)},
+		"get: {}":     {ReadOnly: new(false)},
+		"head: {}":    {ReadOnly: new(false), Fixed: map[string]jsontext.Value{"shop": []byte("1")}},
+		"options: {}": {ReadOnly: new(false)},
+		"post: {parameters: [{name: Idempotency-Key, in: header}]}": {Idempotent: new(false)},
+	} {
 		m := serve(t, func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path == "/a" {
-				http.Redirect(w, r, "/b", status)
+			if r.URL.Path == "/write" {
+				reset(w, r)
 			}
 		})
-		equal(t, run(t, first(t, write, m.config()), `{"body":1}`).Failed, want.failed)
-		equal(t, m.count(), want.requests)
-		equal(t, m.last(t).body == "1", status != 303)
+		for range 3 { // Each leaves a connection for the write to reuse.
+			run(t, first(t, read, m.config()), `{}`)
+		}
+		_, err := ruled(t, v30+"paths: {/write: {"+operation+"}}", m.config(), rule).Run(t.Context(), tool.Call{ID: "1"})
+		equal(t, errors.Is(err, tool.ErrUnknownOutcome), true)
+		m.Close()
+		equal(t, m.count(), 4)
+	}
+}
+
+func TestWriteIsNotSentOnByARedirect(t *testing.T) {
+	for _, c := range []struct {
+		operation        string
+		status, requests int
+		failed           bool
+	}{
+		{"post", 301, 1, true}, {"post", 303, 2, false}, {"post", 307, 1, true}, {"post", 308, 1, true}, {"delete", 307, 1, true},
+		{"get", 301, 1, true}, {"get", 303, 1, false}, {"get", 307, 1, true}, {"head", 308, 1, true},
+	} {
+		m := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/a" {
+				http.Redirect(w, r, "/b", c.status)
+			}
+		})
+		tl := ruled(t, v30+"paths: {/a: {"+c.operation+": {}}}", m.config(), tool.Rule{ReadOnly: new(false)})
+		equal(t, run(t, tl, `{}`).Failed, c.failed)
+		equal(t, m.count(), c.requests)
 	}
 }
 

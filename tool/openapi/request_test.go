@@ -16,7 +16,7 @@ import (
 	"github.com/errand/errand/tool/openapi"
 )
 
-func TestO2_CollidingNames(t *testing.T) {
+func TestCollidingNames(t *testing.T) {
 	m := serve(t, nil)
 	run(t, first(t, v30+`
 paths:
@@ -29,7 +29,7 @@ paths:
 	equal(t, fmt.Sprint(r.RequestURI, r.Header["Id"], r.Header["Cookie"], r.body), `/books/1?id=2&body=3[4] [id_query=5]{"id":6}`)
 }
 
-func TestO3_ParametersMerge(t *testing.T) {
+func TestParametersMerge(t *testing.T) {
 	m := serve(t, nil)
 	tl := first(t, v30+`
 paths:
@@ -42,7 +42,7 @@ components: {parameters: {shelf: {name: shelfId, in: path, schema: {type: intege
 	refused(t, tl, `{"undeclared":"x"}`, "shelfId is required")
 }
 
-func TestO4_Styles(t *testing.T) {
+func TestStyles(t *testing.T) {
 	const list, object = `["a","b,c"]`, `{"min":2,"max":3}`
 	m := serve(t, nil)
 	for _, c := range []struct{ version, parameter, value, want string }{
@@ -85,7 +85,7 @@ func TestO4_Styles(t *testing.T) {
 	}
 }
 
-func TestO5_PathValuesStayInTheirSegment(t *testing.T) {
+func TestPathValuesStayInTheirSegment(t *testing.T) {
 	m := serve(t, nil)
 	api := parse(t, v30+"paths: {'/files/{name}': {get: {}}, /files/search: {get: {}}, '/files/{name}:purge': {get: {}}, '/é x/{+name}#v2': {get: {}}}", m.config())
 	tl := find(t, api, "GET /files/{name}")
@@ -119,14 +119,14 @@ func TestAnyTextSurvivesTheURL(t *testing.T) {
 	})
 }
 
-func TestP5_IllegalParameterNames(t *testing.T) {
+func TestIllegalParameterNames(t *testing.T) {
 	m := serve(t, nil)
 	run(t, first(t, v30+`paths: {/a: {get: {parameters: [{name: 'page[size]', in: query}, {name: $top, in: query},
   {name: top, in: query}, {name: 'Date<', in: query}, {name: 名, in: query}]}}}`, m.config()), `{"page_size":1,"top_query":2,"top":3,"Date_lt":4,"query":5}`)
 	equal(t, m.last(t).RequestURI, "/a?page%5Bsize%5D=1&%24top=2&top=3&Date%3C=4&%E5%90%8D=5")
 }
 
-func TestA4_NullIsAbsent(t *testing.T) {
+func TestNullIsAbsent(t *testing.T) {
 	m := serve(t, nil)
 	tl := first(t, v30+"paths: {/a: {get: {parameters: [{name: author, in: query}, {name: year, in: query, required: true}]}}}", m.config())
 	run(t, tl, `{"author":null,"year":1}`)
@@ -134,7 +134,7 @@ func TestA4_NullIsAbsent(t *testing.T) {
 	refused(t, tl, `{"year":null}`, "year is required")
 }
 
-func TestA5_DigitsAreKept(t *testing.T) {
+func TestDigitsAreKept(t *testing.T) {
 	m := serve(t, nil)
 	tl := first(t, v30+"paths: {'/a/{p}': {post: {parameters: [{name: p, in: path}, {name: q, in: query}], requestBody: {content: {application/json: {}}}}}}", m.config())
 	for _, n := range []string{"9007199254740993", "31000000", "1.10"} {
@@ -158,7 +158,7 @@ func withContent(content string) string {
 	return v31 + "paths: {/a: {post: {requestBody: {content: {" + content + "}}}}}"
 }
 
-func TestO10_Bodies(t *testing.T) {
+func TestBodies(t *testing.T) {
 	const file = "{type: string, format: binary}"
 	png := strconv.Quote(string(photo.Data))
 	m := serve(t, nil)

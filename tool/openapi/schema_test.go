@@ -38,7 +38,7 @@ func checkBodies(t *testing.T, tl *tool.Tool, good, bad []string) {
 	}
 }
 
-func TestO1_RecursiveSchemas(t *testing.T) {
+func TestRecursiveSchemas(t *testing.T) {
 	tl := first(t, withBody(v30, "@Shelf", `
   Shelf: {type: object, properties: {children: {type: array, items: @Shelf}, book: @Book}}
   Book: {type: object, properties: {title: {type: string}, author: @Author}}
@@ -50,7 +50,7 @@ func TestO1_RecursiveSchemas(t *testing.T) {
 	}
 }
 
-func TestO7_ReadOnlyAndNullable(t *testing.T) {
+func TestReadOnlyAndNullable(t *testing.T) {
 	const book = `
   Id: {type: string, readOnly: true}
   Stored: {properties: {id: @Id}}
@@ -67,7 +67,7 @@ func TestO7_ReadOnlyAndNullable(t *testing.T) {
 	}
 }
 
-func TestO8_PatternThatGoCannotCompile(t *testing.T) {
+func TestPatternThatGoCannotCompile(t *testing.T) {
 	m := serve(t, nil)
 	tl := first(t, withBody(v30, `{type: string, pattern: "^(?!tmp)[a-z]+$"}`, ""), m.config())
 	equal(t, schemaAt(tl, "/properties/body/pattern"), `"^(?!tmp)[a-z]+$"`)

@@ -25,12 +25,21 @@ type exchange struct {
 	op          *operation
 	request     *request
 	credentials *credentials
-	// write is false for GET and HEAD, and for a tool that the operator calls read-only.
-	write bool
+	// write and repeatable follow the policy, not the method: a GET may be a write.
+	write, repeatable bool
+	// redirectedTo is the last address to which a redirect was followed.
+	redirectedTo *url.URL
 	// sawOther says that the call was answered with a 303, and the reply is that of a GET.
 	sawOther bool
-	// What the transport has reported.
-	dialled, connected, overHTTP2 atomic.Bool
+	// What the transport has reported. unanswered is set while a request is out.
+	dialled, connected, unanswered atomic.Bool
+}
+
+func (op *operation) newExchange(t *tool.Tool) *exchange {
+	if t == nil {
+		t = op.tool()
+	}
+	return &exchange{op: op, write: !t.ReadOnly, repeatable: t.ReadOnly || t.Idempotent}
 }
 
 func (op *operation) run(ctx context.Context, call tool.Call) (tool.Result, error) {
@@ -41,9 +50,14 @@ func (op *operation) run(ctx context.Context, call tool.Call) (tool.Result, erro
 	maps.DeleteFunc(call.Files, func(_ string, f event.Attachment) bool {
 		return len(f.Data) == 0 && (f.Size > 0 || f.URL != "" || f.ProviderID != "")
 	})
+	// The secrets are asked for once, so that a second attempt is made as the same account.
+	auth, err := op.api.auth.secretsFor(ctx, call)
+	if err != nil {
+		return tool.Result{}, err
+	}
 	for retried := false; ; retried = true {
-		x := &exchange{op: op, write: !op.safe() && (call.Tool == nil || !call.Tool.ReadOnly)}
-		result, status, err := x.do(ctx, call)
+		x := op.newExchange(call.Tool)
+		result, status, err := x.do(ctx, call, auth)
 		if err != nil {
 			return tool.Result{}, x.credentials.suspects.Error(err)
 		}
@@ -58,11 +72,13 @@ func (op *operation) run(ctx context.Context, call tool.Call) (tool.Result, erro
 }
 
 // do returns the result, and the status that the request itself got.
-func (x *exchange) do(ctx context.Context, call tool.Call) (result tool.Result, status int, err error) {
-	if x.credentials, err = x.op.credentials(ctx, call); err != nil {
+func (x *exchange) do(ctx context.Context, call tool.Call, auth map[string]string) (result tool.Result, status int, err error) {
+	x.credentials, err = x.op.credentials(ctx, auth)
+	if err != nil {
 		return result, 0, err
 	}
-	if x.request, err = x.op.request(call, x.credentials.values); err != nil {
+	x.request, err = x.op.request(call, x.credentials.values)
+	if err != nil {
 		return result, 0, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -74,7 +90,9 @@ func (x *exchange) do(ctx context.Context, call tool.Call) (result tool.Result, 
 	client := *x.op.api.config.Client
 	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
 		err := x.checkRedirect(next, via)
-		x.sawOther = x.sawOther || err == nil && next.Method != req.Method
+		if err == nil {
+			x.redirectedTo, x.sawOther = next.URL, next.Method != req.Method
+		}
 		return err
 	}
 	resp, err := client.Do(req)
@@ -119,29 +137,37 @@ func (x *exchange) httpRequest(ctx context.Context) (*http.Request, error) {
 
 var errNotResent = errors.New("the server dropped the request, and it was not sent again")
 
-// trace learns whether the request may have left. It also stops the one case in
-// which Go sends a write without a key twice: after an HTTP/2 stream is reset.
+// trace learns whether the request may have left. It also keeps Go from sending
+// a write again by itself, as it does when an HTTP/2 stream is reset, and when a
+// kept-alive connection drops under a GET, HEAD, OPTIONS or idempotency key.
 func (x *exchange) trace(cancel context.CancelCauseFunc) *httptrace.ClientTrace {
 	return &httptrace.ClientTrace{
-		GetConn: func(string) { x.dialled.Store(true) },
+		GetConn:              func(string) { x.dialled.Store(true) },
+		WroteHeaderField:     func(string, []string) { x.unanswered.Store(true) },
+		GotFirstResponseByte: func() { x.unanswered.Store(false) },
 		GotConn: func(info httptrace.GotConnInfo) {
 			x.connected.Store(true)
-			conn, secure := info.Conn.(*tls.Conn)
-			again := x.overHTTP2.Swap(secure && conn.ConnectionState().NegotiatedProtocol == "h2")
-			if again && x.write && x.op.inputs().idempotencyKey == "" {
-				cancel(errNotResent)
+			if x.repeatable || x.sawOther || !x.unanswered.Load() {
+				return
+			}
+			cancel(errNotResent)
+			// HTTP/1 writes before it looks at the context. Its connection serves no other call.
+			if conn, secure := info.Conn.(*tls.Conn); !secure || conn.ConnectionState().NegotiatedProtocol != "h2" {
+				_ = info.Conn.Close()
 			}
 		},
 	}
 }
 
 func (x *exchange) checkRedirect(next *http.Request, via []*http.Request) error {
-	x.overHTTP2.Store(false) // What follows is a new request.
 	next.Header.Del("Referer")
 	home := func(r *http.Request) bool { return redact.SameOrigin(r.URL, x.request.url) }
 	stayed := home(next) && !slices.ContainsFunc(via, func(r *http.Request) bool { return !home(r) })
 	isRead := next.Method == http.MethodGet || next.Method == http.MethodHead
 	switch {
+	case x.write && next.Method == x.request.method:
+		// This would be the write itself, at an address that nobody approved.
+		return http.ErrUseLastResponse
 	case next.Method != via[len(via)-1].Method && next.Response.StatusCode != http.StatusSeeOther:
 		// Go would turn the call into a GET, whose success would pass for the call's own.
 		return http.ErrUseLastResponse

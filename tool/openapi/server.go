@@ -14,9 +14,6 @@ var ErrNoServer = errors.New("give the API's address with --api-url (Config.Base
 
 // servers returns the nearest list of servers that is not empty.
 func (op *operation) servers() node {
-	if op.api.config.BaseURL != "" {
-		return node{}
-	}
 	for _, owner := range append(op.owners(), op.api.doc.root) {
 		if list := owner.get("servers"); !list.empty() {
 			return list
@@ -30,30 +27,38 @@ func (op *operation) server(secrets map[place]string) (*url.URL, error) {
 	if op.api.config.BaseURL != "" {
 		return parseServer(op.api.config.BaseURL)
 	}
+	addresses := op.documentServers(secrets)
+	for _, address := range addresses {
+		if u, err := parseServer(address); err == nil {
+			return u, nil
+		}
+	}
 	entry := op.api.doc.root.file
-	var addresses []string
+	if len(addresses) == 1 && addresses[0] == "/" {
+		return nil, fmt.Errorf("%s names no server: %w", entry.name, ErrNoServer)
+	}
+	return nil, fmt.Errorf("the server %q in %s is not a whole address: %w", addresses[0], entry.name, ErrNoServer)
+}
+
+// documentServers returns the addresses that the document gives, resolved against its own.
+func (op *operation) documentServers(secrets map[place]string) (addresses []string) {
 	for server := range op.servers().items() {
 		addresses = append(addresses, op.api.fillServer(server, secrets))
 	}
 	if len(addresses) == 0 {
 		addresses = []string{op.swaggerServer()}
 	}
-	for _, address := range addresses {
-		if u, err := url.Parse(address); err == nil && entry.location != nil && entry.location.Scheme != "file" {
-			base := *entry.location
+	location := op.api.doc.root.file.location
+	for i, address := range addresses {
+		if u, err := url.Parse(address); err == nil && location != nil && location.Scheme != "file" {
+			base := *location
 			base.RawQuery, base.User = "", nil // What opens the document is not for the API.
-			address = base.ResolveReference(u).String()
+			addresses[i] = base.ResolveReference(u).String()
 		} else if strings.HasPrefix(address, "//") {
-			address = "https:" + address
-		}
-		if u, err := parseServer(address); err == nil {
-			return u, nil
+			addresses[i] = "https:" + address
 		}
 	}
-	if len(addresses) == 1 && addresses[0] == "/" {
-		return nil, fmt.Errorf("%s names no server: %w", entry.name, ErrNoServer)
-	}
-	return nil, fmt.Errorf("the server %q in %s is not a whole address: %w", addresses[0], entry.name, ErrNoServer)
+	return addresses
 }
 
 func (a *API) fillServer(server node, secrets map[place]string) string {

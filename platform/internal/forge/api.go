@@ -15,6 +15,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/account"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/tool"
@@ -24,6 +26,8 @@ const (
 	callTime = time.Minute
 	maxReply = 16 << 20
 )
+
+var errNotJSON = errors.New("the reply is not JSON, and may be a login page: check the token and the API's address")
 
 // API is a platform's REST API, as one account.
 type API struct {
@@ -73,6 +77,15 @@ func (a Action[In]) tool(api *API, name, description string) *tool.Tool {
 	return t
 }
 
+// target says where the calls go, and as whom. Title is the platform's name.
+func (api *API) target(title string) tool.Target {
+	who := account.Of(api.Token)
+	return tool.Target{
+		Target:      event.Target{Name: title, Address: redact.URL(api.address(Request{})), Identity: who.Name},
+		Fingerprint: account.Digest(api.address(Request{}), who.Key), // The whole address may hold a user too.
+	}
+}
+
 func (r Request) body() ([]byte, error) {
 	if r.Body == nil {
 		return nil, nil
@@ -89,6 +102,8 @@ func (api *API) Do(ctx context.Context, r Request) (reply jsontext.Value, err er
 	reply, status, err := api.send(ctx, r)
 	reply = secrets.Bytes(reply)
 	switch {
+	case errors.Is(err, errNotJSON) && status != http.StatusNoContent, status == http.StatusFound, status == http.StatusSeeOther:
+		status, err = 0, errNotJSON // Something else answered, so nothing is known of a write.
 	case status/100 == 2 && (err == nil || r.Method != http.MethodGet): // a write has happened, whatever became of the reply
 		return reply, nil
 	case status/100 == 3:
@@ -136,7 +151,7 @@ func (api *API) send(ctx context.Context, r Request) (reply []byte, status int, 
 	defer resp.Body.Close()
 	reply, err = io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxReply))
 	if err == nil && resp.StatusCode/100 == 2 && !jsontext.Value(reply).IsValid(jsontext.AllowDuplicateNames(true)) {
-		err = errors.New("the reply is not JSON: check the API's address")
+		err = errNotJSON
 	}
 	if err != nil {
 		reply = nil

@@ -1,6 +1,8 @@
 package forge
 
 import (
+	"context"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
@@ -67,6 +69,9 @@ func (t Tracker) Tools(api *API) tool.Set {
 	assign := t.Assign.tool(api, "assign_issue", "Add assignees to "+either+" "+t.AssignNote)
 	get.ReadOnly, label.Idempotent, assign.Idempotent = true, true, true
 	tools := tool.Set{open, get, comment, label, assign}
+	for _, each := range tools {
+		each.Target = func(context.Context, tool.Call) (tool.Target, error) { return api.target(t.Title), nil }
+	}
 	if !t.MergeRequests {
 		for _, each := range tools {
 			shared := each.Schema
