@@ -1,14 +1,10 @@
 package tool
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"net/http"
 	"slices"
-	"strings"
 
-	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/redact"
 )
 
@@ -25,26 +21,10 @@ func redacting(run Func, names Patterns) Func {
 		}
 		result.Files = slices.Clone(result.Files)
 		for i, file := range result.Files {
-			result.Files[i] = redactFile(fields, file)
+			result.Files[i] = fields.File(file)
 		}
 		return result, redactError(fields, err)
 	}
-}
-
-// redactFile masks a file of text. Images and the like have no fields.
-func redactFile(fields redact.Fields, file event.Attachment) event.Attachment {
-	isText := strings.HasPrefix(http.DetectContentType(file.Data), "text/") || strings.HasPrefix(file.MediaType, "text/") ||
-		strings.Contains(file.MediaType, "json")
-	switch {
-	case len(file.Data) == 0 || !isText:
-		return file
-	case bytes.IndexByte(file.Data, 0) >= 0: // UTF-16, in which no name would be seen
-		file.Data = []byte(redact.Withheld)
-	default:
-		file.Data = []byte(fields.String(string(file.Data)))
-	}
-	file.Size = int64(len(file.Data))
-	return file
 }
 
 func redactError(fields redact.Fields, err error) error {
