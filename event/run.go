@@ -119,6 +119,8 @@ type Mandate struct {
 	Cost   float64 `json:"cost,omitzero"`
 	// Narrowed holds, for each agent above with active skills, the tools that they allow.
 	Narrowed [][]string `json:"narrowed,omitempty"`
+	// Allowed is only in logs of release 0.1.0, and allows nothing now.
+	Allowed []string `json:"allowed,omitempty"`
 }
 
 // SkillActivated says that a skill's instructions were loaded.

@@ -113,20 +113,7 @@ func (r *recorder) withBinary(path string) {
 
 func (r *recorder) withLibrary(s store.Store) {
 	t := r.t
-	rt := start(t, s, r.shop.returns(t, modeltest.Always(modeltest.Say("Use the old box."))))
-	say(t, rt.Session("flow-call"), errand.Text("return my parcel"))
-	say(t, rt.Session("flow-call"), errand.Text("the nib is bent"))
-	_, err := rt.Session("flow-call").Send(t.Context(), event.Signal{Topic: "scanned"})
-	check(t, err)
-
-	// A global state interrupts the question, so the body's journal is stored whole.
-	say(t, rt.Session("flow-question"), errand.Text("return my parcel"))
-	say(t, rt.Session("flow-question"), errand.Text("opening hours"))
-
-	// The agent has given a typed answer, with which the run is yet to end.
-	typed := errand.Text("return my parcel")
-	typed.Schema = []byte(`{"type":"object","required":["box"]}`)
-	say(t, start(t, s, r.shop.returns(t, modeltest.New(modeltest.Say(`{"box":"old"}`)))).Session("flow-typed"), typed)
+	r.shop.beginReturns(t, s)
 
 	// The request at the time of the compaction is a webhook.
 	m := modeltest.New(modeltest.Say(strings.Repeat("Hello. ", 600)), modeltest.Call("getOrder", `{"id":9}`),
@@ -135,7 +122,6 @@ func (r *recorder) withLibrary(s store.Store) {
 	hooked := start(t, s, &errand.Agent{Model: m, Tools: r.shop.tools(t), Compaction: compaction}).Session("webhook")
 	say(t, hooked, errand.Text("Hello"))
 	say(t, hooked, event.Webhook{Platform: "github", Category: "issues", Action: "opened", Payload: []byte(`{"issue":{"title":"Cancel order 9"}}`)})
-	check(t, rt.Close(t.Context()))
 }
 
 // withTelegram leaves a chat that has been reset once, and waits at an approval.

@@ -19,6 +19,7 @@ import (
 	"github.com/errand/errand/flow"
 	"github.com/errand/errand/flow/intent"
 	"github.com/errand/errand/model"
+	"github.com/errand/errand/model/modeltest"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/openapi"
@@ -131,6 +132,25 @@ func (s *shop) returnBody(c *flow.Context) error {
 	}
 	c.Reply(fmt.Sprint([]any{c.Text(), c.Intent().Name, customer, len(terms), label, courier, len(catalogue.Text), advice, reason}))
 	return nil
+}
+
+// beginReturns leaves three sessions in the middle of the flow's long body.
+func (s *shop) beginReturns(t *testing.T, db store.Store) {
+	rt := start(t, db, s.returns(t, modeltest.Always(modeltest.Say("Use the old box."))))
+	say(t, rt.Session("flow-call"), errand.Text("return my parcel"))
+	say(t, rt.Session("flow-call"), errand.Text("the nib is bent"))
+	_, err := rt.Session("flow-call").Send(t.Context(), event.Signal{Topic: "scanned"})
+	check(t, err)
+
+	// A global state interrupts the question, so the body's journal is stored whole.
+	say(t, rt.Session("flow-question"), errand.Text("return my parcel"))
+	say(t, rt.Session("flow-question"), errand.Text("opening hours"))
+
+	// The agent has given a typed answer, with which the run is yet to end.
+	typed := errand.Text("return my parcel")
+	typed.Schema = []byte(`{"type":"object","required":["box"]}`)
+	say(t, start(t, db, s.returns(t, modeltest.New(modeltest.Say(`{"box":"old"}`)))).Session("flow-typed"), typed)
+	check(t, rt.Close(t.Context()))
 }
 
 // start returns a runtime that ends with the test.
