@@ -53,7 +53,8 @@ func (d *derived) Tools(ctx context.Context) ([]*Tool, error) {
 	lists := make([][]*Tool, len(d.sources))
 	for i, source := range d.sources {
 		var err error
-		if lists[i], err = source.Tools(ctx); err != nil {
+		lists[i], err = source.Tools(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -29,7 +29,8 @@ func Webhooks(rt *errand.Runtime, config platform.WebhookConfig) (http.Handler, 
 	v := verifier{token: sha256.Sum256([]byte(config.Secret))}
 	if strings.HasPrefix(config.Secret, "whsec_") {
 		var err error
-		if v.signing, err = standard.NewWebhook(config.Secret); err != nil || config.Secret == "whsec_" {
+		v.signing, err = standard.NewWebhook(config.Secret)
+		if err != nil || config.Secret == "whsec_" {
 			return nil, errors.New("GitLab's signing token is not whsec_ and a key in base64: copy all of it")
 		}
 	}

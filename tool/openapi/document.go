@@ -68,11 +68,13 @@ func parseFile(name string, location *url.URL, data []byte) (*file, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	f := &file{name: name, location: location, json: text}
-	if f.spans, err = scan(text); err == nil {
+	f.spans, err = scan(text)
+	if err == nil {
 		return f, nil
 	}
 	// The text is YAML, or broken JSON, for which this finds the line.
-	if f.json, err = yamljson.ConvertLenient(text); err == nil {
+	f.json, err = yamljson.ConvertLenient(text)
+	if err == nil {
 		f.spans, err = scan(f.json)
 	}
 	if err != nil {
@@ -144,6 +146,7 @@ type reference struct {
 	text string
 }
 
+// target is the outcome of following one $ref.
 type target struct {
 	node node
 	err  error
@@ -169,9 +172,11 @@ func (d *document) find(f *file, ref string) (node, error) {
 		if err != nil {
 			return node{}, err
 		}
-		if f = d.files[location.String()]; f == nil {
+		f = d.files[location.String()]
+		if f == nil {
 			return node{}, errors.New("that file was not read")
-		} else if f.err != nil {
+		}
+		if f.err != nil {
 			return node{}, f.err
 		}
 	}
@@ -189,7 +194,8 @@ func (d *document) find(f *file, ref string) (node, error) {
 			whole, _ := d.find(n.file, ref.text())
 			child = d.child(whole, token)
 		}
-		if n = child; !n.exists() {
+		n = child
+		if !n.exists() {
 			return node{}, fmt.Errorf("there is no %q", token)
 		}
 	}
@@ -235,7 +241,8 @@ func (d *document) resolve(n node) (node, error) {
 			return n, nil
 		}
 		var err error
-		if n, err = d.follow(ref); err != nil {
+		n, err = d.follow(ref)
+		if err != nil {
 			return node{}, err
 		}
 	}

@@ -17,6 +17,7 @@ const (
 	maxHintEnum     = 50
 )
 
+// resultHints holds [tool.Hints.Returns] and [tool.Hints.Entities] for one schema.
 type resultHints struct{ fields, entities []string }
 
 func (op *operation) hints() tool.Hints {

@@ -58,7 +58,8 @@ func isIdempotencyKey(header string) bool {
 
 func (op *operation) readInputs() *inputs {
 	in := &inputs{}
-	if _, in.err = op.api.doc.resolve(op.node); op.node.kind() != '{' {
+	_, in.err = op.api.doc.resolve(op.node)
+	if op.node.kind() != '{' {
 		in.err = faultAt(op.node, "the operation is not an object")
 	}
 	var form []*parameter
@@ -81,7 +82,8 @@ func (op *operation) readInputs() *inputs {
 	if declared := op.node.get("requestBody"); declared.kind() == '{' {
 		n, err := op.api.doc.resolve(declared)
 		in.err = cmp.Or(in.err, err)
-		if in.body = op.api.doc.chooseBody(op.api.doc.offers(n.get("content"))); in.body != nil {
+		in.body = op.api.doc.chooseBody(op.api.doc.offers(n.get("content")))
+		if in.body != nil {
 			in.body.required, in.body.description = n.get("required").isTrue(), n.get("description")
 		}
 	}
@@ -180,7 +182,8 @@ func (in *inputs) nameArguments() {
 		if strings.ContainsAny(name, "<>") { // DateSent< and DateSent> must not read alike.
 			name = strings.NewReplacer("<=", " lte", ">=", " gte", "<", " lt", ">", " gt").Replace(name)
 		}
-		if name = cmp.Or(legal(name, "_.-"), p.in); taken[name] > 0 {
+		name = cmp.Or(legal(name, "_.-"), p.in)
+		if taken[name] > 0 {
 			name += "_" + p.in
 		}
 		p.argument = uniqueName(taken, name)

@@ -202,7 +202,8 @@ func (l *loader) header(u *url.URL) http.Header {
 
 // parse counts the outcome of reading a file against the limit, and parses it.
 func (l *loader) parse(name string, location *url.URL, data []byte, err error) (*file, error) {
-	if l.left -= int64(len(data)); l.left < 0 || errors.Is(err, textfile.ErrTooLarge) {
+	l.left -= int64(len(data))
+	if l.left < 0 || errors.Is(err, textfile.ErrTooLarge) {
 		return nil, fmt.Errorf("%s is %w: a document's files may hold %s in all (MaxDocumentBytes)",
 			name, textfile.ErrTooLarge, textfile.Size(l.config.MaxDocumentBytes))
 	}

@@ -86,7 +86,8 @@ func (d *document) newBody(o offer) *body {
 	case isJSONLines(name) && s.isArray():
 		b.encoding = asLines
 	case isText(name):
-		if b.encoding = asText; wildcard {
+		b.encoding = asText
+		if wildcard {
 			b.mediaType = "text/plain"
 		}
 	default:

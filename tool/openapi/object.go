@@ -11,6 +11,7 @@ import (
 // object is a JSON object being built, in order.
 type object []member
 
+// member is one key of an [object], with its value.
 type member struct {
 	key   string
 	value jsontext.Value

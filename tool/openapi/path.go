@@ -73,7 +73,8 @@ func (op *operation) fillPath(args map[string]jsontext.Value, secrets map[place]
 	for part := range templateParts(op.route()) {
 		text := escape(part.text, "/?:@!$&'()*+,;=%")
 		if part.variable != "" {
-			if text, err = op.pathValue(part, args, secrets); err != nil {
+			text, err = op.pathValue(part, args, secrets)
+			if err != nil {
 				return "", "", err
 			}
 		}

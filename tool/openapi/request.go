@@ -39,7 +39,8 @@ func (op *operation) request(call tool.Call, secrets map[place]string) (*request
 		return nil, err
 	}
 	r := &request{method: op.method, header: http.Header{"Accept": {op.accept()}, "User-Agent": {"errand"}}}
-	if r.server, err = op.server(secrets); err != nil {
+	r.server, err = op.server(secrets)
+	if err != nil {
 		return nil, err
 	}
 	path, fixedQuery, err := op.fillPath(args, secrets)
@@ -53,17 +54,20 @@ func (op *operation) request(call tool.Call, secrets map[place]string) (*request
 	r.url = &url.URL{Scheme: r.server.Scheme, User: r.server.User, Host: r.server.Host}
 	r.url.RawPath = strings.TrimRight(r.server.EscapedPath(), "/") + path
 	r.url.RawQuery = joinSome("&", r.server.RawQuery, fixedQuery, query)
-	if r.url.Path, err = url.PathUnescape(r.url.RawPath); err != nil {
+	r.url.Path, err = url.PathUnescape(r.url.RawPath)
+	if err != nil {
 		return nil, err
 	}
 	if value, given := args[inBody]; given && in.body != nil {
-		if r.body, err = op.api.doc.encode(in.body, value, call); err != nil {
+		r.body, err = op.api.doc.encode(in.body, value, call)
+		if err != nil {
 			return nil, err
 		}
 		r.header.Set("Content-Type", r.body.contentType)
 	}
 	for name, values := range op.api.config.Header {
-		if name = http.CanonicalHeaderKey(name); name != "Content-Type" || r.body.contentType == "" {
+		name = http.CanonicalHeaderKey(name)
+		if name != "Content-Type" || r.body.contentType == "" {
 			r.header[name] = slices.Clone(values)
 		}
 	}
@@ -140,8 +144,14 @@ func (op *operation) placeParameters(args map[string]jsontext.Value, header http
 		for _, pair := range pairs {
 			// The keys of an exploded object are the model's to choose.
 			name, _ := url.QueryUnescape(pair.name)
-			if where := (place{strings.TrimSuffix(p.in, "string"), name}); op.api.auth.fills(where) {
+			where := place{strings.TrimSuffix(p.in, "string"), name}
+			if op.api.auth.fills(where) {
 				return "", fmt.Errorf("%s cannot set %q, which holds a credential", p.argument, name)
+			}
+			// A server keeps only one of two values, and the other may be one that the policy fixed.
+			isGiven := func(other *parameter) bool { return other != p && other.place == where && args[other.argument] != nil }
+			if name != p.name && slices.ContainsFunc(op.inputs().parameters, isGiven) {
+				return "", fmt.Errorf("%s cannot set %q, which another parameter sets", p.argument, name)
 			}
 			if p.in == inCookie && strings.Contains(pair.name+pair.value, ";") {
 				return "", fmt.Errorf("%s is a cookie, so it cannot hold a semicolon", p.argument)

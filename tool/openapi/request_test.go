@@ -10,9 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/openapi"
 )
 
@@ -234,4 +236,13 @@ func TestPreviewIsTheRequest(t *testing.T) {
 	run(t, tl, arguments)
 	r := m.last(t)
 	equal(t, shown, "PUT "+m.URL+r.RequestURI+"\nAccept: */*\nContent-Type: application/json\nUser-Agent: errand\n\n"+r.body)
+}
+
+func TestExplodedObjectCannotOverrideAFixedParameter(t *testing.T) {
+	const document = v30 + "paths: {/a: {get: {parameters: [{name: store, in: query}, {name: filter, in: query}]}}}"
+	m := serve(t, nil)
+	tl := ruled(t, document, m.config(), tool.Rule{Fixed: map[string]jsontext.Value{"store": []byte("7")}})
+	refused(t, tl, `{"filter":{"store":9}}`, "another parameter sets")
+	run(t, tl, `{"filter":{"color":"red"}}`)
+	equal(t, m.last(t).URL.RawQuery, "store=7&color=red")
 }

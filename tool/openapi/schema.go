@@ -32,6 +32,7 @@ type schemaWriter struct {
 	tallies []tally
 }
 
+// definition is a shared schema, written once under $defs.
 type definition struct {
 	use
 	name   string
@@ -107,7 +108,8 @@ func (w *schemaWriter) weigh(at node, write func()) int {
 	w.tally = tally{at: at}
 	write()
 	own := w.tally
-	if w.tally = outer; own.weight > 1 {
+	w.tally = outer
+	if own.weight > 1 {
 		w.tallies = append(w.tallies, own)
 	}
 	return min(own.weight, maxWeight+1) // A tree of references would overflow.

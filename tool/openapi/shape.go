@@ -22,6 +22,7 @@ type shape struct {
 	file, notFile          bool // whether an alternative is a file, and whether one is not
 }
 
+// field is one property of a [shape].
 type field struct {
 	name   string
 	schema node

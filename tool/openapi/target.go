@@ -103,13 +103,15 @@ func (op *operation) accounts(ctx context.Context, call tool.Call) (map[string]a
 	return accounts, nil
 }
 
+// tracingHeaders may differ in each process, and never choose an account.
+var tracingHeaders = []string{"User-Agent", "Traceparent", "Tracestate", "X-Request-Id", "X-Correlation-Id"}
+
 // addConfigured adds what the operator sends with every call. Any header or
 // parameter may choose a tenant, as Stripe-Account does, whatever its name.
 func (a *authorizer) addConfigured(accounts map[string]account.Account, server *url.URL) {
 	for name, values := range a.config.Header {
-		switch name = http.CanonicalHeaderKey(name); name {
-		case "User-Agent", "Traceparent", "Tracestate", "X-Request-Id", "X-Correlation-Id":
-		default:
+		name = http.CanonicalHeaderKey(name)
+		if !slices.Contains(tracingHeaders, name) {
 			accounts["extra header "+name] = account.Of(strings.Join(values, ", "))
 		}
 	}

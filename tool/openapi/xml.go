@@ -27,6 +27,7 @@ func (d *document) xmlDocument(schema node, value jsontext.Value) ([]byte, error
 	return out.Bytes(), nil
 }
 
+// xmlWriter writes a JSON value as the XML that its schema describes.
 type xmlWriter struct {
 	doc *document
 	*xml.Encoder
