@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/user"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,18 +23,20 @@ func (a *app) approve() *cobra.Command {
 		Short: "Approve what a session waits for, or give it input, and go on",
 		Long: `Approve what a session waits for, or give it the input that it asks for, and go on.
 
-Give the flags that the session began with. An answer counts once: a second one sends nothing
-and exits with status 2.`,
-		Example: `  errand approve s_4kq7 --api openapi.json --model openai:gpt-6-luna
-  errand approve s_4kq7 --arguments '{"body":{"quantity":1}}'
-  errand approve s_4kq7 --input @card.json --attach photo=front.jpg
-  errand approve s_4kq7 --outcome happened`,
+Give the flags that the session began with. With --request, as in the command that run prints,
+a repeat sends nothing and exits with status 2. Without it, what waits now is approved.
+If the call has changed since it was shown, or an edit is refused, it is shown again and the
+status is 3.`,
+		Example: `  errand approve s_4kq7 --request req_7fj2 --api openapi.json --model openai:gpt-6-luna
+  errand approve s_4kq7 --request req_7fj2 --arguments '{"body":{"quantity":1}}'
+  errand approve s_4kq7 --request req_7fj2 --input @card.json --attach photo=front.jpg
+  errand approve s_4kq7 --request req_7fj2 --outcome happened`,
 	})
 	answer := errand.Answer{Decision: event.Approve}
 	addAnswerFlags(c, &answer)
 	arguments := c.Flags().String("arguments", "", "approve the call with these arguments instead: `JSON`, @FILE or -")
 	input := c.Flags().String("input", "", "the values that are asked for: `JSON`, @FILE or - for standard input")
-	c.Flags().BoolVar(&answer.Always, "always", false, "also allow this tool for the rest of the session")
+	c.Flags().BoolVar(&answer.Always, "always", false, "also allow this tool for the rest of the session, if the request offers that")
 	outcome := addOutcomeFlag(c)
 	return a.command(c, runFlags, func(ctx context.Context, args []string) (err error) {
 		if answer.Arguments, err = a.readObject(c, "arguments", *arguments); err != nil {
@@ -56,7 +59,7 @@ func (a *app) deny() *cobra.Command {
 	c := a.onSession(&cobra.Command{
 		Use:     "deny ID",
 		Short:   "Refuse what a session waits for, and go on",
-		Example: `  errand deny s_4kq7 --reason "Too expensive" --api openapi.json --model openai:gpt-6-luna`,
+		Example: `  errand deny s_4kq7 --request req_7fj2 --reason "Too expensive" --api openapi.json --model openai:gpt-6-luna`,
 	})
 	answer := errand.Answer{Decision: event.Deny}
 	addAnswerFlags(c, &answer)
@@ -92,6 +95,34 @@ never settles an action whose outcome is unknown: that needs --outcome.`,
 	})
 }
 
+func (a *app) allowed() *cobra.Command {
+	c := a.onSession(&cobra.Command{Use: "allowed ID", Short: `List the tools that were approved "always" in a session`})
+	return a.storeCommand(c, false, func(ctx context.Context, rt *errand.Runtime, args []string) error {
+		return a.console.PrintAllowed(ctx, rt.Session(args[0]))
+	})
+}
+
+func (a *app) revoke() *cobra.Command {
+	c := &cobra.Command{
+		Use:     "revoke ID TOOL",
+		Short:   `Make a tool that was approved "always" ask again`,
+		Example: `  errand revoke s_4kq7 placeOrder`,
+		Args:    cobra.ExactArgs(2), ValidArgsFunction: a.completeSessions,
+	}
+	by := c.Flags().String("by", "", "the `NAME` to record (default: your user name)")
+	return a.storeCommand(c, false, func(ctx context.Context, rt *errand.Runtime, args []string) error {
+		return a.console.Revoke(ctx, rt.Session(args[0]), args[1], cmp.Or(*by, userName()))
+	})
+}
+
+func userName() string {
+	person, err := user.Current()
+	if err != nil {
+		return ""
+	}
+	return person.Username
+}
+
 func addAnswerFlags(c *cobra.Command, answer *errand.Answer) {
 	c.Flags().StringVar(&answer.RequestID, "request", "", "the `ID` of the request, which makes sure that no other is answered")
 	c.Flags().StringVar(&answer.By, "by", "", "the `NAME` to record with the answer (default: your user name)")
@@ -111,7 +142,8 @@ func (o *outcome) String() string { return string(*o) }
 func (*outcome) Type() string     { return "OUTCOME" }
 
 func (o *outcome) Set(text string) error {
-	if *o = outcome(strings.ReplaceAll(text, "-", "_")); *o != event.OutcomeHappened && *o != event.OutcomeNotHappened && *o != event.OutcomeRetry {
+	*o = outcome(strings.ReplaceAll(text, "-", "_"))
+	if *o != event.OutcomeHappened && *o != event.OutcomeNotHappened && *o != event.OutcomeRetry {
 		return errors.New("it is happened, not-happened or retry")
 	}
 	return nil

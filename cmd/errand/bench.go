@@ -40,7 +40,6 @@ Exit status: 0 done; 1 below --min-pass or --baseline, interrupted, or every tri
 type benchmark struct {
 	*app
 	config                      eval.Config
-	demo                        bool
 	out, record, replay         string
 	timeout                     string
 	minPass, baseline, tolerate string
@@ -58,7 +57,6 @@ func (b *benchmark) command(c *cobra.Command, settings []string, measure measure
 	}
 	f := c.Flags()
 	f.StringVar(&b.out, "out", "", "write README.md, index.html, report.json and junit.xml in `DIR`")
-	f.BoolVar(&b.demo, "demo", false, "use the demo shop as the API, a fresh one for each trial")
 	f.IntVar(&b.config.Repeat, "repeat", 1, "run each scenario `N` times")
 	f.IntVar(&b.config.Simultaneous, "simultaneous", 0, "run `N` trials at once (default 10; 1 with --allow-writes or with no model)")
 	f.StringVar(&b.timeout, "trial-timeout", "10m", "count a trial as an error after this `TIME`")

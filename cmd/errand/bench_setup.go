@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/eval/replay"
 	"github.com/errand/errand/internal/config"
-	"github.com/errand/errand/internal/demo"
 	"github.com/errand/errand/internal/wiring"
 	"github.com/errand/errand/model"
 )
@@ -20,8 +18,8 @@ import (
 // selector returns an agent that can only select, and so needs no key and no server.
 func (b *benchmark) selector(ctx context.Context) (agent *errand.Agent, err error) {
 	s := b.setup
-	if b.demo {
-		if err := b.useFreshShop(s); err != nil {
+	if s.Demo {
+		if _, err := s.UseShop(""); err != nil {
 			return nil, err
 		}
 	}
@@ -37,8 +35,8 @@ func (b *benchmark) selector(ctx context.Context) (agent *errand.Agent, err erro
 
 // caller returns the agent or flow and, for the demo shop, has it made anew for each trial.
 func (b *benchmark) caller(ctx context.Context) (errand.Handler, error) {
-	if !b.demo {
-		return benchHandler(ctx, b.setup)
+	if !b.setup.Demo {
+		return b.setup.Handler(ctx)
 	}
 	// The shop is for testing. Other tools need the person's word, as ever.
 	others := len(b.setup.MCP)+len(b.setup.MCPServers) > 0 || len(b.setup.Agents) > 0
@@ -47,41 +45,19 @@ func (b *benchmark) caller(ctx context.Context) (errand.Handler, error) {
 	b.config.Fresh = func(ctx context.Context) (errand.Handler, func(), error) {
 		own := &wiring.Setup{Settings: new(settings), Logger: b.setup.Logger}
 		release := func() { _ = own.Close(ctx) } // the trial has been judged
-		if err := b.useFreshShop(own); err != nil {
+		if _, err := own.UseShop(""); err != nil {
 			return nil, nil, err
 		}
-		handler, err := benchHandler(ctx, own)
+		handler, err := own.Handler(ctx)
 		if err != nil {
 			release()
 		}
 		return handler, release, err
 	}
-	if err := b.useFreshShop(b.setup); err != nil {
+	if _, err := b.setup.UseShop(""); err != nil {
 		return nil, err
 	}
-	return benchHandler(ctx, b.setup)
-}
-
-func benchHandler(ctx context.Context, s *wiring.Setup) (errand.Handler, error) {
-	agent, err := s.NewAgent(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return s.NewHandler(ctx, agent)
-}
-
-func (b *benchmark) useFreshShop(s *wiring.Setup) error {
-	if slices.ContainsFunc(b.flags, func(flag *setting) bool {
-		return (flag.name == "api" || flag.name == "api-url") && len(flag.values) > 0
-	}) {
-		return errors.New("--demo is an API of its own: leave out --api and --api-url")
-	}
-	shop, err := demo.Start(demo.Config{})
-	if err == nil {
-		s.OnClose(shop)
-		s.API, s.APIURL, s.APIAuth = []config.API{{Data: shop.Document, URL: shop.URL}}, "", nil
-	}
-	return err
+	return b.setup.Handler(ctx)
 }
 
 // helperModel opens m as any second model of the agent is opened: on the main

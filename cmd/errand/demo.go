@@ -3,9 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -33,11 +30,10 @@ the environment, else the offline stand-in, with which you pick the operations y
 	inTerminal := c.Flags().Bool("terminal", false, "chat here, and start no console")
 	addr := c.Flags().String("addr", "127.0.0.1:0", "serve the console on `HOST:PORT`; port 0 picks a free one")
 	return a.command(c, slices.Concat(modelFlags, storeFlags, []string{"session ID", "yes"}), func(ctx context.Context, _ []string) error {
-		shop, err := a.startShop(*reset)
+		shop, err := a.setup.UseKeptShop(*reset)
 		if err != nil {
-			return err
+			return terminal.BadInput(err)
 		}
-		a.setup.API, a.setup.APIURL, a.setup.APIAuth = []config.API{{Data: shop.Document, URL: shop.URL}}, "", nil
 		which := "The model is " + a.setup.Model.Name + "."
 		if name, variable := wiring.ModelFromKey(); a.setup.Model.Name+a.setup.ModelURL+a.setup.ModelKey == "" {
 			a.setup.Model.Name, which = cmp.Or(name, config.Offline), "The model is "+name+", because "+variable+" is set."
@@ -50,7 +46,7 @@ the environment, else the offline stand-in, with which you pick the operations y
 		if err != nil {
 			return err
 		}
-		// The shop is gone when this process is, so only the demo can go on.
+		// Other commands would not pick the model that the demo has picked.
 		talk.Command = func(string, ...string) string { return commandLine(c, "demo", "--session", talk.Session.ID()) }
 		a.introduce(shop, which, "here")
 		return a.converse(ctx, talk, files)
@@ -94,22 +90,3 @@ To buy something, type these one after another %s:
   place order
   pay order
 `
-
-// startShop serves the shop, whose state lasts as long as sessions do.
-func (a *app) startShop(reset bool) (shop *demo.Shop, err error) {
-	var state string
-	if a.setup.Settings.Store != config.Memory {
-		if state, err = config.MakeDataPath("demo-shop.json"); err != nil {
-			return nil, terminal.BadInput(err)
-		}
-		if reset {
-			if err := os.Remove(state); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return nil, err
-			}
-		}
-	}
-	if shop, err = demo.Start(demo.Config{StateFile: state}); err == nil {
-		a.setup.OnClose(shop)
-	}
-	return shop, err
-}

@@ -3,7 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
-	"io/fs"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -19,13 +19,13 @@ import (
 
 // The flags that are also keys of errand.yaml, each with what its value looks like.
 var (
-	toolFlags  = []string{"api FILE|URL", "api-url URL", "api-auth SCHEME=ENV", "mcp SERVER", "tools FILE"}
+	toolFlags  = []string{"api FILE|URL", "api-url URL", "api-auth SCHEME=ENV", "mcp SERVER", "tools FILE", "demo"}
 	modelFlags = []string{"model PROVIDER:NAME", "model-url URL", "model-key ENV", "fallback-model PROVIDER:NAME", "idle-timeout TIME"}
 	agentFlags = slices.Concat(toolFlags, modelFlags, []string{
 		"instructions TEXT", "skills DIR", "knowledge DIR", "builtins NAMES", "yes",
 		"max-steps N", "max-tokens N", "max-cost AMOUNT", "timeout TIME",
 	})
-	storeFlags = []string{"store STORE", "json"}
+	storeFlags = []string{"store STORE", "queue NAME", "json"}
 	runFlags   = slices.Concat(agentFlags, storeFlags, []string{"session ID", "schema FILE", "attach FILE", "out DIR"})
 )
 
@@ -50,7 +50,8 @@ func addSettings(c *cobra.Command, wanted []string) (settings []*setting) {
 		}
 		s := &setting{name: name, looks: looks}
 		flag := c.Flags().VarPF(s, name, map[string]string{"yes": "y", "model": "m", "session": "s"}[name], config.Help(name))
-		if flag.Hidden = !slices.Contains(wanted, spec); looks == "" {
+		flag.Hidden = !slices.Contains(wanted, spec)
+		if looks == "" {
 			flag.NoOptDefVal = "true"
 		}
 		settings = append(settings, s)
@@ -73,22 +74,28 @@ func (a *app) configure(c *cobra.Command, mayAsk bool) error {
 	if err != nil {
 		return err
 	}
+	if settings.Demo && (c.Flags().Changed("api") || c.Flags().Changed("api-url")) {
+		return errors.New("--demo is an API of its own: leave out --api and --api-url")
+	}
 	a.setup, a.console.JSON = &wiring.Setup{Settings: settings, Logger: a.console.Logger()}, settings.JSON
 	return nil
 }
 
+// findConfig returns the settings file, and whether it may be used. A command
+// that makes calls does not go on without a file that would hold it back.
 func (a *app) findConfig(c *cobra.Command, mayAsk bool) (file config.File, use bool, err error) {
 	if path, _ := c.Flags().GetString("config"); c.Flags().Changed("config") {
 		file, err = config.ReadFile(path)
 		return file, true, err
 	}
-	file, err = config.ReadFile(config.FileName)
+	name, err := config.Find()
+	if name == "" {
+		return file, false, err
+	}
+	file, err = config.ReadFile(name)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return file, false, nil
 	case err != nil:
-		a.console.Notef("%s was not used: %v", config.FileName, err)
-		return file, false, nil
+		return file, false, err
 	case file.Trusted():
 		return file, true, nil
 	case mayAsk:
@@ -98,8 +105,16 @@ func (a *app) findConfig(c *cobra.Command, mayAsk bool) (file config.File, use b
 		}
 		return file, use, err
 	}
-	a.console.Notef("%s was not used, because it is new or has changed and has not been trusted. It can start programs and spend keys: read it, then run `errand trust` or give --config %[1]s.", config.FileName)
+	why := fmt.Sprintf("%s was not used, because it or a file that it names is new or has changed, and has not been trusted. It can start programs and spend keys: read it, then run `errand trust` or give --config %[1]s", name)
+	if makesCalls(c) && file.Restricts() {
+		return file, false, fmt.Errorf("%s. Nothing runs without its policy and limits", why)
+	}
+	a.console.Notef("%s.", why)
 	return file, false, nil
+}
+
+func makesCalls(c *cobra.Command) bool {
+	return slices.Contains([]string{"run", "chat", "approve", "deny", "resume", "serve", "mcp", "call"}, c.Name())
 }
 
 // commandLine returns a command that goes on with a session under the flags that c was given.

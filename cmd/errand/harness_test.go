@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/kballard/go-shellquote"
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/scenario"
@@ -191,11 +193,26 @@ type process struct {
 	stdout, stderr bytes.Buffer
 }
 
-func (w *world) start(stdin string, args ...string) *process {
+func (w *world) command(args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(w.Context(), 2*time.Minute)
 	w.Cleanup(cancel)
-	p := &process{Cmd: exec.CommandContext(ctx, binary, args...), t: w.T}
-	p.Dir, p.Env = w.dir, []string{"ERRAND_HOME=" + w.home, "PATH=" + os.Getenv("PATH")}
+	cmd := exec.CommandContext(ctx, binary, args...)
+	cmd.Dir, cmd.Env = w.dir, []string{"ERRAND_HOME=" + w.home, "PATH=" + os.Getenv("PATH")}
+	return cmd
+}
+
+// eventually waits for something that another process does.
+func (w *world) eventually(what string, done func() bool) {
+	w.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.Fatal("timed out waiting for " + what)
+		}
+	}
+}
+
+func (w *world) start(stdin string, args ...string) *process {
+	p := &process{Cmd: w.command(args...), t: w.T}
 	p.Stdin, p.Stdout, p.Stderr = strings.NewReader(stdin), &p.stdout, &p.stderr
 	if err := p.Start(); err != nil {
 		w.Fatal(err)
@@ -224,6 +241,20 @@ func (p *process) prints(want string) {
 	if got := p.stdout.String(); got != want {
 		p.t.Fatalf("%q printed %q, want %q\nstderr: %s", p.Args[1:], got, want, &p.stderr)
 	}
+}
+
+// suggests returns the arguments of the printed command that begins with verb.
+func (p *process) suggests(verb string) []string {
+	p.t.Helper()
+	printed := regexp.MustCompile(`(?m)^  errand (` + verb + ` .*)`).FindStringSubmatch(p.stderr.String())
+	if printed == nil {
+		p.t.Fatalf("no %s command in:\n%s", verb, &p.stderr)
+	}
+	args, err := shellquote.Split(printed[1])
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	return args
 }
 
 func (p *process) events() (events []event.Event) {

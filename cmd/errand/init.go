@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"github.com/spf13/cobra"
 
 	"github.com/errand/errand/internal/config"
@@ -48,7 +49,11 @@ The file can start programs and spend your keys, so read it first. One that is g
 --config needs no trust.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			file, err := config.ReadFile(append(args, config.FileName)[0])
+			found, err := config.Find()
+			if err != nil && len(args) == 0 {
+				return terminal.BadInput(err)
+			}
+			file, err := config.ReadFile(cmp.Or(append(args, found, config.FileName)...))
 			if err == nil {
 				_, err = file.Settings()
 			}

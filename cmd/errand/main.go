@@ -4,9 +4,12 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"runtime/debug"
 	"syscall"
+	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +31,7 @@ const (
 type app struct {
 	console *terminal.Console
 	signals terminal.Signals
+	began   time.Time
 	// setup is nil until the command line has been understood.
 	setup *wiring.Setup
 	// flags holds those of the command's flags that are also settings.
@@ -35,7 +39,7 @@ type app struct {
 }
 
 func main() {
-	a := &app{console: terminal.New(os.Stdin, os.Stdout, os.Stderr)}
+	a := &app{console: terminal.New(os.Stdin, os.Stdout, os.Stderr), began: time.Now()}
 	os.Exit(a.execute(a.signals.Listen(context.Background())))
 }
 
@@ -62,13 +66,19 @@ Exit status: 0 done, 1 failed, 2 wrong usage or input, 3 waiting for a person.`,
 	}
 	cobra.EnableCommandSorting = false
 	group("Ask:", a.demo(), a.run(), a.chat(), a.serve())
-	group("Sessions:", a.approve(), a.deny(), a.resume(), a.log(), a.sessions())
+	group("Sessions:", a.approve(), a.deny(), a.resume(), a.allowed(), a.revoke(), a.log(), a.sessions())
 	group("Tools:", a.tools(), a.mcp(), a.intents(), a.bench())
 	group("Set up:", a.init(), a.flow(), a.trust(), a.version())
 	return root
 }
 
 func (a *app) execute(ctx context.Context) int {
+	for _, arg := range os.Args[1:] {
+		if !utf8.ValidString(arg) {
+			a.console.Error(fmt.Errorf("the argument %.60q is not UTF-8: set the terminal to UTF-8, or save the script as UTF-8", arg))
+			return exitBadInput
+		}
+	}
 	cmd, err := a.root().ExecuteContextC(ctx)
 	if a.setup != nil {
 		grace, cancel := terminal.Grace(ctx)

@@ -1,13 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/errand/errand"
 	"github.com/errand/errand/internal/config"
+	"github.com/errand/errand/internal/wiring"
 	"github.com/errand/errand/store"
 )
 
@@ -27,13 +30,15 @@ func (a *age) Set(text string) error {
 }
 
 // retain prunes the store in the background, unless keep is zero.
-func (a *app) retain(ctx context.Context, s store.Store, keep age) (stop func()) {
+func (a *app) retain(ctx context.Context, rt *errand.Runtime, keep age) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var pruning sync.WaitGroup
 	if keep > 0 {
 		pruning.Go(func() {
-			store.Retain(ctx, s, time.Duration(keep), func(erased int, err error) {
-				if err != nil {
+			store.Retain(ctx, rt.Store(), time.Duration(keep), func(erased int, err error) {
+				lapsed, failure := wiring.PruneLapsed(ctx, rt, time.Now().Add(-time.Duration(keep)))
+				erased, err = erased+lapsed, cmp.Or(err, failure)
+				if err != nil && ctx.Err() == nil {
 					a.setup.Logger.Warn("pruning failed and will be tried again", "erased", erased, "error", err)
 				} else if erased > 0 {
 					a.setup.Logger.Info("pruned old sessions", "erased", erased)

@@ -5,15 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/user"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/terminal"
+	"github.com/errand/errand/internal/wiring"
 )
 
 func (a *app) run() *cobra.Command {
@@ -128,17 +127,14 @@ func (a *app) conversation(c *cobra.Command, id string, create bool) (*terminal.
 		return nil, terminal.BadInput(err)
 	}
 	talk := &terminal.Conversation{
-		Console: a.console, Runtime: rt, Session: rt.Session(id), Signals: &a.signals,
+		Console: a.console, Runtime: rt, Session: rt.Session(id), Signals: &a.signals, Began: a.began, By: userName(),
 		Ask: a.console.Interactive() && !a.setup.JSON, Yes: a.setup.Yes, Schema: schema, Out: string(a.setup.Out),
-		Check: func(ctx context.Context, request event.Event, edited jsontext.Value) error {
-			return terminal.BadInput(a.setup.CheckTool(ctx, agent, request, edited))
+		Check: func(ctx context.Context, call event.Action) error {
+			return terminal.BadInput(wiring.CheckTool(ctx, agent, call))
 		},
 		Command: func(verb string, args ...string) string {
 			return commandLine(c, append([]string{verb, id}, args...)...)
 		},
-	}
-	if person, err := user.Current(); err == nil {
-		talk.By = person.Username
 	}
 	return talk, nil
 }

@@ -75,7 +75,7 @@ func TestAFoundConfigNeedsTrust(t *testing.T) {
 	w.errand("run", "hi").exits(0, "errand trust")
 }
 
-func TestInit(t *testing.T) {
+func TestInitWritesAStarterAndReplacesNothing(t *testing.T) {
 	w := newWorld(t, says("Hello."))
 	w.write("api.yaml", fmt.Sprintf(document, w.apiURL)+"components: {securitySchemes: {ShopKey: {type: apiKey, in: header, name: X-Key}}}\n")
 	w.errand(w.with("init", "--api-auth", "nope=KEY")...).exits(2, `"nope"`)
@@ -104,7 +104,7 @@ func TestSchemaOutlastsAnApproval(t *testing.T) {
 	w.errand(w.with("approve", "s")...).exits(0).prints(`{"total":9007199254740993}` + "\n")
 }
 
-func TestAttach(t *testing.T) {
+func TestAnAttachedFileFillsAFileField(t *testing.T) {
 	w := newWorld(t, calls("uploadCover", `{"body":{}}`), says("Uploaded."))
 	w.write("front.txt", "the cover's bytes")
 	w.errand(w.with("run", "-s", "first", "--attach", "front.txt", "Upload this")...).exits(3, "front.txt")
@@ -130,7 +130,7 @@ func TestArtifactsReplaceNoOtherFile(t *testing.T) {
 	}
 }
 
-func TestMCPBothWays(t *testing.T) {
+func TestErrandCallsAnotherErrandOverMCP(t *testing.T) {
 	w := newWorld(t, calls("call_tool", `{"name":"placeOrder","arguments":{"body":`+dune+`}}`), says("Ordered."))
 	flags := []string{"--mcp", shellquote.Join(binary, "mcp", "--api", "api.yaml", "--yes"), "--model", "openai:test", "--model-url", w.modelURL}
 	w.errand(append([]string{"run", "-s", "s", "Order Dune"}, flags...)...).exits(3, "call_tool")
@@ -150,7 +150,7 @@ func TestASubAgentsApprovalReachesThePerson(t *testing.T) {
 	})
 }
 
-func TestPipedChat(t *testing.T) {
+func TestAPipedChatEditsApprovesAndPicks(t *testing.T) {
 	w := newWorld(t, order(dune), calls("show", `{"component":"options","props":{"options":["Post","Pick up"]}}`), says("Which?"), says("Fine."))
 	p := w.start("\ufeffOrder Dune\r\nwhat\r\ne\r\nbody.title=Emma\r\n\r\ny\r\n\r\n2\r\n", w.with("chat", "--builtins", "ui")...)
 	p.exits(0).prints("1. Post\n2. Pick up\nWhich?\nFine.\n")

@@ -15,7 +15,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/errand/errand"
 	"github.com/errand/errand/internal/terminal"
 	"github.com/errand/errand/server"
 	"github.com/errand/errand/telemetry/otlp"
@@ -76,7 +75,11 @@ func (a *app) listen(ctx context.Context, how serving) error {
 	if err != nil {
 		return terminal.BadInput(fmt.Errorf("--addr takes HOST:PORT: %w", err))
 	}
-	rt, err := a.serverRuntime(ctx)
+	handler, err := a.setup.Handler(ctx)
+	if err != nil {
+		return terminal.BadInput(err)
+	}
+	rt, err := a.setup.Runtime(ctx, handler, true)
 	if err != nil {
 		return terminal.BadInput(err)
 	}
@@ -110,20 +113,8 @@ func (a *app) listen(ctx context.Context, how serving) error {
 		return err
 	}
 	defer runPlatforms(ctx)()
-	defer a.retain(ctx, rt.Store(), how.keep)()
+	defer a.retain(ctx, rt, how.keep)()
 	return s.Serve(ctx, listener)
-}
-
-func (a *app) serverRuntime(ctx context.Context) (*errand.Runtime, error) {
-	agent, err := a.setup.NewAgent(ctx)
-	if err != nil {
-		return nil, err
-	}
-	handler, err := a.setup.NewHandler(ctx, agent)
-	if err != nil {
-		return nil, err
-	}
-	return a.setup.ServerRuntime(ctx, handler)
 }
 
 func (a *app) announce(addr *net.TCPAddr, token string) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/internal/terminal"
+	"github.com/errand/errand/internal/wiring"
 	"github.com/errand/errand/store"
 )
 
@@ -126,9 +127,11 @@ func (a *app) listSessions(use, short string) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if all = append(all, page...); *limit > 0 && uint(len(all)) >= *limit {
+			all = append(all, page...)
+			if *limit > 0 && uint(len(all)) >= *limit {
 				return a.console.PrintSessions(all[:*limit])
-			} else if len(page) == 0 {
+			}
+			if len(page) == 0 {
 				return a.console.PrintSessions(all)
 			}
 			query.Before, query.BeforeID = page[len(page)-1].Updated, page[len(page)-1].ID
@@ -180,11 +183,17 @@ func (a *app) importSessions() *cobra.Command {
 			}
 			defer from.Close()
 		}
-		n, err := store.Import(ctx, rt.Store(), from)
-		if err == nil {
-			a.console.Notef("Sessions imported: %d.", n)
+		n, adopted, err := a.setup.Import(ctx, rt.Store(), from)
+		if err != nil {
+			return terminal.BadInput(err)
 		}
-		return terminal.BadInput(err)
+		a.console.Notef("Sessions imported: %d.", n)
+		if adopted {
+			a.console.Notef("A server with these settings will run their timers.")
+		} else if n > 0 && a.setup.Settings.Store == "" {
+			a.console.Notef("Each stays with the agent that began it. To move one agent's sessions to another folder, import only those, with its --config.")
+		}
+		return nil
 	})
 }
 
@@ -196,10 +205,13 @@ func (a *app) pruneSessions() *cobra.Command {
 		if err != nil || strings.Trim(*age, "0123456789.") == "" && keep > 0 { // a bare 30 would be seconds
 			return terminal.BadInput(errors.New("--older-than needs a time with its unit, such as 30d or 12h"))
 		}
-		n, err := store.Prune(ctx, rt.Store(), time.Now().Add(-keep))
-		if a.console.Notef("Sessions erased: %d.", n); n > 0 {
+		before := time.Now().Add(-keep)
+		lapsed, failure := wiring.PruneLapsed(ctx, rt, before)
+		n, err := store.Prune(ctx, rt.Store(), before)
+		a.console.Notef("Sessions erased: %d.", lapsed+n)
+		if lapsed+n > 0 {
 			err = cmp.Or(err, compact(ctx, rt.Store()))
 		}
-		return err
+		return cmp.Or(failure, err)
 	})
 }

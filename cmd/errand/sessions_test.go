@@ -3,14 +3,11 @@ package main
 import (
 	"net/http"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/kballard/go-shellquote"
 
 	"github.com/errand/errand/event"
 )
@@ -31,10 +28,7 @@ func waiting(t *testing.T) (*world, *process) {
 func TestThePrintedCommandApprovesOnce(t *testing.T) {
 	w, p := waiting(t)
 	w.errand(w.with("resume", "s")...).exits(3, dune)
-	command, err := shellquote.Split(regexp.MustCompile(`errand (approve s --request .*)`).FindStringSubmatch(p.stderr.String())[1])
-	if err != nil {
-		t.Fatal(err)
-	}
+	command := p.suggests("approve")
 	w.errand(command...).exits(0).prints("Ordered.\n")
 	w.errand(command...).exits(2, "already answered")
 	w.errand(w.with("approve", "s")...).exits(2, "already answered")
@@ -46,17 +40,21 @@ func TestForgottenFlagsDoNotSpendTheApproval(t *testing.T) {
 	model := []string{"approve", "s", "--model", "openai:test", "--model-url", w.modelURL}
 	w.errand("approve", "s", "--api", "api.yaml").exits(2, "openai:test")
 	w.errand(model...).exits(2, "placeOrder", "--api")
-	w.write("other.yaml", strings.Replace(document, "%s", w.modelURL, 1))
-	w.errand(append(model, "--api", "other.yaml")...).exits(2, "--api-url")
 	w.wantWrites()
 	w.errand(w.with("resume", "s", "--yes")...).exits(0).prints("Ordered.\n")
 	w.wantWrites(dune)
 }
 
-func TestEdit(t *testing.T) {
+func TestARefusedEditCanOnlyBeMended(t *testing.T) {
 	w, _ := waiting(t)
 	w.errand(w.with("approve", "s", "--arguments", "{")...).exits(2, "--arguments")
-	w.errand(w.with("approve", "s", "--yes", "--arguments", `{"body":{"title":7}}`)...).exits(2, "/body/title")
+	refused := w.errand(w.with("approve", "s", "--yes", "--arguments", `{"body":{"title":7}}`)...).exits(3, "edit was refused", "/body/title")
+	if command := refused.suggests("approve"); !slices.Contains(command, `{"body":{"title":7}}`) {
+		t.Errorf("the edit is not offered for mending: %q", command)
+	}
+	w.errand(w.with("approve", "s")...).exits(2, "mend it")
+	w.errand(w.with("resume", "s", "--yes")...).exits(3, "/body/title")
+	w.wantWrites()
 	events := w.errand(w.with("approve", "s", "--arguments", `{"body":`+emma+`}`, "--by", "ada", "--json")...).exits(0).events()
 	w.wantWrites(emma)
 	if answers := only[event.Answered](events); len(answers) != 1 || answers[0].By != "ada" || len(only[event.TextDelta](events)) == 0 {
@@ -64,7 +62,7 @@ func TestEdit(t *testing.T) {
 	}
 }
 
-func TestDeny(t *testing.T) {
+func TestADenialTellsTheModelWhy(t *testing.T) {
 	w, _ := waiting(t)
 	w.errand(w.with("deny", "s", "--reason", "too dear")...).exits(0)
 	if w.wantWrites(); !strings.Contains(w.asked()[1], "too dear") {
@@ -72,7 +70,7 @@ func TestDeny(t *testing.T) {
 	}
 }
 
-func TestD1_ApprovalsFromSeveralProcesses(t *testing.T) {
+func TestOneOfSeveralProcessesApproves(t *testing.T) {
 	w, _ := waiting(t)
 	var statuses []int
 	for _, p := range []*process{w.errand(w.with("approve", "s")...), w.errand(w.with("approve", "s")...), w.errand(w.with("approve", "s")...)} {
@@ -101,7 +99,7 @@ func (w *world) hold(nth int) (accepted, release chan struct{}) {
 	return accepted, release
 }
 
-func TestD2_KilledAfterTheAPIAccepted(t *testing.T) {
+func TestAWriteIsNotRepeatedAfterAKill(t *testing.T) {
 	w := newWorld(t, calls("placeOrder", `{"body":`+dune+`}`, "placeOrder", `{"body":`+emma+`}`), says("Both ordered."))
 	accepted, _ := w.hold(2)
 	p := w.errand(w.with("run", "-s", "s", "--yes", "Order two")...)
@@ -116,7 +114,7 @@ func TestD2_KilledAfterTheAPIAccepted(t *testing.T) {
 	}
 }
 
-func TestD3_TwoProcessesSendAtOnce(t *testing.T) {
+func TestTwoProcessesShareOneRun(t *testing.T) {
 	w := newWorld(t, order(dune), says("Done."))
 	accepted, release := w.hold(1)
 	first := w.errand(w.with("run", "-s", "s", "--yes", "Order Dune")...)

@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/errand/errand"
 	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/internal/testenv"
 	"github.com/errand/errand/internal/yamljson"
@@ -147,6 +149,15 @@ func TestFlowFaultsHaveTheirLine(t *testing.T) {
 		_, err := File{FileName, []byte("flow:\n  states:\n  - name: a\n    " + text)}.Settings()
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), ":4: ") {
 			t.Errorf("%s: got %v, want %q on line 4", text, err, want)
+		}
+	}
+}
+
+func TestPricesHaveTiers(t *testing.T) {
+	for _, tiers := range []string{"[{above: 200000, input: 6}]", "{above: 200000, input: 6}"} {
+		got := parse(t, "prices: {m: {input: 3, output: 15, tiers: "+tiers+"}}").Prices["m"].Tiers
+		if !slices.Equal(got, []errand.PriceTier{{Above: 200000, Input: 6}}) {
+			t.Errorf("%s gave %+v", tiers, got)
 		}
 	}
 }

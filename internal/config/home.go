@@ -1,9 +1,6 @@
 package config
 
 import (
-	"bytes"
-	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -46,34 +43,4 @@ func MakeDataPath(elem ...string) (string, error) {
 		return "", err
 	}
 	return path, os.MkdirAll(filepath.Dir(path), 0o700)
-}
-
-// fingerprint covers the file's folder as well as its text, because the same
-// text starts other programs in another folder.
-func (f File) fingerprint() (string, error) {
-	dir, err := filepath.Abs(filepath.Dir(f.Path))
-	resolved, unresolved := filepath.EvalSymlinks(dir)
-	text := bytes.ReplaceAll(f.Text, []byte("\r\n"), []byte("\n"))
-	return fmt.Sprintf("%x", sha256.Sum256(append([]byte(resolved+"\x00"), text...))), cmp.Or(err, unresolved)
-}
-
-// Trusted reports whether the person has trusted this text in this folder.
-func (f File) Trusted() bool {
-	name, unknown := f.fingerprint()
-	mark, homeless := DataPath("trusted", name)
-	_, missing := os.Stat(mark)
-	return cmp.Or(unknown, homeless, missing) == nil
-}
-
-// Trust lets the file be used whenever it is found, until its text changes.
-func (f File) Trust() error {
-	name, err := f.fingerprint()
-	if err != nil {
-		return err
-	}
-	mark, err := MakeDataPath("trusted", name)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(mark, nil, 0o600)
 }

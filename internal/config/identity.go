@@ -7,9 +7,14 @@ import (
 )
 
 // Identity tells agents apart, and outlasts the edits that people make between
-// restarts. It is the settings' file, and the flags that say where calls go.
+// restarts. It is the settings' file, and the flags that say where calls go. It is
+// empty if there are neither.
 func (s *Settings) Identity() string {
-	return strings.Join(append(slices.Sorted(slices.Values(s.targets)), s.file), "\n")
+	parts := append(slices.Sorted(slices.Values(s.targets)), s.file)
+	if s.Demo {
+		parts = append(parts, "demo")
+	}
+	return strings.Join(parts, "\n")
 }
 
 // noteTargets remembers a flag's values if they are part of the [Settings.Identity].

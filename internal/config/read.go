@@ -1,10 +1,12 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,7 +20,7 @@ import (
 	"github.com/errand/errand/tool"
 )
 
-// FileName is what is looked for in the working folder.
+// FileName is the usual name of a settings file.
 const FileName = "errand.yaml"
 
 const maxFileSize = 16 << 20
@@ -27,6 +29,20 @@ const maxFileSize = 16 << 20
 type File struct {
 	Path string
 	Text []byte
+}
+
+// fileNames also takes the names that people and their editors give the file by
+// mistake, since a file that is passed over takes its policy with it.
+var fileNames = regexp.MustCompile(`(?i)^\.?errand\.ya?ml(\.txt)?$`)
+
+// Find returns the name of the working folder's settings file, or "" if it has none.
+func Find() (string, error) {
+	names, _ := filepath.Glob("*") // the pattern is valid
+	names = slices.DeleteFunc(names, func(name string) bool { return !fileNames.MatchString(name) })
+	if len(names) > 1 {
+		return "", fmt.Errorf("this folder has several settings files (%s): keep one, or choose with --config", strings.Join(names, ", "))
+	}
+	return cmp.Or(names...), nil
 }
 
 // ReadFile reads a settings file without acting on it.
@@ -119,7 +135,8 @@ func describe(t reflect.Type) string {
 
 // check finds what decoding lets through, by walking v beside the JSON that it came from.
 func check(v reflect.Value, from jsontext.Value, at jsontext.Pointer) *fault {
-	if v = reflect.Indirect(v); !v.IsValid() || v.Type() == reflect.TypeFor[jsontext.Value]() {
+	v = reflect.Indirect(v)
+	if !v.IsValid() || v.Type() == reflect.TypeFor[jsontext.Value]() {
 		return nil
 	}
 	if v.CanInt() && v.Int() < 0 || v.CanFloat() && v.Float() < 0 {
@@ -173,7 +190,8 @@ func (s *Settings) Set(flag string, values ...string) error {
 	case "model":
 		// What the file said of one provider, such as its key, is not for another.
 		if before.Name != "" && before.provider() != s.Model.provider() {
-			if s.Model = (Model{Name: s.Model.Name}); s.ModelURL == "" {
+			s.Model = Model{Name: s.Model.Name}
+			if s.ModelURL == "" {
 				s.ModelKey = ""
 			}
 		}

@@ -21,6 +21,8 @@ type Settings struct {
 	Flow   *Flow            `json:"flow" doc:"a state machine that runs the sessions, and hands its open parts to the agent"`
 	Platforms
 
+	Demo    bool       `json:"demo" doc:"use the bundled shop as the API"`
+	Queue   string     `json:"queue" doc:"the name under which this agent's sessions are kept apart from others in the store"`
 	Session string     `json:"session" doc:"the session to go on with or to create (default: a new one)"`
 	Store   Location   `json:"store" doc:"where sessions are kept: a path, sqlite:PATH, memory or postgres://…"`
 	Yes     bool       `json:"yes" doc:"approve every call without asking"`
@@ -101,8 +103,6 @@ type API struct {
 	TokenURL        string            `json:"token-url" doc:"replaces the document's OAuth2 token endpoint"`
 	Scopes          List[string]      `json:"scopes" doc:"replace the OAuth2 scopes"`
 	AllowRefs       List[Path]        `json:"allow-refs" doc:"more folders and URL prefixes that a $ref may name"`
-	// Data is the document itself, for one that is not in a file.
-	Data []byte `json:"-"`
 }
 
 // Model is a model with its settings. Text alone is the name.

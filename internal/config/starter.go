@@ -29,6 +29,11 @@ var suggestions = map[string]string{
 // what else is usual, and its JSON Schema beside it. It never replaces a file.
 // Inspect may refuse the settings, and names a security scheme to suggest.
 func WriteStarter(flags map[string][]string, inspect func(*Settings) (scheme string, err error)) (File, error) {
+	if name, err := Find(); err != nil {
+		return File{}, err
+	} else if name != "" {
+		return File{}, fmt.Errorf("there already is an %s here: edit it, or remove it first", name)
+	}
 	text := "# yaml-language-server: $schema=" + schemaFile + "\n"
 	var s Settings
 	for _, k := range keysOf(reflect.TypeFor[Settings]()) {
@@ -51,9 +56,7 @@ func WriteStarter(flags map[string][]string, inspect func(*Settings) (scheme str
 	if scheme != "" && !strings.ContainsFunc(scheme, unicode.IsControl) {
 		text = strings.Replace(text, "# api-auth: bearer=", "# api-auth: "+scheme+"=", 1)
 	}
-	if err := create(FileName, []byte(text)); errors.Is(err, fs.ErrExist) {
-		return File{}, fmt.Errorf("there already is an %s here: edit it, or remove it first", FileName)
-	} else if err != nil {
+	if err := create(FileName, []byte(text)); err != nil {
 		return File{}, err
 	}
 	schema, err := JSONSchema()

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand"
 	"github.com/errand/errand/tool"
 )
 
@@ -43,7 +44,7 @@ type Location string
 // Server is a value of --mcp, and the folder in which it was written.
 type Server struct{ Value, Dir string }
 
-// readers makes paths relative to dir, and lets a policy's lists be single items too.
+// readers makes paths relative to dir, and lets the library's lists be single items too.
 func readers(dir string) json.Options {
 	text := func(d *jsontext.Decoder, set func(string)) error {
 		var s string
@@ -54,12 +55,14 @@ func readers(dir string) json.Options {
 	return json.WithUnmarshalers(json.JoinUnmarshalers(
 		json.UnmarshalFromFunc(oneOrMany[tool.Selector]),
 		json.UnmarshalFromFunc(oneOrMany[tool.Rule]),
+		json.UnmarshalFromFunc(oneOrMany[errand.PriceTier]),
 		json.UnmarshalFromFunc(func(d *jsontext.Decoder, p *Path) error {
 			return text(d, func(s string) { *p = Path(resolve(dir, s)) })
 		}),
 		json.UnmarshalFromFunc(func(d *jsontext.Decoder, l *Location) error {
 			return text(d, func(s string) {
-				if *l = Location(s); s != "" && l.File() != "" {
+				*l = Location(s)
+				if s != "" && l.File() != "" {
 					*l = Location("sqlite:" + resolve(dir, l.File()))
 				}
 			})

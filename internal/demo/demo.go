@@ -4,6 +4,7 @@ package demo
 
 import (
 	"bytes"
+	"context"
 	_ "embed" // for the document
 	"fmt"
 	"net"
@@ -17,6 +18,10 @@ var document []byte
 // DocumentPath is where the shop serves its OpenAPI document.
 const DocumentPath = "/openapi.yaml"
 
+// Address is where [Shop.Client] finds its shop. A shop's port differs in each
+// process, while an approval holds for one address only.
+const Address = "http://demo-shop.localhost"
+
 // Config sets up a shop. The zero value is a fresh one that forgets on exit.
 type Config struct {
 	// StateFile, if set, keeps the shop's state as JSON. Processes may share it.
@@ -29,6 +34,8 @@ type Shop struct {
 	URL string
 	// Document is the OpenAPI document in YAML. Its server is URL.
 	Document []byte
+	// Client takes requests for [Address] to this shop.
+	Client *http.Client
 
 	server *http.Server
 	done   chan struct{}
@@ -44,10 +51,14 @@ func Start(config Config) (*Shop, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the demo shop: %w", err)
 	}
+	dial := func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, listener.Addr().String())
+	}
 	url := "http://" + listener.Addr().String()
 	shop := &Shop{
 		URL:      url,
 		Document: bytes.Replace(document, []byte("- url: /"), []byte("- url: "+url), 1),
+		Client:   &http.Client{Transport: &http.Transport{DialContext: dial}},
 		server:   &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second},
 		done:     make(chan struct{}),
 	}
@@ -60,6 +71,7 @@ func Start(config Config) (*Shop, error) {
 
 // Close stops serving.
 func (s *Shop) Close() error {
+	s.Client.CloseIdleConnections()
 	err := s.server.Close()
 	<-s.done
 	return err

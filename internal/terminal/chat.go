@@ -14,7 +14,7 @@ import (
 // Chat takes messages until the input ends. The files go with the first.
 func (c *Conversation) Chat(ctx context.Context, files []event.Attachment) (err error) {
 	if pending, _ := c.Session.Pending(ctx); len(pending) > 0 { // a new session has none
-		err = c.attend(ctx, pending)
+		err = c.takeUp(ctx, pending)
 	}
 	for {
 		var failure error
@@ -27,7 +27,8 @@ func (c *Conversation) Chat(ctx context.Context, files []event.Attachment) (err 
 		case err != nil && (ctx.Err() != nil || c.Console.Flush() != nil):
 			return err
 		case err != nil:
-			if c.Console.Error(err); c.Console.Piped() {
+			c.Console.Error(err)
+			if c.Console.Piped() {
 				failure = ErrReported
 			}
 		}
@@ -50,6 +51,9 @@ func (c *Conversation) Chat(ctx context.Context, files []event.Attachment) (err 
 		case "/help", "/cancel", "/done": // the last two mean something only in a form
 			c.Console.Notef("%s", chatHelp)
 		default:
+			if c.alwaysCommand(ctx, text) {
+				continue
+			}
 			err, files = c.Send(ctx, text, files), nil
 		}
 	}
@@ -60,11 +64,15 @@ var ErrReported = errors.New("the last request failed")
 
 const chatHelp = `/attach FILE  send a file with the next message
 /resume       go on after a failure or a stop
+/allowed      list the tools that you have approved "always"
+/revoke TOOL  make one of them ask again
 /NAME ...     use a skill
 /exit         leave, as Ctrl-D does; the session is kept
 In a form, Enter skips an optional field, /done skips them all and /cancel gives up.`
 
 func (c *Conversation) nextMessage(ctx context.Context) (string, error) {
+	c.Console.unseen = c.view.newChoices // a number that was typed ahead must not pick one
+	c.view.newChoices = false
 	for {
 		text, err := c.Console.prompt(ctx, c.Console.err.paint(bold, "> "), false)
 		text = strings.TrimSpace(text)

@@ -80,7 +80,7 @@ func New(in io.Reader, out, err io.Writer) *Console {
 // Interactive reports whether a person can be asked.
 func (c *Console) Interactive() bool {
 	_, seen := terminalOf(c.err.Writer)
-	return c.keyboard && seen
+	return !c.Piped() && seen
 }
 
 // Flush writes what is buffered for standard output, and returns the first error

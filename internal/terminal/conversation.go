@@ -24,6 +24,8 @@ type Conversation struct {
 	Session *errand.Session
 	Signals *Signals
 
+	// Began is when the command was given. No later request can have been meant.
+	Began time.Time
 	// Ask puts requests to the person, where otherwise the command would end.
 	Ask bool
 	// Yes approves what already waits for approval.
@@ -37,7 +39,7 @@ type Conversation struct {
 	// Out is the folder in which artifacts are saved.
 	Out string
 	// Check, if set, may refuse an approval before it is stored.
-	Check func(ctx context.Context, request event.Event, edited jsontext.Value) error
+	Check func(ctx context.Context, call event.Action) error
 	// Command returns the command line that runs verb on this session.
 	Command func(verb string, args ...string) string
 
@@ -61,6 +63,9 @@ type Past struct {
 // comes before every other method.
 func (c *Conversation) Open(ctx context.Context) (Past, error) {
 	for e, err := range c.Session.Log(ctx, 0) {
+		if err != nil {
+			return Past{}, err
+		}
 		switch e := e.(type) {
 		case event.Text:
 			c.past.typed, c.past.output = e.Schema != nil, nil
@@ -72,12 +77,9 @@ func (c *Conversation) Open(ctx context.Context) (Past, error) {
 		case event.Message:
 			c.past.answer = e
 		case event.RunEnded:
-			if c.past.Unfinished = e.Status != event.Done; e.Output != nil {
+			c.past.Unfinished = e.Status != event.Done
+			if e.Output != nil {
 				c.past.output = e.Output
-			}
-		default:
-			if err != nil {
-				return Past{}, err
 			}
 		}
 	}
@@ -118,7 +120,7 @@ func (c *Conversation) Resume(ctx context.Context) error {
 		return err
 	}
 	if len(pending) > 0 && !info.Due {
-		return c.attend(ctx, pending)
+		return c.takeUp(ctx, pending)
 	}
 	if info.Status == store.Running && !info.Due {
 		c.Console.Notef("Session %s is marked as running. If its process is gone, this one takes over in a few seconds.", info.ID)
@@ -146,13 +148,16 @@ func (c *Conversation) Answer(ctx context.Context, a errand.Answer, files []stri
 		return c.Resume(ctx) // after a crash, the question is not in the log yet
 	case request == nil:
 		return c.notPending(ctx, a)
+	case a.RequestID == "" && request.Head().Time.After(c.Began):
+		c.listWaiting(pending)
+		return BadInput(errors.New("this request came after the command was given, so it was not answered"))
 	case a.Decision == event.Deny:
 	case input.Kind == event.AskOutcome && c.Outcome != "":
 		a.Value, c.Outcome = outcomeValue(c.Outcome), ""
 	case c.Outcome != "":
 		return BadInput(errors.New("--outcome: the request is not about an unknown outcome"))
 	case wanted && a.Value == nil && len(files) == 0 && (c.Ask || input.Kind == event.AskOutcome):
-		return c.attend(ctx, []event.Event{request})
+		return c.takeUp(ctx, []event.Event{request})
 	case len(files) > 0 && len(fileFields(input.Schema)) == 0:
 		c.Console.Notef("--attach is not used, because this request asks for no file.")
 	case len(files) > 0:
@@ -185,7 +190,7 @@ func (c *Conversation) notPending(ctx context.Context, a errand.Answer) error {
 
 func pick(pending []event.Event, id string) event.Event {
 	for _, e := range pending {
-		if requestID, action := identify(e); id == requestID || id == action.CallID && id != "" || id == "" && len(pending) == 1 {
+		if requestID, _ := identify(e); id == requestID || id == "" && len(pending) == 1 {
 			return e
 		}
 	}
@@ -205,14 +210,18 @@ func outcomeValue(outcome string) jsontext.Value {
 }
 
 func (c *Conversation) submit(ctx context.Context, request event.Event, a errand.Answer) (after int64, err error) {
+	id, call := identify(request)
 	if c.Check != nil && a.Decision == event.Approve {
-		if err := c.Check(ctx, request, a.Arguments); err != nil {
+		if err := c.Check(ctx, call); err != nil {
 			return 0, err
 		}
 	}
-	a.RequestID, _ = identify(request)
-	a.By = cmp.Or(a.By, c.By)
-	return c.Session.Answer(ctx, a)
+	a.RequestID, a.By = id, cmp.Or(a.By, c.By)
+	after, err = c.Session.Answer(ctx, a)
+	if approval, _ := request.(event.ApprovalRequested); err == nil && a.Always && !approval.OffersAlways {
+		c.Console.Notef(`Approved once: this request does not offer "always".`)
+	}
+	return after, err
 }
 
 // drive follows runs, and has their requests answered, until one ends otherwise.
@@ -227,7 +236,7 @@ func (c *Conversation) drive(ctx context.Context, after int64) error {
 		case ended.Status != event.Waiting:
 			return nil
 		case ended.WaitingFor != event.ForPerson:
-			c.Console.Notef("Session %s sleeps until %s. After that:\n  %s", c.Session.ID(), ended.WakeAt.Local().Format(time.DateTime), c.Command("resume"))
+			c.Console.Notef("Session %s sleeps until %s. errand serve with the same settings wakes it, or after that time:\n  %s", c.Session.ID(), ended.WakeAt.Local().Format(time.DateTime), c.Command("resume"))
 			return errand.ErrWaiting
 		}
 		pending, err := c.Session.Pending(ctx)
@@ -236,7 +245,7 @@ func (c *Conversation) drive(ctx context.Context, after int64) error {
 		case len(pending) == 0: // it was answered elsewhere, or has expired
 			after, err = c.Session.Resume(ctx)
 		default:
-			after, err = c.settle(ctx, pending)
+			after, err = c.answerOne(ctx, pending)
 		}
 		if err != nil {
 			return err
@@ -244,9 +253,9 @@ func (c *Conversation) drive(ctx context.Context, after int64) error {
 	}
 }
 
-// attend is drive for a session that already waits.
-func (c *Conversation) attend(ctx context.Context, pending []event.Event) error {
-	after, err := c.settle(ctx, pending)
+// takeUp is drive for a session that already waits.
+func (c *Conversation) takeUp(ctx context.Context, pending []event.Event) error {
+	after, err := c.answerOne(ctx, pending)
 	if errors.Is(err, errand.ErrWaiting) && c.Console.JSON {
 		for _, e := range pending {
 			err = cmp.Or(c.Console.printEvent(e), err)
@@ -261,11 +270,11 @@ func (c *Conversation) attend(ctx context.Context, pending []event.Event) error 
 // errLeft says that the input ended at a prompt.
 var errLeft = fmt.Errorf("the input ended: %w", errand.ErrWaiting)
 
-// settle gets one of the requests answered, by a flag or by the person.
-func (c *Conversation) settle(ctx context.Context, pending []event.Event) (after int64, err error) {
+// answerOne gets one of the requests answered, by a flag or by the person.
+func (c *Conversation) answerOne(ctx context.Context, pending []event.Event) (after int64, err error) {
 	for _, request := range pending {
 		switch input, wanted := request.(event.InputRequested); {
-		case !wanted && c.Yes:
+		case !wanted && c.Yes && !wasRefused(request):
 			return c.submit(ctx, request, errand.Answer{Decision: event.Approve, By: "--yes"})
 		case input.Kind == event.AskOutcome && c.Outcome != "":
 			value := outcomeValue(c.Outcome)
@@ -330,7 +339,6 @@ func (c *Conversation) follow(ctx context.Context, after int64) (ended event.Run
 			unsaved = cmp.Or(unsaved, c.save(run, e))
 		case event.RunEnded:
 			ended = e
-		default:
 		}
 	}
 	return ended, unsaved

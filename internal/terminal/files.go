@@ -25,7 +25,8 @@ func ReadFiles(paths ...string) ([]event.Attachment, error) {
 			return nil, err
 		}
 		data, err := textfile.ReadAll(f, errand.MaxFile)
-		if _ = f.Close(); errors.Is(err, textfile.ErrTooLarge) {
+		_ = f.Close()
+		if errors.Is(err, textfile.ErrTooLarge) {
 			err = fmt.Errorf("%s: %w", path, err)
 		}
 		if err != nil {

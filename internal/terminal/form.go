@@ -154,7 +154,8 @@ func (f *form) read(ctx context.Context, at field, hint string, accept func(stri
 		case text == "/exit" || text == "/quit":
 			return nil, io.EOF
 		case text == "" || text == "/done":
-			if f.done = f.done || text != ""; !at.required {
+			f.done = f.done || text != ""
+			if !at.required {
 				return nil, nil
 			} else if fallback != nil {
 				return fallback, nil
@@ -333,7 +334,8 @@ func (f *form) file(ctx context.Context, at field) (jsontext.Value, error) {
 			}
 			return nil, err
 		})
-		if at.required = false; err != nil || !many || len(f.files[at.name]) == before {
+		at.required = false
+		if err != nil || !many || len(f.files[at.name]) == before {
 			return value, err
 		}
 	}

@@ -21,23 +21,34 @@ var errInterrupted = errors.New("interrupted")
 
 // input is standard input, read as lines.
 type input struct {
-	in       io.Reader
-	fd       int
-	keyboard bool
-	lines    *bufio.Scanner
-	keys     *keys
-	editor   *term.Terminal
+	in io.Reader
+	fd int
+	// keyboard is nil unless the input is a terminal.
+	keyboard *keyboard
+	// unseen says that a request has been shown, and no prompt has followed yet.
+	unseen bool
+	lines  *bufio.Scanner
+	keys   *keys
+	editor *term.Terminal
 }
 
 func newInput(in io.Reader) input {
-	fd, keyboard := terminalOf(in)
-	lines := textfile.NewScanner(textfile.NewReader(in), errand.MaxText, splitLines())
-	return input{in: in, fd: fd, keyboard: keyboard, lines: lines}
+	var typed *keyboard
+	fd, isTerminal := terminalOf(in)
+	if isTerminal {
+		typed = &keyboard{buffer: bufio.NewReader(in)}
+		in = typed
+	}
+	var lines *bufio.Scanner
+	failed := func() bool { return lines.Err() != nil }
+	lines = textfile.NewScanner(textfile.NewReader(in), errand.MaxText, splitLines(failed))
+	return input{in: in, fd: fd, keyboard: typed, lines: lines}
 }
 
 // splitLines ends a line at LF, CRLF or CR. It does not wait to see what follows
 // a CR, since the writer may be waiting for the reply.
-func splitLines() bufio.SplitFunc {
+// A line that a failure has cut short is not a line.
+func splitLines(failed func() bool) bufio.SplitFunc {
 	afterCR := false
 	return func(data []byte, atEOF bool) (advance int, line []byte, _ error) {
 		if afterCR && bytes.HasPrefix(data, []byte("\n")) {
@@ -47,7 +58,7 @@ func splitLines() bufio.SplitFunc {
 		case end >= 0:
 			afterCR = data[end] == '\r'
 			return advance + end + 1, data[:end], nil
-		case atEOF && len(data) > 0:
+		case atEOF && len(data) > 0 && !failed():
 			return advance + len(data), data, nil
 		}
 		return 0, nil, nil
@@ -99,7 +110,10 @@ func (c *Console) ReadLine(ctx context.Context) (string, error) {
 // ReadAll returns the whole of standard input as text.
 func (c *Console) ReadAll(ctx context.Context) (string, error) {
 	return unless(ctx, func() (string, error) {
-		data, err := textfile.ReadAll(textfile.NewReader(c.in), errand.MaxText)
+		data, err := textfile.ReadAll(c.in, errand.MaxText)
+		if err == nil {
+			data, err = textfile.Decode(data)
+		}
 		if err != nil {
 			err = BadInput(fmt.Errorf("read standard input: %w", err))
 		}
@@ -108,12 +122,18 @@ func (c *Console) ReadAll(ctx context.Context) (string, error) {
 }
 
 // Piped reports whether standard input is something other than a terminal.
-func (c *Console) Piped() bool { return !c.keyboard }
+func (c *Console) Piped() bool { return c.keyboard == nil }
 
 // prompt asks for a line, after a label that is already clean.
 func (c *Console) prompt(ctx context.Context, label string, secret bool) (string, error) {
 	if err := c.Flush(); err != nil {
 		return "", err
+	}
+	if c.unseen && !c.Piped() {
+		c.unseen = false
+		if err := c.giveTimeToRead(ctx); err != nil {
+			return "", err
+		}
 	}
 	if c.Interactive() {
 		return c.edit(ctx, label, secret)
@@ -127,73 +147,6 @@ func (c *Console) prompt(ctx context.Context, label string, secret bool) (string
 		c.say(label + line(text, 200))
 	}
 	return text, err
-}
-
-// edit reads a line from the keyboard, with arrow keys and history.
-func (c *Console) edit(ctx context.Context, label string, secret bool) (string, error) {
-	before, err := term.MakeRaw(c.fd)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = term.Restore(c.fd, before) }()
-	if c.editor == nil {
-		c.keys = &keys{Writer: c.err, in: bufio.NewReader(c.in)}
-		c.editor = term.NewTerminal(c.keys, "")
-	}
-	if c.err.terminal {
-		fmt.Fprint(c.err, "\x1b[?2004h") // mark pasted text
-		defer fmt.Fprint(c.err, "\x1b[?2004l")
-	}
-	_ = c.editor.SetSize(c.err.size())
-	return unless(ctx, func() (text string, err error) {
-		c.keys.interrupted = false
-		if c.editor.SetPrompt(label); secret {
-			text, err = c.editor.ReadPassword(label)
-		} else {
-			text, err = c.editor.ReadLine()
-		}
-		switch {
-		case c.keys.interrupted:
-			return "", errInterrupted
-		case errors.Is(err, term.ErrPasteIndicator):
-			err = nil
-		case errors.Is(err, io.EOF):
-			fmt.Fprint(c.err, "\r\n")
-		}
-		return strings.ReplaceAll(text, pastedNewline, "\n"), err
-	})
-}
-
-// pastedNewline stands for a line end in pasted text, which must not send it.
-const pastedNewline = "␤"
-
-// keys feeds the line editor. It tells Ctrl-C from the end of input, which the
-// editor does not, and keeps a paste of several lines together.
-type keys struct {
-	io.Writer
-	in                   *bufio.Reader
-	pasting, interrupted bool
-}
-
-func (k *keys) Read(p []byte) (int, error) {
-	const endClearEnter = "\x05\x15\r"
-	key, err := k.in.ReadByte()
-	if err != nil {
-		return 0, err
-	}
-	switch next, _ := k.in.Peek(min(5, k.in.Buffered())); {
-	case key == 0x1b && strings.HasPrefix(string(next), "[20"):
-		k.pasting = string(next) == "[200~"
-	case k.pasting && (key == '\r' || key == '\n'):
-		return copy(p, pastedNewline), nil
-	case k.pasting && key < ' ' && key != 0x1b:
-		return copy(p, " "), nil
-	case key == 3:
-		k.interrupted = true
-		return copy(p, endClearEnter), nil
-	}
-	p[0] = key
-	return 1, nil
 }
 
 // Confirm asks a question whose answer is no unless it is yes.

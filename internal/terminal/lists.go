@@ -22,7 +22,8 @@ func (c *Console) printRows(rows [][]string) {
 	widths := make([]int, len(rows[0])-1)
 	for _, row := range rows {
 		for i := range widths {
-			if row[i] = line(row[i], 1000); width(row[i]) <= widest {
+			row[i] = line(row[i], 1000)
+			if width(row[i]) <= widest {
 				widths[i] = max(widths[i], width(row[i]))
 			}
 		}
@@ -37,7 +38,8 @@ func (c *Console) printRows(rows [][]string) {
 		if c.out.terminal {
 			room = max(columns-width(text)-1, 20)
 		}
-		if text = strings.TrimRight(text+line(row[len(widths)], room), " "); r == 0 {
+		text = strings.TrimRight(text+line(row[len(widths)], room), " ")
+		if r == 0 {
 			text = c.out.paint(bold, text)
 		}
 		c.print(text)
@@ -127,16 +129,24 @@ func (c *Console) PrintLint(reports []lint.Report) error {
 func (c *Console) PrintSessions(infos []store.Info) error {
 	rows := [][]string{{"ID", "STATUS", "UPDATED", "TITLE"}}
 	for _, info := range infos {
-		if rows = append(rows, []string{info.ID, string(info.Status), info.Updated.Local().Format(time.DateTime), info.Title}); c.JSON {
-			if err := c.PrintJSON(info); err != nil {
+		rows = append(rows, []string{info.ID, string(info.Status), info.Updated.Local().Format(time.DateTime), info.Title})
+	}
+	return printList(c, infos, rows, "There are no sessions.")
+}
+
+// printList prints items as JSON, or else their rows.
+func printList[T any](c *Console, items []T, rows [][]string, ifEmpty string) error {
+	switch {
+	case len(items) == 0:
+		c.Notef("%s", ifEmpty)
+	case !c.JSON:
+		c.printRows(rows)
+	default:
+		for _, item := range items {
+			if err := c.PrintJSON(item); err != nil {
 				return err
 			}
 		}
-	}
-	if len(infos) == 0 {
-		c.Notef("There are no sessions.")
-	} else if !c.JSON {
-		c.printRows(rows)
 	}
 	return nil
 }
@@ -194,7 +204,7 @@ func gist(e event.Event) string {
 	case event.CallEnded:
 		return fmt.Sprintf("%s %s in %s: %s", callLabel(e.Action), e.Status, elapsed(time.Duration(e.Duration)), line(cmp.Or(e.Error, string(e.Result), e.Shown), 160))
 	case event.ApprovalRequested:
-		return e.RequestID + "\n" + exact(cmp.Or(e.Preview, e.Tool+" "+string(e.Arguments)))
+		return e.RequestID + " " + e.Reason + "\n" + exact(describeCall(e))
 	case event.InputRequested:
 		return e.RequestID + " " + e.Message
 	case event.Answered:

@@ -34,13 +34,42 @@ func (c *Console) showRequest(request event.Event) {
 			about += " by " + e.ExpiresAt.Local().Format(time.DateTime)
 		}
 		c.say(c.err.paint(bold, line(about, 400)))
-		indent(cmp.Or(e.Preview, e.Tool+" "+string(e.Arguments)))
+		if e.Reason != "" {
+			c.say(c.err.paint(yellow, exact(e.Reason)))
+		}
+		indent(describeCall(e))
+		for _, problem := range e.Problems {
+			c.say(c.err.paint(red, "✗ ") + line(problems([]event.Problem{problem}), 600))
+		}
 	case event.InputRequested:
-		if c.say(c.err.paint(bold, who+Clean(e.Message))); e.Kind == event.AskOutcome {
+		c.say(c.err.paint(bold, who+Clean(e.Message)))
+		if e.Kind == event.AskOutcome {
 			indent(e.Tool + " " + string(e.Arguments))
 		}
-	default:
 	}
+	c.unseen = true
+}
+
+// describeCall says where a call goes, as whom, and what it sends.
+func describeCall(request event.ApprovalRequested) string {
+	sent := cmp.Or(request.Preview, request.Tool+" "+string(request.Arguments))
+	if target := describeTarget(request.Target); target != "" {
+		return "To " + target + "\n" + sent
+	}
+	return sent
+}
+
+// describeTarget gives one line, so that a document's title cannot pose as the request.
+func describeTarget(t event.Target) string {
+	text := line(t.Name, 80)
+	if text != "" && t.Address != "" {
+		text += " at "
+	}
+	text += line(t.Address, 2000)
+	if t.Identity != "" {
+		text += " as " + line(t.Identity, 200)
+	}
+	return strings.TrimSpace(text)
 }
 
 // listWaiting shows each request with the commands that answer it.
@@ -58,10 +87,19 @@ func (c *Conversation) listWaiting(pending []event.Event) {
 			c.Console.Notef("Check, and then say which it is:\n  %s --outcome happened|not-happened|retry", approve())
 		case wanted:
 			c.Console.Notef("The answer must fit %s\nTo answer:\n  %s", input.Schema, approve(inputFlags(input.Schema)...))
+		case wasRefused(request):
+			edit := approve("--arguments", exact(string(request.(event.ApprovalRequested).Arguments)))
+			c.Console.Notef("To approve, mend the arguments in:\n  %s\nTo deny:\n  %s", edit, c.Command("deny", "--request", id))
 		default:
 			c.Console.Notef("To approve:\n  %s\nTo deny:\n  %s", approve(), c.Command("deny", "--request", id))
 		}
 	}
+}
+
+// wasRefused reports whether a request holds an edit that cannot be approved as it is.
+func wasRefused(request event.Event) bool {
+	approval, _ := request.(event.ApprovalRequested)
+	return len(approval.Problems) > 0
 }
 
 // inputFlags is the shape of the flags that fill a schema.
@@ -120,28 +158,41 @@ type newMessage string
 func (newMessage) Error() string { return "a new message" }
 
 func (c *Conversation) askApproval(ctx context.Context, request event.ApprovalRequested) (errand.Answer, error) {
+	refused := wasRefused(request)
+	question := "Approve? [y]es, [n]o, [e]dit: "
+	if refused {
+		question = "It cannot be approved as it is. [e]dit, [n]o: "
+	} else if request.OffersAlways {
+		question = "Approve? [y]es, [n]o, [e]dit, [a]lways: "
+	}
+	editing := refused // the person goes on with their own text
 	for {
-		text, err := c.Console.prompt(ctx, "Approve? [y]es, [n]o, [e]dit, [a]lways: ", false)
+		if editing {
+			editing = false
+			edited, err := c.Console.editArguments(ctx, request.Arguments)
+			if err != nil || edited != nil {
+				return errand.Answer{Decision: event.Approve, Arguments: edited}, err
+			}
+		}
+		text, err := c.Console.prompt(ctx, question, false)
 		if err != nil {
 			return errand.Answer{}, err
 		}
 		word, rest, _ := strings.Cut(strings.TrimSpace(text), " ")
 		switch {
-		case isOneOf(text, "y", "yes", "approve"):
+		case isOneOf(text, "y", "yes", "approve") && !refused:
 			return errand.Answer{Decision: event.Approve}, nil
-		case isOneOf(text, "a", "always"):
+		case isOneOf(text, "a", "always") && !refused && request.OffersAlways:
 			return errand.Answer{Decision: event.Approve, Always: true}, nil
+		case c.alwaysCommand(ctx, text):
 		case isOneOf(strings.TrimRight(word, ",.:"), "n", "no", "deny", "/cancel"):
 			return errand.Answer{Decision: event.Deny, Reason: rest}, nil
 		case isOneOf(text, "e", "edit"):
-			edited, err := c.Console.editArguments(ctx, request.Arguments)
-			if err != nil || edited != nil {
-				return errand.Answer{Decision: event.Approve, Arguments: edited}, err
-			}
+			editing = true
 		case rest != "":
 			return errand.Answer{}, newMessage(text)
 		default:
-			c.Console.Notef("Type y, n, e or a. After n you may give a reason. Other words go to the agent instead of an answer.")
+			c.Console.Notef("Type one of the letters in brackets. After n you may give a reason. Other words go to the agent instead of an answer.")
 		}
 	}
 }
@@ -185,8 +236,9 @@ func (c *Console) editArguments(ctx context.Context, args jsontext.Value) (jsont
 
 // AskTrust shows a settings file that was found, and asks whether it may be used.
 func (c *Console) AskTrust(ctx context.Context, path string, text []byte) (bool, error) {
-	c.Notef("This folder's %s is new or has changed. It can start programs and spend your keys.", path)
+	c.Notef("This folder's %s, or a file that it names, is new or has changed. It can start programs and spend your keys.", path)
 	c.say(indent(exact(strings.TrimSpace(strings.ReplaceAll(string(text), "\r\n", "\n"))), "│ ", "│ "))
+	c.unseen = true
 	trusted, err := c.Confirm(ctx, "Trust it?")
 	if errors.Is(err, io.EOF) {
 		return false, errInterrupted

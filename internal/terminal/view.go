@@ -20,6 +20,8 @@ type view struct {
 	typed bool
 	// choices are those of the latest component.
 	choices []string
+	// newChoices says that no prompt has followed them yet.
+	newChoices bool
 
 	mu        sync.Mutex // guards what the spinner reads
 	busy      []*activity
@@ -106,6 +108,7 @@ func (v *view) display(e event.Event) {
 	case event.Component:
 		if path == "" {
 			v.choices = builtin.Choices(e)
+			v.newChoices = len(v.choices) > 0
 		}
 		if text := Clean(builtin.Text(e)); path == "" && !v.typed {
 			v.print(text)
@@ -129,7 +132,6 @@ func (v *view) display(e event.Event) {
 		v.step(path, dim, "·", fmt.Sprintf("History summarised from about %d to %d tokens", e.Before, e.After))
 	case event.StateChanged:
 		v.step(path, dim, "·", "State "+e.To)
-	default:
 	}
 }
 

@@ -35,7 +35,8 @@ func (s *Setup) NewAgent(ctx context.Context) (*errand.Agent, error) {
 	for _, name := range names {
 		a, agent := settings[name], agents[name]
 		for _, other := range slices.Concat(a.Team, a.Handovers) {
-			if listed[other] = true; agents[other] == nil {
+			listed[other] = true
+			if agents[other] == nil {
 				return nil, fmt.Errorf("there is no agent %q for the team or handovers of %s: the agents are %s", other, name, strings.Join(names, ", "))
 			}
 		}
@@ -125,14 +126,15 @@ func (s *Setup) addModels(agent *errand.Agent, a config.Agent, main *errand.Agen
 func (s *Setup) addTools(ctx context.Context, agent *errand.Agent, a config.Agent, main *errand.Agent) (err error) {
 	source := main.Tools
 	switch {
-	case agent == main && (hasTools(a) || len(s.forgeTools()) > 0):
+	case agent == main && s.hasCatalogue():
 		agent.Tools, err = s.Catalogue(ctx)
 		return err
 	case hasTools(a):
-		if source, err = s.load(ctx, a); err != nil {
+		own, err := s.load(ctx, a)
+		if err != nil {
 			return err
 		}
-		source = s.Policy.Apply(source)
+		source = s.Policy.Apply(tool.Join(own...))
 	case source == nil:
 		return nil
 	}

@@ -15,6 +15,15 @@ import (
 	"github.com/errand/errand/internal/config"
 )
 
+// Handler is [Setup.NewHandler] with the agent that the settings describe.
+func (s *Setup) Handler(ctx context.Context) (errand.Handler, error) {
+	agent, err := s.NewAgent(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.NewHandler(ctx, agent)
+}
+
 // NewHandler returns what runs the sessions: the flow if the settings have one,
 // and otherwise the agent.
 func (s *Setup) NewHandler(ctx context.Context, agent *errand.Agent) (errand.Handler, error) {
@@ -25,7 +34,8 @@ func (s *Setup) NewHandler(ctx context.Context, agent *errand.Agent) (errand.Han
 		return nil, errors.New("--schema shapes an agent's answer, and this flow never hands over to one: leave it out, or add an agent action")
 	}
 	options, err := flowConfig(s.Flow)
-	if options.Agent = agent; err == nil {
+	options.Agent = agent
+	if err == nil {
 		options.Classifier, err = s.classifier(ctx, options)
 	}
 	if err == nil {

@@ -83,14 +83,11 @@ type number struct{ jsontext.Value }
 func (number) JSONSchema() jsontext.Value { return jsontext.Value(`{"type":"number"}`) }
 
 // checkFlowTools finds the misspelt tool before a session does.
-func checkFlowTools(ctx context.Context, f *config.Flow, agent *errand.Agent) (err error) {
-	var tools []*tool.Tool
-	if agent.Tools != nil {
-		if tools, err = agent.Tools.Tools(ctx); err != nil {
-			return err
-		}
+func checkFlowTools(ctx context.Context, f *config.Flow, agent *errand.Agent) error {
+	tools, err := toolsOf(ctx, agent)
+	if err != nil {
+		return err
 	}
-	tools = slices.Concat(tools, agent.Builtins)
 	for _, a := range f.Actions() {
 		for _, name := range append(slices.Clip(a.Tools), a.Call) {
 			if name == "" || slices.ContainsFunc(tools, tool.Selector{Name: tool.Patterns{name}}.Matches) {

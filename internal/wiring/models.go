@@ -41,7 +41,8 @@ func modelConfig(m config.Model) (options model.Config, err error) {
 		MaxTokens: m.MaxTokens, Effort: m.Reasoning, Temperature: m.Temperature, Extra: map[string]any{},
 	}
 	for name, value := range m.Extra {
-		if options.Extra[name] = value; value.Kind() == 'n' {
+		options.Extra[name] = value
+		if value.Kind() == 'n' {
 			options.Extra[name] = nil
 		}
 	}

@@ -3,11 +3,7 @@ package wiring
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
@@ -16,8 +12,8 @@ import (
 	"github.com/errand/errand/tool"
 )
 
-// This file checks that a later command has the settings that a session needs,
-// before an answer is spent on it.
+// This file catches forgotten flags before an answer is spent on a run that would
+// fail. Whether the call is still what was shown is the session's own check.
 
 // CheckModel refuses to go on offline, unasked, after a real model.
 func (s *Setup) CheckModel(session, used string) error {
@@ -27,70 +23,29 @@ func (s *Setup) CheckModel(session, used string) error {
 	return nil
 }
 
-var origin = regexp.MustCompile(`^[A-Z]+ (https?://[^/\s]+)`)
-
-// CheckTool makes sure that the team has the tool that a request is about, that
-// any edited arguments fit it and, unless it was told another address, that it
-// would be called where the person was shown.
-func (s *Setup) CheckTool(ctx context.Context, agent *errand.Agent, request event.Event, edited jsontext.Value) error {
-	var action event.Action
-	approval, _ := request.(event.ApprovalRequested)
-	if action = approval.Action; action.Tool == "" {
-		input, _ := request.(event.InputRequested)
-		action = input.Action
-	}
-	if action.Tool == "" || action.Tool == model.AskPerson {
+// CheckTool makes sure that the agent or one of its team has the tool of a call.
+func CheckTool(ctx context.Context, agent *errand.Agent, call event.Action) error {
+	if call.Tool == "" || call.Tool == model.AskPerson {
 		return nil
 	}
-	candidates, err := findTools(ctx, agent, action)
-	if err != nil {
-		return err
+	fits := func(t *tool.Tool) bool {
+		// A tool that has a built-in's name is offered with a suffix.
+		named := t.Name == call.Tool || t.Name+"_api" == call.Tool
+		return named && t.Operation == call.Operation && t.Permission != tool.Deny
 	}
-	if len(candidates) == 0 {
-		return fmt.Errorf("the call to %s waits, but no such tool is given now, so nothing was answered: add the --api, --mcp or --config that the session began with", action.Tool)
-	}
-	if form, err := tool.NewForm(candidates[0], agent.Personal); err == nil && edited != nil {
-		if problems := form.Check(edited); problems != nil {
-			return fmt.Errorf("the edited arguments do not fit %s, so nothing was answered: %s", action.Tool, strings.TrimSpace(problems[0].Path+" "+problems[0].Message))
+	for _, member := range agent.Members() {
+		tools, err := toolsOf(ctx, member)
+		if err != nil || slices.ContainsFunc(tools, fits) {
+			return err
 		}
 	}
-	shown := origin.FindStringSubmatch(approval.Preview)
-	if shown == nil || s.APIURL != "" || slices.ContainsFunc(s.API, func(api config.API) bool { return api.URL != "" }) {
-		return nil
-	}
-	var now []string
-	for _, t := range candidates {
-		if t.Preview == nil {
-			return nil
-		}
-		// Arguments with files have no preview here, and are taken on trust.
-		preview, _ := t.Preview(ctx, tool.Call{ID: action.CallID, Tool: t, Arguments: approval.Arguments})
-		if now = origin.FindStringSubmatch(preview); now == nil || now[1] == shown[1] {
-			return nil
-		}
-	}
-	return fmt.Errorf("the request was shown for %s but would now go to %s, so nothing was answered: add the --api-url that the session began with", shown[1], now[1])
+	return fmt.Errorf("the call to %s waits, but no such tool is given now, so nothing was answered: add the --api, --mcp, --demo or --config that the session began with", call.Tool)
 }
 
-func findTools(ctx context.Context, main *errand.Agent, action event.Action) (found []*tool.Tool, err error) {
-	for team, i := []*errand.Agent{main}, 0; i < len(team); i++ {
-		var tools []*tool.Tool
-		if team[i].Tools != nil {
-			if tools, err = team[i].Tools.Tools(ctx); err != nil {
-				return nil, err
-			}
-		}
-		for _, t := range slices.Concat(tools, team[i].Builtins) {
-			// A tool that has a built-in's name is offered with a suffix.
-			if (t.Name == action.Tool || t.Name == strings.TrimSuffix(action.Tool, "_api")) && t.Operation == action.Operation && t.Permission != tool.Deny {
-				found = append(found, t)
-			}
-		}
-		for _, other := range slices.Concat(team[i].Team, team[i].Handovers) {
-			if !slices.Contains(team, other) {
-				team = append(team, other)
-			}
-		}
+func toolsOf(ctx context.Context, agent *errand.Agent) ([]*tool.Tool, error) {
+	if agent.Tools == nil {
+		return agent.Builtins, nil
 	}
-	return found, nil
+	tools, err := agent.Tools.Tools(ctx)
+	return slices.Concat(tools, agent.Builtins), err
 }

@@ -93,7 +93,8 @@ func (s *Setup) mountForge(rt *errand.Runtime, on *server.Server, name string, f
 
 // mountBot returns nil if there is to be none.
 func (s *Setup) mountBot(rt *errand.Runtime, on *server.Server, options telegram.Config) (*telegram.Bot, error) {
-	if options.Token = platformSecret("TELEGRAM_TOKEN"); options.Token == "" && s.Telegram != nil {
+	options.Token = platformSecret("TELEGRAM_TOKEN")
+	if options.Token == "" && s.Telegram != nil {
 		return nil, errors.New("telegram: set $ERRAND_TELEGRAM_TOKEN to the token from @BotFather")
 	} else if options.Token == "" {
 		return nil, nil

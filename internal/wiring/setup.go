@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/internal/config"
+	"github.com/errand/errand/internal/demo"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/openapi"
@@ -28,7 +29,7 @@ type Setup struct {
 
 	catalogue tool.Source
 	store     store.Store
-	queue     string
+	shop      *demo.Shop
 	runtime   *errand.Runtime
 	closers   []io.Closer
 }
@@ -39,12 +40,9 @@ func (s *Setup) Runtime(ctx context.Context, handler errand.Handler, create bool
 	if err != nil {
 		return nil, err
 	}
-	s.runtime = errand.New(handler, errand.Config{Store: opened, Queue: s.queue, Logger: s.Logger})
+	s.runtime = errand.New(handler, errand.Config{Store: opened, Queue: s.queue(), Logger: s.Logger})
 	return s.runtime, nil
 }
-
-// OnClose adds something to close after the runtime.
-func (s *Setup) OnClose(c io.Closer) { s.closers = append(s.closers, c) }
 
 // Close closes all that was opened. Actions in flight may finish until ctx ends.
 func (s *Setup) Close(ctx context.Context) (err error) {

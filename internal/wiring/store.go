@@ -2,14 +2,12 @@ package wiring
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"strings"
 
-	"github.com/errand/errand"
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/store/postgres"
@@ -51,13 +49,4 @@ func (s *Setup) Store(ctx context.Context, create bool) (store.Store, error) {
 		return nil, fmt.Errorf("--store: %q does not begin a store: give a path, sqlite:PATH, memory or postgres://…", scheme+":")
 	}
 	return s.store, nil
-}
-
-// ServerRuntime is [Setup.Runtime] for a server. Every command shares the default
-// store, each with its own model, tools and policy, so there a server has a queue.
-func (s *Setup) ServerRuntime(ctx context.Context, handler errand.Handler) (*errand.Runtime, error) {
-	if s.Settings.Store == "" {
-		s.queue = fmt.Sprintf("serve-%.6x", sha256.Sum256([]byte(s.Identity())))
-	}
-	return s.Runtime(ctx, handler, true)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"time"
 
@@ -23,24 +24,33 @@ func hasTools(a config.Agent) bool { return len(a.API)+len(a.MCP)+len(a.MCPServe
 
 // Catalogue returns the main agent's tools under its policy. It needs no model.
 func (s *Setup) Catalogue(ctx context.Context) (tool.Source, error) {
-	forges := s.forgeTools()
-	if !hasTools(s.Agent) && len(forges) == 0 {
+	if !s.hasCatalogue() {
 		return nil, ErrNoTools
 	}
-	if s.catalogue == nil {
-		source, err := s.load(ctx, s.Agent)
+	if s.catalogue != nil {
+		return s.catalogue, nil
+	}
+	var sources []tool.Source
+	if s.Demo {
+		shop, err := s.shopTools(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if len(forges) > 0 {
-			source = tool.Join(source, forges)
-		}
-		if s.catalogue, err = s.govern(ctx, source, s.Policy); err != nil {
-			return nil, err
-		}
+		sources = append(sources, shop)
 	}
-	return s.catalogue, nil
+	own, err := s.load(ctx, s.Agent)
+	if err != nil {
+		return nil, err
+	}
+	sources = append(sources, own...)
+	if forges := s.forgeTools(); len(forges) > 0 {
+		sources = append(sources, forges)
+	}
+	s.catalogue, err = s.govern(ctx, tool.Join(sources...), s.Policy)
+	return s.catalogue, err
 }
+
+func (s *Setup) hasCatalogue() bool { return s.Demo || hasTools(s.Agent) || len(s.forgeTools()) > 0 }
 
 // govern applies a policy, and warns of the parts that do nothing.
 func (s *Setup) govern(ctx context.Context, source tool.Source, policy tool.Policy) (tool.Source, error) {
@@ -55,9 +65,9 @@ func (s *Setup) govern(ctx context.Context, source tool.Source, policy tool.Poli
 }
 
 // load reads an agent's own sources. Programs are started last, once all else is good.
-func (s *Setup) load(ctx context.Context, a config.Agent) (tool.Source, error) {
+func (s *Setup) load(ctx context.Context, a config.Agent) ([]tool.Source, error) {
 	var sources []tool.Source
-	var apis []*openapi.API
+	var apis, sharing []*openapi.API
 	for _, entry := range a.API {
 		api, err := loadAPI(ctx, entry, a)
 		if err != nil {
@@ -65,9 +75,12 @@ func (s *Setup) load(ctx context.Context, a config.Agent) (tool.Source, error) {
 		}
 		s.reportProblems(api)
 		sources, apis = append(sources, api), append(apis, api)
+		if entry.Auth == nil {
+			sharing = append(sharing, api)
+		}
 	}
 	s.APIs = append(s.APIs, apis...)
-	if err := checkSchemes(a.APIAuth, apis); err != nil {
+	if err := cmp.Or(checkSchemes(a.APIAuth, apis), checkOneHostEach(ctx, a.APIAuth, sharing)); err != nil {
 		return nil, err
 	}
 	for _, path := range a.Tools {
@@ -79,14 +92,14 @@ func (s *Setup) load(ctx context.Context, a config.Agent) (tool.Source, error) {
 	}
 	servers, err := a.Servers()
 	if err != nil || len(servers) == 0 {
-		return tool.Join(sources...), err
+		return sources, err
 	}
 	client, err := mcp.Connect(ctx, servers, mcp.ClientConfig{Logger: s.Logger})
 	if err != nil {
 		return nil, err
 	}
 	s.closers = append(s.closers, client)
-	return tool.Join(append(sources, client)...), nil
+	return append(sources, client), nil
 }
 
 func checkSchemes(auth config.Auth, apis []*openapi.API) error {
@@ -96,6 +109,40 @@ func checkSchemes(auth config.Auth, apis []*openapi.API) error {
 		}
 	}
 	return nil
+}
+
+// checkOneHostEach keeps one API's secret from another that happens to have a
+// scheme of the same name.
+func checkOneHostEach(ctx context.Context, auth config.Auth, apis []*openapi.API) error {
+	if len(apis) < 2 {
+		return nil
+	}
+	for _, scheme := range slices.Sorted(maps.Keys(auth)) {
+		first := ""
+		for _, api := range apis {
+			host := hostOf(ctx, api)
+			if host == "" || !api.HasScheme(scheme) {
+				continue
+			}
+			first = cmp.Or(first, host)
+			if host != first {
+				return fmt.Errorf("--api-auth: the secret for %q would go to both %s and %s: give each API its own auth in %s", scheme, first, host, config.FileName)
+			}
+		}
+	}
+	return nil
+}
+
+// hostOf returns where an API's first operation goes, or "" if none has an address.
+func hostOf(ctx context.Context, api *openapi.API) string {
+	tools, _ := api.Tools(ctx) // it never fails
+	for _, t := range tools {
+		target, _ := t.Target(ctx, tool.Call{Tool: t})
+		if address, err := url.Parse(target.Address); err == nil && address.Host != "" {
+			return address.Host
+		}
+	}
+	return ""
 }
 
 // reportProblems warns of a document's faults. Finding them means reading every
@@ -130,9 +177,6 @@ func loadAPI(ctx context.Context, api config.API, a config.Agent) (_ *openapi.AP
 	}
 	if options.Header, err = expandHeaders(api.Headers); err != nil {
 		return nil, err
-	}
-	if api.Data != nil {
-		return openapi.Parse(ctx, api.Data, options)
 	}
 	return openapi.Load(ctx, string(api.Document), options)
 }

@@ -1,0 +1,172 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+)
+
+// A keyboardUser sits at a pseudo-terminal on which errand runs.
+type keyboardUser struct {
+	*world
+	cmd *exec.Cmd
+	tty *os.File
+
+	screenMu sync.Mutex
+	screen   []byte
+	// read is how much of the screen earlier expectations have covered.
+	read int
+}
+
+func (w *world) onTerminal(args ...string) *keyboardUser {
+	u := &keyboardUser{world: w, cmd: w.command(args...)}
+	var err error
+	if u.tty, err = pty.StartWithSize(u.cmd, &pty.Winsize{Rows: 40, Cols: 160}); err != nil {
+		w.Fatal(err)
+	}
+	var copying sync.WaitGroup
+	copying.Go(func() { _, _ = io.Copy(u, u.tty) }) // it ends with the process
+	w.Cleanup(func() {
+		_ = u.cmd.Wait()
+		copying.Wait()
+		_ = u.tty.Close()
+		if w.Failed() {
+			w.Logf("the screen:\n%s", u.shown())
+		}
+	})
+	return u
+}
+
+func (u *keyboardUser) Write(p []byte) (int, error) {
+	u.screenMu.Lock()
+	defer u.screenMu.Unlock()
+	u.screen = append(u.screen, p...)
+	return len(p), nil
+}
+
+func (u *keyboardUser) shown() string {
+	u.screenMu.Lock()
+	defer u.screenMu.Unlock()
+	return string(u.screen)
+}
+
+// sees waits for texts to appear, one after another.
+func (u *keyboardUser) sees(texts ...string) *keyboardUser {
+	u.Helper()
+	for _, text := range texts {
+		u.eventually(text, func() bool { return strings.Contains(u.shown()[u.read:], text) })
+		u.read += strings.Index(u.shown()[u.read:], text) + len(text)
+	}
+	return u
+}
+
+func (u *keyboardUser) types(keys string) *keyboardUser {
+	u.Helper()
+	if _, err := u.tty.WriteString(keys); err != nil {
+		u.Fatal(err)
+	}
+	return u
+}
+
+func (u *keyboardUser) exits(want int) {
+	u.Helper()
+	_ = u.cmd.Wait()
+	if got := u.cmd.ProcessState.ExitCode(); got != want {
+		u.Fatalf("exit %d, want %d", got, want)
+	}
+}
+
+func TestOnATerminalOneCallIsApprovedAndOneDenied(t *testing.T) {
+	w := newWorld(t, order(dune), order(emma), says("Done."))
+	u := w.onTerminal(w.with("run", "Order two")...)
+	u.sees("To Books at "+w.apiURL, dune, "[a]lways: ").types("y\r")
+	u.sees(emma, "Approve?").types("n too dear\r").sees("Done.").exits(0)
+	w.wantWrites(dune)
+	if !strings.Contains(w.asked()[2], "too dear") {
+		t.Error("the model was not told the reason")
+	}
+}
+
+func TestOnATerminalARefusedEditIsEditedFurther(t *testing.T) {
+	w := newWorld(t, order(dune), says("Done."))
+	u := w.onTerminal(w.with("run", "Order Dune")...)
+	u.sees("Approve?").types("e\r").sees("edit: ").types(`{"body":{"title":[7],"note":"mine"}}` + "\r")
+	u.sees("edit: ").types("\r").sees("[y/N]").types("y\r")
+	u.sees("edit was refused", "/body/title", `"note":"mine"`, "edit: ").types("\r")
+	u.sees("cannot be approved").types("y\r").sees("cannot be approved").types("e\r")
+	u.sees("edit: ").types("body.title=Emma\r").sees("edit: ").types("\r").sees("[y/N]").types("y\r").exits(0)
+	w.wantWrites(`{"title":"Emma","note":"mine"}`)
+}
+
+func TestOnATerminalAlwaysLastsUntilItIsRevoked(t *testing.T) {
+	w := newWorld(t, order(dune), order(emma), says("Done."), order(dune))
+	u := w.onTerminal(w.with("chat")...)
+	u.sees("> ").types("Order two\r").sees("[a]lways: ").types("a\r")
+	u.sees("Done.", "> ").types("/allowed\r").sees("placeOrder", w.apiURL, "> ").types("/revoke placeOrder\r")
+	u.sees("needs approval again", "> ").types("One more\r").sees("Approve?").types("\x04").exits(0)
+	w.wantWrites(dune, emma)
+}
+
+func TestOnATerminalAlwaysIsOfferedOnlyWhereItHolds(t *testing.T) {
+	w := newWorld(t, order(dune), says("Done."))
+	w.write("strict.yaml", "approval: {autonomy: manual}")
+	u := w.onTerminal(w.with("run", "--config", "strict.yaml", "Order Dune")...)
+	u.sees("[e]dit: ").types("a\r").sees("[e]dit: ").types("n\r").exits(0)
+	w.wantWrites()
+}
+
+func TestOnATerminalASecretIsNotEchoed(t *testing.T) {
+	w := newWorld(t, order("{}"), says("Done."))
+	w.write("api.yaml", strings.Replace(fmt.Sprintf(document, w.apiURL), "properties: {title: {type: string}}", "required: [pin], properties: {pin: {type: string, format: password}}", 1))
+	u := w.onTerminal(w.with("run", "Order")...)
+	u.sees("body.pin", "password): ").types("hunter2\r").sees("Approve?").types("y\r").sees("Done.").exits(0)
+	w.wantWrites(`{"pin":"hunter2"}`)
+	if strings.Contains(u.shown(), "hunter2") {
+		t.Error("the secret was shown")
+	}
+}
+
+func TestOnATerminalCtrlCStopsTheRequestAndKeepsTheChat(t *testing.T) {
+	w := newWorld(t, order(dune), says("Fine."))
+	u := w.onTerminal(w.with("chat")...)
+	u.sees("> ").types("Order Dune\r").sees("Approve?").types("y\x03")
+	u.sees("Stopped.", "> ").types("Never mind\r").sees("Fine.", "> ").types("\x03").exits(0)
+	w.wantWrites()
+}
+
+func TestOnATerminalEarlyKeysAnswerNothing(t *testing.T) {
+	for name, press := range map[string]func(*keyboardUser){
+		"typed ahead": func(u *keyboardUser) { u.types("y\ry\ry\r") },
+		"half typed":  func(u *keyboardUser) { u.types("y\ry") },
+		"pasted":      func(u *keyboardUser) { u.types("y\r\x1b[200~y\ny\n\x1b[201~\r") },
+		"held": func(u *keyboardUser) {
+			for range 60 { // for longer than the keyboard must rest
+				u.types("y\r")
+				time.Sleep(30 * time.Millisecond)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, order(dune), order(emma), says("Done."))
+			u := w.onTerminal(w.with("run", "Order two")...).sees("Approve?")
+			press(u)
+			u.sees(emma, "was ignored", "Approve?").types("\r").sees("Approve?").types("n\r").exits(0)
+			w.wantWrites(dune)
+		})
+	}
+}
+
+func TestOnATerminalEarlyKeysTrustNoFile(t *testing.T) {
+	w := newWorld(t)
+	w.write("errand.yaml", "api: api.yaml")
+	w.onTerminal("tools", "list").types("y\r").sees("was ignored", "Trust it?").types("\r").sees("no tools").exits(exitBadInput)
+}
