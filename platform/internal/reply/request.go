@@ -26,6 +26,7 @@ func Request(request event.Event) (r Reply) {
 	switch e := request.(type) {
 	case event.ApprovalRequested:
 		r.Text, r.Fixed = "Approve "+cmp.Or(e.Operation, e.Tool)+"?", cmp.Or(e.Preview, string(e.Arguments))
+		r.Text += particulars(e)
 	case event.InputRequested:
 		r.Text = e.Message
 		if fields := fieldsOf(e); len(fields) > 1 {
@@ -37,6 +38,23 @@ func Request(request event.Event) (r Reply) {
 	default:
 	}
 	return r
+}
+
+// particulars says, a line each, where a call goes and why it is asked about again.
+func particulars(e event.ApprovalRequested) (lines string) {
+	add := func(label, text string) {
+		text = strings.Join(strings.Fields(text), " ")
+		if text != "" {
+			lines += "\n" + label + ": " + text
+		}
+	}
+	add("Goes to", e.Target.Name+" "+e.Target.Address)
+	add("As", e.Target.Identity)
+	add("Asked again", e.Reason)
+	for _, p := range e.Problems {
+		add("Problem", p.Path+" "+p.Message)
+	}
+	return lines
 }
 
 // NeedsApprover reports whether answering a request can make an action run.
