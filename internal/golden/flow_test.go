@@ -60,7 +60,7 @@ func TestAFlowStillWritesTheKeysThatTheReleaseWrote(t *testing.T) {
 	today := new(store.Memory)
 	new(shop).beginReturns(t, today)
 	now := keys(today)
-	for _, path := range slices.Sorted(maps.Keys(keys(openSQLite(t, recorded(t, "sqlite.db"))))) {
+	for _, path := range slices.Sorted(maps.Keys(keys(imported(t, new(store.Memory))))) {
 		if now[path] == nil {
 			t.Errorf("%s is no longer written", path)
 		}

@@ -51,15 +51,16 @@ func recorded(t *testing.T, name string) []byte {
 // inEachStore runs a test on a fresh copy of the recorded sessions, for each way
 // in which they can reach today's code.
 func inEachStore(t *testing.T, test func(*testing.T, store.Store)) {
-	imported := func(t *testing.T, s store.Store) store.Store {
-		_, err := store.Import(t.Context(), s, bytes.NewReader(recorded(t, "export.jsonl")))
-		check(t, err)
-		return s
-	}
 	t.Run("SQLiteFile", func(t *testing.T) { test(t, openSQLite(t, recorded(t, "sqlite.db"))) })
 	t.Run("SQLiteImport", func(t *testing.T) { test(t, imported(t, openSQLite(t, nil))) })
 	t.Run("PostgreSQLDatabase", func(t *testing.T) { test(t, openPostgres(t, recorded(t, "postgres.sql"))) })
 	t.Run("PostgreSQLImport", func(t *testing.T) { test(t, imported(t, openPostgres(t, nil))) })
+}
+
+func imported(t *testing.T, s store.Store) store.Store {
+	_, err := store.Import(t.Context(), s, bytes.NewReader(recorded(t, "export.jsonl")))
+	check(t, err)
+	return s
 }
 
 func openSQLite(t *testing.T, file []byte) store.Store {

@@ -47,6 +47,7 @@ type Call struct {
 	Secret    string    `json:"secret_token"`
 	File      string    `json:"file_id"`
 	Latitude  float64   `json:"latitude"`
+	Alert     bool      `json:"show_alert"`
 	Markup    struct {
 		Rows [][]Button `json:"inline_keyboard"`
 	} `json:"reply_markup"`
@@ -100,7 +101,7 @@ func (a *API) Queue(update map[string]any) map[string]any {
 
 // Send queues a message with any fields, in a user's private chat.
 func (a *API) Send(user int64, fields map[string]any) map[string]any {
-	message := map[string]any{"from": map[string]any{"id": user}, "chat": map[string]any{"id": user}}
+	message := map[string]any{"date": time.Now().Unix(), "from": map[string]any{"id": user}, "chat": map[string]any{"id": user}}
 	a.change(func() { a.lastID++; message["message_id"] = a.lastID })
 	maps.Copy(message, fields)
 	return a.Queue(map[string]any{"message": message})
@@ -173,7 +174,8 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var result any
 	var refusal *Refusal
 	a.change(func() {
-		if a.calls = append(a.calls, call); path.Dir(r.URL.Path) != "/bot"+Token {
+		a.calls = append(a.calls, call)
+		if path.Dir(r.URL.Path) != "/bot"+Token {
 			refusal = &Refusal{Code: http.StatusUnauthorized, Description: "Unauthorized"}
 		} else if a.refuse != nil {
 			refusal = a.refuse(call)

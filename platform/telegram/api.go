@@ -178,6 +178,7 @@ func (u user) String() string { return fmt.Sprintf("telegram:%d", u.ID) }
 
 type message struct {
 	ID   int64 `json:"message_id"`
+	Date int64 `json:"date"`
 	From user  `json:"from"`
 	Chat struct {
 		ID int64 `json:"id"`

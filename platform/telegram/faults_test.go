@@ -27,7 +27,7 @@ func squeezed(texts ...string) string {
 	return strings.Join(strings.Fields(strings.NewReplacer("```go", "", "```", "").Replace(strings.Join(texts, ""))), "")
 }
 
-func TestW5_ALongAnswerComesInValidParts(t *testing.T) {
+func TestALongAnswerComesInValidParts(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.start(&errand.Agent{Model: modeltest.New(modeltest.Say(longAnswer))}, telegram.Config{})
 		w.Say(ada, "Notes, please")
@@ -42,7 +42,7 @@ func TestW5_ALongAnswerComesInValidParts(t *testing.T) {
 	})
 }
 
-func TestW5_OnlyAMarkupErrorMakesAPartPlain(t *testing.T) {
+func TestOnlyAMarkupErrorMakesAPartPlain(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.Refuse(func(c telegramtest.Call) *telegramtest.Refusal {
 			switch {
@@ -82,7 +82,7 @@ func slow(text string) model.Model {
 	})
 }
 
-func TestW6_EditsPauseAndMerge(t *testing.T) {
+func TestEditsPauseAndMerge(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		text := strings.Repeat("word ", 30) + "end"
 		edits := 0
@@ -108,7 +108,7 @@ func TestW6_EditsPauseAndMerge(t *testing.T) {
 	})
 }
 
-func TestW7_AConflictIsNamedAndWaitedOut(t *testing.T) {
+func TestAConflictIsNamedAndWaitedOut(t *testing.T) {
 	for description, want := range map[string]string{
 		"Conflict: terminated by other getUpdates request; make sure that only one bot instance is running":            "another program polls",
 		"Conflict: can't use getUpdates method while webhook is active; use deleteWebhook to delete the webhook first": "has a webhook",
@@ -133,7 +133,7 @@ func TestW7_AConflictIsNamedAndWaitedOut(t *testing.T) {
 	}
 }
 
-func TestW8_AButtonSurvivesARestartAndObeysOnlyAnApprover(t *testing.T) {
+func TestAButtonSurvivesARestartAndObeysOnlyAnApprover(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		var paid atomic.Int32
 		pay := tool.New("pay", "Pay", func(context.Context, struct{}) (int32, error) { return paid.Add(1), nil })
@@ -162,7 +162,7 @@ func TestW8_AButtonSurvivesARestartAndObeysOnlyAnApprover(t *testing.T) {
 	})
 }
 
-func TestD7_TheTokenIsInNoErrorOrLog(t *testing.T) {
+func TestTheTokenIsInNoErrorOrLog(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		var calls atomic.Int32
 		w.Refuse(func(telegramtest.Call) *telegramtest.Refusal {
@@ -186,7 +186,7 @@ func TestD7_TheTokenIsInNoErrorOrLog(t *testing.T) {
 
 func TestTheOffsetMovesOnlyPastWhatIsStored(t *testing.T) {
 	inWorld(t, func(_ *testing.T, w *world) {
-		disk := &flaky{Store: w.store}
+		disk := &flaky{Full: w.store}
 		disk.full.Store(true)
 		first := w.startOn(disk, parrot(), telegram.Config{})
 		w.Say(ada, "Hi")
@@ -251,7 +251,7 @@ func TestOnlyOneProcessPollsAndAnotherTakesOver(t *testing.T) {
 			}
 			return w.RoundTrip(r)
 		})}}
-		link := &flaky{Store: w.store}
+		link := &flaky{Full: w.store}
 		w.startOn(link, parrot(), config)
 		settle()
 		other := w.start(parrot(), config)

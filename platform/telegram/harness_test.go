@@ -32,8 +32,10 @@ const ada, bob, stranger = 7_000_000_001, 7_000_000_002, 13
 type world struct {
 	*telegramtest.API
 	t     *testing.T
-	store store.Store
+	store store.Full
 	log   lockedBuffer
+	// interceptors are those of the processes that start from now on.
+	interceptors []errand.Interceptor
 }
 
 func inWorld(t *testing.T, test func(*testing.T, *world)) {
@@ -56,7 +58,7 @@ func (w *world) startOn(s store.Store, h errand.Handler, config telegram.Config)
 	if config.Client == nil {
 		config.Client = &http.Client{Transport: w.API}
 	}
-	rt := errand.New(h, errand.Config{Store: s, Logger: config.Logger})
+	rt := errand.New(h, errand.Config{Store: s, Logger: config.Logger, Interceptors: w.interceptors})
 	bot, err := telegram.New(rt, config)
 	if err != nil {
 		w.t.Fatal(err)
@@ -142,7 +144,7 @@ func (l *lockedBuffer) String() string {
 
 // A flaky store can be cut off, or can refuse only a person's input.
 type flaky struct {
-	store.Store
+	store.Full
 	cut, full atomic.Bool
 }
 
@@ -150,28 +152,35 @@ func (f *flaky) Append(ctx context.Context, c store.Commit) (store.Receipt, erro
 	if f.cut.Load() || f.full.Load() && slices.ContainsFunc(c.Events, func(e event.Event) bool { return e.Name() == "message.text" }) {
 		return store.Receipt{}, context.DeadlineExceeded
 	}
-	return f.Store.Append(ctx, c)
+	return f.Full.Append(ctx, c)
+}
+
+func (f *flaky) SetValue(ctx context.Context, key store.Key, data []byte, ifVersion int64) error {
+	if f.cut.Load() {
+		return context.DeadlineExceeded
+	}
+	return f.Full.SetValue(ctx, key, data, ifVersion)
 }
 
 func (f *flaky) Renew(ctx context.Context, leases map[string]int64, ttl time.Duration) ([]string, error) {
 	if f.cut.Load() {
 		return nil, context.DeadlineExceeded
 	}
-	return f.Store.Renew(ctx, leases, ttl)
+	return f.Full.Renew(ctx, leases, ttl)
 }
 
 func (f *flaky) Claim(ctx context.Context, session string, ttl time.Duration) (store.Info, bool, error) {
 	if f.cut.Load() {
 		return store.Info{}, false, context.DeadlineExceeded
 	}
-	return f.Store.Claim(ctx, session, ttl)
+	return f.Full.Claim(ctx, session, ttl)
 }
 
 func (f *flaky) ClaimDue(ctx context.Context, queue string, limit int, ttl time.Duration) ([]store.Info, error) {
 	if f.cut.Load() {
 		return nil, nil
 	}
-	return f.Store.ClaimDue(ctx, queue, limit, ttl)
+	return f.Full.ClaimDue(ctx, queue, limit, ttl)
 }
 
 type transport func(*http.Request) (*http.Response, error)

@@ -16,7 +16,7 @@ import (
 	"github.com/errand/errand/store"
 )
 
-// A chat knows its session.
+// A chat is an address with its record, which names the session that it has now.
 type chat struct {
 	*record[chatState]
 	bot *Bot
@@ -34,7 +34,7 @@ type chatState struct {
 
 func (b *Bot) openChat(ctx context.Context, at address) (*chat, error) {
 	for {
-		r, err := readRecord[chatState](ctx, b.rt.Store(), b.chatID(at), noParent)
+		r, err := readRecord[chatState](ctx, b, "", at.id())
 		if err == nil && r.value.Key == "" {
 			r.value.Key = errand.NewID("")
 			err = r.save(ctx)
@@ -65,13 +65,28 @@ func (b *Bot) take(ctx context.Context, u update) error {
 		return err
 	}
 	err = c.take(ctx, m)
+	_, refused := errors.AsType[unusableError](err)
+	if err != nil && !refused && !errors.Is(err, errand.ErrInvalid) && m.overdue() && b.canSave(ctx, c.at) {
+		// The store takes writes, so it is this message that fails, perhaps in an interceptor.
+		err = unusableError{"Sorry, I could not take that message. Please try again.", err}
+	}
 	if unusable, ok := errors.AsType[unusableError](err); ok || errors.Is(err, errand.ErrInvalid) {
 		b.log.Info("a message could not be used", "session", c.session().ID(), "error", cmp.Or(unusable.cause, err))
 		b.notify(ctx, c.at, err.Error())
 		return nil
 	}
-	b.post.nudge(c.session().ID())
+	b.nudge(c.session().ID())
 	return err
+}
+
+// overdue reports whether a message has had time to be tried several times.
+func (m *message) overdue() bool {
+	return m.Date != 0 && time.Since(time.Unix(m.Date, 0)) > time.Minute
+}
+
+func (b *Bot) canSave(ctx context.Context, at address) bool {
+	c, err := b.openChat(ctx, at)
+	return err == nil && c.save(ctx) == nil
 }
 
 // An unusableError is about a message that must not hold up the others. The
@@ -88,7 +103,8 @@ func (c *chat) take(ctx context.Context, m *message) error {
 		return nil
 	}
 	command, _, _ := strings.Cut(m.Text, " ")
-	switch command, _, _ = strings.Cut(command, "@"); command {
+	command, _, _ = strings.Cut(command, "@")
+	switch command {
 	case "/start":
 		return c.signal(ctx, m, flow.StartSignal, "Hello! What can I do for you?")
 	case "/reset":
@@ -120,7 +136,8 @@ func (c *chat) signal(ctx context.Context, m *message, topic, forAgent string) (
 		return err
 	}
 	c.value.Message, c.value.Request = m.ID, ""
-	if err = c.save(ctx); err == nil && reply.IsAgent(c.bot.rt) {
+	err = c.save(ctx)
+	if err == nil && reply.IsAgent(c.bot.rt) {
 		c.bot.notify(ctx, c.at, forAgent)
 	}
 	return err
@@ -154,7 +171,11 @@ func (c *chat) answer(ctx context.Context, m *message, input event.Event) (answe
 		if err := c.save(ctx); err != nil {
 			return false, err
 		}
-		if _, err = c.session().Answer(ctx, answer); errors.Is(err, errand.ErrNotPending) {
+		if reply.AsksSecret(request) { // it must not stay in the chat's history either
+			c.bot.try(ctx, "deleteMessage", map[string]int64{"chat_id": c.at.Chat, "message_id": m.ID})
+		}
+		_, err = c.session().Answer(ctx, answer)
+		if errors.Is(err, errand.ErrNotPending) {
 			err = unusableError{text: "That question is no longer open."}
 		}
 		return true, err

@@ -14,9 +14,9 @@ import (
 type step func(context.Context) error
 
 // steps divides a reply into Telegram's messages, the same way each time.
-func (c *courier) steps(run context.Context, r reply.Reply, e event.Event) (steps []step) {
+func (s *sender) steps(run context.Context, r reply.Reply, e event.Event) (steps []step) {
 	if r.File != nil {
-		return []step{func(ctx context.Context) error { return c.sendFile(ctx, *r.File) }}
+		return []step{func(ctx context.Context) error { return s.sendFile(ctx, *r.File) }}
 	}
 	spans := []span{{text: r.Text}}
 	if r.Markdown {
@@ -32,32 +32,32 @@ func (c *courier) steps(run context.Context, r reply.Reply, e event.Event) (step
 	for i, p := range parts {
 		var buttons *keyboard
 		if i == len(parts)-1 {
-			buttons = keyboardOf(c.key, e.Head().Seq, r.Choices)
+			buttons = keyboardOf(s.key, e, r.Choices)
 		}
 		steps = append(steps, func(ctx context.Context) error {
-			_, err := c.sendText(ctx, p, c.sent.value.Draft, buttons)
+			_, err := s.sendText(ctx, p, s.sent.value.Draft, buttons)
 			if err == nil {
-				c.sent.value.Draft = 0
+				s.sent.value.Draft = 0
 			}
 			return err
 		})
 	}
 	if r.Location != nil {
 		steps = append(steps, func(ctx context.Context) error {
-			return c.Call(ctx, "sendLocation", struct {
+			return s.Call(ctx, "sendLocation", struct {
 				address
 				reply.Location
-			}{c.to, *r.Location}, nil)
+			}{s.to, *r.Location}, nil)
 		})
 	}
-	if _, said := e.(event.Message); said && len(parts) > 0 && c.sent.value.Spoken && c.config.Speaker != nil {
+	if _, said := e.(event.Message); said && len(parts) > 0 && s.sent.value.Spoken && s.config.Speaker != nil {
 		steps = append(steps, func(ctx context.Context) error {
-			audio, err := c.config.Speaker.Speak(run, plain(spans))
+			audio, err := s.config.Speaker.Speak(run, plain(spans))
 			if err != nil {
-				c.log.Warn("cannot speak a reply", "session", c.session.ID(), "error", err)
+				s.log.Warn("cannot speak a reply", "session", s.session.ID(), "error", err)
 				return run.Err()
 			}
-			return c.sendFile(ctx, audio)
+			return s.sendFile(ctx, audio)
 		})
 	}
 	return steps
@@ -81,8 +81,8 @@ func (previews) MarshalJSON() ([]byte, error) { return []byte(`{"is_disabled":tr
 
 // sendText sends a part, or edits the message that it replaces, and returns the
 // id of the message that then shows it.
-func (c *courier) sendText(ctx context.Context, p part, replaces int64, buttons *keyboard) (int64, error) {
-	m := textMessage{address: c.to, Replaces: replaces, Text: p.markup, ParseMode: "MarkdownV2", Buttons: buttons}
+func (s *sender) sendText(ctx context.Context, p part, replaces int64, buttons *keyboard) (int64, error) {
+	m := textMessage{address: s.to, Replaces: replaces, Text: p.markup, ParseMode: "MarkdownV2", Buttons: buttons}
 	for {
 		var sent struct {
 			ID int64 `json:"message_id"`
@@ -91,7 +91,7 @@ func (c *courier) sendText(ctx context.Context, p part, replaces int64, buttons 
 		if m.Replaces != 0 {
 			method = "editMessageText"
 		}
-		err := c.Call(ctx, method, m, &sent)
+		err := s.Call(ctx, method, m, &sent)
 		switch refusal := refusalIn(err); {
 		case refusal.says("not modified"):
 			return m.Replaces, nil
@@ -105,10 +105,10 @@ func (c *courier) sendText(ctx context.Context, p part, replaces int64, buttons 
 	}
 }
 
-func (c *courier) sendFile(ctx context.Context, f event.Attachment) error {
+func (s *sender) sendFile(ctx context.Context, f event.Attachment) error {
 	if len(f.Data) > maxUpload {
 		text := fmt.Sprintf("The file %.200s is over the %d MB that a bot can send.", f.Name, maxUpload>>20)
-		return c.Call(ctx, "sendMessage", textMessage{address: c.to, Text: text}, nil)
+		return s.Call(ctx, "sendMessage", textMessage{address: s.to, Text: text}, nil)
 	}
 	var method, field string
 	switch mediaType, _, _ := strings.Cut(f.MediaType, ";"); mediaType {
@@ -121,9 +121,9 @@ func (c *courier) sendFile(ctx context.Context, f event.Attachment) error {
 	}
 	if method != "" {
 		// Telegram refuses some shapes of photo, and some people refuse voice.
-		if err := c.upload(ctx, method, c.to, field, f); !refusalIn(err).final() {
+		if err := s.upload(ctx, method, s.to, field, f); !refusalIn(err).final() {
 			return err
 		}
 	}
-	return c.upload(ctx, "sendDocument", c.to, "document", f)
+	return s.upload(ctx, "sendDocument", s.to, "document", f)
 }

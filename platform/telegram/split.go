@@ -51,7 +51,8 @@ func cut(spans []span) (head, rest []span) {
 		}
 		for offset, c := range s.text {
 			anywhere = place{i, offset, used}
-			if used += utf16.RuneLen(c); s.escapes(c) {
+			used += utf16.RuneLen(c)
+			if s.escapes(c) {
 				used++
 			}
 			if used > maxText {

@@ -20,6 +20,7 @@ import (
 	"github.com/errand/errand/internal/pause"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/model"
+	"github.com/errand/errand/store"
 )
 
 // Config is a bot's settings. Only Token is required, but then nobody is answered.
@@ -63,15 +64,22 @@ type Bot struct {
 	log     *slog.Logger
 	secrets redact.Secrets
 	// name is "telegram:" and the bot's id. It owns the chats' sessions.
-	name string
-	post post
+	name   string
+	values store.Values
+	// nudges spare a session that was just written to the wait for the next sweep.
+	nudges chan string
 }
 
-// New returns a bot. It starts nothing: see [Bot.Run].
+// New returns a bot. It starts nothing: see [Bot.Run]. The runtime's store must
+// have [store.Values], as all of errand's do.
 func New(rt *errand.Runtime, config Config) (*Bot, error) {
 	config.Token = strings.TrimSpace(config.Token)
 	if ok, _ := regexp.MatchString(`^\d+:[\w-]+$`, config.Token); !ok {
 		return nil, errors.New("the Telegram token is not of the form 123456:SECRET: copy all of it from @BotFather")
+	}
+	values, ok := rt.Store().(store.Values)
+	if !ok {
+		return nil, fmt.Errorf("a Telegram bot needs store.Values, which the store %T lacks: if it wraps another, embed store.Full", rt.Store())
 	}
 	if config.Approvers == nil {
 		config.Approvers = config.Allow
@@ -83,7 +91,7 @@ func New(rt *errand.Runtime, config Config) (*Bot, error) {
 	id, secret, _ := strings.Cut(config.Token, ":")
 	b := &Bot{rt: rt, config: config, name: "telegram:" + id, secrets: redact.New(config.Token, secret)}
 	b.log = cmp.Or(config.Logger, slog.Default()).With("bot", b.name)
-	b.post.bot, b.post.nudges = b, make(chan string, 256)
+	b.values, b.nudges = values, make(chan string, 256)
 	return b, nil
 }
 
@@ -97,7 +105,7 @@ func (b *Bot) Run(ctx context.Context) error {
 		var replying sync.WaitGroup
 		defer replying.Wait()
 		defer cancel()
-		replying.Go(func() { b.post.run(ctx) })
+		replying.Go(func() { b.sendReplies(ctx) })
 		if b.config.Webhook == "" {
 			return b.poll(ctx)
 		}
@@ -127,11 +135,11 @@ type address struct {
 	Topic int64 `json:"message_thread_id,omitzero"`
 }
 
-// chatID names a chat's record. With a key after it, it names a session.
-func (b *Bot) chatID(a address) string { return fmt.Sprintf("%s:%d:%d", b.name, a.Chat, a.Topic) }
+// id names a chat's record, and is part of the ids of its sessions.
+func (a address) id() string { return fmt.Sprintf("%d:%d", a.Chat, a.Topic) }
 
 func (b *Bot) sessionAt(a address, key string) *errand.Session {
-	return b.rt.Session(b.chatID(a) + ":" + key).OwnedBy(b.name)
+	return b.rt.Session(b.name + ":" + a.id() + ":" + key).OwnedBy(b.name)
 }
 
 // place is the reverse of sessionAt.

@@ -128,6 +128,9 @@ func TestATypedSecretAnswersOnceAndStaysOutOfTheLog(t *testing.T) {
 		settle()
 		answer := w.Say(ada, "open-sesame")
 		w.Await(t, "Length 11")
+		if deleted := w.Calls("deleteMessage"); len(deleted) != 1 || deleted[0].Message != answer["message"].(map[string]any)["message_id"] {
+			t.Errorf("the secret stays in the chat: deleted %v", deleted)
+		}
 		w.Queue(answer)
 		if settle(); len(w.texts()) != 2 || strings.Contains(fmt.Sprintf("%s", p.events(t, ada)), "open-sesame") {
 			t.Errorf("the chat shows %q, and the log has %s", w.texts(), p.events(t, ada))

@@ -31,7 +31,8 @@ func (b *Bot) poll(ctx context.Context) error {
 		what := "cannot take Telegram's updates"
 		switch refusal := refusalIn(err); {
 		case err == nil:
-			if failures = 0; len(updates) == 0 { // a server that does not hold the request must not be asked in a tight loop
+			failures = 0
+			if len(updates) == 0 { // a server that does not hold the request must not be asked in a tight loop
 				pause.For(ctx, b.config.Pace-time.Since(began))
 			}
 			continue

@@ -52,7 +52,6 @@ func To(ctx context.Context, s *errand.Session, e event.Event) (Reply, error) {
 		if e.Status == event.Failed {
 			return Reply{Text: failure}, nil
 		}
-	default:
 	}
 	return Reply{}, nil
 }
@@ -138,6 +137,6 @@ func Spoken(before bool, e event.Event) bool {
 // IsAgent reports whether a runtime runs a plain agent, which has no use for a
 // flow's signals and starts over only in a new session.
 func IsAgent(rt *errand.Runtime) bool {
-	_, ok := rt.Handler().(*errand.Agent)
+	_, ok := errand.HandlerAs[*errand.Agent](rt.Handler())
 	return ok
 }

@@ -2,7 +2,10 @@ package reply
 
 import (
 	"cmp"
+	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -10,6 +13,7 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/schema"
 )
 
 // Choice is an answer that a button gives.
@@ -35,7 +39,9 @@ func Request(request event.Event) (r Reply) {
 				r.Text += "\n" + f.name + ": " + cmp.Or(f.Description, f.Title, "…")
 			}
 		}
-	default:
+	}
+	if NeedsApprover(request) {
+		r.Text, r.Fixed = visible(r.Text), visible(r.Fixed)
 	}
 	return r
 }
@@ -63,14 +69,33 @@ func NeedsApprover(request event.Event) bool {
 	return !ok || input.Kind == event.AskOutcome
 }
 
+// AsksSecret reports whether an answer to a request may hold a secret.
+func AsksSecret(request event.Event) bool {
+	input, _ := request.(event.InputRequested)
+	return slices.ContainsFunc(schema.Split(input.Schema, nil).Person, func(f schema.Field) bool { return f.Kind == schema.SecretField })
+}
+
+// visible spells out the characters that would hide or reorder part of a request.
+func visible(text string) string {
+	var out strings.Builder
+	for _, c := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if unicode.In(c, unicode.Cc, unicode.Cf) && c != '\n' && c != '\t' {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(c), "'"))
+		} else {
+			out.WriteRune(c)
+		}
+	}
+	return out.String()
+}
+
 // Choices lists the answers to a request that need no typing.
 func Choices(request event.Event) (choices []Choice) {
 	switch e := request.(type) {
 	case event.ApprovalRequested:
-		return []Choice{
-			{"Approve", errand.Answer{RequestID: e.RequestID, Decision: event.Approve}},
-			{"Deny", errand.Answer{RequestID: e.RequestID, Decision: event.Deny}},
+		if len(e.Problems) == 0 { // a refused edit cannot be approved as it is
+			choices = append(choices, Choice{"Approve", errand.Answer{RequestID: e.RequestID, Decision: event.Approve}})
 		}
+		return append(choices, Choice{"Deny", errand.Answer{RequestID: e.RequestID, Decision: event.Deny}})
 	case event.InputRequested:
 		add := func(label string, value jsontext.Value) {
 			choices = append(choices, Choice{label, errand.Answer{RequestID: e.RequestID, Decision: event.Approve, Value: value}})
@@ -125,7 +150,6 @@ func Answer(request, message event.Event) (errand.Answer, bool) {
 		// A flow reads words itself, which lets an intent interrupt its question.
 		forFlow := asked.CallID == "" && len(fields) == 1
 		return answer, m.Human && !forFlow && string(answer.Value) != "{}"
-	default:
 	}
 	return answer, false
 }
@@ -166,9 +190,9 @@ type field struct {
 
 func fieldsOf(request event.InputRequested) (fields []field) {
 	properties, _ := jsonptr.Get(request.Schema, "/properties")
-	for name, schema := range jsonptr.Children(properties) {
+	for name, raw := range jsonptr.Children(properties) {
 		f := field{name: name}
-		_ = json.Unmarshal(schema, &f) // a field that is not understood is typed in
+		_ = json.Unmarshal(raw, &f) // a field that is not understood is typed in
 		fields = append(fields, f)
 	}
 	return fields

@@ -3,63 +3,11 @@ package telegram
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
-	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/pause"
 	"github.com/errand/errand/store"
 )
-
-// A record is a value that outlasts the process. It is the last event of a log of
-// its own, which never falls due and, having a parent, is in no list of sessions.
-type record[T any] struct {
-	value T
-
-	store      store.Store
-	id, parent string
-	seq        int64
-}
-
-const recordTopic = "telegram.record"
-
-// noParent stands as the parent of records that go with no session.
-const noParent = "telegram:records"
-
-func readRecord[T any](ctx context.Context, s store.Store, id, parent string) (*record[T], error) {
-	r := &record[T]{store: s, id: id, parent: parent}
-	infos, err := s.Infos(ctx, id)
-	if err != nil || len(infos) == 0 {
-		return r, err
-	}
-	r.seq = infos[0].Seq
-	last, err := s.Read(ctx, id, r.seq-1, 1)
-	if err != nil {
-		return nil, err
-	}
-	if len(last) > 0 && infos[0].Parent == parent {
-		if signal, ok := last[0].(event.Signal); ok && signal.Topic == recordTopic {
-			return r, json.Unmarshal(signal.Data, &r.value)
-		}
-	}
-	return nil, fmt.Errorf("the Telegram bot needs the session id %q for itself: delete that session", id)
-}
-
-// save fails with [store.ErrConflict] if somebody else has saved since it was read.
-func (r *record[T]) save(ctx context.Context) error {
-	data, err := json.Marshal(r.value)
-	if err != nil {
-		return err
-	}
-	saved := event.Signal{Header: event.Header{Time: time.Now().UTC()}, Topic: recordTopic, Data: data}
-	receipt, err := r.store.Append(ctx, store.Commit{Session: r.id, Meta: store.Meta{Parent: r.parent}, Events: []event.Event{saved}, IfSeq: &r.seq})
-	if err == nil {
-		r.seq = receipt.Seq
-	}
-	return err
-}
 
 // whenInCharge runs work whenever this process holds the lease of the bot's own
 // session, until ctx ends or work fails. That session never has input, so a
@@ -117,7 +65,8 @@ func (b *Bot) hold(ctx context.Context, epoch int64, work func(context.Context) 
 		}
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), ttl/4)
 		lost, err := s.Renew(ctx, map[string]int64{b.name: epoch}, ttl)
-		if cancel(); len(lost) > 0 {
+		cancel()
+		if len(lost) > 0 {
 			stop()
 		} else if err == nil {
 			lapse.Reset(ttl * 3 / 4)
