@@ -291,5 +291,8 @@ func codeOf(err error) string {
 	if coded, ok := errors.AsType[codedError](err); ok {
 		return coded.Code()
 	}
+	if errors.Is(err, ErrInvalid) {
+		return "refused"
+	}
 	return string(model.KindOf(err))
 }

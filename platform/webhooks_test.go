@@ -177,7 +177,7 @@ func gitlabNames(t *testing.T, body []byte, kind, header, variant string) (categ
 	return header, payload.Attributes.Action
 }
 
-func TestW1_TheRawBytesAreSignedAndBothFormsAreRead(t *testing.T) {
+func TestTheRawBytesAreSignedAndBothFormsAreRead(t *testing.T) {
 	s := newSite(t, idle(), nil, platform.WebhookConfig{})
 	const body = "{ \"action\" :\t\"opened\",\r\n \"issue\":{\"number\":1, \"body\":\"\\u001B[0m a+b & 100%\"}}\n"
 	for _, signature := range []string{"", "sha256=", fmt.Sprintf("sha256=%x", sign("another", body)), fmt.Sprintf("sha256=%x", sign(secret, strings.TrimSpace(body)))} {
@@ -195,7 +195,7 @@ func TestW1_TheRawBytesAreSignedAndBothFormsAreRead(t *testing.T) {
 	}
 }
 
-func TestW2_ASigningTokenCoversTheIdTheTimeAndTheBody(t *testing.T) {
+func TestASigningTokenCoversTheIdTheTimeAndTheBody(t *testing.T) {
 	const key, body = "thirty-two bytes of signing key!", `{"object_kind":"push"}`
 	s := newSite(t, idle(), nil, platform.WebhookConfig{Secret: "whsec_" + base64.StdEncoding.EncodeToString([]byte(key))})
 	send := func(id string, age time.Duration, sent string) int {
@@ -221,7 +221,7 @@ func (d *fullDisk) Append(ctx context.Context, c store.Commit) (store.Receipt, e
 	return d.Store.Append(ctx, c)
 }
 
-func TestW3_StoreThenAnswerThenWorkOnce(t *testing.T) {
+func TestStoreThenAnswerThenWorkOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := modeltest.Always(func(*model.Request) (model.Reply, error) {
 			time.Sleep(time.Minute)
@@ -245,7 +245,7 @@ func TestW3_StoreThenAnswerThenWorkOnce(t *testing.T) {
 	})
 }
 
-func TestW4_ItsOwnCommentStartsNothing(t *testing.T) {
+func TestItsOwnCommentStartsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var written struct {
 			Body string `json:"body"`
@@ -268,7 +268,7 @@ func TestW4_ItsOwnCommentStartsNothing(t *testing.T) {
 	})
 }
 
-func TestW4_AnExchangeWithAnotherBotEnds(t *testing.T) {
+func TestAnExchangeWithAnotherBotEnds(t *testing.T) {
 	for kind, limit := range map[string]int{"Bot": 10, "User": 100} {
 		synctest.Test(t, func(t *testing.T) {
 			m := modeltest.Always(modeltest.Say("And you?"))
@@ -327,6 +327,16 @@ func TestRoutes(t *testing.T) {
 		equal(t, len(m.Requests()), 1)
 		equal(t, len(m.Requests()[0].Messages), 1)
 	})
+}
+
+func TestDeliveriesNeverGoToASessionThatACallerTookFirst(t *testing.T) {
+	for owner, status := range map[string]int{"mallory": http.StatusServiceUnavailable, "operator": http.StatusAccepted, "gitlab:webhooks": http.StatusAccepted} {
+		s := newSite(t, idle(), nil, platform.WebhookConfig{Routes: []platform.Route{{Session: "pushes"}}})
+		_, err := s.rt.Session("pushes").OwnedBy(owner).Create(t.Context())
+		equal(t, err, nil)
+		equal(t, s.fromGitHub("push", "1", `{}`).Code, status)
+		equal(t, len(s.stored()) == 1, status == http.StatusAccepted)
+	}
 }
 
 func TestAFlowGetsEachWikiPageWithNoRoute(t *testing.T) {

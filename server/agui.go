@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/server/internal/agui"
 	"github.com/errand/errand/store"
@@ -23,9 +22,18 @@ func (s *Server) runAGUI(w http.ResponseWriter, r *http.Request, caller Caller) 
 	if err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)
 	}
-	session, info, err := s.openForInput(r.Context(), caller, input.ThreadID)
+	session, err := s.openForInput(r.Context(), caller, input.ThreadID)
 	if err != nil {
 		return err
+	}
+	// Messages are stored before the stream begins, so that a refusal has its status.
+	sends := len(input.Resume) == 0 && len(messages) > 0
+	var after int64
+	if sends {
+		after, err = sendAll(r.Context(), session, messages)
+		if err != nil {
+			return err
+		}
 	}
 
 	ctx, cancel := s.streamContext(r)
@@ -37,12 +45,12 @@ func (s *Server) runAGUI(w http.ResponseWriter, r *http.Request, caller Caller) 
 			cancel()
 		}
 	})
-	thread := aguiThread{session, info, run}
+	thread := aguiThread{session, caller, run}
 	switch {
+	case sends:
+		err = thread.relay(ctx, after)
 	case len(input.Resume) > 0:
-		err = thread.resume(ctx, input, caller)
-	case len(messages) > 0:
-		err = thread.send(ctx, messages)
+		err = thread.resume(ctx, input)
 	default:
 		err = thread.finish(ctx, event.RunEnded{Status: event.Waiting})
 	}
@@ -53,41 +61,41 @@ func (s *Server) runAGUI(w http.ResponseWriter, r *http.Request, caller Caller) 
 	return nil
 }
 
+func sendAll(ctx context.Context, session opened, messages [][]event.Event) (after int64, err error) {
+	for _, inputs := range messages {
+		after, err = session.Send(ctx, inputs...)
+		if err != nil {
+			return 0, err
+		}
+	}
+	// A message that the session already has is a retry. It is told what came of
+	// it or, after a failure, tries again.
+	if after < session.info.Seq && session.info.Status == store.Failed {
+		return session.Resume(ctx)
+	}
+	return after, nil
+}
+
+// An aguiThread passes a session's work to one AG-UI run.
 type aguiThread struct {
-	session *errand.Session
-	before  store.Info
+	session opened
+	caller  Caller
 	run     *agui.Run
 }
 
-func (t aguiThread) resume(ctx context.Context, input agui.Input, caller Caller) error {
-	pending, err := t.session.Pending(ctx)
+func (t aguiThread) resume(ctx context.Context, input agui.Input) error {
+	pending, err := t.session.pending(ctx)
 	if err != nil {
 		return err
 	}
-	answers, err := input.Answers(pending, caller.Name)
+	answers, err := input.Answers(pending, t.caller.Name)
 	if err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)
 	}
 	var after int64
 	for _, a := range answers {
-		if after, err = t.session.Answer(ctx, a); err != nil {
-			return err
-		}
-	}
-	return t.relay(ctx, after)
-}
-
-func (t aguiThread) send(ctx context.Context, messages [][]event.Event) (err error) {
-	var after int64
-	for _, inputs := range messages {
-		if after, err = t.session.Send(ctx, inputs...); err != nil {
-			return err
-		}
-	}
-	// A message that the session already has is a retry. It is told what came of
-	// it or, after a failure, tries again.
-	if after < t.before.Seq && t.before.Status == store.Failed {
-		if after, err = t.session.Resume(ctx); err != nil {
+		after, err = t.session.Answer(ctx, a)
+		if err != nil {
 			return err
 		}
 	}
@@ -95,25 +103,35 @@ func (t aguiThread) send(ctx context.Context, messages [][]event.Event) (err err
 }
 
 func (t aguiThread) relay(ctx context.Context, after int64) error {
-	for e, err := range t.session.Watch(ctx, min(after, t.before.Seq)) {
+	events, err := t.session.watch(ctx, min(after, t.session.info.Seq))
+	if err != nil {
+		return err
+	}
+	v := view{caller: t.caller}
+	for e, err := range events {
 		if err != nil {
 			return err
 		}
+		e = v.of(e)
 		if end, ok := endOfWork(e, after); ok {
 			return t.finish(ctx, end)
 		}
-		t.run.Add(public(e))
+		t.run.Add(e)
 	}
 	return ctx.Err()
 }
 
-func (t aguiThread) finish(ctx context.Context, end event.RunEnded) (err error) {
-	var pending []event.Event
-	if end.Status == event.Waiting {
-		if pending, err = t.session.Pending(ctx); err != nil && !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
+func (t aguiThread) finish(ctx context.Context, end event.RunEnded) error {
+	if end.Status != event.Waiting {
+		t.run.Finish(end, nil)
+		return nil
 	}
-	t.run.Finish(end, pending)
-	return nil
+	pending, err := t.session.pending(ctx)
+	if errors.Is(err, errNoSession) && t.session.info.ID == "" { // a thread that has not begun
+		err = nil
+	}
+	if err == nil {
+		t.run.Finish(end, pending)
+	}
+	return err
 }

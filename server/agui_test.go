@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,9 +10,11 @@ import (
 	"testing"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/event"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/modeltest"
 	"github.com/errand/errand/server"
+	"github.com/errand/errand/tool"
 )
 
 type aguiEvent struct {
@@ -58,7 +61,7 @@ const (
 	callTypes = "TOOL_CALL_START TOOL_CALL_ARGS TOOL_CALL_END "
 )
 
-func TestW14_AGUIRunHasOneTerminalEvent(t *testing.T) {
+func TestAGUIRunHasOneTerminalEvent(t *testing.T) {
 	var bought atomic.Int32
 	chunks := make(chan model.Chunk, 8)
 	agent := shopper(&bought)
@@ -86,13 +89,13 @@ func TestW14_AGUIRunHasOneTerminalEvent(t *testing.T) {
 	}
 }
 
-func TestAGUIFailureNamesTheCause(t *testing.T) {
+func TestAGUIFailureNamesTheCauseToTheOperator(t *testing.T) {
 	s := serve(t, &errand.Agent{Model: modeltest.New(modeltest.Fail(errors.New("out of credit")))}, server.Config{})
 	events, _, _ := s.agui(hello)
 	s.has(events[len(events)-1].Message, "out of credit")
 }
 
-func TestW15_AGUIApprovalIsAnInterrupt(t *testing.T) {
+func TestAGUIApprovalIsAnInterrupt(t *testing.T) {
 	var bought atomic.Int32
 	s := serve(t, shopper(&bought), server.Config{})
 	events, types, _ := s.agui(hello)
@@ -112,6 +115,7 @@ func TestW15_AGUIApprovalIsAnInterrupt(t *testing.T) {
 		}
 	}
 	refused(entry("unknown", `{"approved":true}`), 0)
+	refused(entry(outcome.Interrupts[0].ToolCallID, `{"approved":true}`), 0)
 	refused(entry("", `{"approved":true}`), 0)
 	refused(approve+","+entry("unknown", `{"approved":true}`), 0)
 	refused(entry(id, `{}`), 0)
@@ -122,6 +126,23 @@ func TestW15_AGUIApprovalIsAnInterrupt(t *testing.T) {
 		t.Errorf("got %s and %+v", types, events[1])
 	}
 	refused(approve, 1)
+}
+
+func TestAGUIInterruptShowsTheTargetAndOffersAlwaysOnlyWhereItCounts(t *testing.T) {
+	for permission, offered := range map[tool.Permission]bool{"": true, tool.Ask: false} {
+		agent := shopper(nil)
+		buy := agent.Tools.(tool.Set)[0]
+		buy.Permission = permission
+		buy.Target = func(context.Context, tool.Call) (tool.Target, error) {
+			return tool.Target{Target: event.Target{Address: "https://shop.example"}}, nil
+		}
+		s := serve(t, agent, server.Config{})
+		stream := s.want(200, "POST /agui", `{"threadId":"t","runId":"r",`+hello+`}`)
+		s.has(stream, `"target":{"address":"https://shop.example"}`)
+		if strings.Contains(stream, `"always"`) != offered {
+			t.Errorf("with permission %q: %s", permission, stream)
+		}
+	}
 }
 
 func TestAGUICancelledInterruptDenies(t *testing.T) {

@@ -30,11 +30,10 @@ func TestApprovalIsAnsweredOnceAndRecordsTheCaller(t *testing.T) {
 	s.has(s.want(200, "GET /v1/inbox", ""), `"title":"Buy tea"`, `"tool":"buy"`)
 
 	s.has(s.want(400, "POST /v1/sessions/a/answers", `{"decision":"approve","by":"grace"}`), `unknown field \"by\"`)
-	s.has(s.want(400, "POST /v1/sessions/a/answers", `{}`), "decision")
-	s.want(400, "POST /v1/sessions/a/answers", `{"value":{}}`)
+	s.has(s.answer(400, "a", `"reason":"Hm"`), "decision")
+	s.answer(400, "a", `"value":{}`)
 	s.want(409, "POST /v1/sessions/a/answers", `{"decision":"approve","request_id":"other"}`)
-	s.has(s.want(200, "POST /v1/sessions/a/answers?wait=true", `{"decision":"approve","arguments":{"item":"coffee"}}`), "bought coffee", `"status":"done"`)
-	s.has(s.want(409, "POST /v1/sessions/a/answers", `{"decision":"approve"}`), "already answered")
+	s.has(s.answer(200, "a", `"decision":"approve","arguments":{"item":"coffee"}`), "bought coffee", `"status":"done"`)
 
 	s.has(s.want(200, "GET /v1/sessions/a/log?names=request.*,message.text", ""), `"by":"ada"`, `"sender":"ada"`)
 	s.has(s.want(200, "GET /v1/inbox", ""), `"waiting":[]`)
@@ -43,14 +42,48 @@ func TestApprovalIsAnsweredOnceAndRecordsTheCaller(t *testing.T) {
 	}
 }
 
-func TestAnswerByCallIDAndAllowForTheSession(t *testing.T) {
+func TestAnAnswerSettlesOnlyTheRequestThatItNames(t *testing.T) {
 	var bought atomic.Int32
 	s := serve(t, shopper(&bought), server.Config{})
-	outcome := parse[struct {
-		Pending []event.Action `json:"pending"`
-	}](t, s.ask("a", "Buy tea"))
-	s.want(200, "POST /v1/sessions/a/answers?wait=true", fmt.Sprintf(`{"call_id":%q,"decision":"approve","always":true}`, outcome.Pending[0].CallID))
-	s.has(s.ask("a", "Again"), `"status":"done"`, "bought tea")
+	const route = "POST /v1/sessions/a/answers"
+	s.ask("a", "Buy tea")
+	first := s.waiting("a")
+	s.has(s.want(400, route, `{"decision":"approve"}`), "request_id")
+	s.has(s.want(400, route, `{"decision":"approve","call_id":"`+first.CallID+`"}`), "request_id")
+	s.want(409, route, `{"decision":"approve","request_id":"`+first.CallID+`"}`)
+
+	s.answer(200, "a", `"decision":"approve"`)
+	s.ask("a", "More")
+	s.has(s.want(409, route, `{"decision":"approve","request_id":"`+first.RequestID+`"}`), "already answered")
+	if bought.Load() != 1 {
+		t.Errorf("bought %d times", bought.Load())
+	}
+}
+
+func TestAnAllowedToolIsListedAndCanBeRevoked(t *testing.T) {
+	delegating := modeltest.Always(func(req *model.Request) (model.Reply, error) {
+		if req.Messages[len(req.Messages)-1].Role != model.RoleUser {
+			return model.Reply{Text: "Done."}, nil
+		}
+		return modeltest.Call("delegate", `{"agent":"shopper","task":"Buy tea"}`)(req)
+	})
+	for name, agent := range map[string]*errand.Agent{
+		"buy":         shopper(new(atomic.Int32)),
+		"shopper/buy": {Name: "lead", Model: delegating, Team: []*errand.Agent{shopper(new(atomic.Int32))}},
+	} {
+		s := serve(t, agent, server.Config{Authenticate: byName}).as("ada")
+		s.has(s.ask("a", "Buy tea"), `"offers_always":true`)
+		s.answer(200, "a", `"decision":"approve","always":true`)
+		s.has(s.ask("a", "Again"), `"status":"done"`)
+		s.has(s.want(200, "GET /v1/sessions/a/allowed", ""), `"tool":"`+name+`"`, `"by":"ada"`)
+
+		revoke := "DELETE /v1/sessions/a/allowed/" + url.PathEscape(name)
+		s.as("root").want(204, revoke, "")
+		s.has(s.want(400, revoke, ""), "nothing to revoke")
+		s.has(s.want(200, "GET /v1/sessions/a/allowed", ""), `"allowed":[]`)
+		s.has(s.want(200, "GET /v1/sessions/a/log?names=approval.revoked", ""), `"by":"root"`)
+		s.has(s.ask("a", "Again"), `"status":"waiting"`)
+	}
 }
 
 func TestAnswerSuppliesAFileAndASecret(t *testing.T) {
@@ -63,7 +96,7 @@ func TestAnswerSuppliesAFileAndASecret(t *testing.T) {
 	})
 	s := serve(t, &errand.Agent{Tools: tool.Set{post}, Model: modeltest.New(modeltest.Call("post", `{}`), modeltest.Say("Done."))}, server.Config{})
 	s.has(s.ask("a", "Post it"), "input.requested")
-	s.want(200, "POST /v1/sessions/a/answers?wait=true", `{"value":{"pin":"pin-9731"},"files":{"photo":[{"name":"a.png","data":"cGl4ZWxz"}]}}`)
+	s.answer(200, "a", `"value":{"pin":"pin-9731"},"files":{"photo":[{"name":"a.png","data":"cGl4ZWxz"}]}`)
 	log := s.want(200, "GET /v1/sessions/a/log", "")
 	s.has(log, "a.png holds pixels, and the PIN has 8 digits")
 	s.lacks(log, "pin-9731")

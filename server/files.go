@@ -9,19 +9,18 @@ import (
 	"slices"
 	"time"
 
-	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 )
 
-func (s *Server) artifacts(r *http.Request, caller Caller) (*errand.Session, []event.Artifact, error) {
-	session, _, err := s.open(r.Context(), caller, r.PathValue("id"))
+func (s *Server) artifacts(r *http.Request, caller Caller) (opened, []event.Artifact, error) {
+	session, err := s.open(r.Context(), caller, r.PathValue("id"))
 	if err != nil {
-		return nil, nil, err
+		return session, nil, err
 	}
 	var artifacts []event.Artifact
 	for e, err := range session.Log(r.Context(), 0) {
 		if err != nil {
-			return nil, nil, err
+			return session, nil, err
 		}
 		if a, ok := e.(event.Artifact); ok {
 			artifacts = append(artifacts, a)
@@ -31,7 +30,7 @@ func (s *Server) artifacts(r *http.Request, caller Caller) (*errand.Session, []e
 }
 
 func (s *Server) listArtifacts(w http.ResponseWriter, r *http.Request, caller Caller) error {
-	_, artifacts, err := s.artifacts(r, caller)
+	session, artifacts, err := s.artifacts(r, caller)
 	if err != nil {
 		return err
 	}
@@ -46,7 +45,7 @@ func (s *Server) listArtifacts(w http.ResponseWriter, r *http.Request, caller Ca
 	for i, a := range artifacts {
 		entries[i] = entry{a.File.Name, a.File.MediaType, a.File.Size, a.Version, a.Seq}
 	}
-	return reply(w, http.StatusOK, map[string][]entry{"artifacts": entries})
+	return session.reply(w, r, map[string][]entry{"artifacts": entries})
 }
 
 func (s *Server) downloadArtifact(w http.ResponseWriter, r *http.Request, caller Caller) error {
@@ -68,7 +67,7 @@ func (s *Server) downloadArtifact(w http.ResponseWriter, r *http.Request, caller
 
 // downloadFile serves what one event holds: an upload, an artifact or a result.
 func (s *Server) downloadFile(w http.ResponseWriter, r *http.Request, caller Caller) error {
-	session, info, err := s.open(r.Context(), caller, r.PathValue("id"))
+	session, err := s.open(r.Context(), caller, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -76,7 +75,7 @@ func (s *Server) downloadFile(w http.ResponseWriter, r *http.Request, caller Cal
 	if err != nil {
 		return err
 	}
-	events, err := s.rt.Store().Read(r.Context(), info.ID, max(seq-1, 0), 1)
+	events, err := s.rt.Store().Read(r.Context(), session.ID(), max(seq-1, 0), 1)
 	if err != nil {
 		return err
 	}
@@ -88,14 +87,16 @@ func (s *Server) downloadFile(w http.ResponseWriter, r *http.Request, caller Cal
 			return download(w, r, session, e.File)
 		case event.CallEnded:
 			return download(w, r, session, event.Attachment{Name: e.Tool + ".json", MediaType: "application/json", Data: e.Result, Blob: e.Blob})
-		default:
 		}
 	}
 	return refuse(http.StatusNotFound, "event %d holds no file", seq)
 }
 
 // download sends a file so that a browser saves it and never runs it.
-func download(w http.ResponseWriter, r *http.Request, session *errand.Session, f event.Attachment) error {
+func download(w http.ResponseWriter, r *http.Request, session opened, f event.Attachment) error {
+	if err := session.confirm(r.Context()); err != nil {
+		return err
+	}
 	if f.URL != "" || f.ProviderID != "" {
 		return refuse(http.StatusNotFound, "the file %q is kept elsewhere", f.Name)
 	}

@@ -46,7 +46,7 @@ func (s *Server) flowActivity(w http.ResponseWriter, r *http.Request, caller Cal
 		return err
 	}
 	present, missed, moves := map[string]int{}, map[string]int{}, map[move]int{}
-	err = s.tallies.visit(r.Context(), s.rt, infos, func(t *tally) {
+	err = s.visitTallies(r.Context(), infos, func(t *tally) {
 		if t.flow.state != "" {
 			present[t.flow.state]++
 		}
@@ -82,6 +82,6 @@ func (s *Server) activeSessions(r *http.Request, caller Caller) ([]store.Info, e
 		infos, _, err := s.list(r.Context(), caller, store.Query{Limit: overviewSessions})
 		return infos, err
 	}
-	_, info, err := s.open(r.Context(), caller, r.PathValue("id"))
-	return []store.Info{info}, err
+	session, err := s.open(r.Context(), caller, r.PathValue("id"))
+	return []store.Info{session.info}, err
 }

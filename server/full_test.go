@@ -42,7 +42,7 @@ func TestAFullDiskRefusesInputUntilThereIsRoom(t *testing.T) {
 	d.full.Store(true)
 	for route, body := range map[string]string{
 		"POST /v1/sessions/b/messages": `{"text":"Hi"}`,
-		"POST /v1/sessions/a/answers":  `{"decision":"approve"}`,
+		"POST /v1/sessions/a/answers":  `{"decision":"approve","request_id":"` + s.waiting("a").RequestID + `"}`,
 		"POST /v1/sessions/a/events":   `{"name":"signal.x"}`,
 		"POST /v1/broadcasts":          `{"name":"signal.x"}`,
 	} {
@@ -57,7 +57,7 @@ func TestAFullDiskRefusesInputUntilThereIsRoom(t *testing.T) {
 	}
 
 	d.full.Store(false)
-	s.has(s.want(200, "POST /v1/sessions/a/answers?wait=true", `{"decision":"approve"}`), "bought tea")
+	s.has(s.answer(200, "a", `"decision":"approve"`), "bought tea")
 	if n := bought.Load(); n != 1 {
 		t.Errorf("bought %d times", n)
 	}

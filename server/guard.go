@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,18 +9,17 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/errand/errand"
 	"github.com/errand/errand/internal/bearer"
-	"github.com/errand/errand/internal/reserved"
-	"github.com/errand/errand/store"
 )
 
 // ServeHTTP checks where a request comes from, and routes it.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	defer s.contain(w, r)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	// Probes and webhooks come by whatever name a balancer or a tunnel gives, and
@@ -44,6 +42,18 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.mux.ServeHTTP(w, r)
+}
+
+// contain answers a request whose handler has panicked, as in [Config.Authenticate].
+func (s *Server) contain(w http.ResponseWriter, r *http.Request) {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	if cause == http.ErrAbortHandler { //nolint:errorlint // net/http compares it so
+		panic(cause)
+	}
+	s.fail(w, r, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 }
 
 func (s *Server) noRoute(w http.ResponseWriter, r *http.Request, _ Caller) error {
@@ -179,46 +189,4 @@ func (b *watchedBody) linger(w http.ResponseWriter, r *http.Request) {
 	if !b.ended && control.Flush() == nil && control.SetReadDeadline(time.Now().Add(lingerTime)) == nil {
 		_, _ = io.Copy(io.Discard, b) // the reply has gone either way
 	}
-}
-
-func (s *Server) may(ctx context.Context, caller Caller, info store.Info) bool {
-	if caller.Operator {
-		return true
-	}
-	if s.config.Guard != nil {
-		return s.config.Guard(ctx, caller, info)
-	}
-	return info.Owner == caller.Name
-}
-
-// open returns a session that exists. Somebody else's looks as if it did not.
-func (s *Server) open(ctx context.Context, caller Caller, id string) (*errand.Session, store.Info, error) {
-	session := s.rt.Session(id).OwnedBy(caller.Name)
-	info, err := session.Info(ctx)
-	if err == nil && !s.may(ctx, caller, info) {
-		return nil, store.Info{}, fmt.Errorf("session %q: %w", id, store.ErrNotFound)
-	}
-	return session, info, err
-}
-
-// openForInput is open for a request that may create the session.
-func (s *Server) openForInput(ctx context.Context, caller Caller, id string) (*errand.Session, store.Info, error) {
-	session, info, err := s.open(ctx, caller, id)
-	switch {
-	case err == nil && info.Parent != "":
-		return nil, info, refuse(http.StatusBadRequest, "session %q belongs to a sub-agent: write to session %q", id, info.Parent)
-	case session == nil || !errors.Is(err, store.ErrNotFound):
-		return session, info, err
-	case caller.Operator:
-		return session, info, nil
-	}
-	if err := reserved.Check(id); err != nil {
-		return nil, info, refuse(http.StatusBadRequest, "%v", err)
-	}
-	// The store settles who owns an id before any input goes in, since two
-	// callers may pick the same one at the same moment, on different nodes.
-	if _, err := s.rt.Session(id).OwnedBy(caller.Name).Create(ctx); err != nil {
-		return nil, info, err
-	}
-	return s.open(ctx, caller, id)
 }

@@ -24,7 +24,7 @@ import (
 	"github.com/errand/errand/tool"
 )
 
-var fillIn = strings.NewReplacer("{id}", "a", "{seq}", "1", "{name}", "f")
+var fillIn = strings.NewReplacer("{id}", "a", "{seq}", "1", "{name}", "f", "{tool}", "buy")
 
 func TestEveryRouteNeedsTheToken(t *testing.T) {
 	s := serve(t, talker(), server.Config{})

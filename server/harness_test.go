@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -44,8 +45,13 @@ func serve(t *testing.T, handler errand.Handler, config server.Config) site {
 }
 
 func serveOn(t *testing.T, sessions store.Store, handler errand.Handler, config server.Config) site {
-	config.Token, config.Logger = token, slog.New(slog.DiscardHandler)
-	s := site{T: t, rt: errand.New(handler, errand.Config{Store: sessions, Logger: config.Logger}), token: token}
+	return serveWith(t, handler, errand.Config{Store: sessions}, config)
+}
+
+func serveWith(t *testing.T, handler errand.Handler, runtime errand.Config, config server.Config) site {
+	config.Token, config.Logger = token, cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	runtime.Logger = config.Logger
+	s := site{T: t, rt: errand.New(handler, runtime), token: token}
 	s.server = server.New(s.rt, config)
 	s.web = httptest.NewServer(s.server)
 	t.Cleanup(func() {
@@ -120,6 +126,27 @@ func (s site) ask(session, text string) string {
 	return s.want(200, "POST /v1/sessions/"+session+"/messages?wait=true", `{"text":"`+text+`"}`)
 }
 
+// waiting returns the oldest request of a session.
+func (s site) waiting(session string) (request struct {
+	RequestID string `json:"request_id"`
+	CallID    string `json:"call_id"`
+},
+) {
+	s.Helper()
+	pending, err := s.rt.Session(session).Pending(s.Context())
+	s.must(err)
+	data, err := event.Marshal(pending[0])
+	s.must(err)
+	s.must(json.Unmarshal(data, &request))
+	return request
+}
+
+// answer sends fields as the answer to the oldest request, and waits.
+func (s site) answer(status int, session, fields string) string {
+	s.Helper()
+	return s.want(status, "POST /v1/sessions/"+session+"/answers?wait=true", `{"request_id":"`+s.waiting(session).RequestID+`",`+fields+`}`)
+}
+
 func (s site) must(err error) {
 	s.Helper()
 	if err != nil {
@@ -151,6 +178,11 @@ func parse[T any](t testing.TB, text string) (value T) {
 		t.Fatalf("%v in %s", err, text)
 	}
 	return value
+}
+
+func (r response) text() string {
+	data, _ := io.ReadAll(r.body) // what came is what the test looks at
+	return string(data)
 }
 
 // frames yields the id and data of each server-sent event, and then hangs up.

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"net/http"
 	"strconv"
@@ -9,12 +10,12 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 )
 
 const maxFiles = 100
 
+// An upload is a file in a JSON body.
 type upload struct {
 	Name      string `json:"name"`
 	MediaType string `json:"media_type"`
@@ -28,6 +29,7 @@ func (u upload) attachment() event.Attachment {
 	return event.Attachment{Name: u.Name, MediaType: u.MediaType, Data: append([]byte{}, u.Data...)}
 }
 
+// A message is what a person sends at once, as JSON or as a form.
 type message struct {
 	ID     string         `json:"id"`
 	Text   string         `json:"text"`
@@ -109,64 +111,14 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, caller Caller, m m
 	if err != nil {
 		return err
 	}
-	return s.start(w, r, func() (*errand.Session, int64, error) {
-		session, _, err := s.openForInput(r.Context(), caller, r.PathValue("id"))
-		if err != nil {
-			return nil, 0, err
-		}
-		after, err := session.Send(r.Context(), inputs...)
-		return session, after, err
-	})
-}
-
-func (s *Server) answer(w http.ResponseWriter, r *http.Request, caller Caller) error {
-	var body struct {
-		RequestID string              `json:"request_id"`
-		CallID    string              `json:"call_id"`
-		Decision  event.Decision      `json:"decision"`
-		Reason    string              `json:"reason"`
-		Arguments jsontext.Value      `json:"arguments"`
-		Always    bool                `json:"always"`
-		Value     jsontext.Value      `json:"value"`
-		Files     map[string][]upload `json:"files"`
-	}
-	if err := decode(r, &body); err != nil {
-		return err
-	}
-	a := errand.Answer{
-		RequestID: cmp.Or(body.RequestID, body.CallID), Decision: body.Decision, By: caller.Name, Reason: body.Reason,
-		Arguments: given(body.Arguments), Always: body.Always, Value: given(body.Value), Files: map[string][]event.Attachment{},
-	}
-	for field, files := range body.Files {
-		for _, f := range files {
-			a.Files[field] = append(a.Files[field], f.attachment())
-		}
-	}
-	// Supplying input is consent to use it. The runtime refuses it for an approval.
-	if a.Decision == "" && (a.Value != nil || len(a.Files) > 0) {
-		a.Decision = event.Approve
-	}
-	return s.start(w, r, func() (*errand.Session, int64, error) {
-		session, _, err := s.open(r.Context(), caller, r.PathValue("id"))
-		if err != nil {
-			return nil, 0, err
-		}
-		after, err := session.Answer(r.Context(), a)
-		return session, after, err
-	})
+	return s.start(w, r, caller, s.openForInput, func(session opened) (int64, error) { return session.Send(r.Context(), inputs...) })
 }
 
 func (s *Server) resume(w http.ResponseWriter, r *http.Request, caller Caller) error {
-	return s.start(w, r, func() (*errand.Session, int64, error) {
-		session, _, err := s.open(r.Context(), caller, r.PathValue("id"))
-		if err != nil {
-			return nil, 0, err
-		}
-		after, err := session.Resume(r.Context())
-		return session, after, err
-	})
+	return s.start(w, r, caller, s.open, func(session opened) (int64, error) { return session.Resume(r.Context()) })
 }
 
+// A receipt gives the cursor from which to watch the work that a request began.
 type receipt struct {
 	SessionID string `json:"session_id"`
 	After     int64  `json:"after"`
@@ -174,12 +126,18 @@ type receipt struct {
 
 // start sets a session to work and replies with the cursor or, if the client
 // would rather wait, with the outcome.
-func (s *Server) start(w http.ResponseWriter, r *http.Request, begin func() (*errand.Session, int64, error)) error {
+func (s *Server) start(w http.ResponseWriter, r *http.Request, caller Caller,
+	open func(context.Context, Caller, string) (opened, error), begin func(opened) (after int64, err error),
+) error {
 	wait, err := strconv.ParseBool(cmp.Or(r.URL.Query().Get("wait"), "false"))
 	if err != nil {
 		return refuse(http.StatusBadRequest, "wait must be true or false")
 	}
-	session, after, err := begin()
+	session, err := open(r.Context(), caller, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	after, err := begin(session)
 	if err != nil {
 		return err
 	}
@@ -196,10 +154,16 @@ func (s *Server) start(w http.ResponseWriter, r *http.Request, begin func() (*er
 	}{receipt: receipt{session.ID(), after}}
 	ctx, cancel := s.streamContext(r)
 	defer cancel()
-	for e, err := range session.Watch(ctx, after) {
+	events, err := session.watch(ctx, after)
+	if err != nil {
+		return err
+	}
+	v := view{caller: caller}
+	for e, err := range events {
 		if err != nil {
 			return err
 		}
+		e = v.of(e)
 		if m, ok := e.(event.Message); ok && m.Path == "" && m.Text != "" {
 			outcome.Text = m.Text
 		}
@@ -208,11 +172,11 @@ func (s *Server) start(w http.ResponseWriter, r *http.Request, begin func() (*er
 			break
 		}
 	}
-	pending, err := session.Pending(ctx)
+	pending, err := session.pending(ctx)
 	if err != nil {
 		return err
 	}
-	outcome.Pending = showAll(pending)
+	outcome.Pending = showAll(caller, pending)
 	return reply(w, http.StatusOK, outcome)
 }
 
@@ -223,14 +187,14 @@ func endOfWork(e event.Event, after int64) (event.RunEnded, bool) {
 }
 
 func (s *Server) stop(w http.ResponseWriter, r *http.Request, caller Caller) error {
-	session, info, err := s.open(r.Context(), caller, r.PathValue("id"))
+	session, err := s.open(r.Context(), caller, r.PathValue("id"))
 	if err == nil {
 		err = session.Stop(r.Context())
 	}
 	if err != nil {
 		return err
 	}
-	return reply(w, http.StatusAccepted, receipt{info.ID, info.Seq})
+	return reply(w, http.StatusAccepted, receipt{session.ID(), session.info.Seq})
 }
 
 func readEvent(r *http.Request) (event.Event, error) {
@@ -256,14 +220,14 @@ func (s *Server) publish(w http.ResponseWriter, r *http.Request, caller Caller) 
 	if _, signal := e.(event.Signal); !caller.Operator && !signal && !event.IsDisplay(e) {
 		return refuse(http.StatusForbidden, "only an operator may publish in another's name: send a message to /messages")
 	}
-	session, info, err := s.openForInput(r.Context(), caller, r.PathValue("id"))
+	session, err := s.openForInput(r.Context(), caller, r.PathValue("id"))
 	if err == nil {
 		err = session.Publish(r.Context(), e)
 	}
 	if err != nil {
 		return err
 	}
-	return reply(w, http.StatusAccepted, receipt{session.ID(), info.Seq})
+	return reply(w, http.StatusAccepted, receipt{session.ID(), session.info.Seq})
 }
 
 func (s *Server) broadcast(w http.ResponseWriter, r *http.Request, caller Caller) error {

@@ -75,7 +75,7 @@ paths:
                 text: {type: string}
                 json: {description: A structured message}
                 files: {type: array, maxItems: 100, items: {$ref: "#/components/schemas/Upload"}}
-                id: {type: string, description: Makes sending the message twice count once}
+                id: {type: string, description: Makes sending the message twice count once. Another message under it gets 409.}
                 schema: {type: object, description: A JSON Schema that the answer to the text must fit}
       responses: &started
         "200": {$ref: "#/components/responses/Outcome"}
@@ -96,7 +96,7 @@ paths:
               properties:
                 file: {type: array, maxItems: 100, items: {type: string, format: binary}}
                 text: {type: string}
-                id: {type: string, description: Makes sending the message twice count once}
+                id: {type: string, description: Makes sending the message twice count once. Another message under it gets 409.}
       responses: *started
   /v1/sessions/{id}/answers:
     parameters: [{$ref: "#/components/parameters/Session"}, {$ref: "#/components/parameters/Wait"}]
@@ -111,19 +111,54 @@ paths:
             schema:
               type: object
               additionalProperties: false
+              required: [request_id]
               properties:
-                request_id: {type: string, description: May be left out when one request waits}
-                call_id: {type: string, description: Names the request by its call instead}
+                request_id: {type: string, description: That of the approval.requested or input.requested event}
+                call_id: {type: string, description: "Ignored, since a call can be asked about twice"}
                 decision: {type: string, enum: [approve, deny], description: Required unless value or files is given}
                 reason: {type: string, description: Told to the model with a denial}
                 arguments: {type: object, description: Replaces the arguments of the approved call}
-                always: {type: boolean, description: Allows the tool for the rest of the session}
+                always: {type: boolean, description: "Allows the tool for the rest of the session, if the request has offers_always"}
                 value: {type: object, description: Input that fits the request's schema}
                 files:
                   type: object
                   description: Files, by the names of the schema's properties
                   additionalProperties: {type: array, items: {$ref: "#/components/schemas/Upload"}}
       responses: *started
+  /v1/sessions/{id}/allowed:
+    parameters: [{$ref: "#/components/parameters/Session"}]
+    get:
+      operationId: listAllowed
+      summary: List the tools that a person has allowed for the rest of the session
+      responses:
+        "200":
+          description: Oldest first
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  allowed:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        tool: {type: string, description: A sub-agent's is named "agent/tool"}
+                        operation: {type: string}
+                        target: {type: object, properties: {name: {type: string}, address: {type: string}, identity: {type: string}}}
+                        by: {type: string}
+                        since: {type: string, format: date-time}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/allowed/{tool}:
+    parameters:
+      - $ref: "#/components/parameters/Session"
+      - {name: tool, in: path, required: true, description: As listAllowed names it, schema: {type: string}}
+    delete:
+      operationId: revokeAllowed
+      summary: Make an allowed tool ask for approval again
+      responses:
+        "204": {description: It asks again}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/sessions/{id}/stop:
     parameters: [{$ref: "#/components/parameters/Session"}]
     post:
@@ -143,9 +178,10 @@ paths:
     get:
       operationId: watchEvents
       summary: Follow a session's events live, as SSE or over a WebSocket
-      description: The stream does not end by itself. To read what is stored, use readLog.
+      description: The stream ends only if the session is deleted. To read what is stored, use readLog.
       parameters:
         - {name: Last-Event-ID, in: header, description: Overrides "after", schema: {type: integer}}
+        - {name: created, in: query, description: Gives 404 unless the session was created at this time, schema: {type: string, format: date-time}}
         - $ref: "#/components/parameters/After"
         - $ref: "#/components/parameters/Names"
       responses:
@@ -154,6 +190,7 @@ paths:
           description: One event in each "data" line, with the session's own seq as the id
           headers:
             Errand-Seq: {description: The last seq when the stream began, schema: {type: integer}}
+            Errand-Created: {description: When the session was created, schema: {type: string, format: date-time}}
           content: {text/event-stream: {schema: {type: string}}}
         default: {$ref: "#/components/responses/Problem"}
     post:

@@ -1,12 +1,14 @@
 package server_test
 
 import (
+	"regexp"
 	"slices"
 	"sync/atomic"
 	"testing"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/modeltest"
 	"github.com/errand/errand/server"
 	"github.com/errand/errand/tool/openapi"
@@ -42,7 +44,10 @@ func TestErrandDrivesItsOwnServer(t *testing.T) {
 		Model: modeltest.New(
 			modeltest.Call("sendMessage", `{"id":"a","wait":true,"body":{"text":"Buy tea"}}`),
 			modeltest.Call("getInbox", `{}`),
-			modeltest.Call("answerRequest", `{"id":"a","wait":true,"body":{"decision":"approve"}}`),
+			func(req *model.Request) (model.Reply, error) {
+				id := regexp.MustCompile(`"request_id":"[^"]+"`).FindString(req.Messages[len(req.Messages)-1].Text)
+				return modeltest.Call("answerRequest", `{"id":"a","wait":true,"body":{"decision":"approve",`+id+`}}`)(req)
+			},
 			modeltest.Call("publishEvent", `{"id":"a","body":{"name":"status.updated","text":"Packed"}}`),
 			modeltest.Call("readLog", `{"id":"a","names":"status.*"}`),
 			modeltest.Call("deleteSession", `{"id":"a"}`),

@@ -36,7 +36,8 @@ func (f *figures) add(run runRecord) {
 }
 
 func (f *figures) rank() {
-	if slices.Sort(f.took); f.Runs > 0 {
+	slices.Sort(f.took)
+	if f.Runs > 0 {
 		f.Median, f.P95 = event.Duration(f.took[(f.Runs-1)/2]), event.Duration(f.took[(f.Runs*95-1)/100])
 	}
 }
@@ -60,7 +61,8 @@ type overview struct {
 // divide cuts a span into at most 30 periods of a round length.
 func divide(span time.Duration) (step time.Duration, periods int) {
 	for _, step = range []time.Duration{2 * time.Minute, 15 * time.Minute, time.Hour, 6 * time.Hour, 24 * time.Hour} {
-		if periods = int((span + step - 1) / step); periods <= 30 {
+		periods = int((span + step - 1) / step)
+		if periods <= 30 {
 			break
 		}
 	}
@@ -82,7 +84,7 @@ func (s *Server) overview(w http.ResponseWriter, r *http.Request, caller Caller)
 
 	o := overview{Sessions: len(infos), Partial: len(infos) == overviewSessions, Total: figures{Start: start}, Periods: make([]figures, periods)}
 	tools := map[string]toolFigures{}
-	err = s.tallies.visit(r.Context(), s.rt, infos, func(t *tally) {
+	err = s.visitTallies(r.Context(), infos, func(t *tally) {
 		for _, run := range t.runs {
 			if !run.at.Before(start) {
 				o.Total.add(run)

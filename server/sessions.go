@@ -27,7 +27,8 @@ func (s *Server) list(ctx context.Context, caller Caller, q store.Query) (infos 
 	if !caller.Operator {
 		q.Owner = caller.Name
 	}
-	if infos, err = s.rt.Store().List(ctx, q); err != nil {
+	infos, err = s.rt.Store().List(ctx, q)
+	if err != nil {
 		return nil, "", err
 	}
 	if len(infos) == q.Limit {
@@ -44,7 +45,7 @@ func (s *Server) titled(ctx context.Context, info store.Info) store.Info {
 	}
 	first, _ := s.rt.Store().Read(ctx, info.ID, 0, 4) // a list is still of use without titles
 	for _, e := range first {
-		if text, ok := e.(event.Text); ok {
+		if text, ok := e.(event.Text); ok && s.admitted(info).confirm(ctx) == nil {
 			info.Title = clip.Title(text.Text)
 			break
 		}
@@ -66,7 +67,8 @@ func readQuery(r *http.Request) (q store.Query, err error) {
 	if cursor := params.Get("cursor"); cursor != "" {
 		var updated string
 		updated, q.BeforeID, _ = strings.Cut(cursor, "_")
-		if q.Before, err = time.Parse(time.RFC3339Nano, updated); err != nil {
+		q.Before, err = time.Parse(time.RFC3339Nano, updated)
+		if err != nil {
 			return q, refuse(http.StatusBadRequest, `cursor must be the "next" of an earlier page`)
 		}
 	}
@@ -93,7 +95,7 @@ func (s *Server) listSessions(w http.ResponseWriter, r *http.Request, caller Cal
 }
 
 func (s *Server) getSession(w http.ResponseWriter, r *http.Request, caller Caller) error {
-	session, info, err := s.open(r.Context(), caller, r.PathValue("id"))
+	session, err := s.open(r.Context(), caller, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -105,19 +107,19 @@ func (s *Server) getSession(w http.ResponseWriter, r *http.Request, caller Calle
 	if err != nil {
 		return err
 	}
-	return reply(w, http.StatusOK, struct {
+	return session.reply(w, r, struct {
 		store.Info
 		Pending []shown         `json:"pending"`
 		Usage   errand.Spending `json:"usage"`
-	}{s.titled(r.Context(), info), showAll(pending), usage})
+	}{s.titled(r.Context(), session.info), showAll(caller, pending), usage})
 }
 
 func (s *Server) deleteSession(w http.ResponseWriter, r *http.Request, caller Caller) error {
-	session, info, err := s.open(r.Context(), caller, r.PathValue("id"))
+	session, err := s.open(r.Context(), caller, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
-	if info.Parent != "" { // its parent would wait for it for ever
+	if info := session.info; info.Parent != "" { // its parent would wait for it for ever
 		return refuse(http.StatusBadRequest, "session %q belongs to a sub-agent: delete session %q", info.ID, info.Parent)
 	}
 	if err := session.Delete(r.Context()); err != nil {
@@ -128,7 +130,7 @@ func (s *Server) deleteSession(w http.ResponseWriter, r *http.Request, caller Ca
 }
 
 func (s *Server) readLog(w http.ResponseWriter, r *http.Request, caller Caller) error {
-	_, info, err := s.open(r.Context(), caller, r.PathValue("id"))
+	session, err := s.open(r.Context(), caller, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -140,7 +142,7 @@ func (s *Server) readLog(w http.ResponseWriter, r *http.Request, caller Caller) 
 	if err != nil {
 		return err
 	}
-	events, err := s.rt.Store().Read(r.Context(), info.ID, after, limit)
+	events, err := s.rt.Store().Read(r.Context(), session.ID(), after, limit)
 	if err != nil {
 		return err
 	}
@@ -148,11 +150,11 @@ func (s *Server) readLog(w http.ResponseWriter, r *http.Request, caller Caller) 
 		after = events[len(events)-1].Head().Seq
 	}
 	names := namesOf(r)
-	return reply(w, http.StatusOK, struct {
+	return session.reply(w, r, struct {
 		Events []shown `json:"events"`
 		After  int64   `json:"after"`
 		More   bool    `json:"more"`
-	}{showAll(slices.DeleteFunc(slices.Clone(events), names.excludes)), after, after < info.Seq})
+	}{showAll(caller, slices.DeleteFunc(slices.Clone(events), names.excludes)), after, after < session.info.Seq})
 }
 
 type inboxEntry struct {
@@ -177,12 +179,15 @@ func (s *Server) inbox(w http.ResponseWriter, r *http.Request, caller Caller) er
 		}
 		page.More = page.More || status == store.Waiting && next != ""
 		for _, info := range infos {
-			pending, err := s.rt.Session(info.ID).Pending(r.Context())
-			if err != nil && !errors.Is(err, store.ErrNotFound) {
+			pending, err := s.admitted(info).pending(r.Context())
+			if errors.Is(err, errNoSession) {
+				continue
+			}
+			if err != nil {
 				return err
 			}
 			if len(pending) > 0 {
-				page.Waiting = append(page.Waiting, inboxEntry{s.titled(r.Context(), info), showAll(pending)})
+				page.Waiting = append(page.Waiting, inboxEntry{s.titled(r.Context(), info), showAll(caller, pending)})
 			}
 		}
 	}

@@ -1,7 +1,9 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -22,6 +24,7 @@ type tallies struct {
 // A tally that nobody has asked for in this long is dropped.
 const tallyLife = 15 * time.Minute
 
+// A tally sums up one session's events through seq.
 type tally struct {
 	created time.Time // tells a session from an earlier one with its id
 	used    time.Time
@@ -46,8 +49,9 @@ type callRecord struct {
 	tool   string
 }
 
-// visit brings the sessions' tallies up to date and shows each to f.
-func (ts *tallies) visit(ctx context.Context, rt *errand.Runtime, infos []store.Info, f func(*tally)) error {
+// visitTallies brings the sessions' tallies up to date and shows each to f.
+func (s *Server) visitTallies(ctx context.Context, infos []store.Info, f func(*tally)) error {
+	ts := &s.tallies
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	if ts.sessions == nil {
@@ -59,9 +63,14 @@ func (ts *tallies) visit(ctx context.Context, rt *errand.Runtime, infos []store.
 		if t == nil || !t.created.Equal(info.Created) {
 			t = &tally{created: info.Created}
 		}
-		if t.used = now; t.seq < info.Seq {
-			if err := t.catchUp(ctx, rt, info.ID); err != nil {
-				delete(ts.sessions, info.ID)
+		t.used = now
+		if t.seq < info.Seq {
+			delete(ts.sessions, info.ID) // until what is read is known to be this session's
+			err := cmp.Or(t.catchUp(ctx, s.rt, info.ID), s.admitted(info).confirm(ctx))
+			if errors.Is(err, errNoSession) {
+				continue
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -97,7 +106,6 @@ func (t *tally) catchUp(ctx context.Context, rt *errand.Runtime, id string) erro
 				}
 				t.calls = append(t.calls, child.calls...)
 			}
-		default:
 		}
 	}
 	oldest := time.Now().Add(-maxHours * time.Hour)

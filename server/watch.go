@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"math"
 	"net/http"
 	"slices"
@@ -14,7 +15,6 @@ import (
 	"github.com/coder/websocket"
 	"github.com/go-json-experiment/json"
 
-	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/store"
 )
@@ -33,43 +33,48 @@ func (n names) excludes(e event.Event) bool {
 func (s *Server) watch(w http.ResponseWriter, r *http.Request, caller Caller) error {
 	// A browser that reconnects keeps its URL, so the header is the newer cursor.
 	cursor := cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("after"))
+	if cursor == deletedCursor {
+		return errNoSession
+	}
 	after, err := number("the cursor (Last-Event-ID or after)", cursor, 0, int64(math.MaxInt64))
 	if err != nil {
 		return err
 	}
-	session, info, err := s.open(r.Context(), caller, r.PathValue("id"))
-	// Only an operator may wait for a session that anybody might yet create.
-	if awaited := errors.Is(err, store.ErrNotFound) && caller.Operator && after == 0; err != nil && !awaited {
+	session, err := s.openToWatch(r, caller, after)
+	if err != nil {
 		return err
-	}
-	if after > info.Seq {
-		return refuse(http.StatusBadRequest, "the cursor %d is past the session's last event, %d", after, info.Seq)
 	}
 	ctx, cancel := s.streamContext(r)
 	defer cancel()
+	events, err := session.watch(ctx, after) // before the client hears that it may act
+	if err != nil {
+		return err
+	}
+	info := session.info
+	w.Header().Set("Errand-Seq", strconv.FormatInt(info.Seq, 10))
+	if info.ID != "" {
+		w.Header().Set("Errand-Created", info.Created.UTC().Format(time.RFC3339Nano))
+	}
 	if strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
-		s.watchSocket(ctx, w, r, session, after)
+		watchSocket(w, r, caller, events, cancel)
 		return nil
 	}
 
-	events := session.Watch(ctx, after) // before the client hears that it may act
-	w.Header().Set("Errand-Seq", strconv.FormatInt(info.Seq, 10))
 	out := startEventStream(w)
 	defer out.end()
 	if r.Method == http.MethodHead {
 		return nil
 	}
-	wanted := namesOf(r)
+	wanted, v := namesOf(r), view{caller: caller}
 	var line []byte
 	for e, err := range events {
 		if err != nil {
 			if ctx.Err() == nil {
-				_, message := s.explain(r, err)
-				line, _ = json.Marshal(problem{message}, encoding)
-				_ = out.send("event: error\n", line, true) // the stream ends either way
+				s.endWithError(out, r, err)
 			}
 			break
 		}
+		e = v.of(e)
 		// Only the session's own seqs are cursors: not a sub-agent's or a broadcast's.
 		head := e.Head()
 		own := head.Seq > 0 && head.SessionID == session.ID()
@@ -84,7 +89,8 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request, caller Caller) er
 		if own {
 			id = "id: " + strconv.FormatInt(head.Seq, 10) + "\n"
 		}
-		if line, err = event.Append(line[:0], public(e)); err != nil || out.send(id, line, caughtUp) != nil {
+		line, err = event.Append(line[:0], e)
+		if err != nil || out.send(id, line, caughtUp) != nil {
 			break
 		}
 		if cap(line) > keptBuffer {
@@ -92,6 +98,46 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request, caller Caller) er
 		}
 	}
 	return nil
+}
+
+// openToWatch opens the session that a client's cursor belongs to.
+func (s *Server) openToWatch(r *http.Request, caller Caller, after int64) (opened, error) {
+	id, created := r.PathValue("id"), r.URL.Query().Get("created")
+	session, err := s.open(r.Context(), caller, id)
+	// Only an operator may wait for a session that anybody might yet create.
+	if errors.Is(err, errNoSession) && caller.Operator && after == 0 && created == "" {
+		return opened{Session: s.rt.Session(id)}, nil
+	}
+	if err != nil {
+		return opened{}, err
+	}
+	if created != "" {
+		when, err := time.Parse(time.RFC3339Nano, created)
+		if err != nil {
+			return opened{}, refuse(http.StatusBadRequest, `created must be the session's "created", or the Errand-Created of an earlier stream`)
+		}
+		if !when.Equal(session.info.Created) {
+			return opened{}, errNoSession
+		}
+	}
+	if after > session.info.Seq {
+		return opened{}, refuse(http.StatusBadRequest, "the cursor %d is past the session's last event, %d", after, session.info.Seq)
+	}
+	return session, nil
+}
+
+// deletedCursor is the last SSE id of a deleted session. A browser reconnects by
+// itself, and with a seq it would go on in any new session of the same id.
+const deletedCursor = "deleted"
+
+func (s *Server) endWithError(out *eventStream, r *http.Request, err error) {
+	fields := "event: error\n"
+	status, message := s.explain(r, err)
+	if status == http.StatusNotFound {
+		fields += "id: " + deletedCursor + "\n"
+	}
+	line, _ := json.Marshal(problem{message}, encoding) // a string always encodes
+	_ = out.send(fields, line, true)                    // the stream ends either way
 }
 
 // keptBuffer is the most that an idle stream holds on to after a large event.
@@ -115,18 +161,16 @@ func withSocketToken(r *http.Request) *http.Request {
 	return r
 }
 
-func (s *Server) watchSocket(ctx context.Context, w http.ResponseWriter, r *http.Request, session *errand.Session, after int64) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	events := session.Watch(ctx, after)
+// watchSocket sends events over a WebSocket, and calls cancel once the client has gone.
+func watchSocket(w http.ResponseWriter, r *http.Request, caller Caller, events iter.Seq2[event.Event, error], cancel func()) {
 	// ServeHTTP has checked the origin.
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{socketProtocol}, InsecureSkipVerify: true})
 	if err != nil {
 		return // Accept has answered
 	}
 	defer func() { _ = conn.CloseNow() }()
-	// The connection outlives ctx by a moment, to say why it closes.
-	alive := conn.CloseRead(context.WithoutCancel(ctx))
+	// The connection outlives the events by a moment, to say why it closes.
+	alive := conn.CloseRead(context.WithoutCancel(r.Context()))
 	go func() {
 		defer cancel()
 		for {
@@ -141,8 +185,9 @@ func (s *Server) watchSocket(ctx context.Context, w http.ResponseWriter, r *http
 		}
 	}()
 
-	wanted := namesOf(r)
+	wanted, v := namesOf(r), view{caller: caller}
 	for e, err := range events {
+		e = v.of(e)
 		switch {
 		case errors.Is(err, store.ErrNotFound):
 			_ = conn.Close(websocket.StatusNormalClosure, "the session was deleted")
@@ -153,13 +198,14 @@ func (s *Server) watchSocket(ctx context.Context, w http.ResponseWriter, r *http
 		case wanted.excludes(e):
 			continue
 		}
-		line, err := event.Marshal(public(e))
+		line, err := event.Marshal(e)
 		if err != nil || patiently(alive, func(ctx context.Context) error { return conn.Write(ctx, websocket.MessageText, line) }) != nil {
 			return
 		}
 	}
 }
 
+// patiently gives f as long as a client may take to read.
 func patiently(ctx context.Context, f func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, writePatience)
 	defer cancel()

@@ -15,7 +15,7 @@ import (
 	"github.com/errand/errand/server"
 )
 
-func TestD5_ClientDropsMidMessageAndReturns(t *testing.T) {
+func TestAClientDropsMidMessageAndReturns(t *testing.T) {
 	chunks := make(chan model.Chunk)
 	s := serve(t, &errand.Agent{Model: piped(chunks)}, server.Config{})
 	s.want(202, "POST /v1/sessions/a/messages", `{"text":"Hi"}`)
@@ -65,7 +65,7 @@ func TestSubAgentsEventsDoNotMoveTheCursor(t *testing.T) {
 	s := serve(t, lead, server.Config{})
 	stream := s.open("GET /v1/sessions/a/events", "") // before the session exists
 	s.has(s.ask("a", "Get tea"), `"status":"waiting"`, `"path":"shopper"`)
-	s.has(s.want(200, "POST /v1/sessions/a/answers?wait=true", `{"decision":"approve"}`), `"text":"Done."`)
+	s.has(s.answer(200, "a", `"decision":"approve"`), `"text":"Done."`)
 
 	var last int
 	var child string

@@ -13,7 +13,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand"
-	"github.com/errand/errand/event"
 	"github.com/errand/errand/store"
 )
 
@@ -29,24 +28,23 @@ func refuse(status int, format string, args ...any) error {
 	return &refusal{status, fmt.Sprintf(format, args...)}
 }
 
-// explain says what a client is told of an error, and logs it. The text of an
-// unexpected one may hold anything, so it stays in the log.
+// explain says what a client is told of an error, and logs it. Only errors that
+// were worded for the client are quoted: any other may hold a credential.
 func (s *Server) explain(r *http.Request, err error) (status int, message string) {
 	level := slog.LevelDebug
-	if refused, ok := errors.AsType[*refusal](err); ok {
-		status = refused.status
-	}
-	message = err.Error()
-	switch tooLarge, _ := errors.AsType[*http.MaxBytesError](err); {
-	case status != 0:
+	refused, _ := errors.AsType[*refusal](err)
+	tooLarge, _ := errors.AsType[*http.MaxBytesError](err)
+	switch {
+	case refused != nil:
+		status, message = refused.status, refused.message
 	case tooLarge != nil:
 		status, message = http.StatusRequestEntityTooLarge, fmt.Sprintf("the request body is too large: the limit is %d bytes", tooLarge.Limit)
-	case errors.Is(err, errand.ErrInvalid):
-		status = http.StatusBadRequest
 	case errors.Is(err, errand.ErrNotPending):
-		status = http.StatusConflict
+		status, message = http.StatusConflict, err.Error()
+	case errors.Is(err, errand.ErrInvalid):
+		status, message = http.StatusBadRequest, err.Error()
 	case errors.Is(err, store.ErrNotFound):
-		status = http.StatusNotFound
+		status, message, level = http.StatusNotFound, errNoSession.Error(), slog.LevelInfo
 	case errors.Is(err, store.ErrFull):
 		status, message, level = http.StatusInsufficientStorage, store.ErrFull.Error()+" or failing: try again once the operator has made room", slog.LevelError
 	case errors.Is(err, errand.ErrClosed) || s.streams.Err() != nil || r.Context().Err() != nil:
@@ -86,7 +84,8 @@ func readBody(r *http.Request) ([]byte, error) {
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF"))); len(body) == 0 {
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	if len(body) == 0 {
 		return nil, refuse(http.StatusBadRequest, "the request has no body: send a JSON object")
 	}
 	return body, nil
@@ -131,35 +130,4 @@ func number[N int | int64](what, text string, otherwise, most N) (N, error) {
 		return 0, refuse(http.StatusBadRequest, "%s must be a whole number from 0 to %d, not %.40q", what, most, text)
 	}
 	return N(n), nil
-}
-
-// public returns e without what only a provider, a tool or the agent may read.
-// Every event passes through it on its way to a client.
-func public(e event.Event) event.Event {
-	switch e := e.(type) {
-	case event.Message:
-		e.Opaque = event.Opaque{}
-		return e
-	case event.Compacted:
-		e.State = nil
-		return e
-	case event.InputRequested:
-		e.State = ""
-		return e
-	default:
-		return e
-	}
-}
-
-// shown is an event in a JSON reply.
-type shown struct{ event.Event }
-
-func (e shown) MarshalJSON() ([]byte, error) { return event.Marshal(public(e.Event)) }
-
-func showAll(events []event.Event) []shown {
-	all := make([]shown, len(events))
-	for i, e := range events {
-		all[i] = shown{e}
-	}
-	return all
 }

@@ -92,7 +92,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("X-Session-ID", c.session.ID())
 	// admit has checked the origin. A browser that sends its token as a subprotocol needs one to be chosen.
-	if c.conn, err = websocket.Accept(frugal{w}, r, &websocket.AcceptOptions{InsecureSkipVerify: true, Subprotocols: []string{"errand"}}); err != nil {
+	c.conn, err = websocket.Accept(smallBuffers{w}, r, &websocket.AcceptOptions{InsecureSkipVerify: true, Subprotocols: []string{"errand"}})
+	if err != nil {
 		return // Accept has answered
 	}
 	c.conn.SetReadLimit(h.config.MaxFrame)
@@ -113,7 +114,8 @@ func networkOf(r *http.Request) string {
 // admit learns who is calling.
 func (c *conversation) admit(r *http.Request) (status int, err error) {
 	if c.config.Authenticate != nil {
-		if c.name, err = c.config.Authenticate(r); err != nil {
+		c.name, err = c.config.Authenticate(r)
+		if err != nil {
 			c.config.Logger.Debug("a caller was not recognised", "from", r.RemoteAddr, "error", err)
 		}
 	}
@@ -139,21 +141,25 @@ func (c *conversation) resume(r *http.Request) (status int, err error) {
 	if err != nil {
 		return http.StatusBadRequest, errors.New("after must be the seq of the last frame that was received")
 	}
-	if c.issue(); id == "" {
+	c.newSession()
+	if id == "" {
 		return 0, nil
 	}
-	info, err := c.find(r.Context(), id)
+	info, err := c.find(r.Context(), id, after)
 	ours := err == nil && info.Owner == c.owner(id) && info.Parent == ""
 	switch {
-	case ours:
+	case ours && after <= info.Seq:
+		c.created = info.Created
 		c.session, c.fresh, c.cursor = c.rt.Session(id).OwnedBy(info.Owner), info.Seq == 0, info.Seq
 		if after >= 0 {
-			c.cursor = min(after, info.Seq)
+			c.cursor = after
 		}
 	case err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, errand.ErrInvalid):
 		c.config.Logger.Error("cannot open a chat's session", "error", err)
 		return http.StatusServiceUnavailable, errors.New("the session cannot be opened now: try again")
 	case c.guest(): // who learns nothing of other sessions, and keeps the new one
+	case ours || errors.Is(err, store.ErrNotFound):
+		return http.StatusNotFound, fmt.Errorf("session %q has no seq %d, so it was deleted: connect without after", id, after)
 	case err != nil:
 		return http.StatusBadRequest, err
 	default:
@@ -164,10 +170,10 @@ func (c *conversation) resume(r *http.Request) (status int, err error) {
 
 // find lets the store settle who owns a new id before any input goes in, since
 // two callers may pick the same one.
-func (c *conversation) find(ctx context.Context, id string) (store.Info, error) {
+func (c *conversation) find(ctx context.Context, id string, after int64) (store.Info, error) {
 	session := c.rt.Session(id)
 	info, err := session.Info(ctx)
-	if c.guest() || !errors.Is(err, store.ErrNotFound) {
+	if c.guest() || after > 0 || !errors.Is(err, store.ErrNotFound) {
 		return info, err
 	}
 	if err := reserved.Check(id); err != nil {

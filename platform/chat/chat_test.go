@@ -1,10 +1,13 @@
 package chat_test
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -23,6 +26,7 @@ import (
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/modeltest"
 	"github.com/errand/errand/platform/chat"
+	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
 )
 
@@ -38,7 +42,11 @@ type site struct {
 
 // serve takes the header User for credentials.
 func serve(t *testing.T, h errand.Handler, config chat.Config) site {
-	rt := errand.New(h, errand.Config{})
+	return serveWith(t, h, errand.Config{}, config)
+}
+
+func serveWith(t *testing.T, h errand.Handler, runtime errand.Config, config chat.Config) site {
+	rt := errand.New(h, runtime)
 	config.Origins = []string{shop}
 	config.Authenticate = func(r *http.Request) (string, error) {
 		if r.Header.Get("User") == "forged" {
@@ -73,6 +81,8 @@ type frame struct {
 	Timestamp string         `json:"timestamp"`
 	SessionID string         `json:"session_id"`
 	Seq       int64          `json:"seq"`
+	RequestID string         `json:"request_id"`
+	Status    int            `json:"status"`
 }
 
 func (s site) dial(user, origin, query string) *client {
@@ -112,6 +122,23 @@ func (c *client) expect(wanted ...string) {
 			c.t.Fatalf("got %s, want %s (%v)", got, want, err)
 		}
 	}
+}
+
+// option returns a label from the last frame, as a widget would send it.
+func (c *client) option(i int) string {
+	var encoded string
+	var labels map[int]string
+	if err := errors.Join(json.Unmarshal(c.last.Message, &encoded), json.Unmarshal([]byte(encoded), &labels)); err != nil {
+		c.t.Fatal(err)
+	}
+	return labels[i]
+}
+
+// refused reads a frame that says why the client's was not taken.
+func (c *client) refused(status int, why string) {
+	c.t.Helper()
+	c.expect("str " + why)
+	equal(c.t, c.last.Status, status)
 }
 
 func equal[T comparable](t *testing.T, got, want T) {
@@ -174,7 +201,7 @@ func TestWhatAClientSends(t *testing.T) {
 	equal(t, c.last.History, true)
 }
 
-func TestRichReplies(t *testing.T) {
+func TestComponentsBecomeTheWidgetsFrames(t *testing.T) {
 	c := serve(t, reacting(t, func(c *flow.Context) error {
 		c.Show("markdown", map[string]string{"text": "**Hi**"})
 		c.Options("Size?", "S", "L")
@@ -272,16 +299,15 @@ func TestOnlyANamedPersonApproves(t *testing.T) {
 
 	ada := s.dial("ada", "", "")
 	ada.send("user_message", "Pay")
-	request := []string{"str Approve pay?", "markdown", `options {"0":"Approve","1":"Deny"}`}
+	request := []string{"str Approve pay?", "markdown", `options {"0":"Approve [request `}
 	ada.expect(request...)
-	ada.send("agent_reply_str", "Approve")
-	ada.send("dance", nil)
-	ada.expect("str the action")
+	ada.send("agent_reply_str", ada.option(0))
+	ada.expect("str the answer is none of")
 	equal(t, paid.Load(), 0)
 
 	again := s.dial("ada", "", "session_id="+ada.session)
 	again.expect(request...)
-	again.send("user_message", "approve")
+	again.send("user_message", again.option(0))
 	again.expect("markdown Paid")
 	equal(t, paid.Load(), 1)
 
@@ -289,6 +315,100 @@ func TestOnlyANamedPersonApproves(t *testing.T) {
 	again.send("user_message", "Pay")
 	again.expect(request...)
 	equal(t, again.last.SessionID == ada.session, false)
+}
+
+func TestAnAnswerSettlesOnlyTheRequestThatItNames(t *testing.T) {
+	var paid atomic.Int32
+	pay := tool.New("pay", "Pay", func(context.Context, struct{}) (int32, error) { return paid.Add(1), nil })
+	pay.Target = func(context.Context, tool.Call) (tool.Target, error) {
+		return tool.Target{Target: event.Target{Address: "https://bank.example", Identity: "ada"}}, nil
+	}
+	c := serve(t, &errand.Agent{Tools: tool.Set{pay}, Model: modeltest.Always(modeltest.Call("pay", "{}"))}, chat.Config{}).dial("ada", "", "")
+	request := []string{"str Approve pay?\nGoes to: https://bank.example\nAs: ada", "markdown", "options"}
+	approve := func(id string) { c.write(`{"action":"user_message","message":"approve","request_id":"` + id + `"}`) }
+	c.send("user_message", "Pay")
+	c.expect(request...)
+	label, first := c.option(0), c.last.RequestID
+	c.send("user_message", label)
+	c.expect(request...)
+	second := c.last.RequestID
+
+	c.send("user_message", label)
+	c.refused(409, "that request no longer waits")
+	approve(first)
+	c.refused(409, "that request no longer waits")
+	c.send("user_message", "Approve")
+	c.refused(400, "the answer names no request")
+	equal(t, paid.Load(), 1)
+	approve(second)
+	c.expect(request...)
+	equal(t, paid.Load(), 2)
+}
+
+func TestASecretThatIsSentTwiceNeverBecomesAMessage(t *testing.T) {
+	type login struct {
+		PIN tool.Secret `json:"pin"`
+	}
+	enter := tool.Read("enter", "Log in", func(context.Context, login) (string, error) { return "in", nil })
+	s := serve(t, &errand.Agent{Tools: tool.Set{enter}, Model: modeltest.New(modeltest.Call("enter", "{}"), modeltest.Say("Done"))}, chat.Config{})
+	c := s.dial("ada", "", "")
+	c.send("user_message", "Log in")
+	c.expect("str", "options")
+	c.send("user_message", "pin-9731")
+	c.expect("markdown Done")
+	c.send("user_message", "pin-9731")
+	c.refused(409, "that answer was already given")
+}
+
+type broken struct{ speech }
+
+func (broken) Transcribe(context.Context, event.Attachment) (string, error) {
+	panic("vault at 10.0.0.7")
+}
+
+func TestAFailureGoesOnlyToTheLog(t *testing.T) {
+	logs, logged := io.Pipe()
+	input := func(errand.InputFunc) errand.InputFunc {
+		return func(context.Context, string, event.Event) (event.Event, error) {
+			return nil, errors.New("vault at 10.0.0.7")
+		}
+	}
+	c := serveWith(t, &errand.Agent{Model: modeltest.New()}, errand.Config{Interceptors: []errand.Interceptor{{Input: input}}},
+		chat.Config{Transcriber: broken{}, Logger: slog.New(slog.NewTextHandler(logged, nil))}).dial("ada", "", "")
+	lines := bufio.NewReader(logs)
+	for _, action := range []string{"user_message", "user_voice"} {
+		c.send(action, []byte("Hi"))
+		line, _ := lines.ReadString('\n')
+		equal(t, strings.Contains(line, "a chat's frame was not taken"), true)
+		c.refused(500, "the message was not taken")
+		equal(t, strings.Contains(string(c.last.Message), "vault"), false)
+	}
+	_ = logs.Close()
+}
+
+func TestAConnectionNeverShowsTheSuccessorOfItsSession(t *testing.T) {
+	shared := errand.Config{Store: new(store.Memory)}
+	s, otherNode := serveWith(t, reacting(t, describe), shared, chat.Config{}), serveWith(t, reacting(t, describe), shared, chat.Config{})
+	ada := s.dial("ada", "", "session_id=a")
+	ada.expect("str Welcome")
+	equal(t, otherNode.rt.Session("a").Delete(t.Context()), nil)
+	equal(t, s.dial("ada", "", "session_id=a&after=2").status, http.StatusNotFound)
+	bob := otherNode.dial("bob", "", "session_id=a")
+	bob.send("user_message", "For bob")
+	bob.expect("str Welcome", "str text For bob")
+
+	_ = ada.conn.Write(t.Context(), websocket.MessageText, []byte(`{"action":"fetch_user_messages"}`)) // it may be closed already
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	for {
+		_, data, err := ada.conn.Read(ctx)
+		if err != nil {
+			equal(t, websocket.CloseStatus(err), websocket.StatusNormalClosure)
+			break
+		}
+		equal(t, strings.Contains(string(data), "For bob"), false)
+	}
+	equal(t, s.dial("ada", "", "session_id=a&after=2").status, http.StatusForbidden)
 }
 
 type speech struct{}
@@ -301,7 +421,7 @@ func (speech) Speak(context.Context, string) (event.Attachment, error) {
 	return event.Attachment{Name: "reply.mp3", Data: []byte("MP3")}, nil
 }
 
-func TestVoice(t *testing.T) {
+func TestAVoiceMessageIsTranscribedAndItsReplySpoken(t *testing.T) {
 	c := serve(t, reacting(t, describe), chat.Config{Transcriber: speech{}, Speaker: speech{}}).dial("ada", "", "")
 	c.expect("str Welcome")
 	c.send("user_voice", []byte("RIFF\x00\x00\x00\x00WAVE"))

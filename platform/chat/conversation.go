@@ -3,8 +3,12 @@ package chat
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"net"
+	"net/http"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +19,7 @@ import (
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/flow"
 	"github.com/errand/errand/platform/internal/reply"
+	"github.com/errand/errand/store"
 )
 
 const (
@@ -36,12 +41,16 @@ type conversation struct {
 	// These change only while nothing watches.
 	session *errand.Session
 	fresh   bool // the session was empty
+	// created tells the session from a later one with its id. It is zero for a new random id.
+	created time.Time
 	unwatch func()
 	// cursor is where watching begins.
 	cursor int64
 
 	// asked is the request that the client has been shown, which words may answer.
 	asked atomic.Pointer[event.Event]
+	// lastAnswer is the digest of the frame before, if that answered a request. Only the reader uses it.
+	lastAnswer [sha256.Size]byte
 	// spoken says that the last message was. Only the watcher uses it.
 	spoken bool
 }
@@ -53,9 +62,41 @@ func (c *conversation) owner(session string) string { return cmp.Or(c.name, "gue
 
 func (c *conversation) withinRate() bool { return !c.guest() || c.guests.Allow(c.address) }
 
-func (c *conversation) issue() {
+// newSession moves to a session with a random id, which its first message creates.
+func (c *conversation) newSession() {
 	id := errand.NewID("chat_")
 	c.session, c.fresh, c.cursor = c.rt.Session(id).OwnedBy(c.owner(id)), true, 0
+	c.created = time.Time{}
+}
+
+// confirm checks that the id still names this conversation's session, which may
+// have been deleted and made again by anybody. What was read by id is sent only after it.
+func (c *conversation) confirm(ctx context.Context) error {
+	info, err := c.session.Info(ctx)
+	if errors.Is(err, store.ErrNotFound) && c.created.IsZero() {
+		return nil
+	}
+	if err == nil && (info.Owner != c.owner(info.ID) || !c.created.IsZero() && !info.Created.Equal(c.created)) {
+		return store.ErrNotFound
+	}
+	return err
+}
+
+// replay sends the stored events after a seq, and returns the seq of the last.
+func (c *conversation) replay(ctx context.Context, after int64, history bool) (int64, error) {
+	for {
+		page, err := c.rt.Store().Read(ctx, c.session.ID(), after, 0)
+		err = cmp.Or(err, c.confirm(ctx))
+		if err != nil || len(page) == 0 {
+			return after, err
+		}
+		for _, e := range page {
+			if err := c.sendEvent(ctx, e, history); err != nil {
+				return after, err
+			}
+			after = e.Head().Seq
+		}
+	}
 }
 
 func (c *conversation) run(ctx context.Context) {
@@ -75,8 +116,18 @@ func (c *conversation) run(ctx context.Context) {
 		if err != nil {
 			return
 		}
-		c.complain(ctx, c.take(ctx, data))
+		c.complain(ctx, contained(func() error { return c.take(ctx, data) }))
 	}
+}
+
+// contained turns a panic, as in a transcriber or a speaker, into an error.
+func contained(f func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return f()
 }
 
 func (c *conversation) goAway() {
@@ -103,7 +154,12 @@ func (c *conversation) watch(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		if c.show(ctx) != nil && ctx.Err() == nil {
+		switch err := contained(func() error { return c.show(ctx) }); {
+		case ctx.Err() != nil:
+		case errors.Is(err, store.ErrNotFound):
+			_ = c.conn.Close(websocket.StatusNormalClosure, "the session was deleted") // it is closed either way
+		default:
+			c.logFailure("a chat's replies stopped", err)
 			c.goAway()
 		}
 	})
@@ -120,7 +176,11 @@ func (c *conversation) show(ctx context.Context) error {
 			return err
 		}
 	}
-	for e, err := range c.session.Watch(ctx, c.cursor) {
+	events := c.session.Watch(ctx, c.cursor)
+	if err := c.confirm(ctx); err != nil {
+		return err
+	}
+	for e, err := range events {
 		if err == nil && e.Head().SessionID == c.session.ID() && !event.IsLive(e) {
 			err = c.showEvent(ctx, e)
 		}
@@ -133,14 +193,10 @@ func (c *conversation) show(ctx context.Context) error {
 
 // catchUp sends the replies that a returning client has missed, and then what
 // waits for an answer.
-func (c *conversation) catchUp(ctx context.Context) error {
-	for e, err := range c.session.Log(ctx, c.cursor) {
-		if err == nil {
-			c.cursor, err = e.Head().Seq, c.sendEvent(ctx, e, false)
-		}
-		if err != nil {
-			return err
-		}
+func (c *conversation) catchUp(ctx context.Context) (err error) {
+	c.cursor, err = c.replay(ctx, c.cursor, false)
+	if err != nil {
+		return err
 	}
 	return c.ask(ctx, c.cursor)
 }
@@ -165,10 +221,11 @@ func (c *conversation) showEvent(ctx context.Context, e event.Event) error {
 	return nil
 }
 
-// ask shows the oldest request that waits. They go one at a time, since the word
-// "Approve" does not say which is meant.
+// ask shows the oldest request that waits. They go one at a time, so that
+// typed words can answer only one.
 func (c *conversation) ask(ctx context.Context, seq int64) error {
 	pending, err := c.session.Pending(ctx)
+	err = cmp.Or(err, c.confirm(ctx))
 	if err != nil || len(pending) == 0 {
 		c.asked.Store(nil)
 		return err
@@ -178,10 +235,15 @@ func (c *conversation) ask(ctx context.Context, seq int64) error {
 		return nil
 	}
 	shown := reply.Request(request)
+	if mustBeNamed(request) {
+		for i := range shown.Choices {
+			shown.Choices[i] += tagOf(request)
+		}
+	}
 	if c.guest() && reply.NeedsApprover(request) {
 		shown = reply.Reply{Text: "This needs somebody's approval. I will go on once it is given."}
 	}
-	return c.send(ctx, frame{Seq: seq}, framesOf(shown)...)
+	return c.send(ctx, frame{Seq: seq, RequestID: requestID(request)}, framesOf(shown)...)
 }
 
 func (c *conversation) speak(ctx context.Context, m event.Message) error {
@@ -193,19 +255,39 @@ func (c *conversation) speak(ctx context.Context, m event.Message) error {
 	return c.send(ctx, frame{Seq: m.Seq}, fileFrame(replyFile, audio))
 }
 
-// A mistake is an error that the client can mend, and so is told of.
-type mistake struct{ error }
+// A refusal is an error that is worded for the client, with the status that HTTP would give it.
+type refusal struct {
+	error
+	status int
+}
 
-// complain tells the client that its frame was not taken.
+func refuse(status int, format string, args ...any) error {
+	return refusal{fmt.Errorf(format, args...), status}
+}
+
+// complain tells the client that its frame was not taken. Only errors that were
+// worded for the client are quoted: any other may hold a credential.
 func (c *conversation) complain(ctx context.Context, err error) {
-	if err == nil {
+	refused, ok := errors.AsType[refusal](err)
+	switch {
+	case err == nil:
 		return
-	}
-	if _, ok := errors.AsType[mistake](err); !ok && !errors.Is(err, errand.ErrInvalid) && !errors.Is(err, errand.ErrNotPending) {
-		if ctx.Err() == nil && !errors.Is(err, net.ErrClosed) {
-			c.config.Logger.Error("a chat's frame was not taken", "session", c.session.ID(), "error", err)
+	case ok:
+	case errors.Is(err, errand.ErrNotPending):
+		refused = refusal{err, http.StatusConflict}
+	case errors.Is(err, errand.ErrInvalid):
+		refused = refusal{err, http.StatusBadRequest}
+	default:
+		if ctx.Err() == nil {
+			c.logFailure("a chat's frame was not taken", err)
 		}
-		err = errors.New("the message was not taken: send it again")
+		refused = refusal{errors.New("the message was not taken: send it again"), http.StatusInternalServerError}
 	}
-	_ = c.send(ctx, frame{Error: true}, frame{Action: replyText, Message: err.Error()}) // the next read fails too
+	_ = c.send(ctx, frame{Error: true, Status: refused.status}, frame{Action: replyText, Message: refused.Error()}) // the next read fails too
+}
+
+func (c *conversation) logFailure(what string, err error) {
+	if !errors.Is(err, net.ErrClosed) && !errors.Is(err, errand.ErrClosed) {
+		c.config.Logger.Error(what, "session", c.session.ID(), "error", err)
+	}
 }

@@ -34,6 +34,8 @@ type incoming struct {
 	Message jsontext.Value `json:"message"`
 	// ID, if given, makes a message count once.
 	ID string `json:"id"`
+	// RequestID, if given, says that the message answers that request and nothing else.
+	RequestID string `json:"request_id"`
 }
 
 // file is a file in either direction.
@@ -43,15 +45,14 @@ type file struct {
 	Data []byte `json:"base64"`
 }
 
-func mistakef(format string, args ...any) error { return mistake{fmt.Errorf(format, args...)} }
-
+// take acts on one frame.
 func (c *conversation) take(ctx context.Context, data []byte) error {
 	if !c.withinRate() {
-		return mistake{errTooFast}
+		return refusal{errTooFast, http.StatusTooManyRequests}
 	}
 	var in incoming
-	if json.Unmarshal(data, &in, jsontext.AllowInvalidUTF8(true)) != nil || len(in.ID) > 200 {
-		return mistakef(`a frame is a JSON object with "action", "message" and perhaps a short "id"`)
+	if json.Unmarshal(data, &in, jsontext.AllowInvalidUTF8(true)) != nil {
+		return refuse(http.StatusBadRequest, `a frame is a JSON object with "action", "message" and perhaps "id"`)
 	}
 	origin := event.Origin{ID: in.ID, Human: strings.HasPrefix(in.Action, "user_"), Sender: c.name}
 	var input event.Event
@@ -71,33 +72,15 @@ func (c *conversation) take(ctx context.Context, data []byte) error {
 		}
 		input = event.Signal{Topic: flow.ResetSignal}
 	case fetchHistory:
-		return c.sendHistory(ctx)
+		_, err = c.replay(ctx, 0, true)
+		return err
 	default:
-		err = mistakef("the action %.40q is not known: send %s, %s or %s", in.Action, userMessage, userFile, replyText)
+		err = refuse(http.StatusBadRequest, "the action %.40q is not known: send %s, %s or %s", in.Action, userMessage, userFile, replyText)
 	}
 	if err != nil {
 		return err
 	}
-	return c.deliver(ctx, input)
-}
-
-// deliver gives an input to the request that it answers, or else to the session.
-func (c *conversation) deliver(ctx context.Context, input event.Event) error {
-	if asked := c.asked.Load(); asked != nil {
-		if answer, ok := reply.Answer(*asked, input); ok {
-			decides := reply.NeedsApprover(*asked)
-			if decides && c.guest() {
-				return mistakef("a guest cannot approve or deny")
-			}
-			answer.By = c.owner(c.session.ID())
-			// Words that come after a question was answered are simply the next message.
-			if _, err := c.session.Answer(ctx, answer); decides || !errors.Is(err, errand.ErrNotPending) {
-				return err
-			}
-		}
-	}
-	_, err := c.session.Send(ctx, input)
-	return err
+	return c.deliver(ctx, in, input)
 }
 
 // unquoted returns what a string holds, and any other value as it is, since a
@@ -114,9 +97,9 @@ func (c *conversation) readWords(message jsontext.Value, origin event.Origin) (e
 	words := unquoted(message)
 	switch {
 	case c.guest() && len(words) > maxGuestText:
-		return nil, mistakef("the message is over %d KiB: make it shorter", maxGuestText>>10)
+		return nil, refuse(http.StatusBadRequest, "the message is over %d KiB: make it shorter", maxGuestText>>10)
 	case message.Kind() == 'n':
-		return nil, mistakef("the message is empty")
+		return nil, refuse(http.StatusBadRequest, "the message is empty")
 	case message.Kind() == '[' || words.Kind() == '{' && words.IsValid():
 		return event.JSON{Origin: origin, Value: words}, nil
 	}
@@ -126,7 +109,7 @@ func (c *conversation) readWords(message jsontext.Value, origin event.Origin) (e
 func readFile(message jsontext.Value, origin event.Origin) (event.Event, error) {
 	var f file
 	if json.Unmarshal(unquoted(message), &f) != nil || f.Data == nil {
-		return nil, mistakef(`a file is an object with "name", "type" and its bytes in "base64"`)
+		return nil, refuse(http.StatusBadRequest, `a file is an object with "name", "type" and its bytes in "base64"`)
 	}
 	if !strings.Contains(f.Type, "/") { // some clients give the extension
 		f.Type = ""
@@ -139,7 +122,7 @@ func (c *conversation) readVoice(ctx context.Context, message jsontext.Value, or
 	origin.ID = cmp.Or(origin.ID, errand.NewID("")) + reply.VoiceSuffix
 	audio := event.Attachment{Name: "voice"}
 	if json.Unmarshal(message, &audio.Data) != nil || len(audio.Data) == 0 {
-		return nil, mistakef("a voice message is a sound file in base64")
+		return nil, refuse(http.StatusBadRequest, "a voice message is a sound file in base64")
 	}
 	// Sniffing names the container, and a provider goes by the extension.
 	_, format, _ := strings.Cut(http.DetectContentType(audio.Data), "/")
@@ -160,32 +143,24 @@ func (c *conversation) readVariables(message jsontext.Value) (event.Event, error
 	variables := unquoted(message)
 	switch {
 	case c.guest():
-		return nil, mistakef("a guest cannot set variables")
+		return nil, refuse(http.StatusForbidden, "a guest cannot set variables")
 	case variables.Kind() != '{':
-		return nil, mistakef("the variables must be a JSON object")
+		return nil, refuse(http.StatusBadRequest, "the variables must be a JSON object")
 	}
 	return event.Signal{Topic: flow.VariablesSignal, Data: variables}, nil
 }
 
 // startOver moves to a new session, whose id comes with its first frame.
 func (c *conversation) startOver(ctx context.Context) error {
-	if err := c.session.Stop(ctx); err != nil && !errors.Is(err, store.ErrNotFound) {
+	err := c.confirm(ctx)
+	if err == nil {
+		err = c.session.Stop(ctx)
+	}
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	c.unwatch()
-	c.issue()
+	c.newSession()
 	c.watch(ctx)
-	return nil
-}
-
-func (c *conversation) sendHistory(ctx context.Context) error {
-	for e, err := range c.session.Log(ctx, 0) {
-		if err == nil {
-			err = c.sendEvent(ctx, e, true)
-		}
-		if err != nil {
-			return err
-		}
-	}
 	return nil
 }

@@ -29,6 +29,7 @@ const (
 	replyLocation = "agent_reply_location"
 )
 
+// A frame is one message to the client.
 type frame struct {
 	Action    string `json:"action"`
 	Message   any    `json:"message"`
@@ -37,8 +38,11 @@ type frame struct {
 	// SessionID and Seq let a client connect again and miss nothing.
 	SessionID string `json:"session_id"`
 	Seq       int64  `json:"seq,omitzero"`
-	// Error says that a frame of the client's was not taken.
-	Error bool `json:"error,omitzero"`
+	// RequestID marks the frames that show a request.
+	RequestID string `json:"request_id,omitzero"`
+	// Error says that a frame of the client's was not taken, and Status why, as HTTP would.
+	Error  bool `json:"error,omitzero"`
+	Status int  `json:"status,omitzero"`
 
 	at time.Time
 }
@@ -86,7 +90,6 @@ func (c *conversation) sendEvent(ctx context.Context, e event.Event, history boo
 		if frames := drawing(e); frames != nil {
 			return c.send(ctx, envelope, frames...)
 		}
-	default:
 	}
 	shown, err := reply.To(ctx, c.session, e)
 	if err != nil {
@@ -103,11 +106,11 @@ func (c *conversation) sendInput(ctx context.Context, envelope frame, e event.Ev
 	case event.JSON:
 		f.Message = string(e.Value)
 	case event.File:
-		if e.File.Data, err = c.session.ReadFile(ctx, e.File); err != nil {
+		e.File.Data, err = c.session.ReadFile(ctx, e.File)
+		if err != nil {
 			return err
 		}
 		f = fileFrame(userFile, e.File)
-	default:
 	}
 	return c.send(ctx, envelope, f)
 }
@@ -162,7 +165,8 @@ func dataframe(t builtin.Table) string {
 				cells[j] = row[i]
 			}
 		}
-		if columns[i] = object(cells, position); slices.Contains(names[:i], names[i]) {
+		columns[i] = object(cells, position)
+		if slices.Contains(names[:i], names[i]) {
 			names[i] += " (" + position(i+1) + ")"
 		}
 	}

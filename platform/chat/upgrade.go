@@ -9,11 +9,11 @@ import (
 // bufferSize holds a usual frame. A longer one goes past the buffer.
 const bufferSize = 512
 
-// frugal gives a connection small buffers in place of net/http's, which would be
+// smallBuffers gives a connection small buffers in place of net/http's, which would be
 // a third of all that an idle one holds.
-type frugal struct{ http.ResponseWriter }
+type smallBuffers struct{ http.ResponseWriter }
 
-func (w frugal) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+func (w smallBuffers) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	conn, buffers, err := http.NewResponseController(w.ResponseWriter).Hijack()
 	if err != nil || buffers.Reader.Buffered()+buffers.Writer.Buffered() > 0 {
 		return conn, buffers, err

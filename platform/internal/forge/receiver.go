@@ -21,9 +21,11 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/reserved"
 	"github.com/errand/errand/platform"
 	"github.com/errand/errand/platform/internal/reply"
 	"github.com/errand/errand/platform/internal/throttle"
+	"github.com/errand/errand/store"
 )
 
 // maxBody is the most that either platform sends.
@@ -122,14 +124,35 @@ func (rc *receiver) deliver(ctx context.Context, hook event.Webhook) error {
 	if startsWork := route.Agent || !forAgent; startsWork && rc.goesOnTooLong(hook, about) {
 		rc.config.Logger.Warn("a comment starts nothing, because its sender may be a bot in a loop",
 			"sender", about.Sender, "subject", about.Session(), "delivery", hook.Delivery)
-		if hook.Quiet = true; !forAgent {
+		hook.Quiet = true
+		if !forAgent {
 			return nil
 		}
 	}
 	if route.To == platform.ToBroadcast {
 		return rc.rt.Broadcast(ctx, hook)
 	}
-	return rc.rt.Session(cmp.Or(route.Session, about.Session())).OwnedBy(about.Platform+":webhooks").Publish(ctx, hook)
+	session, err := rc.open(ctx, cmp.Or(route.Session, about.Session()))
+	if err != nil {
+		return err
+	}
+	return session.Publish(ctx, hook)
+}
+
+// open returns a delivery's session. It refuses one that a caller created first,
+// who could otherwise read the deliveries and approve what they start.
+func (rc *receiver) open(ctx context.Context, id string) (*errand.Session, error) {
+	session := rc.rt.Session(id)
+	info, err := session.Info(ctx)
+	if errors.Is(err, store.ErrNotFound) {
+		return session.OwnedBy(rc.Name + ":webhooks"), nil
+	}
+	// The command line makes sessions with no owner, and the server's token those of "operator".
+	trusted := slices.Contains([]string{"github:webhooks", "gitlab:webhooks", "operator", ""}, info.Owner)
+	if !trusted && reserved.Check(id) == nil {
+		return nil, fmt.Errorf("session %q belongs to %q: begin the route's session with %q, which no caller can take", id, info.Owner, rc.Name+":")
+	}
+	return session.OwnedBy(info.Owner), err
 }
 
 // own reports whether errand itself caused the delivery. An issue keeps its mark

@@ -110,7 +110,8 @@ func (p part) file() (f event.Attachment, err error) {
 	f = event.Attachment{Name: named.Filename, MediaType: p.Source.MimeType}
 	switch p.Source.Type {
 	case "data":
-		if f.Data, err = base64.StdEncoding.DecodeString(p.Source.Value); err != nil {
+		f.Data, err = base64.StdEncoding.DecodeString(p.Source.Value)
+		if err != nil {
 			return f, errors.New("a part's data is not base64")
 		}
 	case "url":
@@ -152,9 +153,14 @@ func (in Input) Answers(pending []event.Event, by string) ([]errand.Answer, erro
 	return answers, nil
 }
 
-const approvalSchema = `{"type":"object","required":["approved"],"properties":{"approved":{"type":"boolean"},` +
-	`"editedArgs":{"type":"object","description":"Replaces the call's arguments"},"reason":{"type":"string"},` +
-	`"always":{"type":"boolean","description":"Allows the tool for the rest of the thread"}}}`
+// approvalSchema describes the payload that answers a request.
+func approvalSchema(request event.ApprovalRequested) jsontext.Value {
+	properties := `"approved":{"type":"boolean"},"editedArgs":{"type":"object","description":"Replaces the call's arguments"},"reason":{"type":"string"}`
+	if request.OffersAlways {
+		properties += `,"always":{"type":"boolean","description":"Allows the tool for the rest of the thread"}`
+	}
+	return jsontext.Value(`{"type":"object","required":["approved"],"properties":{` + properties + `}}`)
+}
 
 func readApproval(payload jsontext.Value, a *errand.Answer) error {
 	var reply struct {
@@ -167,7 +173,8 @@ func readApproval(payload jsontext.Value, a *errand.Answer) error {
 	if err := json.Unmarshal(payload, &reply, json.RejectUnknownMembers(true)); err != nil || reply.Approved == nil {
 		return errors.New(`an approval's payload is {"approved": true or false}, perhaps with "editedArgs", "reason" or "always"`)
 	}
-	if a.Reason = reply.Reason; *reply.Approved {
+	a.Reason = reply.Reason
+	if *reply.Approved {
 		a.Decision, a.Always = event.Approve, reply.Always
 		if reply.EditedArgs.Kind() != 'n' {
 			a.Arguments = reply.EditedArgs

@@ -34,6 +34,7 @@ type outcome struct {
 	Interrupts []interrupt `json:"interrupts,omitzero"`
 }
 
+// An interrupt is a request that waits. Its ID is the request's, never the call's.
 type interrupt struct {
 	ID             string         `json:"id"`
 	Reason         string         `json:"reason"`
@@ -42,10 +43,13 @@ type interrupt struct {
 	ResponseSchema jsontext.Value `json:"responseSchema,omitzero"`
 	ExpiresAt      time.Time      `json:"expiresAt,omitzero"`
 	Metadata       struct {
-		Tool      string         `json:"tool,omitzero"`
-		Arguments jsontext.Value `json:"arguments,omitzero"`
-		Preview   string         `json:"preview,omitzero"`
-		Agent     string         `json:"agent,omitzero"`
+		Tool      string          `json:"tool,omitzero"`
+		Arguments jsontext.Value  `json:"arguments,omitzero"`
+		Preview   string          `json:"preview,omitzero"`
+		Agent     string          `json:"agent,omitzero"`
+		Target    event.Target    `json:"target,omitzero"`
+		Reason    string          `json:"reason,omitzero"`
+		Problems  []event.Problem `json:"problems,omitempty"`
 	} `json:"metadata,omitzero"`
 }
 
@@ -54,13 +58,13 @@ func interruptOf(request event.Event) (i interrupt) {
 	case event.ApprovalRequested:
 		i = interrupt{
 			ID: e.RequestID, Reason: "tool_call", Message: "Allow " + e.Tool + "?", ToolCallID: e.CallID,
-			ResponseSchema: jsontext.Value(approvalSchema), ExpiresAt: e.ExpiresAt,
+			ResponseSchema: approvalSchema(e), ExpiresAt: e.ExpiresAt,
 		}
 		i.Metadata.Tool, i.Metadata.Arguments, i.Metadata.Preview = e.Tool, e.Arguments, e.Preview
+		i.Metadata.Target, i.Metadata.Reason, i.Metadata.Problems = e.Target, e.Reason, e.Problems
 	case event.InputRequested:
 		i = interrupt{ID: e.RequestID, Reason: "input_required", Message: e.Message, ToolCallID: e.CallID, ResponseSchema: e.Schema}
 		i.Metadata.Tool, i.Metadata.Arguments = e.Tool, e.Arguments
-	default:
 	}
 	i.Metadata.Agent = request.Head().Path
 	return i
@@ -118,7 +122,6 @@ func (r *Run) Add(e event.Event) {
 		r.result(e.CallID, e.Reason)
 	case event.Status, event.Plan, event.Artifact, event.Component, event.Hierarchy, event.SkillActivated, event.StateChanged:
 		r.custom(e)
-	default:
 	}
 }
 
@@ -166,7 +169,8 @@ func (r *Run) tell(s *stream, phase, delta string) {
 		e.Type, e.MessageID, role = "REASONING_MESSAGE_"+phase, s.id+"-reasoning", "reasoning"
 	}
 	if phase == "START" {
-		if e.Role = role; s.thought {
+		e.Role = role
+		if s.thought {
 			r.send(Event{Type: "REASONING_START", MessageID: e.MessageID})
 		}
 	}
