@@ -1,4 +1,4 @@
-import type { AnyEvent, Request, Usage } from "./events";
+import type { AnyEvent, Request, Target, Usage } from "./events";
 import { parse, type Json } from "./json";
 
 export interface SessionInfo {
@@ -25,6 +25,13 @@ export interface About {
 export interface Inbox {
   waiting: { session: SessionInfo; requests: Request[] }[];
   more: boolean;
+}
+
+export interface Allowed {
+  tool: string;
+  operation?: string;
+  target?: Target;
+  by: string;
 }
 
 export interface Figures {
@@ -60,7 +67,7 @@ export const hasToken = () => localStorage.getItem(tokenKey) !== null;
 export const setToken = (token: string) => localStorage.setItem(tokenKey, token);
 export const forgetToken = () => localStorage.removeItem(tokenKey);
 
-/** Fires "change" when this page has changed a session, and "refused" on a 401. */
+/** Fires "change" when this page has changed a session, "refused" on a 401, and "notice" for a person to read. */
 export const news = new EventTarget();
 
 async function request(path: string, init: RequestInit = {}): Promise<Response> {
@@ -99,7 +106,9 @@ export function send(session: string, id: string, text: string, files: File[] = 
   return post(`${sessionPath(session)}/files`, form);
 }
 
-export const sendJSON = (session: string, json: Json) => post(`${sessionPath(session)}/messages`, { json });
+export const sendJSON = (session: string, id: string, json: Json) => post(`${sessionPath(session)}/messages`, { id, json });
+export const revoke = (session: string, tool: string) =>
+  request(`${sessionPath(session)}/allowed/${encodeURIComponent(tool)}`, { method: "DELETE" });
 export const stop = (session: string) => post(`${sessionPath(session)}/stop`, {});
 export const resume = (session: string) => post(`${sessionPath(session)}/resume`, {});
 export const remove = (session: string) => request(sessionPath(session), { method: "DELETE" });
@@ -125,12 +134,14 @@ export async function answer(to: Request, { files = {}, ...rest }: Answer) {
 export interface Stream {
   /** The session's last seq when the stream began. */
   head: number;
+  /** Tells the session from a later one with its id. */
+  created: string;
   batches: AsyncGenerator<AnyEvent[]>;
 }
 
 /** EventSource cannot send a token, so this reads the stream itself. */
-export async function watch(session: string, after: number, signal: AbortSignal): Promise<Stream> {
-  const response = await request(`${sessionPath(session)}/events?after=${after}`, { signal });
+export async function watch(session: string, after: number, created: string, signal: AbortSignal): Promise<Stream> {
+  const response = await request(`${sessionPath(session)}/events?after=${after}&created=${created}`, { signal });
   async function* batches() {
     const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
     let rest = "";
@@ -141,5 +152,9 @@ export async function watch(session: string, after: number, signal: AbortSignal)
       yield lines.filter((line) => line.startsWith('data: {"name"')).map((line) => parse<AnyEvent>(line.slice(6)));
     }
   }
-  return { head: Number(response.headers.get("Errand-Seq")), batches: batches() };
+  return {
+    head: Number(response.headers.get("Errand-Seq")),
+    created: response.headers.get("Errand-Created") ?? "",
+    batches: batches(),
+  };
 }

@@ -2,6 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import { news, type About, type Inbox, type SessionInfo } from "./api";
 import { useGet, usePulse } from "./hooks";
 import { Icon } from "./parts/icon";
+import { Notices } from "./parts/notices";
 import { Sidebar } from "./parts/sidebar";
 import { useRoute } from "./route";
 import { Explorer } from "./views/explorer";
@@ -84,7 +85,10 @@ function Console({ about, route }: { about: About; route: string[] }) {
       </button>
       <Sidebar about={about} view={view} current={id} sessions={sessions} waiting={waiting} onMore={more} />
       <div class="scrim" onClick={() => setMenu(false)} />
-      <main tabIndex={-1}>{page()}</main>
+      <main tabIndex={-1}>
+        {page()}
+        <Notices />
+      </main>
     </div>
   );
 }

@@ -14,6 +14,17 @@ export interface Attachment {
   size?: number;
 }
 
+export interface Target {
+  name?: string;
+  address?: string;
+  identity?: string;
+}
+
+interface Problem {
+  path: string;
+  message: string;
+}
+
 interface Action {
   call_id: string;
   tool: string;
@@ -62,8 +73,18 @@ interface Fields {
     shown?: string;
     duration_ms: number;
   };
-  "action.rejected": Action & { reason: string; problems?: { path: string; message: string }[] };
-  "approval.requested": Action & { request_id: string; preview?: string; risk?: string; expires_at?: string };
+  "action.rejected": Action & { reason: string; problems?: Problem[] };
+  "approval.requested": Action & {
+    request_id: string;
+    preview?: string;
+    risk?: string;
+    expires_at?: string;
+    target?: Target;
+    offers_always?: boolean;
+    reason?: string;
+    problems?: Problem[];
+  };
+  "approval.revoked": { tool: string; by: string };
   "input.requested": Action & { request_id: string; kind: string; message: string; schema?: Json };
   "request.answered": {
     request_id: string;

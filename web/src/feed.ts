@@ -12,6 +12,7 @@ export class Feed {
   /** Grows with each stored event, for views that derive much from them. */
   version = 0;
   onChange = () => {};
+  private created = "";
   private children = new Map<string, Transcript>();
   private requested = new Set<string>();
   private aborter = new AbortController();
@@ -75,8 +76,9 @@ export class Feed {
   }
 
   private async read(signal: AbortSignal, connected: () => void) {
-    const { head, batches } = await watch(this.id, this.root.seq, signal);
+    const { head, created, batches } = await watch(this.id, this.root.seq, this.created, signal);
     if (head === 0) throw new Refusal(404, "The session does not exist."); // an operator's stream would wait for it
+    this.created = created;
     connected();
     this.requested.clear();
     // Nothing is drawn until the past has been read, so a long one costs one frame.

@@ -53,9 +53,13 @@ class Fold {
   status: Outcome | "running" | "sleeping" = "done";
   usage: Required<Usage> = { input: 0, output: 0, cached: 0, cost: 0 };
   steps = 0;
+  /** The seq of the last event that may have changed which tools are allowed. Zero if none ever was. */
+  allowedAt = 0;
 
   add(e: AnyEvent) {
     const show = () => this.items.push({ kind: "event", key: `event-${this.items.length}`, event: e });
+    const allows = e.name === "request.answered" && e.allow_tool;
+    if (allows || (this.allowedAt > 0 && /^(approval\.|request\.|action\.rejected)/.test(e.name))) this.allowedAt = e.seq ?? 0;
     switch (e.name) {
       case "agent.started":
         this.status = "running";

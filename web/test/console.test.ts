@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { after, test } from "node:test";
-import type { BrowserContextOptions, Page } from "playwright-core";
+import type { BrowserContextOptions, Locator, Page } from "playwright-core";
 import { button, photo, say, see, startBrowser, startSite, token } from "./site";
 
 const site = await startSite();
@@ -31,6 +31,10 @@ function inPage(name: string, body: (page: Page) => Promise<void>, options?: Bro
 }
 
 const logOf = (page: Page) => site.api(`/v1/sessions/${page.url().split("/")[5]}/log?limit=1000`);
+
+const setHidden = (page: Page, hidden: boolean) =>
+  page.evaluate(`Object.defineProperty(document, "hidden", { value: ${hidden}, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"))`);
 
 inPage("signs in by link or by hand, and leaves no token in the address", async (page) => {
   await see(page, "What needs doing?");
@@ -84,13 +88,10 @@ inPage("a reload in the middle of an answer loses nothing", async (page) => {
 });
 
 inPage("a hidden tab gives up its stream, and the text is not doubled when it returns", async (page) => {
-  const setHidden = (hidden: boolean) =>
-    page.evaluate(`Object.defineProperty(document, "hidden", { value: ${hidden}, configurable: true });
-      document.dispatchEvent(new Event("visibilitychange"))`);
   await say(page, "Tell a story");
   await see(page, "before");
-  await Promise.all([page.waitForEvent("requestfailed", (request) => request.url().includes("/events")), setHidden(true)]);
-  await Promise.all([page.waitForResponse(/\/events\?after=[1-9]/), setHidden(false)]);
+  await Promise.all([page.waitForEvent("requestfailed", (request) => request.url().includes("/events")), setHidden(page, true)]);
+  await Promise.all([page.waitForResponse(/\/events\?after=[1-9]/), setHidden(page, false)]);
   await site.api(`/v1/sessions/${page.url().split("/")[5]}/events`, { name: "status.updated", text: "Still here" });
   await see(page, "Still here");
   assert.equal((await page.locator(".reply").innerText()).trim(), "Grüße, 世界 🙂 before");
@@ -206,6 +207,185 @@ inPage("a click or a form in a component comes back as an event", async (page) =
   await button(page, "Submit").click();
   await page.locator(".reply").getByText("Oslo").waitFor();
   assert.match(await logOf(page), /"name":"message.json".*"human":true.*"value":\{"city":"Oslo","floor":3\}/);
+});
+
+/** A session that waits for its first approval. */
+const waiting = (session: string, text: string) => site.api(`/v1/sessions/${session}/messages?wait=true`, { text });
+
+const countOf = async (session: string, names: string) =>
+  (JSON.parse(await site.api(`/v1/sessions/${session}/log?names=${names}`)) as { events: unknown[] }).events.length;
+
+/** The middle of a button, once it takes a press. */
+async function aimAt(target: Locator) {
+  await target.click({ trial: true });
+  const box = await target.boundingBox();
+  assert.ok(box);
+  return [box.x + box.width / 2, box.y + box.height / 2] as const;
+}
+
+/** Has the page report each POST that it makes. */
+function postsOf(page: Page) {
+  const posts: string[] = [];
+  page.on("request", (request) => request.method() === "POST" && posts.push(request.postData() ?? ""));
+  return posts;
+}
+
+/** Repeats a press for longer than a new card takes to become ready. */
+async function keepOn(page: Page, press: (nth: number) => Promise<void>) {
+  for (let nth = 1, end = Date.now() + 1200; Date.now() < end; nth++) {
+    await press(nth);
+    await page.waitForTimeout(60);
+  }
+}
+
+const gestures: Record<string, (page: Page, name: string) => Promise<void>> = {
+  "a run of clicks": async (page, name) => {
+    await page.mouse.move(...(await aimAt(button(page, name))));
+    await keepOn(page, async (clickCount) => {
+      await page.mouse.down({ clickCount });
+      await page.mouse.up({ clickCount });
+    });
+  },
+  "a run of taps": async (page, name) => {
+    const spot = await aimAt(button(page, name));
+    await keepOn(page, () => page.touchscreen.tap(...spot));
+  },
+  "a held key": async (page, name) => {
+    await aimAt(button(page, name));
+    await keepOn(page, async () => {
+      // As if the focus had followed to whatever took the button's place.
+      await page.evaluate((name) => {
+        const buttons = [...document.querySelectorAll("button")];
+        buttons.find((b) => b.textContent === name)?.focus();
+      }, name);
+      await page.keyboard.down("Enter");
+    });
+    await page.keyboard.up("Enter");
+  },
+};
+
+for (const [gesture, press] of Object.entries(gestures)) {
+  inPage(
+    `${gesture} answers one request, and sends one option or form`,
+    async (page) => {
+      const posts = postsOf(page);
+      const session = gesture.replaceAll(" ", "-");
+      await waiting(session, "Pay three");
+      await page.goto(`${site.url}/#/s/${session}`);
+      await press(page, "Approve");
+      await page.getByRole("region", { name: "Approval needed" }).getByText("2", { exact: true }).waitFor();
+      assert.equal(posts.length, 1);
+      await button(page, "Deny").click();
+      await press(page, "Deny the call");
+      await page.getByRole("region", { name: "Approval needed" }).getByText("3", { exact: true }).waitFor();
+      assert.equal(await countOf(session, "request.answered"), 2);
+
+      await waiting(`${session}-parts`, "Show the headphones");
+      await page.goto(`${site.url}/#/s/${session}-parts`);
+      await page.getByLabel("city").fill("Oslo");
+      await page.getByLabel("floor").fill("3");
+      await press(page, "Submit");
+      await press(page, "Sand");
+      await see(page, "You said: Sand");
+      assert.equal(posts.length, 4);
+    },
+    { hasTouch: true },
+  );
+}
+
+inPage("a click does not answer a card that has just slid under the pointer", async (page) => {
+  const posts = postsOf(page);
+  for (const session of ["older", "newer"]) await waiting(session, "Archive one of two");
+  await page.getByRole("link", { name: /Inbox/ }).click();
+  const entry = (session: string) => page.locator(`.waiting-session:has(a[href="#/s/${session}"])`);
+  const approve = (session: string) => entry(session).getByRole("button", { name: "Approve" });
+  const spot = await aimAt(approve("newer"));
+  await site.answer("newer", { decision: "deny" });
+  await page.waitForFunction(() => !document.querySelector('.waiting-session a[href="#/s/newer"]'));
+  await page.mouse.click(...spot);
+  assert.deepEqual(await aimAt(approve("older")), spot);
+  assert.deepEqual(posts, []);
+  await page.mouse.click(...spot);
+  await entry("older").waitFor({ state: "detached" });
+});
+
+inPage("a press that began on one card does not answer the card that replaces it", async (page) => {
+  const posts = postsOf(page);
+  await waiting("replaced", "Pay three");
+  await page.goto(`${site.url}/#/s/replaced`);
+  await page.getByLabel("Allow for this session").check();
+  await page.mouse.move(...(await aimAt(button(page, "Approve"))));
+  await page.mouse.down();
+  await site.api("/test/move", {});
+  await site.answer("replaced", { decision: "approve" });
+  await see(page, "Asked again:");
+  await see(page, /To Bank at https:..bank[1-9].example as ada/);
+  await page.locator('.answers[aria-disabled="false"]').waitFor();
+  await page.mouse.up();
+  assert.equal(await page.getByLabel("Allow for this session").isChecked(), false);
+  assert.deepEqual(posts, []);
+});
+
+inPage("a denial that lost to an approval in another tab says so", async (page) => {
+  await waiting("contested", "Pay three");
+  await page.goto(`${site.url}/#/s/contested`);
+  await page.route("**/answers", async (route) => {
+    await site.answer("contested", { decision: "approve" });
+    await route.continue();
+  });
+  await button(page, "Deny").click();
+  await button(page, "Deny the call").click();
+  await see(page, /Your denial of transfer did not count.*approve, by operator/);
+  await button(page, "Dismiss").click();
+
+  await button(page, "Deny").click();
+  await page.getByLabel("Reason").fill("Too m");
+  await site.answer("contested", { decision: "approve" });
+  await see(page, "You did not deny transfer");
+});
+
+inPage("an invalid edit comes back in the editor, and must be changed", async (page) => {
+  await say(page, "Pay three");
+  await button(page, "Edit").click();
+  await page.getByLabel("Arguments").fill('{"amount":"lots"}');
+  await button(page, "Approve as edited").click();
+  await page.getByRole("alert").getByText("amount").waitFor();
+  assert.match(await page.getByLabel("Arguments").inputValue(), /"lots"/);
+  await page.locator('.answers[aria-disabled="false"]').waitFor();
+  assert.ok(await button(page, "Approve as edited").isDisabled());
+  await page.getByLabel("Arguments").fill('{"amount":7}');
+  await button(page, "Approve as edited").click();
+  await button(page, "Approve").waitFor();
+  assert.match(await logOf(page), /"status":"ok","result":7/);
+});
+
+inPage("shows what is allowed for the session, withdraws it, and offers it only where it would count", async (page) => {
+  await say(page, "Pay three");
+  await page.getByLabel("Allow for this session").check();
+  await button(page, "Approve").click();
+  await see(page, "All are settled.");
+  const allowed = page.getByRole("region", { name: "Allowed without asking" });
+  await allowed.getByText(/To Bank at .* as ada/).waitFor();
+  await button(page, "Withdraw transfer").click();
+  await allowed.waitFor({ state: "detached" });
+  await see(page, "transfer needs approval again");
+  await say(page, "Pay three");
+  await button(page, "Approve").waitFor();
+
+  await say(page, "Close my account");
+  await page.getByRole("region", { name: "Approval needed" }).getByText("close_account").waitFor();
+  assert.equal(await page.getByLabel("Allow for this session").count(), 0);
+});
+
+inPage("a tab that returns to a deleted session does not show its successor", async (page) => {
+  await waiting("reused", "First words");
+  await page.goto(`${site.url}/#/s/reused`);
+  await see(page, "You said: First words");
+  await setHidden(page, true);
+  await fetch(`${site.url}/v1/sessions/reused`, { method: "DELETE", headers: { Authorization: `Bearer ${token}` } });
+  for (const text of ["Second words", "Third words"]) await waiting("reused", text);
+  await setHidden(page, false);
+  await see(page, "No such session");
 });
 
 inPage("the explorer ranks tools and the overview counts runs", async (page) => {

@@ -30,7 +30,7 @@ try {
     buy: "Buy the Heron and review it",
   };
   for (const [id, text] of Object.entries(requests)) await site.api(`/v1/sessions/${id}/messages?wait=true`, { text });
-  for (let i = 0; i < 3; i++) await site.api("/v1/sessions/buy/answers?wait=true", { decision: "approve" });
+  for (let i = 0; i < 3; i++) await site.answer("buy", { decision: "approve" });
   await shoot("welcome");
   await say(page, "Find me a laptop for video editing, under 2,500");
   await button(page, "Approve").waitFor();

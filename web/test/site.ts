@@ -35,6 +35,11 @@ export async function startSite(fixture = "./test/fixture") {
       if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
       return response.text();
     },
+    /** Answers the oldest request of a session, as somebody else would, and waits for the work to end. */
+    async answer(session: string, body: object) {
+      const { pending } = JSON.parse(await this.api(`/v1/sessions/${session}`)) as { pending: { request_id: string }[] };
+      return this.api(`/v1/sessions/${session}/answers?wait=true`, { ...body, request_id: pending[0]?.request_id });
+    },
     async restart() {
       await server.stop();
       server = await launch(new URL(url).host);

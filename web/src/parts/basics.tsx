@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import type { Target } from "../events";
 import { count, visible } from "../format";
 import { Icon, type IconName } from "./icon";
 
@@ -85,6 +86,23 @@ export function Operation({ value }: { value?: string }) {
       <b data-method={method}>{method}</b> {path.join(" ")}
     </span>
   );
+}
+
+/** Where a call goes, and as whom. */
+export function TargetView({ target: { name, address, identity } = {} }: { target?: Target }) {
+  const part = (word: string, text?: string) =>
+    text && (
+      <span>
+        {word} <b>{visible(text)}</b>{" "}
+      </span>
+    );
+  return name || address || identity ? (
+    <p class="target">
+      {part("To", name)}
+      {part(name ? "at" : "To", address)}
+      {part("as", identity)}
+    </p>
+  ) : null;
 }
 
 const longCode = 20_000;

@@ -1,10 +1,11 @@
 // Rich replies. A click or a submitted form goes back as the person's message.
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { newID, send, sendJSON } from "../api";
 import type { Named } from "../events";
 import { count } from "../format";
 import { useAction } from "../hooks";
 import { asList, asObject, asText, pretty, type Json } from "../json";
+import { AnswerRow } from "./answers";
 import { Code, Problem } from "./basics";
 import { Chart, Pie } from "./chart";
 import { FileCard } from "./file";
@@ -57,7 +58,7 @@ export function ComponentView({ event, session, artifacts }: Props) {
           </>
         );
       case "form":
-        return <SchemaForm schema={props.schema} onSubmit={(value) => sendJSON(session, value)} />;
+        return <Form session={session} schema={props.schema} />;
       case "location": {
         const [latitude, longitude] = [Number(asText(props.latitude)), Number(asText(props.longitude))];
         return (
@@ -98,18 +99,36 @@ export function Facts({ facts }: { facts: string[][] }) {
   );
 }
 
+/** Gives a message its id. Trying again after a failure keeps the id, so the message counts once. */
+function useSendOnce() {
+  const unconfirmed = useRef(new Map<string, string>()).current;
+  return async (content: string, post: (id: string) => Promise<unknown>) => {
+    const id = unconfirmed.get(content) ?? newID("in_");
+    unconfirmed.set(content, id);
+    await post(id);
+    unconfirmed.delete(content);
+  };
+}
+
+function Form({ session, schema }: { session: string; schema?: Json }) {
+  const once = useSendOnce();
+  return <SchemaForm schema={schema} onSubmit={(value) => once(asText(value), (id) => sendJSON(session, id, value))} />;
+}
+
 function Choices({ session, choices }: { session: string; choices?: Json }) {
   const action = useAction();
+  const once = useSendOnce();
+  const choose = (text: string) => action.run(() => once(text, (id) => send(session, id, text)));
   const texts = asList(choices).map(asText);
   return texts.length === 0 ? null : (
-    <div class="actions">
+    <AnswerRow>
       {texts.map((text, i) => (
-        <button key={i} class="pill" disabled={action.busy} onClick={() => action.run(() => send(session, newID("in_"), text))}>
+        <button key={i} class="pill" disabled={action.busy} onClick={() => choose(text)}>
           {text}
         </button>
       ))}
       <Problem>{action.error}</Problem>
-    </div>
+    </AnswerRow>
   );
 }
 

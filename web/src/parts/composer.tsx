@@ -45,7 +45,7 @@ export function Composer({ session, about, draft, stoppable, onSent }: Props) {
 
   function submit(e: Event) {
     e.preventDefault();
-    if (empty) return;
+    if (empty || (e instanceof KeyboardEvent && e.repeat)) return;
     action.run(async () => {
       if (files.reduce((sum, f) => sum + f.size, 0) > about.max_body)
         throw new Error(`The files are over the server's limit of ${size(about.max_body)}.`);

@@ -2,6 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useAction } from "../hooks";
 import { asList, asObject, asText, parseExact, type Json } from "../json";
+import { AnswerRow } from "./answers";
 import { Problem } from "./basics";
 
 type Schema = Record<string, Json | undefined>;
@@ -167,11 +168,12 @@ function FieldView({ field }: { field: Field }) {
 interface Props {
   schema?: Json;
   onSubmit: (value: Json, files: Files) => Promise<unknown>;
+  disabled?: boolean;
   /** More buttons, after Submit. */
   children?: ComponentChildren;
 }
 
-export function SchemaForm({ schema, onSubmit, children }: Props) {
+export function SchemaForm({ schema, onSubmit, disabled, children }: Props) {
   const action = useAction();
   const fields = fieldsOf(asObject(schema));
   function submit(e: SubmitEvent) {
@@ -185,12 +187,12 @@ export function SchemaForm({ schema, onSubmit, children }: Props) {
         <FieldView key={field.id} field={field} />
       ))}
       <Problem>{action.error}</Problem>
-      <div class="actions">
-        <button class="primary" disabled={action.busy}>
+      <AnswerRow>
+        <button class="primary" disabled={disabled || action.busy}>
           Submit
         </button>
         {children}
-      </div>
+      </AnswerRow>
     </form>
   );
 }

@@ -161,6 +161,8 @@ function EventView({ event: e }: { event: AnyEvent }) {
       return <Note icon="spark">Using the skill {e.skill}</Note>;
     case "agent.hierarchy":
       return <Note icon="agent">{e.agent} took over</Note>;
+    case "approval.revoked":
+      return <Note icon="shield">{`${e.tool} needs approval again: withdrawn by ${e.by}`}</Note>;
     case "state.changed":
       return <Note icon="chevron">{e.from ? `${e.from} → ${e.to}` : e.to}</Note>;
     case "history.compacted":

@@ -1,13 +1,16 @@
 // What waits for a person, in a chat and in the inbox.
-import { useState } from "preact/hooks";
-import { answer, type Answer } from "../api";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { answer, Refusal, type Answer } from "../api";
 import type { Named, Request } from "../events";
-import { useAction } from "../hooks";
+import { messageOf, useAction } from "../hooks";
 import { parseExact, pretty } from "../json";
-import { Code, Foldable, Operation, Problem } from "./basics";
+import { AnswerRow } from "./answers";
+import { Code, Foldable, Operation, Problem, TargetView } from "./basics";
 import { SchemaForm } from "./form";
 import { Icon } from "./icon";
+import { notify } from "./notices";
 
+/** Give each request its own key, so that nothing typed or ticked for one passes to the next. */
 export function RequestCard({ request }: { request: Request }) {
   const approval = request.name === "approval.requested";
   const title = approval ? "Approval needed" : "Your input is needed";
@@ -24,48 +27,106 @@ export function RequestCard({ request }: { request: Request }) {
   );
 }
 
+/**
+ * Sends a card's one answer. The card goes as soon as anybody has answered, so an
+ * answer that did not count, or a denial that came too late to send, is told in a notice.
+ */
+function useAnswer(request: Request, denying = false) {
+  const [settled, setSettled] = useState(false);
+  const card = useRef({ denying, sent: false, gone: false }).current;
+  card.denying = denying;
+  const subject = request.tool || "the question";
+
+  useEffect(() => {
+    const view = location.hash;
+    return () => {
+      card.gone = true;
+      if (card.denying && !card.sent && location.hash === view)
+        notify(`You did not deny ${subject}: the request was answered or withdrawn first. Its session shows what came of it.`);
+    };
+  }, []);
+
+  async function send(reply: Answer) {
+    card.sent = true;
+    try {
+      await answer(request, reply);
+    } catch (error) {
+      const lost = error instanceof Refusal && [404, 409].includes(error.status);
+      if (!lost && !card.gone) {
+        card.sent = false;
+        throw error;
+      }
+      const what = reply.decision === "deny" ? "denial of" : "answer to";
+      notify(
+        `Your ${what} ${subject} ${error instanceof Refusal ? "did not count" : "may not have counted"}: ${messageOf(error)}`,
+      );
+    }
+    setSettled(true);
+  }
+  return { send, settled };
+}
+
 function Approval({ request }: { request: Named<"approval.requested"> }) {
-  const [mode, setMode] = useState<"review" | "edit" | "deny">("review");
-  const [edited, setEdited] = useState(() => pretty(request.arguments ?? {}));
+  // With problems, the arguments are the person's own edit, which only another edit can mend.
+  const problems = request.problems ?? [];
+  const first = problems.length > 0 ? "edit" : "review";
+  const shown = pretty(request.arguments ?? {});
+  const [mode, setMode] = useState<"review" | "edit" | "deny">(first);
+  const [edited, setEdited] = useState(shown);
   const [reason, setReason] = useState("");
   const [always, setAlways] = useState(false);
+  const { send, settled } = useAnswer(request, mode === "deny");
   const action = useAction();
+  const busy = action.busy || settled;
+
+  // A card that arrives never takes the keyboard from what the person is typing.
+  const form = useRef<HTMLFormElement>(null);
+  const switched = useRef(false);
+  useLayoutEffect(() => {
+    if (switched.current) form.current?.querySelector<HTMLElement>(":scope > :is(textarea, input)")?.focus();
+    switched.current = true;
+  }, [mode]);
 
   function decide(e: SubmitEvent) {
     e.preventDefault();
     action.run(() => {
       const reply: Answer = mode === "deny" ? { decision: "deny", reason } : { decision: "approve", always };
-      return answer(request, mode === "edit" ? { ...reply, arguments: parseExact(edited) } : reply);
+      return send(mode === "edit" ? { ...reply, arguments: parseExact(edited) } : reply);
     });
   }
   const switchTo = (next: typeof mode, text: string) => (
-    <button key={text} type="button" onClick={() => setMode(next)}>
+    <button key={text} type="button" disabled={busy} onClick={() => setMode(next)}>
       {text}
     </button>
   );
 
   return (
-    <form class="form" onSubmit={decide}>
+    <form class="form" ref={form} onSubmit={decide}>
       <p class="subject">
         <b class="mono">{request.tool}</b> <Operation value={request.operation} />
       </p>
+      <TargetView target={request.target} />
+      {request.reason && (
+        <p class="again">
+          <b>Asked again:</b> {request.reason}
+        </p>
+      )}
       {mode === "edit" ? (
         <textarea
           class="mono"
           aria-label="Arguments"
-          ref={focus}
           rows={Math.min(edited.split("\n").length + 1, 16)}
           spellcheck={false}
           value={edited}
           onInput={(e) => setEdited(e.currentTarget.value)}
         />
       ) : (
-        <Code whole text={request.preview ?? pretty(request.arguments ?? {})} json={!request.preview} />
+        <Code whole text={request.preview ?? shown} json={!request.preview} />
       )}
+      <Problem>{problems.map((p) => (p.path ? `${p.path}: ${p.message}` : p.message)).join("\n")}</Problem>
       {mode === "deny" && (
         <input
           aria-label="Reason"
-          ref={focus}
           placeholder="Tell the agent why (optional)"
           value={reason}
           onInput={(e) => setReason(e.currentTarget.value)}
@@ -73,25 +134,29 @@ function Approval({ request }: { request: Named<"approval.requested"> }) {
       )}
       {request.expires_at && <small>Expires at {new Date(request.expires_at).toLocaleString()}.</small>}
       <Problem>{action.error}</Problem>
-      <div class="actions">
-        <button class={mode === "deny" ? "danger" : "primary"} disabled={action.busy}>
+      <AnswerRow>
+        <button
+          class={mode === "deny" ? "danger" : "primary"}
+          disabled={busy || (problems.length > 0 && mode === "edit" && edited === shown)}
+        >
           {{ review: "Approve", edit: "Approve as edited", deny: "Deny the call" }[mode]}
         </button>
-        {mode === "review" ? [switchTo("edit", "Edit"), switchTo("deny", "Deny")] : switchTo("review", "Back")}
-        {mode !== "deny" && (
+        {mode === "review" && switchTo("edit", "Edit")}
+        {mode === first ? switchTo("deny", "Deny") : switchTo(first, "Back")}
+        {mode !== "deny" && request.offers_always && (
           <label class="check">
             <input type="checkbox" checked={always} onChange={(e) => setAlways(e.currentTarget.checked)} /> Allow for this session
           </label>
         )}
-      </div>
+      </AnswerRow>
     </form>
   );
 }
 
-const focus = (element: HTMLElement | null) => element?.focus();
-
 function Question({ request }: { request: Named<"input.requested"> }) {
+  const { send, settled } = useAnswer(request);
   const action = useAction();
+  const busy = action.busy || settled;
   return (
     <>
       <p class="plain">{request.message}</p>
@@ -100,8 +165,12 @@ function Question({ request }: { request: Named<"input.requested"> }) {
           {() => <Code json text={pretty(request.arguments)} />}
         </Foldable>
       )}
-      <SchemaForm schema={request.schema} onSubmit={(value, files) => answer(request, { decision: "approve", value, files })}>
-        <button type="button" disabled={action.busy} onClick={() => action.run(() => answer(request, { decision: "deny" }))}>
+      <SchemaForm
+        schema={request.schema}
+        disabled={busy}
+        onSubmit={(value, files) => send({ decision: "approve", value, files })}
+      >
+        <button type="button" disabled={busy} onClick={() => action.run(() => send({ decision: "deny" }))}>
           Decline
         </button>
       </SchemaForm>

@@ -1,8 +1,12 @@
-// The panel beside a chat: the plan, the team, the files and the cost.
+// The panel beside a chat: what is allowed, the plan, the team, the files and the cost.
 import type { ComponentChildren } from "preact";
+import { revoke, sessionPath, type Allowed } from "../api";
 import type { Named } from "../events";
 import type { Feed } from "../feed";
 import { cost, count, percent, size } from "../format";
+import { useAction, useGet } from "../hooks";
+import { AnswerRow } from "../parts/answers";
+import { Operation, Problem, TargetView } from "../parts/basics";
 import { StateMark, stateOf } from "../parts/call";
 import { Facts } from "../parts/component";
 import { Download } from "../parts/file";
@@ -23,6 +27,7 @@ export function Details({ feed }: { feed: Feed }) {
   const newest = [...new Map(artifacts.map((a) => [`${a.path}/${a.file.name}`, a])).values()];
   return (
     <aside class="details" aria-label="Details">
+      <AllowedTools feed={feed} />
       {plan && <Plan plan={plan} />}
       {delegations.length > 0 && (
         <Section title="Sub-agents">
@@ -64,6 +69,36 @@ export function Details({ feed }: { feed: Feed }) {
         />
       </Section>
     </aside>
+  );
+}
+
+function AllowedTools({ feed }: { feed: Feed }) {
+  const { allowedAt } = feed.root.fold;
+  const { value, error } = useGet<{ allowed: Allowed[] }>(allowedAt ? `${sessionPath(feed.id)}/allowed` : undefined, allowedAt);
+  const action = useAction();
+  if (!value?.allowed.length && !error) return null;
+  return (
+    <Section title="Allowed without asking">
+      {value?.allowed.map(({ tool, operation, target, by }) => (
+        <div key={JSON.stringify([tool, operation, target])} class="allowed">
+          <p class="subject">
+            <b class="mono">{tool}</b> <Operation value={operation} />
+          </p>
+          <TargetView target={target} />
+          <AnswerRow>
+            <small>by {by}</small>
+            <button
+              aria-label={`Withdraw ${tool}`}
+              disabled={action.busy}
+              onClick={() => action.run(() => revoke(feed.id, tool))}
+            >
+              Withdraw
+            </button>
+          </AnswerRow>
+        </div>
+      ))}
+      <Problem>{action.error ?? error}</Problem>
+    </Section>
   );
 }
 
