@@ -137,7 +137,7 @@ func TestAStreamEndsWithItsSessionAndCannotGoOnInASuccessor(t *testing.T) {
 	var cursor, seen string
 	for id, data := range stream.frames() {
 		cursor, seen = id, seen+data
-		if strings.Contains(data, "agent.stopped") {
+		if strings.Contains(data, "agent.stopped") && !strings.Contains(seen, "For bob") {
 			otherNode.as("ada").want(204, "DELETE /v1/sessions/a", "")
 			otherNode.as("bob").ask("a", "For bob")
 			otherNode.as("bob").ask("a", "For bob again")

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -45,7 +46,7 @@ func (w *world) listening(env []string, args ...string) served {
 }
 
 // gets makes a request such as "GET /healthz", and checks its status and a part of its body.
-func (s served) gets(route, body string, status int, want string) {
+func (s served) gets(route, body string, status int, want string) string {
 	s.Helper()
 	method, path, _ := strings.Cut(route, " ")
 	req, err := http.NewRequestWithContext(s.Context(), method, s.url+path, strings.NewReader(body))
@@ -58,9 +59,11 @@ func (s served) gets(route, body string, status int, want string) {
 		s.Fatal(err)
 	}
 	defer resp.Body.Close()
-	if got, _ := io.ReadAll(resp.Body); resp.StatusCode != status || !strings.Contains(string(got), want) {
+	got, _ := io.ReadAll(resp.Body)
+	if resp.StatusCode != status || !strings.Contains(string(got), want) {
 		s.Fatalf("%s: got %d %s, want %d and %q", route, resp.StatusCode, got, status, want)
 	}
+	return string(got)
 }
 
 func (s served) terminate() {
@@ -76,7 +79,8 @@ func (s served) terminate() {
 func TestServeTakesAnApprovalAfterARestart(t *testing.T) {
 	w := newWorld(t, calls("placeOrder", `{"body":{"title":"Emma"}}`), says("Ordered."))
 	s := w.listening(nil, w.with("serve")...)
-	s.gets("POST /v1/sessions/a/messages?wait=true", `{"text":"Order a book"}`, 200, "approval.requested")
+	outcome := s.gets("POST /v1/sessions/a/messages?wait=true", `{"text":"Order a book"}`, 200, "approval.requested")
+	approval := `{"decision":"approve",` + regexp.MustCompile(`"request_id":"[^"]+"`).FindString(outcome) + `}`
 	s.terminate()
 
 	s = w.listening([]string{"ERRAND_TOKEN=given"}, w.with("serve")...)
@@ -84,9 +88,9 @@ func TestServeTakesAnApprovalAfterARestart(t *testing.T) {
 		t.Errorf("the token from the environment was printed")
 	}
 	s.gets("GET /healthz", "", 200, "ok")
-	s.gets("POST /v1/sessions/a/answers", `{"decision":"approve"}`, 401, "token")
+	s.gets("POST /v1/sessions/a/answers", approval, 401, "token")
 	s.token = "given"
-	s.gets("POST /v1/sessions/a/answers?wait=true", `{"decision":"approve"}`, 200, "Ordered.")
+	s.gets("POST /v1/sessions/a/answers?wait=true", approval, 200, "Ordered.")
 	if len(w.writes()) != 1 {
 		t.Errorf("the API got %q", w.writes())
 	}
