@@ -210,7 +210,7 @@ func TestASigningTokenCoversTheIdTheTimeAndTheBody(t *testing.T) {
 }
 
 type fullDisk struct {
-	store.Store
+	*store.Memory
 	full atomic.Bool
 }
 
@@ -218,7 +218,7 @@ func (d *fullDisk) Append(ctx context.Context, c store.Commit) (store.Receipt, e
 	if d.full.Load() {
 		return store.Receipt{}, errors.New("the disk is full")
 	}
-	return d.Store.Append(ctx, c)
+	return d.Memory.Append(ctx, c)
 }
 
 func TestStoreThenAnswerThenWorkOnce(t *testing.T) {
@@ -227,7 +227,7 @@ func TestStoreThenAnswerThenWorkOnce(t *testing.T) {
 			time.Sleep(time.Minute)
 			return model.Reply{Text: "Done"}, nil
 		})
-		disk, body := &fullDisk{Store: new(store.Memory)}, comment("ada", "User", "@errand help")
+		disk, body := &fullDisk{Memory: new(store.Memory)}, comment("ada", "User", "@errand help")
 		s := newSite(t, &errand.Agent{Model: m}, disk, startsAgent)
 		disk.full.Store(true)
 		equal(t, s.fromGitHub("issue_comment", "1", body).Code, http.StatusServiceUnavailable)
