@@ -106,8 +106,9 @@ func TestTargetOfTokensThatNameNobody(t *testing.T) {
 		token = func() string { return secret }
 		return targetOf(t, tl, "ada")
 	}
-	equal(t, under("one") == under("one"), true)
-	equal(t, under("one") == under("two"), false)
+	one := under("one")
+	equal(t, one == under("one"), true)
+	equal(t, one == under("two"), false)
 
 	token = rand.Text // made anew for each call
 	minted := targetOf(t, tl, "ada")
