@@ -139,10 +139,7 @@ func (s *Session) Answer(ctx context.Context, a Answer) (after int64, err error)
 		return 0, err
 	}
 	// One at a time, so that a losing answer's secret cannot replace the winner's.
-	h := s.rt.hold(s.id)
-	defer s.rt.drop(h)
-	h.answering.Lock()
-	defer h.answering.Unlock()
+	defer s.takeTurn()()
 	for {
 		open, info, err := s.pending(ctx)
 		if err != nil {

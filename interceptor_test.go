@@ -41,7 +41,7 @@ func TestACallInterceptorCannotLeakChangeOrRepeat(t *testing.T) {
 		ran  int
 		wrap func(context.Context, tool.Call, tool.Func) (tool.Result, error)
 	}{
-		"withheld: an interceptor failed": {1, func(ctx context.Context, c tool.Call, next tool.Func) (tool.Result, error) {
+		"its result was withheld": {1, func(ctx context.Context, c tool.Call, next tool.Func) (tool.Result, error) {
 			_, _ = next(ctx, c)
 			panic("oops")
 		}},
@@ -99,11 +99,12 @@ func TestAnInputInterceptorChangesOrRefuses(t *testing.T) {
 			}
 		}
 	}}))
-	for text, want := range map[string]error{"refuse": refused, "forge": errand.ErrInvalid, "use 4111": nil} {
+	for text, want := range map[string]error{"refuse": refused, "use 4111": nil} {
 		if _, err := s.Ask(t.Context(), text); !errors.Is(err, want) {
 			t.Errorf("%s gave %v", text, err)
 		}
 	}
+	contains(t, fmt.Sprint(s.Ask(t.Context(), "forge")), "cannot be published")
 	equal(t, fmt.Sprint(len(only[event.Text](logOf(t, s))), last[event.Text](t, logOf(t, s)).Text), "1use [card]")
 }
 

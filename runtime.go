@@ -12,17 +12,22 @@ import (
 	"crypto/rand"
 	"encoding/base32"
 	"errors"
+	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/live"
+	"github.com/errand/errand/model"
 	"github.com/errand/errand/store"
 )
 
 // ErrClosed is returned once the runtime has been closed.
-var ErrClosed = errors.New("the runtime is closed")
+var ErrClosed = live.ErrClosed
 
 // Config is a runtime's settings. Its zero value works.
 type Config struct {
@@ -36,7 +41,8 @@ type Config struct {
 	Interceptors []Interceptor
 	// Lease is how long a silent process keeps its runs. Zero means six seconds.
 	Lease time.Duration
-	// Poll is how often the store is asked what other processes did. Zero means 200 ms.
+	// Poll is how often the store is asked what other processes did, such as a stop.
+	// Zero means 200 ms. Under load it is asked less often, but never more.
 	Poll time.Duration
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
@@ -48,32 +54,45 @@ type Runtime struct {
 	handler Handler
 	config  Config
 	store   store.Store
-	relay   store.Relay // nil unless the store has one
+	hubs    live.Hubs
 	secrets vault
+
 	// hasTeams says that sessions may have children.
 	hasTeams atomic.Bool
 	// leads holds the agents that have delegated, if the handler is no [Roster].
 	leads recent[leadKey, *Agent]
 	// overseen caches agents as those above them make them.
 	overseen sync.Map
+	// kept holds what handlers have asked to remember. See [Turn.Keep].
+	kept recent[sessionKey, keptLog]
+	// setbacks counts each session's latest runs that could not store their end.
+	setbacks recent[sessionKey, int]
 
-	// life ends when Close stops waiting for actions in flight.
-	life  context.Context
-	abort context.CancelFunc
-	tasks sync.WaitGroup
+	// closing is closed when Close begins, and life ends when it stops waiting for tasks.
+	closing chan struct{}
+	life    context.Context
+	abort   context.CancelFunc
+	tasks   sync.WaitGroup
 	// slots bounds the runs that no caller asked for by name.
 	slots chan struct{}
 	// renewed is when the last renewal of all leases began.
 	renewed atomic.Pointer[time.Time]
+	// stopBackground belongs to setBusy, whose calls never overlap.
+	stopBackground func()
 
-	mu            sync.Mutex
-	hubs          map[string]*hub
-	subscriptions []*subscription // replaced, never changed in place
-	warm          []warmLog
-	upkeepUsers   int
-	stopUpkeep    context.CancelFunc
-	closing       chan struct{}
+	// mu guards runners and their fields, and keeps a task from starting once
+	// closing is closed. No hub's lock is taken under it.
+	mu      sync.Mutex
+	runners map[*live.Hub]*runner
 }
+
+// A sessionKey names one session, and none that has its id later.
+type sessionKey struct {
+	id string
+	live.Identity
+}
+
+func keyFor(info store.Info) sessionKey { return sessionKey{info.ID, live.IdentityOf(info)} }
 
 const backgroundRuns = 512
 
@@ -82,19 +101,20 @@ func New(handler Handler, config Config) *Runtime {
 	if config.Store == nil {
 		config.Store = new(store.Memory)
 	}
-	config.Lease = cmp.Or(config.Lease, 6*time.Second)
-	config.Poll = cmp.Or(config.Poll, 200*time.Millisecond)
+	config.Lease = cmp.Or(max(config.Lease, 0), 6*time.Second)
+	config.Poll = cmp.Or(max(config.Poll, 0), 200*time.Millisecond)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	rt := &Runtime{
 		handler: handler, config: config, store: config.Store,
-		hubs: map[string]*hub{}, slots: make(chan struct{}, backgroundRuns), closing: make(chan struct{}),
+		runners: map[*live.Hub]*runner{}, slots: make(chan struct{}, backgroundRuns), closing: make(chan struct{}),
 	}
+	rt.leads.limit, rt.kept.limit, rt.setbacks.limit = 1024, 16, 4096
+	rt.life, rt.abort = context.WithCancel(context.Background())
+	relay, _ := config.Store.(store.Relay)
+	rt.hubs = live.Hubs{Store: rt.store, Relay: relay, Life: rt.life, Go: rt.spawn, Busy: rt.setBusy, Logger: config.Logger}
 	if roster, ok := HandlerAs[Roster](handler); ok {
 		rt.hasTeams.Store(slices.ContainsFunc(members(roster.Agents()...), func(a *Agent) bool { return len(a.Team) > 0 }))
 	}
-	rt.leads.limit = 1024
-	rt.relay, _ = config.Store.(store.Relay)
-	rt.life, rt.abort = context.WithCancel(context.Background())
 	return rt
 }
 
@@ -113,8 +133,8 @@ func (rt *Runtime) Close(ctx context.Context) error {
 		close(rt.closing)
 	}
 	rt.mu.Unlock()
-	for _, h := range rt.allHubs() {
-		h.interrupt(ErrClosing)
+	for _, t := range rt.turns() {
+		t.cancel(ErrClosing)
 	}
 	idle := make(chan struct{})
 	go func() {
@@ -153,6 +173,43 @@ func (rt *Runtime) spawn(task func()) bool {
 	}
 	rt.tasks.Go(task)
 	return true
+}
+
+// wakes reports whether an event from outside gives the handler work.
+func (rt *Runtime) wakes(e event.Event) bool {
+	if picky, ok := HandlerAs[Heeder](rt.handler); ok && !picky.Heeds(e) {
+		return false
+	}
+	return !event.IsDisplay(e)
+}
+
+// guard turns a panic in code that errand does not own into an error.
+func (rt *Runtime) guard(what string, f func() error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			rt.config.Logger.Error(what+" panicked", "panic", p, "stack", string(debug.Stack()))
+			err = fmt.Errorf("%s %w: %v", what, errPanicked, p)
+		}
+	}()
+	return f()
+}
+
+var errPanicked = errors.New("panicked")
+
+// A codedError names its kind for the log.
+type codedError interface {
+	error
+	Code() string
+}
+
+func codeOf(err error) string {
+	if coded, ok := errors.AsType[codedError](err); ok {
+		return coded.Code()
+	}
+	if errors.Is(err, ErrInvalid) {
+		return "refused"
+	}
+	return string(model.KindOf(err))
 }
 
 // NewID returns a random id with the given prefix, fit for a session's name.
@@ -195,4 +252,24 @@ func (r *recent[K, V]) get(key K) V {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.values[key]
+}
+
+// take is get for a value that is used once.
+func (r *recent[K, V]) take(key K) V {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	value, known := r.values[key]
+	if known {
+		delete(r.values, key)
+		r.keys = slices.DeleteFunc(r.keys, func(k K) bool { return k == key })
+	}
+	return value
+}
+
+// appendBounded appends v, dropping the oldest element of a full list.
+func appendBounded[T any](list []T, v T, limit int) []T {
+	if len(list) >= limit {
+		list = slices.Delete(list, 0, 1)
+	}
+	return append(list, v)
 }

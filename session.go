@@ -2,9 +2,12 @@ package errand
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -12,12 +15,18 @@ import (
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/clip"
+	"github.com/errand/errand/internal/live"
 	"github.com/errand/errand/store"
+	"github.com/errand/errand/store/driver"
 )
 
 // ErrInvalid marks an error that is the caller's to mend, such as a malformed
 // id, input or answer. Nothing was stored.
 var ErrInvalid = errors.New("invalid request")
+
+// ErrNotOwner is the refusal of a handle from [Session.OwnedBy]. It also matches
+// [store.ErrNotFound], since that owner has no such session.
+var ErrNotOwner = fmt.Errorf("%w among the owner's sessions", store.ErrNotFound)
 
 type invalidError struct{ error }
 
@@ -31,7 +40,11 @@ func invalid(format string, args ...any) error { return invalidError{fmt.Errorf(
 type Session struct {
 	rt   *Runtime
 	id   string
-	meta store.Meta
+	meta store.Meta // recorded if the handle creates the session
+	// owned confines the handle to sessions of meta.Owner.
+	owned bool
+	// only, if it exists, confines the handle to that session: not its successor.
+	only live.Identity
 }
 
 // Session returns the session with an id of up to 256 printable bytes.
@@ -42,16 +55,38 @@ func (rt *Runtime) Session(id string) *Session {
 // ID returns the session's id.
 func (s *Session) ID() string { return s.id }
 
-// OwnedBy returns a handle that records owner if it creates the session. Tools
-// see the owner in each call. Checking who may use a session is up to the caller.
+// OwnedBy returns a handle for one owner, whom tools see in each call. It records
+// owner if it creates the session. On a session that has any other owner, or none,
+// its methods fail with [ErrNotOwner] and its listeners hear nothing.
 func (s *Session) OwnedBy(owner string) *Session {
 	owned := *s
-	owned.meta.Owner = owner
+	owned.meta.Owner, owned.owned = owner, true
 	return &owned
 }
 
-// Create makes the session if there is none, and describes it. Of several who
-// create one at once, on any nodes, all learn the same owner.
+// confined returns a handle that refuses whichever session has the id after this one.
+func (s *Session) confined(to live.Identity) *Session {
+	confined := *s
+	confined.only = to
+	return &confined
+}
+
+// admit is the one check of whether the handle may touch the session that has
+// its id. Every read and write passes it.
+func (s *Session) admit(found live.Identity) error {
+	switch {
+	case s.only.Exists() && found != s.only:
+		return live.Deleted(s.id)
+	case s.owned && found.Exists() && found.Owner != s.meta.Owner:
+		return fmt.Errorf("session %q: %w", s.id, ErrNotOwner)
+	}
+	return nil
+}
+
+func (s *Session) target() live.Target { return live.Target{ID: s.id, Admit: s.admit} }
+
+// Create makes the session if there is none, and describes it. Of several owners
+// who create one at once, on any nodes, all but one get [ErrNotOwner].
 func (s *Session) Create(ctx context.Context) (store.Info, error) {
 	if _, err := s.commit(ctx, store.Commit{}); err != nil {
 		return store.Info{}, err
@@ -59,32 +94,43 @@ func (s *Session) Create(ctx context.Context) (store.Info, error) {
 	return s.Info(ctx)
 }
 
+const maxSessionID = 256
+
+// checkID allows for a sub-agent's id, which is longer than that of its root.
 func checkID(id string) error {
-	root := id
+	limit := maxSessionID
 	if i := len(id) - childSuffix; i > 0 && strings.HasPrefix(id[i:], childMark) {
-		root = id[:i] // a sub-agent's id is longer than that of its root
+		limit += childSuffix
 	}
-	if id == "" || len(root) > 256 || !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl) {
-		return invalid("the session id %.40q is not valid: use 1 to 256 bytes of printable text", id)
+	if id == "" || len(id) > limit || !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl) {
+		return errBadID(id)
 	}
 	return nil
 }
 
-func (rt *Runtime) info(ctx context.Context, id string) (store.Info, bool, error) {
-	infos, err := rt.store.Infos(ctx, id)
-	if err != nil || len(infos) == 0 {
-		return store.Info{}, false, err
+func errBadID(id string) error {
+	return invalid("the session id %.40q is not valid: use 1 to %d bytes of printable text", id, maxSessionID)
+}
+
+// describe is Info, with a zero result for a session that is yet to be created.
+func (s *Session) describe(ctx context.Context) (store.Info, error) {
+	if err := checkID(s.id); err != nil {
+		return store.Info{}, err
 	}
-	return infos[0], true, nil
+	info, err := live.Describe(ctx, s.rt.store, s.id)
+	if err != nil {
+		return store.Info{}, err
+	}
+	if err := s.admit(live.IdentityOf(info)); err != nil {
+		return store.Info{}, err
+	}
+	return info, nil
 }
 
 // Info describes the session, or fails with [store.ErrNotFound].
 func (s *Session) Info(ctx context.Context) (store.Info, error) {
-	if err := checkID(s.id); err != nil {
-		return store.Info{}, err
-	}
-	info, exists, err := s.rt.info(ctx, s.id)
-	if err == nil && !exists {
+	info, err := s.describe(ctx)
+	if err == nil && info.ID == "" {
 		err = fmt.Errorf("session %q: %w", s.id, store.ErrNotFound)
 	}
 	return info, err
@@ -93,13 +139,12 @@ func (s *Session) Info(ctx context.Context) (store.Info, error) {
 // Log yields the events stored after a seq, and ends at the last one.
 func (s *Session) Log(ctx context.Context, after int64) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
-		for cursor := after; ; {
-			events, err := s.rt.store.Read(ctx, s.id, cursor, readPage)
-			if err != nil {
-				yield(nil, err)
-			}
-			if err != nil || len(events) == 0 {
-				return
+		info, err := s.describe(ctx)
+		for cursor, end := max(after, 0), info.Seq; cursor < end; {
+			var events []event.Event
+			events, end, err = live.Read(ctx, s.rt.store, s.id, live.IdentityOf(info), cursor)
+			if len(events) == 0 {
+				break
 			}
 			for _, e := range events {
 				if !yield(e, nil) {
@@ -108,20 +153,30 @@ func (s *Session) Log(ctx context.Context, after int64) iter.Seq2[event.Event, e
 			}
 			cursor = events[len(events)-1].Head().Seq
 		}
+		if err != nil {
+			yield(nil, err)
+		}
 	}
 }
 
 // ReadFile returns the bytes of a file in one of the session's events.
-func (s *Session) ReadFile(ctx context.Context, file event.Attachment) ([]byte, error) {
-	if file.Blob == "" {
-		return file.Data, nil
+func (s *Session) ReadFile(ctx context.Context, file event.Attachment) (data []byte, err error) {
+	data = file.Data
+	if file.Blob != "" {
+		data, err = s.rt.store.Blob(ctx, s.id, file.Blob)
 	}
-	return s.rt.store.Blob(ctx, s.id, file.Blob)
+	if s.owned { // asked last, so that the bytes cannot be a later owner's
+		if _, err := s.Info(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return data, err
 }
 
 // load returns a file with its bytes in place of a blob's id.
 func (s *Session) load(ctx context.Context, f event.Attachment) (_ event.Attachment, err error) {
-	if f.Data, err = s.ReadFile(ctx, f); err != nil {
+	f.Data, err = s.ReadFile(ctx, f)
+	if err != nil {
 		return f, fmt.Errorf("read the file %q: %w", f.Name, err)
 	}
 	f.Blob = ""
@@ -131,10 +186,11 @@ func (s *Session) load(ctx context.Context, f event.Attachment) (_ event.Attachm
 // Resume starts a session that failed, was stopped or lost its process, from
 // where its log ends. It returns the cursor to follow from.
 func (s *Session) Resume(ctx context.Context) (after int64, err error) {
-	if _, err := s.Info(ctx); err != nil {
+	info, err := s.Info(ctx)
+	if err != nil {
 		return 0, err
 	}
-	return s.commit(ctx, store.Commit{Wake: true})
+	return s.confined(live.IdentityOf(info)).commit(ctx, store.Commit{Wake: true})
 }
 
 // Stop ends the session's run, on whichever node it is, and withdraws what waits
@@ -144,17 +200,20 @@ func (s *Session) Stop(ctx context.Context) error {
 	return err
 }
 
+// stop also returns the cursor from which to see the run out, if there was one.
 func (s *Session) stop(ctx context.Context, by string) (after int64, stopped bool, err error) {
 	info, err := s.Info(ctx)
-	if err != nil || !info.Due && (info.Status == store.Idle || info.Status == store.Stopped || info.Status == store.Failed) {
+	retries := info.Status == store.Failed && !info.WakeAt.IsZero()
+	ended := info.Status == store.Idle || info.Status == store.Stopped || info.Status == store.Failed
+	if err != nil || ended && !info.Due && !retries {
 		return 0, false, err
 	}
-	after, err = s.commit(ctx, store.Commit{Events: []event.Event{event.StopRequested{By: by}}, Wake: true})
+	after, err = s.confined(live.IdentityOf(info)).commit(ctx, store.Commit{Events: []event.Event{event.StopRequested{By: by}}, Wake: true})
 	return after, err == nil, err
 }
 
 // Delete erases the session with its files and its sub-agents' sessions, and
-// abandons its run.
+// abandons its run. Deleting a sub-agent's session fails the call that began it.
 func (s *Session) Delete(ctx context.Context) error {
 	info, err := s.Info(ctx)
 	if err == nil {
@@ -168,25 +227,28 @@ func (s *Session) Delete(ctx context.Context) error {
 		return fmt.Errorf("session %q: %w", s.id, err)
 	}
 	s.rt.secrets.forget(s.id)
-	s.rt.takeWarm(s.id)
-	if h := s.rt.findHub(s.id); h != nil {
-		s.rt.forget(h)
-	}
+	s.rt.kept.take(keyFor(info))
+	s.rt.hubs.Poll(context.WithoutCancel(ctx), rootOf(info)) // which ends what this process has going on for them
 	return nil
 }
 
 // commit appends from outside a run, which needs no lease, and starts a run if
 // the commit wakes the session. It returns the seq before the commit's events.
 func (s *Session) commit(ctx context.Context, c store.Commit) (after int64, err error) {
+	_, after, err = s.write(ctx, c)
+	return after, err
+}
+
+// write is commit with the store's receipt.
+func (s *Session) write(ctx context.Context, c store.Commit) (receipt store.Receipt, after int64, err error) {
 	if err := checkID(s.id); err != nil {
-		return 0, err
+		return receipt, 0, err
 	}
 	if s.rt.closed() {
-		return 0, ErrClosed
+		return receipt, 0, ErrClosed
 	}
-	h := s.rt.enter(ctx, s.id)
-	defer s.rt.leave(h)
-	if c.Session, c.Meta = s.id, s.meta; c.Wake {
+	c.Session, c.Meta, c.If = s.id, s.meta, s.mayWrite
+	if c.Wake {
 		c.Claim = s.rt.config.Lease // which spares the run a commit of its own
 	}
 	for i, e := range c.Events {
@@ -196,29 +258,113 @@ func (s *Session) commit(ctx context.Context, c store.Commit) (after int64, err 
 			c.Meta.Title = clip.Title(text.Text)
 		}
 	}
-	receipt, err := s.rt.store.Append(ctx, c)
+	hub := s.rt.hubs.Enter(ctx, s.id)
+	defer func() { hub.Leave() }()
+	asked := time.Now()
+	receipt, err = s.rt.append(ctx, c)
 	if err != nil {
-		return 0, err
+		return receipt, 0, err
 	}
-	h.stored(receipt.Events)
+	after = max(0, receipt.Seq-int64(len(c.Events)))
+	if !receipt.Duplicate {
+		var current bool
+		hub, current = hub.For(s.rt.life, live.WrittenTo(receipt), after)
+		if current {
+			hub.Stored(receipt.Events)
+		}
+	}
 	if c.Wake {
-		s.rt.kick(s.id, receipt.Claimed, nil)
+		s.rt.start(s.id, s.rt.newLease(receipt.Claimed, asked), nil)
 	}
-	return max(0, receipt.Seq-int64(len(c.Events))), nil
+	return receipt, after, nil
 }
 
-// parent returns the session that delegated to this one.
+// mayWrite runs inside the store's commit, so nobody can create the session
+// between the check and the write.
+func (s *Session) mayWrite(found store.Info) error {
+	if found.ID == "" && s.meta.Parent == "" && len(s.id) > maxSessionID {
+		return errBadID(s.id)
+	}
+	return s.admit(live.IdentityOf(found))
+}
+
+// append marks as invalid a commit that no store would ever take.
+func (rt *Runtime) append(ctx context.Context, c store.Commit) (store.Receipt, error) {
+	receipt, err := rt.store.Append(ctx, c)
+	if err != nil && driver.CheckCommit(c) != nil {
+		err = invalid("%w", err)
+	}
+	return receipt, err
+}
+
+// takeTurn lets this process's callers go one at a time on the session.
+func (s *Session) takeTurn() (done func()) {
+	hub := s.rt.hubs.Hold(s.id)
+	next := hub.TakeTurn()
+	return func() { next(); hub.Release() }
+}
+
+// parent returns the session that delegated to this one, and not its successor.
 func (s *Session) parent(ctx context.Context) (*Session, error) {
-	info, err := s.Info(ctx)
+	child, err := s.Info(ctx)
 	if err != nil {
 		return nil, err
 	}
-	parent := s.rt.Session(info.Parent)
-	_, err = parent.Info(ctx)
-	return parent, err
+	parent := s.rt.Session(child.Parent).OwnedBy(child.Owner)
+	info, err := parent.Info(ctx)
+	return parent.confined(live.IdentityOf(info)), err
 }
 
 // child returns a handle that creates a sub-agent's session below the turn's.
 func (t *Turn) child(id, title string) *Session {
-	return &Session{rt: t.rt, id: id, meta: store.Meta{Title: title, Owner: t.info.Owner, Parent: t.info.ID, Queue: t.info.Queue}}
+	return &Session{rt: t.rt, id: id, owned: true, meta: store.Meta{Title: title, Owner: t.info.Owner, Parent: t.info.ID, Queue: t.info.Queue}}
+}
+
+// withBlobs moves the large parts of an event into blobs.
+func withBlobs(e event.Event, blobs *map[string][]byte) event.Event {
+	file := func(f event.Attachment) event.Attachment {
+		if f.Data != nil {
+			f.Size = int64(len(f.Data))
+		}
+		if len(f.Data) > event.InlineLimit {
+			f.Blob, f.Data = keepBlob(blobs, f.Data), nil
+		}
+		f.Name = strings.ToValidUTF8(f.Name, "\uFFFD")
+		return f
+	}
+	switch v := e.(type) {
+	case event.CallEnded:
+		if len(v.Result) > event.InlineLimit {
+			v.Size, v.Blob, v.Result = len(v.Result), keepBlob(blobs, v.Result), nil
+			return v
+		}
+	case event.File:
+		v.File = file(v.File)
+		return v
+	case event.Artifact:
+		v.File = file(v.File)
+		return v
+	case event.Answered:
+		v.Files = slices.Clone(v.Files)
+		for i := range v.Files {
+			v.Files[i] = file(v.Files[i])
+		}
+		return v
+	}
+	return e
+}
+
+// keepBlob adds data to a commit's blobs, under an id that its bytes determine.
+func keepBlob(blobs *map[string][]byte, data []byte) (id string) {
+	if *blobs == nil {
+		*blobs = map[string][]byte{}
+	}
+	id = contentID(data)
+	(*blobs)[id] = data
+	return id
+}
+
+func contentID(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
 }

@@ -6,15 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"math"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/live"
 	"github.com/errand/errand/internal/pause"
 	"github.com/errand/errand/store"
 )
@@ -29,11 +28,32 @@ type Handler interface {
 	Handle(ctx context.Context, t *Turn) (Rest, error)
 }
 
+// Heeder is a [Handler] that has no use for some inputs. They are stored, but
+// start no run.
+type Heeder interface {
+	Heeds(input event.Event) bool
+}
+
+// HandlerAs finds the first T in a chain of handlers, as [errors.As] does for
+// errors. A handler that wraps another continues the chain with a method
+// Unwrap() Handler, and so keeps its [Roster], [Annotator] and [Heeder].
+func HandlerAs[T any](h Handler) (T, bool) {
+	for {
+		found, ok := h.(T)
+		wrapper, wraps := h.(interface{ Unwrap() Handler })
+		if ok || !wraps {
+			return found, ok
+		}
+		h = wrapper.Unwrap()
+	}
+}
+
 // Rest says how a session rests. The zero value means that the work is done.
 type Rest struct {
 	// For is what the unfinished work waits for.
 	For event.Wait
-	// WakeAt starts the session again without any input. See [Runtime.Work].
+	// WakeAt, by this process's clock, starts the session again without any input.
+	// See [Runtime.Work].
 	WakeAt time.Time
 	// Topics are the patterns of the broadcasts that wake the session.
 	Topics []string
@@ -47,21 +67,23 @@ type Rest struct {
 // Turn is a handler's hold on a session during one run. It is safe for
 // concurrent use.
 type Turn struct {
-	rt      *Runtime
-	hub     *hub
-	handler Handler
-	info    store.Info
-	runID   string
-	began   time.Time
-	cancel  context.CancelCauseFunc
+	rt     *Runtime
+	hub    *live.Hub
+	runner *runner
+	info   store.Info
+	skew   time.Duration // see lease
+	runID  string
+	began  time.Time
+	cancel context.CancelCauseFunc
 
-	// fold is the agent's state when its work was last done.
-	fold any
 	// artifacts is held while one is given its version.
 	artifacts sync.Mutex
 
-	mu  lock
-	seq int64 // the last stored event that log holds
+	// mu guards the rest, and info.Base. It is held through a commit, so commits
+	// reach the store in the order in which their events were emitted.
+	mu   lock
+	kept any   // see Keep
+	seq  int64 // the last stored event that log holds
 	// expected is seq as it was when the present commit was made.
 	expected int64
 	// log is in the order of observation. It differs from the store's order only
@@ -69,9 +91,10 @@ type Turn struct {
 	log     []event.Event
 	seen    int   // how much of log the handler has been given
 	pending []int // the places in log of the events to commit
-	blobs   map[string][]byte
-	base    int64
-	err     error // once set, nothing more can be written
+	// blobs and base go with the next commit.
+	blobs map[string][]byte
+	base  int64
+	err   error // once set, nothing more can be written
 }
 
 // A lock is a mutex that may be held while the store is slow. Unlike with a
@@ -84,8 +107,17 @@ func (l lock) Unlock() { <-l }
 // Info describes the session as the run found it.
 func (t *Turn) Info() store.Info { return t.info }
 
-// Session returns the session that is being run.
-func (t *Turn) Session() *Session { return t.rt.Session(t.info.ID) }
+// Session returns the session that is being run. Once that is deleted the handle
+// fails, even if the id is used again.
+func (t *Turn) Session() *Session {
+	return &Session{rt: t.rt, id: t.info.ID, only: live.IdentityOf(t.info)}
+}
+
+// Began returns when the run began.
+func (t *Turn) Began() time.Time { return t.began }
+
+// Aborted is closed once [Runtime.Close] no longer waits for actions in flight.
+func (t *Turn) Aborted() <-chan struct{} { return t.rt.life.Done() }
 
 // Events returns the session's events since its base, leaving out the first
 // skip of them. The list only grows: emitted events join it at once, with no seq
@@ -103,146 +135,6 @@ func (t *Turn) Each(skip int, take func(event.Event)) {
 	for _, e := range t.log[skip:] {
 		take(e)
 	}
-}
-
-// Emit adds events to the next commit. A delta is shown at once instead.
-func (t *Turn) Emit(events ...event.Event) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.emit(events...)
-}
-
-func (t *Turn) emit(events ...event.Event) {
-	header := t.header()
-	for _, e := range events {
-		if event.IsLive(e) {
-			d, thought := deltaOf(e)
-			d.Offset = atEnd
-			t.rt.live(t.hub, header, d, thought)
-			continue
-		}
-		header.Path = e.Head().Path
-		t.pending = append(t.pending, len(t.log))
-		t.log = append(t.log, event.Stamp(withBlobs(e, &t.blobs), header))
-	}
-}
-
-func (t *Turn) header() event.Header {
-	return event.Header{SessionID: t.info.ID, RunID: t.runID, Time: time.Now().UTC()}
-}
-
-// Rebase says, with the next commit, that later runs need no event up to seq.
-func (t *Turn) Rebase(seq int64) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.base = seq
-}
-
-// Commit makes the emitted events durable. After an error the run no longer
-// owns the session, and must do nothing more.
-func (t *Turn) Commit() error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for len(t.pending) > 0 {
-		if err := t.append(nil); !errors.Is(err, store.ErrConflict) {
-			return err
-		}
-	}
-	return t.err
-}
-
-// storeAttempts spans about six seconds, enough for a database to restart.
-const storeAttempts = 8
-
-// append tries one commit. On a conflict it reads what others stored, and
-// leaves it to the caller whether the same commit is still right.
-func (t *Turn) append(release *store.Release) error {
-	if t.err != nil {
-		return t.err
-	}
-	t.expected = t.seq
-	c := store.Commit{Session: t.info.ID, Epoch: t.info.Epoch, IfSeq: &t.expected, Blobs: t.blobs, Base: t.base, Release: release}
-	c.Events = make([]event.Event, len(t.pending))
-	for i, at := range t.pending {
-		c.Events[i] = t.log[at]
-	}
-	var err error
-	for attempt := range storeAttempts {
-		var receipt store.Receipt
-		if receipt, err = t.rt.store.Append(t.rt.life, c); err == nil {
-			t.absorb(receipt.Events)
-			return nil
-		}
-		if errors.Is(err, store.ErrConflict) {
-			if err = t.readTail(math.MaxInt64); err == nil {
-				return store.ErrConflict
-			}
-		}
-		if errors.Is(err, store.ErrLeaseLost) || attempt == storeAttempts-1 || !pause.For(t.rt.life, 50*time.Millisecond<<attempt) {
-			break
-		}
-	}
-	t.err = fmt.Errorf("store the events of session %q: %w", t.info.ID, err)
-	t.cancel(t.err)
-	return t.err
-}
-
-// Confirm checks that the run still owns the session, if the process may
-// have been frozen since it last knew.
-func (t *Turn) Confirm(known time.Time) error {
-	ttl := t.rt.config.Lease
-	if time.Since(known) < ttl/4 {
-		return nil
-	}
-	lost, err := t.rt.store.Renew(t.rt.life, map[string]int64{t.info.ID: t.info.Epoch}, ttl)
-	if err == nil && len(lost) > 0 {
-		err = store.ErrLeaseLost
-	}
-	if err != nil {
-		return t.Abandon(err)
-	}
-	return nil
-}
-
-// Abandon ends the run as a crash would, so that it is taken up again.
-func (t *Turn) Abandon(why error) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.err = cmp.Or(t.err, why)
-	return t.err
-}
-
-// readTail reads on until it has reached a seq, or the end of the log.
-func (t *Turn) readTail(until int64) error {
-	for {
-		events, err := t.rt.store.Read(t.rt.life, t.info.ID, t.seq, readPage)
-		if err != nil || len(events) == 0 {
-			return err
-		}
-		if t.absorb(events); t.seq >= until {
-			return nil
-		}
-	}
-}
-
-// absorb takes in stored events. Reading finds the run's own among them when a
-// commit went through but its receipt was lost.
-func (t *Turn) absorb(events []event.Event) {
-	own := 0
-	for _, e := range events {
-		head := e.Head()
-		t.seq = head.Seq
-		if head.RunID != t.runID || own == len(t.pending) {
-			t.log = append(t.log, e)
-			continue
-		}
-		t.log[t.pending[own]] = e
-		if own++; own == len(t.pending) {
-			t.blobs, t.base = nil, 0
-		}
-	}
-	t.pending = slices.Delete(t.pending, 0, own)
-	t.hub.stored(events)
 }
 
 // Log yields the events after a seq, also those before the turn's base
@@ -270,7 +162,8 @@ func (t *Turn) Log(ctx context.Context, after int64) iter.Seq2[event.Event, erro
 	}
 }
 
-// Recall makes the turn hold the events after a seq, until forget is called.
+// Recall makes the turn hold the events after a seq that lies before its base,
+// until forget is called. Meanwhile they come first in [Turn.Events].
 func (t *Turn) Recall(ctx context.Context, after int64) (forget func(), err error) {
 	base := t.info.Base
 	var older []event.Event
@@ -295,11 +188,29 @@ func (t *Turn) Recall(ctx context.Context, after int64) (forget func(), err erro
 	return func() { shift(base, -len(older), func(log []event.Event) []event.Event { return log[len(older):] }) }, nil
 }
 
-// Began returns when the run began.
-func (t *Turn) Began() time.Time { return t.began }
+// Emit adds events to the next commit. A delta is shown at once instead.
+func (t *Turn) Emit(events ...event.Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.emit(events...)
+}
 
-// Aborted is closed once [Runtime.Close] no longer waits for actions in flight.
-func (t *Turn) Aborted() <-chan struct{} { return t.rt.life.Done() }
+func (t *Turn) emit(events ...event.Event) {
+	header := t.header()
+	for _, e := range events {
+		if event.IsLive(e) {
+			t.Stream(live.DeltaOf(e))
+			continue
+		}
+		header.Path = e.Head().Path
+		t.pending = append(t.pending, len(t.log))
+		t.log = append(t.log, event.Stamp(withBlobs(e, &t.blobs), header))
+	}
+}
+
+func (t *Turn) header() event.Header {
+	return event.Header{SessionID: t.info.ID, RunID: t.runID, Time: time.Now().UTC()}
+}
 
 // KeepBlob stores data with the next commit, and returns the id under which
 // [Session.ReadFile] finds it.
@@ -315,7 +226,7 @@ func (t *Turn) KeepBlob(data []byte) (id string) {
 func (t *Turn) Keep(value any) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.fold = value
+	t.kept = value
 }
 
 // Kept returns what [Turn.Keep] was last given, or nil. If there is a value,
@@ -323,46 +234,146 @@ func (t *Turn) Keep(value any) {
 func (t *Turn) Kept() any {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.fold
+	return t.kept
 }
 
 // Stream shows the next piece of a message's text or reasoning. It is
 // [Turn.Emit] of a delta, without the allocation.
-func (t *Turn) Stream(piece event.Delta, thought bool) {
-	piece.Offset = atEnd
-	t.rt.live(t.hub, t.header(), piece, thought)
-}
+func (t *Turn) Stream(piece event.Delta, thought bool) { t.hub.Write(t.header(), piece, thought) }
 
 // LeadsTo reports whether the pieces shown of a message begin its final text and
 // reasoning. If they do not, emit [event.Withdrawn] and use another message id.
 func (t *Turn) LeadsTo(messageID, text, thought string) bool {
-	t.hub.mu.Lock()
-	defer t.hub.mu.Unlock()
-	return !slices.ContainsFunc(t.hub.streams, func(s *stream) bool {
-		whole := text
-		if s.thought {
-			whole = thought
-		}
-		return s.id == messageID && !strings.HasPrefix(whole, s.text.String())
-	})
+	return t.hub.LeadsTo(messageID, text, thought)
 }
 
-// Heeder is a [Handler] that has no use for some inputs. They are stored, but
-// start no run.
-type Heeder interface {
-	Heeds(input event.Event) bool
+// Rebase says, with the next commit, that later runs need no event up to seq.
+func (t *Turn) Rebase(seq int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.base = seq
 }
 
-// HandlerAs finds the first T in a chain of handlers, as [errors.As] does for
-// errors. A handler that wraps another continues the chain with a method
-// Unwrap() Handler, and so keeps its [Roster], [Annotator] and [Heeder].
-func HandlerAs[T any](h Handler) (T, bool) {
-	for {
-		found, ok := h.(T)
-		wrapper, wraps := h.(interface{ Unwrap() Handler })
-		if ok || !wraps {
-			return found, ok
+// Commit makes the emitted events durable. After an error the run no longer
+// owns the session, and must do nothing more.
+func (t *Turn) Commit() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for len(t.pending) > 0 {
+		err := t.append(nil)
+		if !errors.Is(err, store.ErrConflict) {
+			return err
 		}
-		h = wrapper.Unwrap()
 	}
+	return t.err
+}
+
+// storeAttempts spans about six seconds, enough for a database to restart.
+const storeAttempts = 8
+
+// append tries one commit. On a conflict it reads what others stored, and
+// leaves it to the caller whether the same commit is still right.
+func (t *Turn) append(release *store.Release) error {
+	if t.err != nil {
+		return t.err
+	}
+	t.expected = t.seq
+	c := store.Commit{Session: t.info.ID, Epoch: t.info.Epoch, IfSeq: &t.expected, Blobs: t.blobs, Base: t.base, Release: release}
+	c.Events = make([]event.Event, len(t.pending))
+	for i, at := range t.pending {
+		c.Events[i] = t.log[at]
+	}
+	var err error
+	for attempt := range storeAttempts {
+		var receipt store.Receipt
+		receipt, err = t.rt.append(t.rt.life, c)
+		if err == nil {
+			t.absorb(receipt.Events)
+			return nil
+		}
+		if errors.Is(err, store.ErrConflict) {
+			err = t.readTail()
+			if err == nil {
+				return store.ErrConflict
+			}
+		}
+		final := errors.Is(err, store.ErrLeaseLost) || errors.Is(err, ErrInvalid)
+		if final || attempt == storeAttempts-1 || !pause.For(t.rt.life, 50*time.Millisecond<<attempt) {
+			break
+		}
+	}
+	t.err = fmt.Errorf("store the events of session %q: %w", t.info.ID, err)
+	t.cancel(t.err)
+	return t.err
+}
+
+// Abandon ends the run as a crash would, so that it is taken up again: nothing
+// more is stored. It is for a failure that will pass, and returns the error for
+// the handler to return. The third in a row, or an [ErrInvalid], fails the run.
+func (t *Turn) Abandon(why error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.err = cmp.Or(t.err, why)
+	return t.err
+}
+
+// A keptLog is a session's events from its base up to a seq, with what its handler
+// made of them. It is only ever a shortcut: the same follows from the store.
+type keptLog struct {
+	base, seq int64
+	log       []event.Event
+	value     any
+}
+
+// keepLog remembers a turn whose events are all stored. The caller holds t.mu.
+func (t *Turn) keepLog() {
+	if t.kept != nil {
+		t.rt.kept.put(keyFor(t.info), keptLog{t.info.Base, t.seq, t.log, t.kept})
+		t.log = nil
+	}
+}
+
+// readLog fills a new turn, from what was kept as far as that still holds.
+func (t *Turn) readLog() error {
+	kept := t.rt.kept.take(keyFor(t.info))
+	if kept.value != nil && kept.base == t.info.Base && kept.seq <= t.info.Seq {
+		t.log, t.seq, t.kept = kept.log, kept.seq, kept.value
+	}
+	t.log = slices.Grow(t.log, int(max(0, t.info.Seq-t.seq))+8)
+	return t.readTail()
+}
+
+// readTail reads on to the end of the log.
+func (t *Turn) readTail() error {
+	for {
+		events, end, err := live.Read(t.rt.life, t.rt.store, t.info.ID, live.IdentityOf(t.info), t.seq)
+		if errors.Is(err, store.ErrNotFound) {
+			return store.ErrLeaseLost
+		}
+		t.absorb(events)
+		if len(events) == 0 || t.seq >= end {
+			return err
+		}
+	}
+}
+
+// absorb takes in stored events. Reading finds the run's own among them when a
+// commit went through but its receipt was lost.
+func (t *Turn) absorb(events []event.Event) {
+	own := 0
+	for _, e := range events {
+		head := e.Head()
+		t.seq = head.Seq
+		if head.RunID != t.runID || own == len(t.pending) {
+			t.log = append(t.log, e)
+			continue
+		}
+		t.log[t.pending[own]] = e
+		own++
+		if own == len(t.pending) {
+			t.blobs, t.base = nil, 0
+		}
+	}
+	t.pending = slices.Delete(t.pending, 0, own)
+	t.hub.Stored(events)
 }

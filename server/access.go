@@ -67,7 +67,7 @@ func (s *Server) openForInput(ctx context.Context, caller Caller, id string) (op
 	}
 	// The store settles who owns an id before any input goes in, since two
 	// callers may pick the same one at the same moment, on different nodes.
-	if _, err := own.Create(ctx); err != nil && !errors.Is(err, errand.ErrInvalid) {
+	if _, err := own.Create(ctx); err != nil && !errors.Is(err, errand.ErrNotOwner) {
 		return opened{}, err
 	}
 	return s.open(ctx, caller, id)

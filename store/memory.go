@@ -24,6 +24,8 @@ type Memory struct {
 	broadcasts session
 	// serial numbers leases and versions of values, so that none comes twice.
 	serial int64
+	// erased is the latest Created of an erased session.
+	erased time.Time
 
 	due      dueHeap
 	roots    index[Status] // sessions with no parent
@@ -85,6 +87,10 @@ func (m *Memory) commit(c Commit, now time.Time) (Receipt, error) {
 	receipt, err := driver.Apply(c, &info, now)
 	if err != nil {
 		return Receipt{}, err
+	}
+	if s.Status == "" && !info.Created.After(m.erased) { // a coarse clock must not make two sessions look alike
+		info.Created = m.erased.Add(time.Nanosecond)
+		receipt.Created = info.Created
 	}
 	m.update(s, info)
 	s.add(receipt.Events, c.Blobs)

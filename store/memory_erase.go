@@ -37,6 +37,9 @@ func (m *Memory) Expire(ctx context.Context, before time.Time, sessions ...strin
 
 func (m *Memory) erase(family []*session) {
 	for _, s := range family {
+		if s.Created.After(m.erased) {
+			m.erased = s.Created
+		}
 		m.update(s, Info{})
 	}
 }

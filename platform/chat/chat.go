@@ -179,5 +179,8 @@ func (c *conversation) find(ctx context.Context, id string, after int64) (store.
 	if err := reserved.Check(id); err != nil {
 		return info, fmt.Errorf("%w: %w", errand.ErrInvalid, err)
 	}
-	return session.OwnedBy(c.name).Create(ctx)
+	if _, err := session.OwnedBy(c.name).Create(ctx); err != nil && !errors.Is(err, errand.ErrNotOwner) {
+		return info, err
+	}
+	return session.Info(ctx)
 }

@@ -39,6 +39,9 @@ type Commit struct {
 	Epoch int64
 	// IfSeq, if set, must be the last seq, or the commit fails with ErrConflict.
 	IfSeq *int64
+	// If, if set, may fail the commit with an error of its own. It is given the
+	// session as it is at that moment, or the zero Info, and must not block.
+	If func(Info) error
 
 	// Wake makes the session due now. While a lease is held it is due only when
 	// the lease ends, since the owner will see the events. Wake with no events
@@ -84,6 +87,10 @@ type Receipt struct {
 	Duplicate bool
 	// Claimed describes the session if the commit has taken its lease.
 	Claimed *Info
+	// Owner and Created tell the session from others that have had its id. A
+	// duplicate has neither.
+	Owner   string
+	Created time.Time
 }
 
 // Status is a session's state in a list.

@@ -92,6 +92,11 @@ func (s Status) known() bool { return slices.Contains(Statuses, s) }
 // leaves it alone if a condition fails. A session that does not exist yet has
 // the zero Info. Keeping the receipt's events, the key and the blobs is up to the caller.
 func Apply(c Commit, info *Info, now time.Time) (Receipt, error) {
+	if c.If != nil {
+		if err := c.If(*info); err != nil {
+			return Receipt{}, err
+		}
+	}
 	if c.Epoch != 0 && c.Epoch != info.Epoch {
 		return Receipt{}, ErrLeaseLost
 	}
@@ -119,7 +124,7 @@ func Apply(c Commit, info *Info, now time.Time) (Receipt, error) {
 	if c.Wake && info.Epoch == 0 && !info.DueAt(now) {
 		info.WakeAt = now
 	}
-	return Receipt{Seq: info.Seq, Events: events}, nil
+	return Receipt{Seq: info.Seq, Events: events, Owner: info.Owner, Created: info.Created}, nil
 }
 
 // Claims reports whether a commit that has been applied goes on to take the lease.

@@ -3,6 +3,7 @@ package errand
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"mime"
@@ -11,8 +12,10 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/live"
 	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/store"
 )
@@ -22,6 +25,10 @@ const (
 	MaxText = 16 << 20
 	MaxFile = 256 << 20
 )
+
+// ErrIDReused says that a message's or a delivery's id was already used for other
+// content. The error also matches [ErrInvalid].
+var ErrIDReused = errors.New("the id was already used for other content")
 
 // Text is a person's message. Set its ID to make sending it twice count once.
 func Text(text string) event.Text { return event.Text{Origin: event.Origin{Human: true}, Text: text} }
@@ -49,50 +56,142 @@ func completeFile(f event.Attachment) event.Attachment {
 }
 
 // Send stores messages, webhooks or signals as one input, and returns while the
-// run goes on. If one has an ID that the session has seen, nothing is stored.
+// run goes on. If one has an ID that the session has seen, nothing is stored: the
+// same content counts once, and other content fails with [ErrIDReused].
 // It returns the cursor from which to watch or follow. A signal or a quiet webhook
 // that the agent does not heed starts no run.
 func (s *Session) Send(ctx context.Context, inputs ...event.Event) (after int64, err error) {
-	if i := slices.IndexFunc(inputs, func(e event.Event) bool { return e == nil || !event.IsInput(e) }); i >= 0 || len(inputs) == 0 {
-		return 0, invalid("Send takes one or more messages, webhooks or signals")
+	_, after, err = s.send(ctx, inputs)
+	return after, err
+}
+
+// send also says which session took the input.
+func (s *Session) send(ctx context.Context, inputs []event.Event) (to live.Identity, after int64, err error) {
+	if len(inputs) == 0 || slices.ContainsFunc(inputs, func(e event.Event) bool { return e == nil || !event.IsInput(e) }) {
+		return to, 0, invalid("Send takes one or more messages, webhooks or signals")
 	}
 	if strings.Contains(s.id, childMark) {
-		if info, _, _ := s.rt.info(ctx, s.id); info.Parent != "" { // an error comes up again in the commit
-			return 0, invalid("session %q belongs to a sub-agent: write to session %q", s.id, rootOf(info))
+		if info, _ := s.describe(ctx); info.Parent != "" { // an error comes up again in the commit
+			return to, 0, invalid("session %q belongs to a sub-agent: write to session %q", s.id, rootOf(info))
 		}
 	}
-	inputs, err = s.rt.accept(ctx, s.id, inputs)
+	accepted, err := s.accept(ctx, inputs)
 	if err != nil {
-		return 0, err
+		return to, 0, err
 	}
-	return s.commit(ctx, store.Commit{Events: inputs, Key: keyOf(inputs), Wake: slices.ContainsFunc(inputs, s.rt.wakes)})
+	return s.storeOnce(ctx, inputs, accepted)
 }
 
 // Publish adds messages, webhooks, signals or display events to the session.
 // It refuses any other event, so nobody can forge a result or an approval.
 func (s *Session) Publish(ctx context.Context, events ...event.Event) error {
-	events, err := s.rt.accept(ctx, s.id, events)
+	accepted, err := s.accept(ctx, events)
 	if err != nil {
 		return err
 	}
-	events = slices.DeleteFunc(events, func(e event.Event) bool {
+	for _, e := range accepted {
 		if event.IsLive(e) {
-			h := s.rt.enter(ctx, s.id)
-			defer s.rt.leave(h)
-			s.rt.publishDelta(h, e)
+			if err := s.rt.hubs.Publish(ctx, s.target(), e); err != nil {
+				return err
+			}
 		}
-		return event.IsLive(e)
-	})
-	if len(events) > 0 {
-		_, err = s.commit(ctx, store.Commit{Events: events, Key: keyOf(events), Wake: slices.ContainsFunc(events, s.rt.wakes)})
+	}
+	accepted = slices.DeleteFunc(accepted, event.IsLive)
+	if len(accepted) > 0 {
+		_, _, err = s.storeOnce(ctx, slices.DeleteFunc(slices.Clone(events), event.IsLive), accepted)
 	}
 	return err
 }
 
-func (rt *Runtime) publishDelta(h *hub, e event.Event) {
-	d, thought := deltaOf(e)
-	d.Offset = atEnd
-	rt.live(h, event.Header{SessionID: h.id, Time: time.Now().UTC()}, d, thought)
+// accept keeps the interceptors from a session that the handle must refuse.
+func (s *Session) accept(ctx context.Context, events []event.Event) ([]event.Event, error) {
+	err := checkID(s.id)
+	if _, annotates := HandlerAs[Annotator](s.rt.handler); s.owned && (annotates || len(s.rt.config.Interceptors) > 0) {
+		_, err = s.describe(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.rt.accept(ctx, s.id, events)
+}
+
+// storeOnce stores the events that were accepted for those that were given,
+// unless their id has been used.
+func (s *Session) storeOnce(ctx context.Context, given, accepted []event.Event) (to live.Identity, after int64, err error) {
+	c := store.Commit{Events: accepted, Key: keyOf(accepted), Wake: slices.ContainsFunc(accepted, s.rt.wakes)}
+	var proof string
+	if c.Key != "" && len(s.rt.config.Interceptors) > 0 {
+		if digest := digestOf(c.Key, given, accepted); digest != nil {
+			proof = keepBlob(&c.Blobs, digest)
+		}
+	}
+	receipt, after, err := s.write(ctx, c)
+	if err != nil || !receipt.Duplicate {
+		return live.WrittenTo(receipt), after, err
+	}
+	info, err := s.Info(ctx) // a duplicate has passed none of the commit's conditions
+	if err != nil {
+		return to, 0, err
+	}
+	if proof != "" {
+		if _, err := s.rt.store.Blob(ctx, s.id, proof); !errors.Is(err, store.ErrNotFound) {
+			return live.IdentityOf(info), after, err
+		}
+	}
+	return live.IdentityOf(info), after, s.rt.checkRepeat(ctx, s.id, after, accepted)
+}
+
+// checkRepeat compares events with those that their id first brought after a seq.
+func (rt *Runtime) checkRepeat(ctx context.Context, session string, after int64, events []event.Event) error {
+	for i, e := range events {
+		first, err := rt.store.Read(ctx, session, after+int64(i), 1)
+		if err != nil {
+			return err
+		}
+		if len(first) == 0 || contentOf(first[0]) != contentOf(e) {
+			return invalid("%w: give this one an id of its own", ErrIDReused)
+		}
+	}
+	return nil
+}
+
+// A content is what an input says, apart from who sent it and what was inferred.
+type content struct{ name, body, details string }
+
+func contentOf(e event.Event) content {
+	c := content{name: e.Name()}
+	switch e := e.(type) {
+	case event.Text:
+		c.body, c.details = e.Text, string(e.Schema)
+	case event.JSON:
+		c.body = string(e.Value)
+	case event.File:
+		c.body, c.details = cmp.Or(e.File.Blob, contentID(e.File.Data)), e.File.Name+"\n"+e.File.URL+"\n"+e.File.ProviderID
+	case event.Webhook:
+		c.body = string(e.Payload)
+	case event.Signal:
+		c.body = string(e.Data)
+	}
+	return c
+}
+
+// digestOf identifies inputs as they were given if interceptors have added to
+// them, since what they add, such as the time, may differ in a repeat. It is nil
+// if they took anything out, which a digest would let a reader of the store guess.
+func digestOf(key string, given, accepted []event.Event) []byte {
+	all, added := key, false
+	for i := range given {
+		before, after := contentOf(given[i]), contentOf(accepted[i])
+		if !strings.Contains(after.body, before.body) {
+			return nil
+		}
+		all += contentID([]byte(before.body)) + after.name + after.details
+		added = added || after.body != before.body
+	}
+	if !added {
+		return nil
+	}
+	return []byte(contentID([]byte(all)))
 }
 
 // Broadcast stores an event once, and wakes only the sessions that wait for its
@@ -106,39 +205,19 @@ func (rt *Runtime) Broadcast(ctx context.Context, e event.Event) error {
 	if err != nil {
 		return err
 	}
-	for _, e := range events {
-		if err := rt.broadcast(ctx, event.Stamp(e, event.Header{Time: time.Now().UTC()})); err != nil {
+	e = event.Stamp(events[0], event.Header{Time: time.Now().UTC()})
+	if !event.IsLive(e) {
+		receipt, woken, err := rt.store.Broadcast(ctx, keyOf(events), e)
+		if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func (rt *Runtime) broadcast(ctx context.Context, e event.Event) error {
-	if !event.IsLive(e) {
-		receipt, woken, err := rt.store.Broadcast(ctx, keyOf([]event.Event{e}), e)
-		if err != nil || receipt.Duplicate {
-			return err
+		if receipt.Duplicate {
+			return rt.checkRepeat(ctx, "", receipt.Seq-1, events)
 		}
 		e = receipt.Events[0]
-		rt.spawn(func() { rt.wake(woken) })
+		rt.spawn(func() { rt.startWoken(woken) })
 	}
-	if event.IsDisplay(e) {
-		for _, h := range rt.allHubs() {
-			h.change(func() {
-				for _, f := range h.follows {
-					if f.path == "" {
-						f.broadcasts = appendBounded(f.broadcasts, e, recentEvents)
-					}
-				}
-			})
-		}
-	}
-	for _, sub := range rt.allSubscriptions() {
-		if sub.session == "" || event.IsDisplay(e) {
-			rt.notify(sub.listeners, e)
-		}
-	}
+	rt.hubs.Broadcast(e)
 	return nil
 }
 
@@ -147,13 +226,18 @@ func (rt *Runtime) accept(ctx context.Context, session string, events []event.Ev
 	accepted := make([]event.Event, 0, len(events))
 	for _, e := range events {
 		e, err := checkPublished(e)
-		if err == nil && event.IsInput(e) {
-			if e, err = rt.interceptInput(ctx, session, e); err == nil {
-				e, err = checkPublished(e)
-			}
-		}
 		if err != nil {
 			return nil, err
+		}
+		if event.IsInput(e) {
+			e, err = rt.interceptInput(ctx, session, e)
+			if err != nil {
+				return nil, err
+			}
+			e, err = checkPublished(e)
+			if err != nil { // not the caller's to mend, so not ErrInvalid
+				return nil, errors.New("an input interceptor returned what cannot be stored: " + err.Error())
+			}
 		}
 		accepted = append(accepted, event.Stamp(e, event.Header{}))
 	}
@@ -165,16 +249,21 @@ func checkPublished(e event.Event) (event.Event, error) {
 	if e == nil || !event.IsInput(e) && !event.IsDisplay(e) {
 		return nil, invalid("a %T cannot be published: only messages, webhooks, signals and display events can", e)
 	}
+	if key := keyOf([]event.Event{e}); len(key) > store.MaxName || !utf8.ValidString(key) {
+		return nil, invalid("a message's or a delivery's id must be UTF-8 text of up to %d bytes", store.MaxName-len("github:"))
+	}
 	var err error
 	switch e := e.(type) {
 	case event.Text:
-		if e.Text = strings.ToValidUTF8(e.Text, "\uFFFD"); strings.TrimSpace(e.Text) == "" {
+		e.Text = strings.ToValidUTF8(e.Text, "\uFFFD")
+		if strings.TrimSpace(e.Text) == "" {
 			return nil, invalid("the message is empty")
 		}
 		if len(e.Text) > MaxText {
 			return nil, invalid("the message is over %d MiB: send it as a file", MaxText>>20)
 		}
-		if e.Schema, err = checkJSON("the answer's schema", e.Schema); err == nil && e.Schema != nil {
+		e.Schema, err = checkJSON("the answer's schema", e.Schema)
+		if err == nil && e.Schema != nil {
 			e.Schema = schema.Unwrap(e.Schema)
 			if _, err := schema.CompileStrict(e.Schema); err != nil {
 				return nil, invalid("the answer's schema is not valid: %w", err)
@@ -182,7 +271,8 @@ func checkPublished(e event.Event) (event.Event, error) {
 		}
 		return e, err
 	case event.JSON:
-		if e.Value, err = checkJSON("the message", e.Value); err == nil && e.Value == nil {
+		e.Value, err = checkJSON("the message", e.Value)
+		if err == nil && e.Value == nil {
 			err = invalid("the message is empty")
 		}
 		return e, err
