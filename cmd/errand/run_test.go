@@ -138,6 +138,14 @@ func TestErrandCallsAnotherErrandOverMCP(t *testing.T) {
 	w.wantWrites(dune)
 }
 
+func TestTheMCPServerLeavesPersonalFieldsToThePerson(t *testing.T) {
+	w := newWorld(t, calls("call_tool", `{"name":"placeOrder","arguments":{"body":`+dune+`}}`), says("Ordered."))
+	w.write("served.yaml", "personal: title")
+	server := shellquote.Join(binary, "mcp", "--config", "served.yaml", "--api", "api.yaml", "--yes")
+	w.errand("run", "Order Dune", "--yes", "--mcp", server, "--model", "openai:test", "--model-url", w.modelURL).exits(3, "only you may give")
+	w.wantWrites()
+}
+
 func TestASubAgentsApprovalReachesThePerson(t *testing.T) {
 	w := newWorld(t, calls("delegate", `{"agent":"buyer","task":"Order Dune"}`), says("The buyer did it."))
 	t.Run("child", func(t *testing.T) {

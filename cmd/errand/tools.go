@@ -128,10 +128,12 @@ A call can send only the files given with --attach.`,
 		if err := a.setup.CheckServers(); err != nil {
 			a.setup.Logger.Warn(err.Error())
 		}
+		serving := mcp.ServerConfig{Autonomy: a.setup.Approval.Autonomy, Personal: a.setup.PersonalFields(), Index: settings, Files: files}
 		if a.setup.Yes {
 			source = tool.Policy{Rules: []tool.Rule{{Permission: tool.Allow}}}.Apply(source)
+			serving.Autonomy = tool.Full
 		}
-		if err := mcp.NewServer(source, mcp.ServerConfig{Index: settings, Files: files}).Serve(ctx, os.Stdin, os.Stdout); ctx.Err() == nil {
+		if err := mcp.NewServer(source, serving).Serve(ctx, os.Stdin, os.Stdout); ctx.Err() == nil {
 			return err
 		}
 		return nil

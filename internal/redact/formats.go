@@ -53,7 +53,7 @@ func (f Fields) maskColumns(path []string, text string) (clean string, body int)
 var (
 	opensTag   = regexp.MustCompile(`<(?:[\w.-]+:)?$`)
 	assigns    = regexp.MustCompile(`^((?:\\*["']|&quot;|&#34;|%22)*)(?:\]|%5[Dd]|\*\*|` + "`" + `)?(?:\[\d*\]|%5[Bb]\d*%5[Dd])?(?:\s*(=>|:|=)|(%3[AaDd]))[ \t]*`)
-	hasMembers = regexp.MustCompile(`^(?:\[|%5[Bb]|\.)[\w.%\[\]]+=`)
+	hasMembers = regexp.MustCompile(`^(?:\[|%5[Bb]|\.)[\w.%\[\]]{1,80}=`)
 	opensCell  = regexp.MustCompile(`(?:^|[\n\r,;|│\t>=\[(\x{feff}]|  ) ?["'*]*$`)
 	closesCell = regexp.MustCompile(`^["'*]* ?(?:[\n\r,;|│\t<>/\])]|  )|^["'] +\w+=`)
 )

@@ -142,6 +142,9 @@ func (s *Setup) addTools(ctx context.Context, agent *errand.Agent, a config.Agen
 	return err
 }
 
+// PersonalFields picks the fields that the settings leave to a person. It may be nil.
+func (s *Setup) PersonalFields() func(*tool.Tool, tool.Field) bool { return personalFields(s.Personal) }
+
 func personalFields(rules []config.Personal) func(*tool.Tool, tool.Field) bool {
 	if len(rules) == 0 {
 		return nil

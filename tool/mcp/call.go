@@ -61,7 +61,17 @@ func (r *remote) run(ctx context.Context, name string, call tool.Call) (tool.Res
 		return tool.Result{}, r.explain(err)
 	}
 	out := fromMCP(result)
-	out.Value = r.secrets.JSON(out.Value)
+	secrets := r.secrets
+	if out.Failed {
+		secrets = r.suspects
+	}
+	out.Value = secrets.JSON(out.Value)
+	for i, source := range out.Sources {
+		out.Sources[i] = secrets.String(source)
+	}
+	for i, file := range out.Files {
+		out.Files[i] = secrets.File(file)
+	}
 	return out, nil
 }
 
@@ -91,7 +101,8 @@ func (r *remote) converse(ctx context.Context, name string, call tool.Call) (*sd
 		if err != nil || !result.NeedsInput() {
 			return result, err
 		}
-		if state, err = interim(result); err != nil {
+		state, err = interim(result, r.secrets)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -124,7 +135,8 @@ func (s *session) begin(ctx context.Context, params sdk.CallToolParams, call too
 		defer close(c.done)
 		defer c.cancel(nil)
 		defer s.change(func() { delete(s.calls, c.token) })
-		if c.result, c.err = s.CallTool(ctx, &params); c.err != nil {
+		c.result, c.err = s.CallTool(ctx, &params)
+		if c.err != nil {
 			c.err = c.classify(ctx, c.err)
 		}
 	}()
@@ -203,7 +215,7 @@ func (s *session) progress(_ context.Context, req *sdk.ProgressNotificationClien
 	c.reporting.Lock()
 	defer c.reporting.Unlock()
 	if c.report != nil {
-		c.report(event.Status{Text: req.Params.Message, Progress: req.Params.Progress, Total: req.Params.Total})
+		c.report(event.Status{Text: s.secrets.String(req.Params.Message), Progress: req.Params.Progress, Total: req.Params.Total})
 	}
 }
 

@@ -76,7 +76,8 @@ func startChild(r *remote, lost func(error)) (*child, error) {
 	cmd.Stdout, cmd.Stderr = stdoutEnd, stderrEnd
 	stdin, err := cmd.StdinPipe()
 	var group processGroup
-	if err = errors.Join(err, err1, err2); err == nil {
+	err = errors.Join(err, err1, err2)
+	if err == nil {
 		group, err = startGroup(cmd)
 	}
 	if err != nil {
@@ -127,7 +128,7 @@ func (c *child) drain(stderr *os.File) string {
 		if err != nil {
 			return strings.ToValidUTF8(strings.TrimSpace(tail), "")
 		}
-		text := c.remote.secrets.String(string(line))
+		text := c.remote.suspects.String(string(line))
 		c.remote.config.Logger.Debug("stderr", "line", text)
 		tail += text + "\n"
 		tail = tail[max(0, len(tail)-keep):]
@@ -146,10 +147,10 @@ func (c *child) Close() error {
 func (c *child) Read(context.Context) (jsonrpc.Message, error) {
 	for c.lines.Scan() {
 		line := bytes.TrimPrefix(c.lines.Bytes(), []byte("\ufeff"))
-		if message, err := jsonrpc.DecodeMessage(bytes.Clone(line)); err == nil {
+		if message, err := jsonrpc.DecodeMessage(withExactSchemas(bytes.Clone(line))); err == nil {
 			return message, nil
 		}
-		c.remote.config.Logger.Debug("skipped a line on stdout", "line", c.remote.secrets.String(string(line)))
+		c.remote.config.Logger.Debug("skipped a line on stdout", "line", c.remote.suspects.String(string(line)))
 	}
 	if errors.Is(c.lines.Err(), bufio.ErrTooLong) {
 		return nil, c.fail(errMessageTooLarge, 0)

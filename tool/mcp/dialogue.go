@@ -10,6 +10,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/tool"
 )
 
@@ -37,16 +38,25 @@ type exchange struct {
 }
 
 // interim starts a dialogue from an "input_required" result.
-func interim(result *sdk.CallToolResult) (*dialogue, error) {
+func interim(result *sdk.CallToolResult, secrets redact.Secrets) (*dialogue, error) {
 	d := &dialogue{RequestState: result.RequestState}
 	for _, key := range slices.Sorted(maps.Keys(result.InputRequests)) {
 		request, ok := result.InputRequests[key].(*sdk.ElicitParams)
 		if !ok || request.URL != "" {
 			return nil, errors.New("it asks for sampling, roots or a visit to a URL, which errand does not offer")
 		}
-		d.Pending = append(d.Pending, exchange{Key: key, Request: request})
+		d.Pending = append(d.Pending, exchange{Key: key, Request: maskQuestion(request, secrets)})
 	}
 	return d, nil
+}
+
+// maskQuestion returns what may be stored of a server's question.
+func maskQuestion(request *sdk.ElicitParams, secrets redact.Secrets) *sdk.ElicitParams {
+	clean := &sdk.ElicitParams{Message: secrets.String(request.Message)}
+	if schema := exactSchema(request.RequestedSchema); schema != nil {
+		clean.RequestedSchema = stdjson.RawMessage(maskSchema(schema, secrets))
+	}
+	return clean
 }
 
 // ask returns the question for a person.
@@ -60,7 +70,8 @@ func (d *dialogue) ask(request *sdk.ElicitParams) error {
 	}
 	schema := []byte(`{"type":"object","properties":{}}`)
 	if request.RequestedSchema != nil {
-		if schema, err = stdjson.Marshal(request.RequestedSchema); err != nil {
+		schema, err = stdjson.Marshal(request.RequestedSchema)
+		if err != nil {
 			return err
 		}
 	}

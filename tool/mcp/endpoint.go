@@ -1,28 +1,23 @@
 package mcp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/kballard/go-shellquote"
 
+	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/redact"
-	"github.com/errand/errand/internal/textfile"
-	"github.com/errand/errand/internal/yamljson"
+	"github.com/errand/errand/tool"
 )
-
-// maxFileSize bounds a configuration file and a saved list of tools.
-const maxFileSize = 256 << 20
 
 // Servers is the usual "mcpServers" object: endpoints by name.
 type Servers map[string]Endpoint
@@ -42,156 +37,165 @@ type Endpoint struct {
 	URL     string            `json:"url,omitzero"`
 	Headers map[string]string `json:"headers,omitzero"`
 
-	Disabled bool `json:"disabled,omitzero"`
+	Disabled bool `json:"disabled,omitzero,case:ignore"`
+	// EnabledTools, unless nil, names the only tools to use. DisabledTools names
+	// tools to leave out, even enabled ones. In both, "*" stands for any text.
+	EnabledTools  tool.Patterns `json:"enabledTools,omitzero,case:ignore"`
+	DisabledTools tool.Patterns `json:"disabledTools,omitzero,case:ignore"`
+
 	// TrustHints believes the server when it calls a tool read-only or
 	// idempotent. Otherwise all of its tools wait for approval.
 	TrustHints bool `json:"trust_hints,omitzero"`
 }
 
-// UnmarshalJSONFrom takes a number or a boolean for text, as in YAML's PORT: 8080.
+// otherKeys are what other clients call the settings that hold tools back. To
+// skip one would run what its author has switched off.
+type otherKeys struct {
+	Enabled  *bool `json:"enabled,case:ignore"`
+	IsActive *bool `json:"isActive,case:ignore"`
+
+	IncludeTools tool.Patterns `json:"includeTools,case:ignore"`
+	AllowedTools tool.Patterns `json:"allowedTools,case:ignore"`
+	ExcludeTools tool.Patterns `json:"excludeTools,case:ignore"`
+	// Tools is a list to enable, or an object with "include" and "exclude" or with
+	// a switch for each tool.
+	Tools jsontext.Value `json:"tools"`
+
+	EnvFile string `json:"envFile,case:ignore"`
+}
+
+// UnmarshalJSONFrom also reads other clients' words for disabling a server or
+// its tools, and takes a number or a boolean for text, as in YAML's PORT: 8080.
 func (e *Endpoint) UnmarshalJSONFrom(d *jsontext.Decoder) error {
-	type plain Endpoint
-	return json.UnmarshalDecode(d, (*plain)(e), json.WithUnmarshalers(json.UnmarshalFromFunc(func(d *jsontext.Decoder, text *string) error {
-		if kind := d.PeekKind(); kind != '0' && kind != 't' && kind != 'f' {
-			return errors.ErrUnsupported
-		}
-		v, err := d.ReadValue()
-		*text = string(v)
+	type ownKeys Endpoint
+	all := struct {
+		ownKeys
+		otherKeys
+	}{ownKeys: ownKeys(*e)}
+	if err := json.UnmarshalDecode(d, &all, json.WithUnmarshalers(json.UnmarshalFromFunc(scalarAsText))); err != nil {
 		return err
-	})))
+	}
+	*e = Endpoint(all.ownKeys)
+	return all.applyTo(e)
 }
 
-// ParseServers reads a URL, a command line, or the path of a JSON or YAML file
-// with an "mcpServers" object. No shell is involved in a command line.
-func ParseServers(value string) (Servers, error) {
-	value = strings.TrimSpace(value)
-	if u, err := url.Parse(value); err == nil && (u.Scheme == "http" || u.Scheme == "https") {
-		return Servers{u.Host: {URL: value}}, nil
+func scalarAsText(d *jsontext.Decoder, text *string) error {
+	if kind := d.PeekKind(); kind != '0' && kind != 't' && kind != 'f' {
+		return errors.ErrUnsupported
 	}
-	_, missing := os.Stat(value)
-	isConfig := slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(value)))
-	if isConfig && (missing == nil || !strings.Contains(value, " ")) {
-		return readServers(value)
+	v, err := d.ReadValue()
+	*text = string(v)
+	return err
+}
+
+// settingError is about a setting that is well formed but cannot be honoured.
+type settingError string
+
+func (e settingError) Error() string { return string(e) }
+
+func (o otherKeys) applyTo(e *Endpoint) error {
+	e.Disabled = e.Disabled || o.Enabled != nil && !*o.Enabled || o.IsActive != nil && !*o.IsActive
+	if o.EnvFile != "" && !e.Disabled { // without it, the server might fall back on another database
+		return settingError(`"envFile" is not read; give its variables under "env", as in "KEY": "${KEY}"`)
 	}
-	words := []string{value}
-	if missing != nil {
-		if runtime.GOOS == "windows" {
-			value = strings.ReplaceAll(value, `\`, `\\`)
+	var tools struct {
+		Include tool.Patterns `json:"include"`
+		Exclude tool.Patterns `json:"exclude"`
+	}
+	var err error
+	switch o.Tools.Kind() {
+	case '[', '"':
+		err = json.Unmarshal(o.Tools, &tools.Include)
+	case '{':
+		err = json.Unmarshal(o.Tools, &tools)
+		for name, setting := range jsonptr.Children(o.Tools) {
+			enabled, _ := jsonptr.Get(setting, "/enabled")
+			if setting.Kind() == 'f' || enabled.Kind() == 'f' {
+				tools.Exclude = append(tools.Exclude, name)
+			}
 		}
-		var err error
-		if words, err = shellquote.Split(value); err != nil {
-			return nil, fmt.Errorf("the MCP server's command line: %w", err)
+	case 'f':
+		tools.Include = tool.Patterns{}
+	}
+	if err != nil {
+		return settingError(`"tools" must list the names of tools`)
+	}
+	e.DisabledTools = slices.Concat(e.DisabledTools, o.ExcludeTools, tools.Exclude)
+	for _, list := range []tool.Patterns{o.IncludeTools, o.AllowedTools, tools.Include} {
+		if list != nil && e.EnabledTools != nil {
+			return settingError(`two keys list the tools to use; keep "enabledTools" alone`)
+		}
+		if list != nil {
+			e.EnabledTools = list
 		}
 	}
-	if len(words) == 0 {
-		return nil, errors.New("give an MCP server as a URL, a command line or a configuration file")
-	}
-	return Servers{filepath.Base(words[0]): {Command: words[0], Args: words[1:]}}, nil
+	return nil
 }
 
-func readServers(path string) (Servers, error) {
-	text, err := textfile.Read(path, maxFileSize)
-	if err != nil {
-		return nil, err
+// uses reports whether a tool of the named server is switched on. Some clients
+// disable a tool with the server's name before its own.
+func (e Endpoint) uses(server, name string) bool {
+	in := func(names tool.Patterns, name string) bool {
+		return len(names) > 0 && tool.Selector{Name: names}.Matches(&tool.Tool{Name: name})
 	}
-	raw, err := yamljson.Convert(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	var file struct {
-		Usual  Servers `json:"mcpServers"`
-		VSCode Servers `json:"servers"`
-	}
-	if err := json.Unmarshal(raw, &file); err != nil {
-		return nil, fileError(path, text, err)
-	}
-	servers := Servers{}
-	maps.Copy(servers, file.VSCode)
-	maps.Copy(servers, file.Usual)
-	if len(servers) == 0 {
-		return nil, fmt.Errorf(`%s names no server under "mcpServers"`, path)
-	}
-	return servers, nil
+	prefixed := slices.DeleteFunc(slices.Clone(e.DisabledTools), func(p string) bool { return !strings.HasPrefix(p, server+"_") })
+	return (e.EnabledTools == nil || in(e.EnabledTools, name)) && !in(e.DisabledTools, name) && !in(prefixed, server+"_"+name)
 }
 
-// fileError says where in a file decoding failed.
-func fileError(path string, text []byte, err error) error {
-	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		line, column := textfile.Position(text, int(e.ByteOffset))
-		return fmt.Errorf("%s:%d:%d: not valid JSON: %w", path, line, column, e.Err)
-	}
-	if e, ok := errors.AsType[*json.SemanticError](err); ok {
-		return fmt.Errorf("%s:%d: the value at %q is of the wrong type", path, yamljson.Line(text, e.JSONPointer), e.JSONPointer)
-	}
-	return fmt.Errorf("%s: %w", path, err)
-}
+var variable = regexp.MustCompile(`\$\{(env:|input:)?([\w-]+)(:-[^}]*)?\}`)
 
 // resolved returns a checked copy of e with its variables filled in, and the
-// credentials in it.
-func (e Endpoint) resolved() (Endpoint, redact.Secrets, error) {
-	x := expander{variable: regexp.MustCompile(`\$\{(?:env:)?(\w+)(:-[^}]*)?\}`)}
-	e.Command, e.Dir, e.URL = x.text(e.Command), x.text(e.Dir), x.text(e.URL)
+// values that those had.
+func (e Endpoint) resolved() (_ Endpoint, variables map[string]string, err error) {
+	variables = map[string]string{}
+	expand := func(text string) string {
+		return variable.ReplaceAllStringFunc(text, func(reference string) string {
+			match := variable.FindStringSubmatch(reference)
+			value, set := os.LookupEnv(match[2])
+			fallback, hasFallback := strings.CutPrefix(match[3], ":-")
+			switch {
+			case match[1] == "input:":
+				err = fmt.Errorf("errand does not prompt for %s; name an environment variable, as in ${NAME}", reference)
+			case hasFallback && value == "":
+				value = fallback
+			case !set:
+				err = fmt.Errorf("the environment variable %s is not set", match[2])
+			}
+			variables[match[2]] = value
+			return value
+		})
+	}
+	expandAll := func(in map[string]string) map[string]string {
+		out := make(map[string]string, len(in))
+		for name, value := range in {
+			out[name] = expand(value)
+		}
+		return out
+	}
+	e.Command, e.Dir, e.URL = expand(e.Command), expand(e.Dir), expand(e.URL)
+	e.Env, e.Headers = expandAll(e.Env), expandAll(e.Headers)
 	e.Args = slices.Clone(e.Args)
 	for i, arg := range e.Args {
-		e.Args[i] = x.text(arg)
+		e.Args[i] = expand(arg)
 	}
-	e.Env, e.Headers = x.values(e.Env), x.values(e.Headers)
+	if err != nil {
+		return e, nil, err
+	}
+	if e.Command != "" {
+		e.Dir, err = filepath.Abs(e.Dir) // so that a restart finds the same folder
+	}
+	return e, variables, cmp.Or(err, e.check())
+}
+
+func (e Endpoint) check() error {
 	u, err := url.Parse(e.URL)
 	switch {
-	case x.err != nil:
 	case (e.Command == "") == (e.URL == ""):
-		x.err = errors.New(`give either "command" or "url"`)
+		return errors.New(`give either "command" or "url"`)
 	case e.URL != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == ""):
-		x.err = fmt.Errorf("%s is not an http or https URL", redact.URL(e.URL))
-	case !slices.Contains([]string{"", "stdio", "http", "streamable-http", "streamableHttp", "sse"}, e.Type):
-		x.err = fmt.Errorf("the type %q is not stdio, http or sse", e.Type)
-	default:
-		for name, values := range u.Query() {
-			x.note(name, values[0])
-		}
+		return fmt.Errorf("%s is not an http or https URL", redact.URL(e.URL))
+	case !slices.Contains([]string{"", "stdio", "local", "http", "streamable-http", "streamableHttp", "sse"}, e.Type):
+		return fmt.Errorf("the type %q is not stdio, http or sse", e.Type)
 	}
-	return e, x.secrets, x.err
-}
-
-// expander fills in variables, and collects the values that are credentials.
-type expander struct {
-	variable *regexp.Regexp
-	secrets  redact.Secrets
-	err      error
-}
-
-func (x *expander) text(text string) string {
-	return x.variable.ReplaceAllStringFunc(text, func(reference string) string {
-		match := x.variable.FindStringSubmatch(reference)
-		value, set := os.LookupEnv(match[1])
-		if fallback, ok := strings.CutPrefix(match[2], ":-"); ok && value == "" {
-			return fallback
-		}
-		if !set {
-			x.err = fmt.Errorf("the environment variable %s is not set", match[1])
-		}
-		x.note(match[1], value)
-		return value
-	})
-}
-
-func (x *expander) values(in map[string]string) map[string]string {
-	out := make(map[string]string, len(in))
-	for name, value := range in {
-		out[name] = x.text(value)
-		x.note(name, out[name])
-	}
-	return out
-}
-
-// note goes by the end of the name, since masking a setting such as a folder or
-// TOKEN_LIMIT would garble results.
-func (x *expander) note(name, value string) {
-	name = strings.ToLower(name)
-	for _, ending := range []string{"key", "token", "secret", "password", "_pass", "_pat", "credentials", "authorization", "cookie"} {
-		if strings.HasSuffix(name, ending) {
-			_, credential, _ := strings.Cut(value, " ") // after a scheme such as Bearer
-			x.secrets = x.secrets.With(value, credential)
-		}
-	}
+	return nil
 }

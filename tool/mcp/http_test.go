@@ -73,7 +73,7 @@ func TestOneToolTooMany(t *testing.T) {
 	contains(t, err, "more than 100000 tools")
 }
 
-func TestW10_NewerServerPagesAndChanges(t *testing.T) {
+func TestNewerServerPagesAndChanges(t *testing.T) {
 	s := sdkServer(done, "a", "b", "c", "d", "e")
 	c := connect(t, mcp.Endpoint{URL: listen(t, streamable(t, s, true)).URL})
 	equal(t, len(toolsOf(t, c)), 5)
@@ -86,7 +86,7 @@ func TestW10_NewerServerPagesAndChanges(t *testing.T) {
 	})
 }
 
-func TestW12_NewerServerAsksAndAnyProcessAnswers(t *testing.T) {
+func TestNewerServerAsksAndAnyProcessAnswers(t *testing.T) {
 	const state = "opaque \"state\" <é>"
 	endpoint := mcp.Endpoint{URL: listen(t, streamable(t, sdkServer(func(_ context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		if req.Params.RequestState == state {

@@ -6,12 +6,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/tool"
 )
@@ -29,13 +32,28 @@ type listed struct {
 	} `json:"annotations"`
 }
 
-func listedOf(t *sdk.Tool) listed {
-	l := listed{Name: t.Name, Title: t.Title, Description: t.Description, InputSchema: schemaOf(t)}
+// listedOf masks secrets, since a server may describe a tool by its connection.
+func listedOf(t *sdk.Tool, secrets redact.Secrets) listed {
+	l := listed{Name: t.Name, Title: secrets.String(t.Title), Description: secrets.String(t.Description)}
+	l.InputSchema = maskSchema(exactSchema(t.InputSchema), secrets)
 	if a := t.Annotations; a != nil {
 		l.Annotations.ReadOnly, l.Annotations.Idempotent = a.ReadOnlyHint, a.IdempotentHint
 		l.Annotations.Destructive = a.DestructiveHint != nil && *a.DestructiveHint
 	}
 	return l
+}
+
+// maskSchema leaves names and constraints alone, or the tool could not be called.
+func maskSchema(schema jsontext.Value, secrets redact.Secrets) jsontext.Value {
+	if bytes.Equal(secrets.JSON(schema), schema) {
+		return schema
+	}
+	return jsonptr.Map(schema, func(keyword string, v jsontext.Value) (string, jsontext.Value) {
+		if v.Kind() != '{' && slices.Contains([]string{"title", "description", "default", "examples"}, keyword) {
+			return keyword, secrets.JSON(v)
+		}
+		return keyword, maskSchema(v, secrets)
+	})
 }
 
 func (l listed) equal(m listed) bool {
@@ -83,9 +101,10 @@ func LoadFile(path string) (tool.Set, error) {
 	}
 	list := file.Tools
 	if list == nil {
-		if list = file.Result.Tools; list == nil {
-			return nil, fmt.Errorf(`%s has no "tools" array, so it is not a saved MCP tools/list`, path)
-		}
+		list = file.Result.Tools
+	}
+	if list == nil {
+		return nil, fmt.Errorf(`%s has no "tools" array, so it is not a saved MCP tools/list`, path)
 	}
 	refuse := func(context.Context, tool.Call) (tool.Result, error) {
 		return tool.Result{}, errors.New("this tool comes from a saved list, so it cannot run; connect to its MCP server to call it")

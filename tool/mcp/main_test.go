@@ -80,14 +80,14 @@ func olderServer(role string) {
 			} else if at == len(names)-1 {
 				next = ""
 			}
-			reply(fmt.Sprintf(`{"nextCursor":%q,"tools":[{"name":%q,"inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}]}`, next, names[at]))
+			reply(fmt.Sprintf(`{"nextCursor":%q,"tools":[{"name":%q,"inputSchema":{"type":"object","maxProperties":9007199254740993},"annotations":{"readOnlyHint":true}}]}`, next, names[at]))
 		case "tools/call echo": // the arguments are the result
 			reply(string(m.Params.Arguments))
 		case "tools/call die":
 			fmt.Fprintln(os.Stderr, "\nout of cheese")
 			os.Exit(3)
 		case "tools/call ask":
-			send(`"id":%q,"method":"elicitation/create","params":{"message":"How many?","requestedSchema":{"type":"object","properties":{"n":{"type":"integer","minimum":1}}}}`, m.ID)
+			send(`"id":%q,"method":"elicitation/create","params":{"message":"How many?","requestedSchema":{"type":"object","properties":{"n":{"type":"integer","minimum":1,"maximum":9007199254740993}}}}`, m.ID)
 		case " ": // the answer, whose id holds the call's
 			m.ID = m.ID[1 : len(m.ID)-1]
 			if m.Error != nil {

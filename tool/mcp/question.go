@@ -16,7 +16,7 @@ type question struct {
 
 // elicit hands a question to the call that caused it, and waits for the answer.
 func (s *session) elicit(ctx context.Context, req *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
-	q := &question{request: req.Params, answer: make(chan *sdk.ElicitResult, 1)}
+	q := &question{request: maskQuestion(req.Params, s.secrets), answer: make(chan *sdk.ElicitResult, 1)}
 	c, err := s.attribute(ctx, q)
 	if err != nil {
 		return nil, err
@@ -78,7 +78,8 @@ func (s *session) attribute(ctx context.Context, q *question) (*openCall, error)
 // reply answers the question for which c waits, unless it has moved on.
 func (c *openCall) reply(e exchange) (ok bool) {
 	c.session.change(func() {
-		if ok = c.waiting != nil && c.waiting.request.Message == e.Key; ok {
+		ok = c.waiting != nil && c.waiting.request.Message == e.Key
+		if ok {
 			c.waiting.answer <- e.Answer
 			c.waiting = nil
 		}

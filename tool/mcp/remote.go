@@ -10,7 +10,6 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/tool"
 )
 
@@ -30,7 +29,8 @@ type remote struct {
 	name     string
 	endpoint Endpoint
 	config   ClientConfig
-	secrets  redact.Secrets
+	target   tool.Target
+	credentials
 
 	life context.Context
 	end  context.CancelCauseFunc
@@ -60,12 +60,14 @@ func (l lock) acquire(ctx context.Context) error {
 func (l lock) release() { <-l }
 
 func newRemote(name string, e Endpoint, config ClientConfig) (*remote, error) {
-	e, secrets, err := e.resolved()
+	e, variables, err := e.resolved()
 	if err != nil {
 		return nil, err
 	}
 	config.Logger = config.Logger.With("server", name)
-	r := &remote{name: name, endpoint: e, config: config, secrets: secrets, dialing: make(lock, 1), listing: make(lock, 1)}
+	r := &remote{name: name, endpoint: e, config: config, dialing: make(lock, 1), listing: make(lock, 1)}
+	r.credentials = credentialsOf(e, variables)
+	r.target = targetOf(name, e, r.suspects)
 	r.life, r.end = context.WithCancelCause(context.Background())
 	return r, nil
 }
@@ -79,7 +81,7 @@ func (r *remote) close() {
 
 // explain names the server in err, and keeps credentials out of it.
 func (r *remote) explain(err error) error {
-	return r.secrets.Error(fmt.Errorf("MCP server %s: %w", r.name, err))
+	return r.suspects.Error(fmt.Errorf("MCP server %s: %w", r.name, err))
 }
 
 // starting returns a context that also ends at the start timeout and on close.
@@ -115,7 +117,7 @@ func (r *remote) connected(ctx context.Context) (*session, error) {
 }
 
 // Tools lists the tools again here, not where the announcement is read, since
-// the reader cannot wait for a reply. If that fails, the last list stands.
+// the reader cannot wait for a reply. If that fails, the last list is kept.
 func (r *remote) Tools(ctx context.Context) ([]*tool.Tool, error) {
 	if err := r.listing.acquire(ctx); err != nil {
 		return nil, err
@@ -145,9 +147,11 @@ func (r *remote) refresh(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("listing its tools: %w", err)
 	}
-	list := make([]listed, len(entries))
-	for i, entry := range entries {
-		list[i] = listedOf(entry)
+	list := make([]listed, 0, len(entries))
+	for _, entry := range entries {
+		if r.endpoint.uses(r.name, entry.Name) {
+			list = append(list, listedOf(entry, r.secrets))
+		}
 	}
 	if r.listed != nil && slices.EqualFunc(list, r.listed, listed.equal) {
 		return nil
@@ -158,6 +162,7 @@ func (r *remote) refresh(ctx context.Context) error {
 		tools[i] = list[i].tool(r.endpoint.TrustHints)
 		tools[i].Tags = []string{r.name}
 		tools[i].Run = func(ctx context.Context, call tool.Call) (tool.Result, error) { return r.run(ctx, name, call) }
+		tools[i].Target = func(context.Context, tool.Call) (tool.Target, error) { return r.target, nil }
 		tools[i].Preview = func(_ context.Context, call tool.Call) (string, error) {
 			return fmt.Sprintf("%s on MCP server %s\n\n%s", name, r.name, call.Arguments), nil
 		}
@@ -184,7 +189,8 @@ func (s *session) list(ctx context.Context) ([]*sdk.Tool, error) {
 				names[entry.Name], entries = true, append(entries, entry)
 			}
 		}
-		switch cursor = page.NextCursor; {
+		cursor = page.NextCursor
+		switch {
 		case len(entries) > maxTools:
 			return nil, fmt.Errorf("it has more than %d tools", maxTools)
 		case cursor == "":

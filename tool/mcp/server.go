@@ -26,6 +26,10 @@ import (
 
 // ServerConfig adjusts a [Server]. Its zero value works.
 type ServerConfig struct {
+	// Autonomy says which calls need the user's confirmation, as for an agent.
+	Autonomy tool.Autonomy
+	// Personal picks fields that the client's user fills, and its model cannot.
+	Personal func(*tool.Tool, tool.Field) bool
 	// Index adjusts the search.
 	Index index.Config
 	// ResultTokens is the budget past which a result is shortened. 0 means the
@@ -47,8 +51,8 @@ type Server struct {
 	source      tool.Source
 	config      ServerConfig
 	mcp         *sdk.Server
-	results     *shelf[jsontext.Value]
-	waiting     *shelf[waitingCall]
+	results     *recent[jsontext.Value]
+	waiting     *recent[waitingCall]
 	cancelCalls context.CancelFunc
 
 	mu      sync.Mutex
@@ -62,8 +66,8 @@ func NewServer(source tool.Source, config ServerConfig) *Server {
 	s := &Server{
 		source:  source,
 		config:  config,
-		results: newShelf[jsontext.Value](cmp.Or(config.MaxStoredBytes, 64<<20)),
-		waiting: newShelf[waitingCall](maxMessageSize),
+		results: newRecent[jsontext.Value](cmp.Or(config.MaxStoredBytes, 64<<20)),
+		waiting: newRecent[waitingCall](maxMessageSize),
 		mcp: sdk.NewServer(implementation(), &sdk.ServerOptions{
 			Instructions: "Find operations with search_tools, then run them with call_tool.",
 			Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},

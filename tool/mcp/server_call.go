@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,85 +18,85 @@ import (
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/result"
-	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/tool"
 )
 
-// answerKey names the one input request in a result that asks the user.
-const answerKey = "answer"
-
+// callRequest is the input of call_tool.
 type callRequest struct {
 	Name      string         `json:"name"`
 	Arguments jsontext.Value `json:"arguments"`
 }
 
-// waitingCall is a call for which the client's user is being asked.
-type waitingCall struct {
-	call    tool.Call
-	expires time.Time
-	// question is the tool's own. If it is nil, the user is asked to confirm.
-	question *tool.Question
-}
-
+// call takes a call one step on: from the user's fields, through confirmation,
+// to running it. After each question, the client repeats its request.
 func (s *Server) call(ctx context.Context, req *sdk.CallToolRequest, in callRequest) (*sdk.CallToolResult, error) {
-	call, err := s.prepare(ctx, in)
+	call, personal, err := s.prepare(ctx, in, canAsk(req))
 	if err != nil {
 		return nil, err
 	}
+	w := waitingCall{call: call, requested: call.Arguments, fields: personal}
 	if req.Params.RequestState != "" {
-		if call, err = s.answered(req.Params, call); err != nil {
-			return nil, err
-		}
-		return s.run(ctx, req, call)
-	}
-	preview := string(call.Arguments)
-	if call.Tool.Preview != nil {
-		if preview, err = call.Tool.Preview(ctx, call); err != nil {
+		w, err = s.answered(req.Params, call)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if tool.Decide(call.Tool, "").Permission() == tool.Allow {
-		return s.run(ctx, req, call)
+	if len(w.fields) > 0 {
+		return s.askForFields(w), nil
 	}
-	if !canAsk(req) {
+	now, err := describe(ctx, w.call)
+	switch {
+	case err != nil:
+		return nil, err
+	case w.shown != nil && *w.shown != now:
+		return nil, fmt.Errorf("%s was not run: its request, address or account changed while the user was asked; call it again", call.Tool.Name)
+	case w.confirmed || s.decide(call.Tool) == tool.Runs:
+		w.shown = &now
+		return s.run(ctx, req, w)
+	case !canAsk(req):
 		return nil, fmt.Errorf("%s was not run: it needs confirmation, which this client cannot ask for; the operator can allow it in errand's policy", call.Tool.Name)
 	}
-	message := fmt.Sprintf("Allow %s? The risk is %s.\n\n%s", call.Tool.Name, call.Tool.RiskClass(), preview)
-	return s.ask(waitingCall{call: call}, message, nil), nil
+	w.shown, w.question = &now, nil
+	return s.ask(w, now.prompt(call.Tool.Name), nil), nil
 }
 
-// prepare finds the tool and checks the arguments.
-func (s *Server) prepare(ctx context.Context, in callRequest) (tool.Call, error) {
+// prepare finds the tool and checks the arguments. It also returns the fields
+// for which the user is to be asked.
+func (s *Server) prepare(ctx context.Context, in callRequest, mayAsk bool) (call tool.Call, personal []tool.Field, err error) {
 	c, err := s.catalogue(ctx)
 	if err != nil {
-		return tool.Call{}, err
+		return call, nil, err
 	}
 	t, err := c.find(in.Name)
 	if err != nil {
-		return tool.Call{}, err
+		return call, nil, err
 	}
 	form, err := t.form()
 	if err != nil {
-		return tool.Call{}, err
+		return call, nil, err
 	}
 	args, err := tool.ParseArguments(string(in.Arguments))
 	if err != nil {
-		return tool.Call{}, err
+		return call, nil, err
 	}
-	call := tool.Call{ID: rand.Text(), Tool: t.Tool, Arguments: form.FromModel(args), Files: map[string]event.Attachment{}}
+	call = tool.Call{ID: rand.Text(), Tool: t.Tool, Arguments: form.FromModel(args), Files: map[string]event.Attachment{}}
 	for _, field := range form.Fields(call.Arguments) {
 		named, given := jsonptr.Get(args, field.Pointer)
 		switch {
 		case field.Kind == tool.FileField && (given || field.Required):
 			err = s.attach(&call, field, named)
+		case field.Kind == tool.PlainField && mayAsk && formField(field) != nil:
+			personal = append(personal, field)
+		case field.Kind == tool.PlainField && (given || field.Required):
+			err = fmt.Errorf("%s was not run: only a person may fill %s, and this client cannot ask for it", t.Name, field.Name)
 		case field.Required: // elicitation must not carry secrets
 			err = fmt.Errorf("%s needs a %s in %s, which a person cannot supply over MCP", t.Name, field.Kind, field.Name)
 		}
 		if err != nil {
-			return tool.Call{}, err
+			return call, nil, err
 		}
 	}
-	return call, refusal(form.Check(call.Arguments))
+	return call, personal, refusal(form.Check(call.Arguments))
 }
 
 // attach fills a field with the operator's files that the client named. A name is
@@ -110,7 +108,8 @@ func (s *Server) attach(call *tool.Call, field tool.Field, named jsontext.Value)
 	}
 	_ = json.Unmarshal(named, &names) // anything else names no file
 	for _, f := range s.config.Files {
-		if known = append(known, f.Name); slices.Contains(names, f.Name) {
+		known = append(known, f.Name)
+		if slices.Contains(names, f.Name) {
 			call.Files[f.Name] = f
 		}
 	}
@@ -129,71 +128,12 @@ func (s *Server) attach(call *tool.Call, field tool.Field, named jsontext.Value)
 	return err
 }
 
-func canAsk(req *sdk.CallToolRequest) bool {
-	c := req.ClientCapabilities()
-	return c != nil && c.Elicitation != nil && (c.Elicitation.Form != nil || c.Elicitation.URL == nil)
-}
-
-// ask returns a result that has the client ask its user and repeat the request.
-// For an older client, the SDK does both.
-func (s *Server) ask(w waitingCall, message string, wanted jsontext.Value) *sdk.CallToolResult {
-	if wanted == nil {
-		wanted = jsontext.Value(`{"type":"object","properties":{}}`)
-	}
-	state := rand.Text()
-	w.expires = time.Now().Add(s.config.Patience)
-	s.waiting.put(state, w, len(w.call.Arguments))
-	return &sdk.CallToolResult{
-		RequestState:  state,
-		InputRequests: sdk.InputRequestMap{answerKey: &sdk.ElicitParams{Mode: "form", Message: message, RequestedSchema: stdjson.RawMessage(wanted)}},
-	}
-}
-
-// answered uses up an answer, and returns the call if it may go on. An answer
-// counts only for the very tool and arguments that the user was shown.
-func (s *Server) answered(params *sdk.CallToolParamsRaw, call tool.Call) (tool.Call, error) {
-	w, ok := s.waiting.take(params.RequestState)
-	if !ok || time.Now().After(w.expires) {
-		return call, errors.New("nothing was run now: this confirmation has expired or was used already")
-	}
-	if w.call.Tool.Name != call.Tool.Name || !jsonptr.Equal(w.call.Arguments, call.Arguments) {
-		return call, errors.New("nothing was run: the confirmation was for another call")
-	}
-	answer, _ := params.InputResponses[answerKey].(*sdk.ElicitResult)
-	accepted := answer != nil && answer.Action == "accept"
-	if w.question == nil {
-		if !accepted {
-			return call, fmt.Errorf("%s was not run: the user did not allow it", call.Tool.Name)
-		}
-		return w.call, nil
-	}
-	var err error
-	w.call.Reply = &tool.Reply{Declined: !accepted, State: w.question.State}
-	if accepted {
-		w.call.Reply.Value, err = replyValue(answer, w.question.Schema)
-	}
-	return w.call, err
-}
-
-func replyValue(answer *sdk.ElicitResult, wanted jsontext.Value) (jsontext.Value, error) {
-	v, err := stdjson.Marshal(answer.Content)
-	if answer.Content == nil {
-		v = []byte("{}")
-	}
-	if err != nil || wanted == nil {
-		return v, err
-	}
-	validator, err := schema.Compile(wanted)
-	if err != nil {
-		return nil, err
-	}
-	return v, refusal(validator.Validate(v))
-}
-
-func (s *Server) run(ctx context.Context, req *sdk.CallToolRequest, call tool.Call) (*sdk.CallToolResult, error) {
+func (s *Server) run(ctx context.Context, req *sdk.CallToolRequest, w waitingCall) (*sdk.CallToolResult, error) {
+	call := w.call
 	out, err := call.Tool.Run(withProgress(ctx, req), call)
 	if q, ok := errors.AsType[*tool.Question](err); ok && canAsk(req) {
-		return s.ask(waitingCall{call: call, question: q}, q.Message, q.Schema), nil
+		w.question = q
+		return s.ask(w, q.Message, q.Schema), nil
 	}
 	if err != nil {
 		return nil, err

@@ -24,12 +24,18 @@ type catalogue struct {
 	index  func() *index.Index
 }
 
+// offered is a tool with its form, which is made on first use.
 type offered struct {
 	*tool.Tool
 	form func() (*tool.Form, error)
 }
 
+func (s *Server) decide(t *tool.Tool) tool.Verdict { return tool.Decide(t, s.config.Autonomy) }
+
 func (s *Server) catalogue(ctx context.Context) (*catalogue, error) {
+	if err := s.config.Autonomy.Check(); err != nil {
+		return nil, err
+	}
 	tools, err := s.source.Tools(ctx)
 	if err != nil {
 		return nil, err
@@ -37,14 +43,14 @@ func (s *Server) catalogue(ctx context.Context) (*catalogue, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.current == nil || !tool.Same(tools, s.current.from) {
-		usable := slices.DeleteFunc(slices.Clone(tools), func(t *tool.Tool) bool { return t.Permission == tool.Deny })
+		usable := slices.DeleteFunc(slices.Clone(tools), func(t *tool.Tool) bool { return s.decide(t) == tool.Refused })
 		s.current = &catalogue{
 			from:   tools,
 			byName: make(map[string]*offered, len(usable)),
 			index:  sync.OnceValue(func() *index.Index { return index.New(usable, s.config.Index) }),
 		}
 		for _, t := range usable {
-			s.current.byName[t.Name] = &offered{t, sync.OnceValues(func() (*tool.Form, error) { return tool.NewForm(t, nil) })}
+			s.current.byName[t.Name] = &offered{t, sync.OnceValues(func() (*tool.Form, error) { return tool.NewForm(t, s.config.Personal) })}
 		}
 	}
 	return s.current, nil
@@ -93,7 +99,7 @@ func (s *Server) search(ctx context.Context, _ *sdk.CallToolRequest, q searchQue
 	}
 	found := make([]searchMatch, len(matches))
 	for i, m := range matches {
-		found[i] = searchMatch{Name: m.Tool.Name, Description: m.Tool.Description, Confirm: tool.Decide(m.Tool, "").Permission() != tool.Allow}
+		found[i] = searchMatch{Name: m.Tool.Name, Description: m.Tool.Description, Confirm: s.decide(m.Tool) != tool.Runs}
 		if form, err := c.byName[m.Tool.Name].form(); err != nil {
 			found[i].Unusable = err.Error()
 		} else {

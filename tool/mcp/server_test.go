@@ -71,10 +71,15 @@ type agent struct {
 
 func newAgent(t *testing.T, s *shop, config mcp.ServerConfig, version string, options *sdk.ClientOptions) agent {
 	t.Helper()
+	return joined(t, s.source(), config, version, options)
+}
+
+func joined(t *testing.T, tools tool.Source, config mcp.ServerConfig, version string, options *sdk.ClientOptions) agent {
+	t.Helper()
 	serverIn, clientOut := io.Pipe()
 	clientIn, serverOut := io.Pipe()
 	ended := make(chan error)
-	go func() { ended <- mcp.NewServer(s.source(), config).Serve(context.Background(), serverIn, serverOut) }()
+	go func() { ended <- mcp.NewServer(tools, config).Serve(context.Background(), serverIn, serverOut) }()
 	session, err := sdk.NewClient(&sdk.Implementation{Name: "agent", Version: "1"}, options).
 		Connect(t.Context(), &sdk.IOTransport{Reader: clientIn, Writer: clientOut}, &sdk.ClientSessionOptions{ProtocolVersion: version})
 	if err != nil {

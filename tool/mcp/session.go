@@ -8,6 +8,8 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/errand/errand/internal/redact"
 )
 
 const (
@@ -25,6 +27,7 @@ type session struct {
 	life     context.Context
 	end      context.CancelCauseFunc
 	patience time.Duration
+	secrets  redact.Secrets
 
 	mu      sync.Mutex
 	calls   map[string]*openCall // by progress token
@@ -50,7 +53,7 @@ func (r *remote) dial(ctx context.Context) (*session, error) {
 }
 
 func (r *remote) open(ctx context.Context, version string, probe time.Duration) (*session, error) {
-	s := &session{patience: r.config.Patience, calls: map[string]*openCall{}, changed: make(chan struct{})}
+	s := &session{patience: r.config.Patience, secrets: r.secrets, calls: map[string]*openCall{}, changed: make(chan struct{})}
 	s.life, s.end = context.WithCancelCause(r.life)
 	client := sdk.NewClient(implementation(), &sdk.ClientOptions{
 		Capabilities:                &sdk.ClientCapabilities{},
@@ -66,11 +69,7 @@ func (r *remote) open(ctx context.Context, version string, probe time.Duration) 
 				ctx, cancel = context.WithTimeout(ctx, probe)
 				defer cancel()
 			}
-			result, err := next(ctx, method, req)
-			if page, ok := result.(*sdk.ListToolsResult); ok && err == nil {
-				err = encodeSchemas(page.Tools)
-			}
-			return result, err
+			return next(ctx, method, req)
 		}
 	})
 	transport, release, err := r.transport(s)

@@ -19,7 +19,7 @@ import (
 	"github.com/errand/errand/tool/mcp"
 )
 
-func TestW9_StrayOutputIsLoggedAndSkipped(t *testing.T) {
+func TestStrayOutputIsLoggedAndSkipped(t *testing.T) {
 	var log strings.Builder
 	c := connectWith(t, playing("older"), mcp.ClientConfig{Logger: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
 	equal(t, string(call(t, c, "echo", `{"content":[{"type":"text","text":"hi"}]}`).Value), `"hi"`)
@@ -27,7 +27,7 @@ func TestW9_StrayOutputIsLoggedAndSkipped(t *testing.T) {
 	contains(t, log.String(), "ready!", "noise noise")
 }
 
-func TestW10_OlderServerPagesAndChanges(t *testing.T) {
+func TestOlderServerPagesAndChanges(t *testing.T) {
 	c := connect(t, playing("older"))
 	before := toolsOf(t, c)
 	equal(t, len(before), 9)
@@ -39,7 +39,7 @@ func TestW10_OlderServerPagesAndChanges(t *testing.T) {
 	contains(t, err, "loop", "pages repeat")
 }
 
-func TestW11_Results(t *testing.T) {
+func TestResults(t *testing.T) {
 	c := connect(t, playing("older"))
 	for sent, want := range map[string]string{
 		`{"isError":true,"content":[{"type":"text","text":"no stock"}],"structuredContent":{"code":7}}`: `true {"text":"no stock","data":{"code":7}}`,
@@ -69,7 +69,7 @@ func question(t *testing.T, s tool.Source, name string, reply *tool.Reply) *tool
 	return q
 }
 
-func TestW12_OlderServerAsks(t *testing.T) {
+func TestOlderServerAsks(t *testing.T) {
 	c := connect(t, playing("older"))
 	first, second := question(t, c, "ask", nil), question(t, c, "ask", nil)
 	contains(t, first.Message+string(first.Schema), "How many?", `"n"`)
@@ -113,7 +113,7 @@ func TestProgressAndQuestionsReachTheirOwnCall(t *testing.T) {
 	equal(t, errors.Is(err, context.Canceled) && errors.Is(err, tool.ErrUnknownOutcome), true)
 }
 
-func TestW13_DeadChildIsReportedAndStartedAgain(t *testing.T) {
+func TestDeadChildIsReportedAndStartedAgain(t *testing.T) {
 	c := connect(t, playing("older"))
 	before := toolsOf(t, c)
 	_, err := try(t, c, "die", "{}", nil)
@@ -123,7 +123,7 @@ func TestW13_DeadChildIsReportedAndStartedAgain(t *testing.T) {
 	equal(t, tool.Same(before, toolsOf(t, c)), true)
 }
 
-func TestW13_NoGrandchildIsLeft(t *testing.T) {
+func TestNoGrandchildIsLeft(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("this test reads /proc")
 	}
