@@ -339,6 +339,30 @@ func TestDeliveriesNeverGoToASessionThatACallerTookFirst(t *testing.T) {
 	}
 }
 
+func TestADeliveryIDNamesOnePayload(t *testing.T) {
+	s := newSite(t, idle(), nil, platform.WebhookConfig{})
+	equal(t, s.fromGitHub("issue_comment", "1", comment("ada", "User", "Hi")).Code, http.StatusAccepted)
+	equal(t, s.fromGitHub("issue_comment", "1", comment("ada", "User", "Bye")).Code, http.StatusConflict)
+}
+
+func TestAnInterceptorsFailureIsNotQuotedToTheSender(t *testing.T) {
+	input := func(errand.InputFunc) errand.InputFunc {
+		return func(context.Context, string, event.Event) (event.Event, error) {
+			return nil, errors.New("vault at 10.0.0.7")
+		}
+	}
+	var log strings.Builder
+	logger := slog.New(slog.NewTextHandler(&log, nil))
+	rt := errand.New(idle(), errand.Config{Logger: logger, Interceptors: []errand.Interceptor{{Input: input}}})
+	defer rt.Close(t.Context())
+	hub, err := github.Webhooks(rt, platform.WebhookConfig{Secret: secret, Logger: logger})
+	equal(t, err, nil)
+	reply := (&site{github: hub}).fromGitHub("push", "1", `{}`)
+	equal(t, reply.Code, http.StatusServiceUnavailable)
+	equal(t, strings.Contains(reply.Body.String(), "vault"), false)
+	equal(t, strings.Contains(log.String(), "vault"), true)
+}
+
 func TestAFlowGetsEachWikiPageWithNoRoute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var got []string

@@ -109,7 +109,20 @@ func TestRepeatedMessageCountsOnce(t *testing.T) {
 	}
 }
 
-func TestStopAndResume(t *testing.T) {
+func TestAMessageIDIsShortAndNamesOneMessage(t *testing.T) {
+	s := serve(t, talker(), server.Config{})
+	for route, format := range map[string]string{
+		"POST /v1/sessions/a/messages": `{"id":%q,"text":%q}`,
+		"POST /v1/sessions/b/events":   `{"name":"message.text","id":%q,"text":%q}`,
+		"POST /agui":                   `{"threadId":"c","runId":"r","messages":[{"id":%q,"role":"user","content":%q}]}`,
+	} {
+		s.open(route, fmt.Sprintf(format, "m1", "Hi")).text()
+		s.has(s.want(409, route, fmt.Sprintf(format, "m1", "Bye")), "already used")
+		s.has(s.want(400, route, fmt.Sprintf(format, strings.Repeat("m", 1025), "Hi")), "id")
+	}
+}
+
+func TestAStoppedRunGoesOnWhenResumed(t *testing.T) {
 	chunks := make(chan model.Chunk)
 	s := serve(t, &errand.Agent{Model: piped(chunks)}, server.Config{})
 	s.want(202, "POST /v1/sessions/a/messages", `{"text":"Hi"}`)

@@ -20,7 +20,7 @@ import (
 
 const private = "vault at 10.0.0.7"
 
-func TestAFailureAtTheDoorGoesOnlyToTheLog(t *testing.T) {
+func TestAFailureToTakeInputGoesOnlyToTheLog(t *testing.T) {
 	for name, fail := range map[string]func() error{
 		"plain":     func() error { return errors.New(private) },
 		"not found": func() error { return fmt.Errorf("%s: %w", private, store.ErrNotFound) },
@@ -75,6 +75,15 @@ func TestOnlyTheOperatorReadsWhyARunFailed(t *testing.T) {
 			ada.has(ada.as("root").want(200, "GET /v1/sessions/a/log", ""), private)
 		})
 	}
+}
+
+func TestOnlyTheOperatorReadsWhyASubAgentFailed(t *testing.T) {
+	worker := &errand.Agent{Name: "worker", Model: modeltest.New(modeltest.Fail(errors.New(private)))}
+	lead := &errand.Agent{Name: "lead", Team: []*errand.Agent{worker},
+		Model: modeltest.New(modeltest.Call("delegate", `{"agent":"worker","task":"Work"}`), modeltest.Say("It failed."))}
+	ada := serve(t, lead, server.Config{Authenticate: byName}).as("ada")
+	ada.lacks(ada.ask("a", "Hi")+ada.want(200, "GET /v1/sessions/a/log", ""), private)
+	ada.has(ada.as("root").want(200, "GET /v1/sessions/a/log", ""), private)
 }
 
 func TestACallerReadsARefusalAndALimit(t *testing.T) {

@@ -63,6 +63,11 @@ func (v *view) withoutCause(e event.Event) event.Event {
 			e.Answer = concealed
 		}
 		return e
+	case event.CallEnded:
+		if e.Tool == "delegate" && e.Status == event.CallFailed { // it quotes the sub-agent's failure
+			e.Error, e.Shown = concealed, ""
+		}
+		return e
 	case event.StateChanged:
 		e.Position = nil // a flow's own notes, like its signals, hold the errors of its steps
 		return e

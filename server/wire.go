@@ -39,7 +39,7 @@ func (s *Server) explain(r *http.Request, err error) (status int, message string
 		status, message = refused.status, refused.message
 	case tooLarge != nil:
 		status, message = http.StatusRequestEntityTooLarge, fmt.Sprintf("the request body is too large: the limit is %d bytes", tooLarge.Limit)
-	case errors.Is(err, errand.ErrNotPending):
+	case errors.Is(err, errand.ErrNotPending), errors.Is(err, errand.ErrIDReused):
 		status, message = http.StatusConflict, err.Error()
 	case errors.Is(err, errand.ErrInvalid):
 		status, message = http.StatusBadRequest, err.Error()

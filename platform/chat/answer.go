@@ -89,8 +89,7 @@ func (c *conversation) deliver(ctx context.Context, in incoming, input event.Eve
 	if err == nil || errors.Is(err, errand.ErrNotPending) {
 		c.asked.CompareAndSwap(asked, nil)
 	}
-	// Without an id, a repeat to a flow's question is the flow's next message.
-	if question, _ := (*asked).(event.InputRequested); err == nil && (in.ID != "" || question.CallID != "") {
+	if err == nil && (in.ID != "" || reply.AsksSecret(*asked)) {
 		c.lastAnswer = digest
 	}
 	return err

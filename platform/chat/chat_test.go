@@ -360,6 +360,16 @@ func TestASecretThatIsSentTwiceNeverBecomesAMessage(t *testing.T) {
 	c.refused(409, "that answer was already given")
 }
 
+func TestAMessageIDIsShortAndNamesOneMessage(t *testing.T) {
+	c := serve(t, reacting(t, describe), chat.Config{}).dial("ada", "", "")
+	c.write(`{"action":"user_message","message":"Hi","id":"1"}`)
+	c.expect("str Welcome", "str text Hi")
+	c.write(`{"action":"user_message","message":"Bye","id":"1"}`)
+	c.refused(409, "the id was already used")
+	c.write(`{"action":"user_message","message":"Hi","id":"` + strings.Repeat("m", 1025) + `"}`)
+	c.refused(400, "")
+}
+
 type broken struct{ speech }
 
 func (broken) Transcribe(context.Context, event.Attachment) (string, error) {

@@ -49,7 +49,7 @@ type conversation struct {
 
 	// asked is the request that the client has been shown, which words may answer.
 	asked atomic.Pointer[event.Event]
-	// lastAnswer is the digest of the frame before, if that answered a request. Only the reader uses it.
+	// lastAnswer is the digest of the frame before, if that was an answer which must not count twice. Only the reader uses it.
 	lastAnswer [sha256.Size]byte
 	// spoken says that the last message was. Only the watcher uses it.
 	spoken bool
@@ -273,7 +273,7 @@ func (c *conversation) complain(ctx context.Context, err error) {
 	case err == nil:
 		return
 	case ok:
-	case errors.Is(err, errand.ErrNotPending):
+	case errors.Is(err, errand.ErrNotPending), errors.Is(err, errand.ErrIDReused):
 		refused = refusal{err, http.StatusConflict}
 	case errors.Is(err, errand.ErrInvalid):
 		refused = refusal{err, http.StatusBadRequest}

@@ -100,6 +100,8 @@ func (rc *receiver) receive(w http.ResponseWriter, r *http.Request) (first event
 	for _, hook := range hooks {
 		// A sender that has stopped waiting may never try again.
 		switch err := rc.deliver(context.WithoutCancel(r.Context()), hook); {
+		case errors.Is(err, errand.ErrIDReused):
+			return first, http.StatusConflict, err
 		case errors.Is(err, errand.ErrInvalid):
 			return first, http.StatusBadRequest, err
 		case err != nil:
