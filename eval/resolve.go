@@ -29,7 +29,7 @@ type catalogue struct {
 
 func newCatalogue(ctx context.Context, handler errand.Handler) (*catalogue, error) {
 	c := &catalogue{builtIn: map[string]*tool.Tool{}, exact: map[string][]*tool.Tool{}, loose: map[string][]*tool.Tool{}}
-	if roster, ok := handler.(errand.Roster); ok {
+	if roster, ok := errand.HandlerAs[errand.Roster](handler); ok {
 		c.agents = slices.Clone(roster.Agents())
 	}
 	for _, name := range []string{model.SearchTools, result.ReadName, "use_skill", "delegate"} {

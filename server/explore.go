@@ -15,7 +15,7 @@ import (
 
 // agents returns the handler's agents, then their teams and handovers.
 func (s *Server) agents() []*errand.Agent {
-	roster, ok := s.rt.Handler().(errand.Roster)
+	roster, ok := errand.HandlerAs[errand.Roster](s.rt.Handler())
 	if !ok {
 		return nil
 	}
@@ -58,7 +58,7 @@ func (s *Server) about(w http.ResponseWriter, _ *http.Request, caller Caller) er
 		}
 		agents = append(agents, described)
 	}
-	_, isFlow := s.rt.Handler().(*flow.Flow)
+	_, isFlow := errand.HandlerAs[*flow.Flow](s.rt.Handler())
 	return reply(w, http.StatusOK, struct {
 		Caller  Caller  `json:"caller"`
 		Agents  []agent `json:"agents"`
@@ -68,7 +68,7 @@ func (s *Server) about(w http.ResponseWriter, _ *http.Request, caller Caller) er
 }
 
 func (s *Server) flow(w http.ResponseWriter, _ *http.Request, _ Caller) error {
-	f, ok := s.rt.Handler().(*flow.Flow)
+	f, ok := errand.HandlerAs[*flow.Flow](s.rt.Handler())
 	if !ok {
 		return refuse(http.StatusNotFound, "this server does not run a flow")
 	}

@@ -345,7 +345,7 @@ func (c *Conversation) follow(ctx context.Context, after int64) (ended event.Run
 }
 
 func (c *Conversation) runsAgent() bool {
-	_, is := c.Runtime.Handler().(*errand.Agent)
+	_, is := errand.HandlerAs[*errand.Agent](c.Runtime.Handler())
 	return is
 }
 

@@ -66,7 +66,7 @@ func Export(ctx context.Context, rt *errand.Runtime) (flush func(context.Context
 	}
 	tracing, metering := trace.NewTracerProvider(traceOptions...), metric.NewMeterProvider(metricOptions...)
 	config := telemetry.Config{Traces: tracing, Metrics: metering, Content: isTrue("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT")}
-	if agent, ok := rt.Handler().(*errand.Agent); ok {
+	if agent, ok := errand.HandlerAs[*errand.Agent](rt.Handler()); ok {
 		config.Agent = agent.Name
 	}
 	listener, err := telemetry.Listener(config)
