@@ -74,7 +74,8 @@ func (b *benchmark) command(c *cobra.Command, settings []string, measure measure
 		progress := newProgress(b.console, c.Name() == "call")
 		b.config.OnTrial = progress.trial
 		result, err := measure(ctx, scenarios)
-		if progress.erase(); errors.Is(err, eval.ErrWrites) {
+		progress.erase()
+		if errors.Is(err, eval.ErrWrites) {
 			err = fmt.Errorf("%w: if it is, give --allow-writes; if the operation only reads, say so in the policy", err)
 		}
 		if result == nil {

@@ -57,13 +57,13 @@ var routes = []route{
 
 // NewHandler returns a shop that also serves its document at [DocumentPath].
 func NewHandler(config Config) (http.Handler, error) {
-	books, err := openLedger(config.StateFile)
+	states, err := openStateStore(config.StateFile)
 	if err != nil {
 		return nil, err
 	}
 	mux := http.NewServeMux()
 	for _, route := range routes {
-		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) { route.serve(books, w, r) })
+		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) { route.serve(states, w, r) })
 	}
 	mux.HandleFunc("GET "+DocumentPath, func(w http.ResponseWriter, _ *http.Request) {
 		send(w, http.StatusOK, "application/yaml", document)
@@ -74,7 +74,7 @@ func NewHandler(config Config) (http.Handler, error) {
 	return http.NewCrossOriginProtection().Handler(mux), nil
 }
 
-func (rt route) serve(books *ledger, w http.ResponseWriter, r *http.Request) {
+func (rt route) serve(states *stateStore, w http.ResponseWriter, r *http.Request) {
 	// The body is read first so that a slow upload holds up nobody else.
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxPhoto+maxJSON))
 	if err != nil {
@@ -83,7 +83,7 @@ func (rt route) serve(books *ledger, w http.ResponseWriter, r *http.Request) {
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	mediaType, reply := "application/json", []byte(nil)
-	err = books.use(r.Method != http.MethodGet, func(s *state) error {
+	err = states.use(r.Method != http.MethodGet, func(s *state) error {
 		result, err := rt.run(s, r)
 		if err != nil {
 			return err

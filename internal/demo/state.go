@@ -54,48 +54,48 @@ func find[T interface{ id() string }](things []T, kind, id string) (int, error) 
 	return 0, notFound("There is no %s %q. Choose from: %s.", kind, id, strings.Join(ids, ", "))
 }
 
-// A ledger lends the state to one request at a time.
-type ledger struct {
+// A stateStore lends the state to one request at a time.
+type stateStore struct {
 	mu     sync.Mutex
 	memory *state // nil when the state is in the file
 	path   string
 }
 
-func openLedger(path string) (*ledger, error) {
+func openStateStore(path string) (*stateStore, error) {
 	if path == "" {
-		return &ledger{memory: newState()}, nil
+		return &stateStore{memory: newState()}, nil
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, fmt.Errorf("keep the demo shop's state: %w", err)
 	}
-	l := &ledger{path: path}
-	return l, l.use(false, func(*state) error { return nil })
+	st := &stateStore{path: path}
+	return st, st.use(false, func(*state) error { return nil })
 }
 
 // use runs f on the latest state, and saves it if f was meant to change it.
-func (l *ledger) use(changes bool, f func(*state) error) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.memory != nil {
-		return f(l.memory)
+func (st *stateStore) use(changes bool, f func(*state) error) error {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if st.memory != nil {
+		return f(st.memory)
 	}
-	lock := flock.New(l.path + ".lock")
+	lock := flock.New(st.path + ".lock")
 	if err := lock.Lock(); err != nil {
 		return fmt.Errorf("lock the demo shop's state: %w", err)
 	}
 	defer lock.Close()
-	s, err := l.load()
+	s, err := st.load()
 	if err != nil {
-		return fmt.Errorf("read the demo shop's state: %w (delete %s to start afresh)", err, l.path)
+		return fmt.Errorf("read the demo shop's state: %w (delete %s to start afresh)", err, st.path)
 	}
 	if err := f(s); err != nil || !changes {
 		return err
 	}
-	return l.save(s)
+	return st.save(s)
 }
 
-func (l *ledger) load() (*state, error) {
-	data, err := os.ReadFile(l.path)
+func (st *stateStore) load() (*state, error) {
+	data, err := os.ReadFile(st.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return newState(), nil
 	}
@@ -113,13 +113,13 @@ func (l *ledger) load() (*state, error) {
 }
 
 // save replaces the file in one step, so that a killed process leaves it whole.
-func (l *ledger) save(s *state) error {
+func (st *stateStore) save(s *state) error {
 	data, err := json.Marshal(s)
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(l.path+".new", data, 0o600); err != nil {
+	if err := os.WriteFile(st.path+".new", data, 0o600); err != nil {
 		return err
 	}
-	return os.Rename(l.path+".new", l.path)
+	return os.Rename(st.path+".new", st.path)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/errand/errand"
 )
 
-func TestLinesThatArriveInPieces(t *testing.T) {
+func TestLinesMayArriveInPieces(t *testing.T) {
 	c := newInput(iotest.OneByteReader(strings.NewReader("first\r\nsecond\r\r\nlast")))
 	for _, want := range []string{"first", "second", "", "last"} {
 		if !c.lines.Scan() || c.lines.Text() != want {
@@ -20,7 +20,7 @@ func TestLinesThatArriveInPieces(t *testing.T) {
 	}
 }
 
-func TestTheLongestLine(t *testing.T) {
+func TestALinePastTheLimitIsRefused(t *testing.T) {
 	longest := strings.Repeat("a", errand.MaxText)
 	in := newInput(io.MultiReader(strings.NewReader(longest+"\n"), strings.NewReader(longest+"a\n")))
 	if !in.lines.Scan() || len(in.lines.Bytes()) != len(longest) {

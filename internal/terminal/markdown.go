@@ -18,7 +18,8 @@ const maxMarkdown = 256 << 10
 
 // markdown renders text for a terminal of the given width.
 func markdown(source string, columns int, p palette) string {
-	if source = Clean(source); len(source) > maxMarkdown {
+	source = Clean(source)
+	if len(source) > maxMarkdown {
 		return source
 	}
 	m := marks{palette: p, source: []byte(source)}
@@ -92,7 +93,8 @@ func (m marks) inline(parent ast.Node) string {
 			if !n.IsRaw() { // an entity can spell a control character
 				value = []byte(Clean(html.UnescapeString(string(util.UnescapePunctuations(value)))))
 			}
-			if b.Write(value); n.SoftLineBreak() || n.HardLineBreak() {
+			b.Write(value)
+			if n.SoftLineBreak() || n.HardLineBreak() {
 				b.WriteByte('\n')
 			}
 		case *ast.CodeSpan:
@@ -131,7 +133,8 @@ func table(rows [][]string, columns int, p palette) string {
 	for {
 		total, widest := -gap, -1
 		for i, w := range widths {
-			if total += w + gap; w > least[i] && (widest < 0 || w > widths[widest]) {
+			total += w + gap
+			if w > least[i] && (widest < 0 || w > widths[widest]) {
 				widest = i
 			}
 		}
@@ -157,7 +160,8 @@ func table(rows [][]string, columns int, p palette) string {
 				}
 				text += part + strings.Repeat(" ", max(0, widths[i]-width(part))+gap)
 			}
-			if text = strings.TrimRight(text, " "); r == 0 {
+			text = strings.TrimRight(text, " ")
+			if r == 0 {
 				text = p.paint(bold, text)
 			}
 			lines = append(lines, text)

@@ -40,7 +40,8 @@ func (v *view) redraw(frame int) {
 	var lines []string
 	// The block that is being written is shown plain, and rendered once it ends.
 	preview := func(text string, most int, s style) {
-		if text = strings.TrimSpace(Clean(tail(text, most*columns))); text != "" {
+		text = strings.TrimSpace(Clean(tail(text, most*columns)))
+		if text != "" {
 			wrapped := strings.Split(wrap(text, columns-1), "\n")
 			for _, text := range wrapped[max(0, len(wrapped)-most):] {
 				lines = append(lines, v.err.paint(s, line(text, columns-1)))

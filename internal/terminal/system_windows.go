@@ -11,7 +11,8 @@ import (
 func CommandLine(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if quoted[i] = windows.EscapeArg(word); quoted[i] == word && strings.ContainsAny(word, "&|<>^(){},;'@#") {
+		quoted[i] = windows.EscapeArg(word)
+		if quoted[i] == word && strings.ContainsAny(word, "&|<>^(){},;'@#") {
 			quoted[i] = `"` + word + `"`
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/errand/errand/event"
 )
 
-func TestMarkdown(t *testing.T) {
+func TestMarkdownIsWrappedAndAligned(t *testing.T) {
 	const source = "# Title\n\nSome **bold** words that wrap, `a\\*b` and \\*c.\n\n3. [site](http://x)\n   - inner\n\n| a | b |\n|---|---|\n| 日本 | y |\n\n```go\nif  x {\n\n}\n```\n"
 	const want = "Title\n\nSome bold words that\nwrap, a\\*b and *c.\n\n3. site (http://x)\n   • inner\n\na     b\n日本  y\n\n  if  x {\n  \n  }"
 	if got := markdown(source, 20, false); got != want {
@@ -55,7 +55,7 @@ func TestAnApprovalHidesNothing(t *testing.T) {
 	}
 }
 
-func TestForms(t *testing.T) {
+func TestAFormTakesValuesChoicesAndWholeAnswers(t *testing.T) {
 	const nested = `{"type":"object","required":["size","to"],"$defs":{"place":{"type":"object","required":["zip"],"properties":{"zip":{"type":"string"}}}},"properties":{
 		"size":{"oneOf":[{"const":"s","title":"Small"},{"const":"l","title":"Large"}]},
 		"to":{"$ref":"#/$defs/place"},

@@ -25,7 +25,8 @@ func acts(r rune) bool {
 // Clean returns text without control characters and escape sequences. No byte
 // that begins a sequence is left, so pieces may be cleaned one by one.
 func Clean(text string) string {
-	if text = strings.ToValidUTF8(text, "\uFFFD"); !strings.ContainsFunc(text, acts) {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if !strings.ContainsFunc(text, acts) {
 		return text
 	}
 	return strings.Map(func(r rune) rune {
@@ -41,7 +42,8 @@ func Clean(text string) string {
 func exact(text string) string {
 	// Some readers of JSON Lines end a line at Unicode's own separators.
 	spelt := func(r rune) bool { return acts(r) || r == '\u2028' || r == '\u2029' }
-	if text = strings.ToValidUTF8(text, "\uFFFD"); !strings.ContainsFunc(text, spelt) {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if !strings.ContainsFunc(text, spelt) {
 		return text
 	}
 	var b strings.Builder
@@ -64,7 +66,8 @@ func line(text string, limit int) string {
 	}
 	used := 0
 	for chars := uniseg.NewGraphemes(text); chars.Next(); {
-		if used += chars.Width(); used >= limit {
+		used += chars.Width()
+		if used >= limit {
 			end, _ := chars.Positions()
 			return text[:end] + "…"
 		}

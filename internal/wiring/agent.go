@@ -46,7 +46,7 @@ func (s *Setup) NewAgent(ctx context.Context) (*errand.Agent, error) {
 		for _, other := range a.Handovers {
 			agent.Handovers = append(agent.Handovers, agents[other])
 		}
-		if err := s.equip(ctx, agent, a, main); err != nil && agent != main {
+		if err := s.configure(ctx, agent, a, main); err != nil && agent != main {
 			return nil, fmt.Errorf("agents.%s: %w", name, err)
 		} else if err != nil {
 			return nil, err
@@ -60,9 +60,9 @@ func (s *Setup) NewAgent(ctx context.Context) (*errand.Agent, error) {
 	return main, cmp.Or(main.Check(), s.CheckServers())
 }
 
-// equip gives an agent all but its team. The main agent comes first, and lends
+// configure gives an agent all but its team. The main agent comes first, and lends
 // its model and tools to those that name none.
-func (s *Setup) equip(ctx context.Context, agent *errand.Agent, a config.Agent, main *errand.Agent) error {
+func (s *Setup) configure(ctx context.Context, agent *errand.Agent, a config.Agent, main *errand.Agent) error {
 	agent.Description, agent.Instructions, agent.Prompts, agent.Prices = a.Description, a.Instructions, a.Prompts, s.Prices
 	agent.Personal = personalFields(slices.Concat(s.Personal, a.Personal))
 	agent.Selection = errand.Selection{All: a.Selection.All, Eager: a.Selection.Eager, Budget: a.Selection.Budget, Group: a.Selection.Group}
@@ -138,7 +138,7 @@ func (s *Setup) addTools(ctx context.Context, agent *errand.Agent, a config.Agen
 	case source == nil:
 		return nil
 	}
-	agent.Tools, err = s.govern(ctx, source, a.Policy)
+	agent.Tools, err = s.applyPolicy(ctx, source, a.Policy)
 	return err
 }
 

@@ -73,20 +73,20 @@ func newFlow(options flow.Config) (*flow.Flow, error) {
 
 // classifier returns nil for the local one.
 func (s *Setup) classifier(ctx context.Context, options flow.Config) (intent.Classifier, error) {
-	lessons := intent.Config{Intents: options.Intents, Entities: options.Entities, Threshold: options.Threshold}
+	training := intent.Config{Intents: options.Intents, Entities: options.Entities, Threshold: options.Threshold}
 	if s.Flow.Model.Name != "" {
 		m, err := openModel(s.Flow.Model.Beside(s.MainModel()))
 		if err != nil {
 			return nil, err
 		}
-		return intent.NewModel(m, lessons)
+		return intent.NewModel(m, training)
 	}
 	meaning, err := indexConfig(s.Flow.EmbeddingModel, s.MainModel())
 	if err != nil || meaning.Embedder == nil {
 		return nil, err
 	}
-	lessons.CacheDir = meaning.CacheDir
-	return intent.NewEmbedding(ctx, meaning.Embedder, lessons)
+	training.CacheDir = meaning.CacheDir
+	return intent.NewEmbedding(ctx, meaning.Embedder, training)
 }
 
 func flowConfig(f *config.Flow) (options flow.Config, err error) {

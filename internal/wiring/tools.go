@@ -46,14 +46,14 @@ func (s *Setup) Catalogue(ctx context.Context) (tool.Source, error) {
 	if forges := s.forgeTools(); len(forges) > 0 {
 		sources = append(sources, forges)
 	}
-	s.catalogue, err = s.govern(ctx, tool.Join(sources...), s.Policy)
+	s.catalogue, err = s.applyPolicy(ctx, tool.Join(sources...), s.Policy)
 	return s.catalogue, err
 }
 
 func (s *Setup) hasCatalogue() bool { return s.Demo || hasTools(s.Agent) || len(s.forgeTools()) > 0 }
 
-// govern applies a policy, and warns of the parts that do nothing.
-func (s *Setup) govern(ctx context.Context, source tool.Source, policy tool.Policy) (tool.Source, error) {
+// applyPolicy applies a policy, and warns of the parts that do nothing.
+func (s *Setup) applyPolicy(ctx context.Context, source tool.Source, policy tool.Policy) (tool.Source, error) {
 	tools, err := source.Tools(ctx)
 	if err != nil {
 		return nil, err
