@@ -10,6 +10,7 @@ import (
 	"github.com/errand/errand/eval"
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/wiring"
 	"github.com/errand/errand/internal/yamljson"
 )
 
@@ -30,7 +31,7 @@ func readYAML(text []byte) error {
 	}
 	settings, err := config.File{Path: config.FileName, Text: text}.Settings()
 	if err == nil && settings.Flow != nil {
-		_, err = settings.Diagram()
+		_, err = (&wiring.Setup{Settings: settings}).Diagram()
 	}
 	return err
 }
