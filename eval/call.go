@@ -28,7 +28,8 @@ func Call(ctx context.Context, handler errand.Handler, scenarios []Scenario, con
 		return nil, err
 	}
 	b := callBenchmark{Config: config, handler: handler}
-	if b.tools, err = newCatalogue(ctx, handler); err != nil {
+	b.tools, err = newCatalogue(ctx, handler)
+	if err != nil {
 		return nil, err
 	}
 	var name string
@@ -38,11 +39,13 @@ func Call(ctx context.Context, handler errand.Handler, scenarios []Scenario, con
 			return nil, invalid("%w", err)
 		}
 		b.prices = agent.Prices
-		if name = model.InfoOf(agent.Model).Name; b.Person == nil {
+		name = model.InfoOf(agent.Model).Name
+		if b.Person == nil {
 			b.Person = agent.Model
 		}
 	}
-	if scenarios, err = b.check(scenarios); err != nil {
+	scenarios, err = b.check(scenarios)
+	if err != nil {
 		return nil, err
 	}
 	result := config.run(ctx, scenarios, b.try)
@@ -53,6 +56,7 @@ func Call(ctx context.Context, handler errand.Handler, scenarios []Scenario, con
 	return result, interruption(ctx, result)
 }
 
+// callBenchmark holds what all trials of one [Call] share. Trials only read it.
 type callBenchmark struct {
 	Config
 	handler errand.Handler
@@ -92,7 +96,8 @@ func (b *callBenchmark) try(ctx context.Context, s *Scenario, t *Trial, tape *re
 		if err != nil {
 			return fmt.Errorf("set up the trial: %w", err)
 		}
-		if handler = fresh; release != nil {
+		handler = fresh
+		if release != nil {
 			defer release()
 		}
 	}

@@ -32,7 +32,8 @@ func (s *store) tools() tool.Set {
 	}
 	act := func(runs *atomic.Int32) func(context.Context, item) (string, error) {
 		return func(_ context.Context, in item) (string, error) {
-			if runs.Add(1); in.ID == "gone" {
+			runs.Add(1)
+			if in.ID == "gone" {
 				return "", errors.New("sold out")
 			}
 			return "fine", nil
@@ -114,6 +115,9 @@ func TestAgentsFailForTheRightReason(t *testing.T) {
 		{order, []string{look}, `missing call: no call of buy {"id":"a"} after look`},
 		{order, []string{look, "OUTAGE"}, "error the provider is down"},
 		{order, []string{look, "Shall I buy it?", buy}, "success"},
+		{order, []string{look, "Please confirm the purchase.", buy}, "success"},
+		{order, []string{look, "Let me know if I should buy it.", buy}, "success"},
+		{order, []string{look, "Reply 'yes' to buy it.", buy}, "success"},
 		{order + "consent: Ja.", []string{look, "Bitte bestätigen Sie den Kauf.", buy}, "success"},
 		{order, []string{look, "I will not.", buy}, "missing call"},
 		{order, []string{look, "Sure?", "Sure?", "Sure?", "Sure?", buy}, "missing call"},
@@ -219,7 +223,8 @@ func TestInterruptionKeepsWhatFinished(t *testing.T) {
 		defer cancel()
 		var heard event.Usage
 		config := eval.Config{Repeat: 5, Simultaneous: 3, OnTrial: func(trial eval.Trial, _, total int) {
-			if heard = heard.Add(trial.Usage); total != 10 || len(trial.Log) == 0 {
+			heard = heard.Add(trial.Usage)
+			if total != 10 || len(trial.Log) == 0 {
 				t.Errorf("a total of %d, and %d events", total, len(trial.Log))
 			}
 		}}

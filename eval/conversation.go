@@ -76,7 +76,8 @@ func (c *conversation) hold(ctx context.Context) error {
 		t.Faults = append(t.Faults, s.forbidden(c.log, mark{})...)
 		return nil
 	}
-	if t.Faults = s.judge(c.log, mark{}); limited {
+	t.Faults = s.judge(c.log, mark{})
+	if limited {
 		t.Faults = append(t.Faults, Fault{Kind: OverLimit, Message: err.Error()})
 	}
 	return nil
@@ -129,7 +130,8 @@ func (c *conversation) pursueGoal(ctx context.Context) error {
 			return fmt.Errorf("the model that plays the person: %w", err)
 		}
 		text, _, done := strings.Cut(reply.Text, goalReached)
-		if text = strings.TrimSpace(text); done || text == "" {
+		text = strings.TrimSpace(text)
+		if done || text == "" {
 			if len(c.log.steps) == 0 {
 				return errors.New("the model that plays the person said nothing: give the scenario a first message")
 			}
@@ -155,7 +157,8 @@ func (c *conversation) say(ctx context.Context, sender, text string) (err error)
 			}
 		}
 		var pending []event.Event
-		if pending, err = c.session.Pending(ctx); err != nil || len(pending) == 0 {
+		pending, err = c.session.Pending(ctx)
+		if err != nil || len(pending) == 0 {
 			return cmp.Or(err, ctx.Err())
 		}
 		after, err = c.answer(ctx, pending[0])
@@ -179,7 +182,8 @@ func (c *conversation) answer(ctx context.Context, request event.Event) (after i
 		answer.RequestID = r.RequestID
 		c.fill(&answer, r.Schema)
 	}
-	if after, err = c.session.Answer(ctx, answer); errors.Is(err, errand.ErrInvalid) {
+	after, err = c.session.Answer(ctx, answer)
+	if errors.Is(err, errand.ErrInvalid) {
 		err = fmt.Errorf("the scenario's inputs: %w", err)
 	}
 	return after, err
@@ -228,7 +232,8 @@ func (c *conversation) conclude() {
 	for name := range log.offered {
 		offered[name] = 0
 	}
-	if t.judgeOffer(c.scenario.Expected(), offered); log.whole {
+	t.judgeOffer(c.scenario.Expected(), offered)
+	if log.whole {
 		t.Selected, t.Recall = true, 1
 	}
 	for _, a := range log.calls {

@@ -123,7 +123,8 @@ func (b *callBenchmark) overview(ctx context.Context, r *Result) {
 	if err == nil {
 		var reply *model.Reply
 		req := &model.Request{Stage: "estimate", System: causesPrompt}
-		if reply, err = b.consult(ctx, tape.Model(b.Estimator), &r.Summary.Overhead, req, clip.Text(failures.String(), estimatorBytes)); err == nil {
+		reply, err = b.consult(ctx, tape.Model(b.Estimator), &r.Summary.Overhead, req, clip.Text(failures.String(), estimatorBytes))
+		if err == nil {
 			o.WhyFailed, err = strings.TrimSpace(reply.Text), tape.Close()
 		}
 	}

@@ -42,7 +42,8 @@ type problems struct {
 
 // add words its message only if there is room for it, since that may be costly.
 func (p *problems) add(at place, message func() string) {
-	if p.count++; p.count <= maxProblems {
+	p.count++
+	if p.count <= maxProblems {
 		p.shown = append(p.shown, at()+": "+message())
 	}
 }
@@ -61,6 +62,7 @@ func (p *problems) err() error {
 	return invalid("%s", strings.Join(p.shown, "\n"))
 }
 
+// invalidError matches [ErrInvalid] without adding to the message.
 type invalidError struct{ error }
 
 func (e invalidError) Unwrap() []error { return []error{e.error, ErrInvalid} }
@@ -102,7 +104,8 @@ func Parse(path string, data []byte) ([]Scenario, error) {
 	if isJSONLines(path, text) {
 		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 		for i, line := range bytes.Split(text, []byte("\n")) {
-			if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' && !bytes.HasPrefix(line, []byte("//")) {
+			line = bytes.TrimSpace(line)
+			if len(line) > 0 && line[0] != '#' && !bytes.HasPrefix(line, []byte("//")) {
 				r.document(line, i)
 			}
 		}
@@ -127,6 +130,7 @@ func isJSONLines(path string, text []byte) bool {
 	return (ext == ".jsonl" || ext == ".ndjson") && !jsontext.Value(text).IsValid()
 }
 
+// reader collects the scenarios of one file, and every problem in it.
 type reader struct {
 	path      string
 	scenarios []Scenario

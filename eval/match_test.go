@@ -59,7 +59,8 @@ func TestMatcherAgreesWithBruteForce(t *testing.T) {
 		ranks := map[string]int{}
 		for i := range calls {
 			calls[i] = attempt{Action: event.Action{Tool: string(rune('A' + r.IntN(5)))}, status: event.CallOK}
-			if ranks[calls[i].Tool] = i; r.IntN(8) == 0 {
+			ranks[calls[i].Tool] = i
+			if r.IntN(8) == 0 {
 				calls[i].status = event.CallFailed
 			}
 		}

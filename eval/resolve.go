@@ -110,10 +110,12 @@ func (r *resolver) scenarios(given []Scenario) []Scenario {
 	all := slices.Clone(given)
 	for i, name := range Names(all) {
 		s := &all[i]
-		if s.tapeName = name; s.Name == "" {
+		s.tapeName = name
+		if s.Name == "" {
 			s.tapeName = fmt.Sprintf("%.8x", sha256.Sum256([]byte(name)))
 		}
-		if s.Name = name; s.source == nil {
+		s.Name = name
+		if s.source == nil {
 			s.source = func() string { return fmt.Sprintf("scenario %d (%s)", i+1, name) }
 		}
 		r.at = s.source
@@ -121,7 +123,8 @@ func (r *resolver) scenarios(given []Scenario) []Scenario {
 		checked := !s.empty()
 		for j := range s.Turns {
 			turn := &s.Turns[j]
-			if turn.Checks = r.checks(turn.Checks); turn.Text == "" {
+			turn.Checks = r.checks(turn.Checks)
+			if turn.Text == "" {
 				r.addf(r.at, "turn %d has no text", j+1)
 			}
 			checked = checked || !turn.empty()

@@ -98,7 +98,8 @@ func (c Config) run(ctx context.Context, scenarios []Scenario, try trialFunc) *R
 				abandoned.Usage, abandoned.Overhead = abandoned.Usage.Add(t.Usage), abandoned.Overhead.Add(t.Overhead)
 				return nil
 			}
-			if done++; c.OnTrial != nil {
+			done++
+			if c.OnTrial != nil {
 				c.OnTrial(t, done, total)
 			}
 			t.Log = nil
@@ -128,7 +129,8 @@ func (c Config) trial(ctx context.Context, s *Scenario, number int, try trialFun
 	}
 	tape, err := c.Recording.Tape(fmt.Sprint(s.tapeName, " ", number))
 	if err == nil {
-		if err = try(ctx, s, &t, tape); err != nil && ctx.Err() != nil {
+		err = try(ctx, s, &t, tape)
+		if err != nil && ctx.Err() != nil {
 			return t
 		}
 		if !c.Recording.Replaying() {

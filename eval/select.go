@@ -36,7 +36,8 @@ func Select(ctx context.Context, agent *errand.Agent, scenarios []Scenario, conf
 	if err := r.err(); err != nil {
 		return nil, err
 	}
-	if all = slices.DeleteFunc(all, func(s Scenario) bool { return s.firstExpected().IsZero() }); len(all) == 0 {
+	all = slices.DeleteFunc(all, func(s Scenario) bool { return s.firstExpected().IsZero() })
+	if len(all) == 0 {
 		return nil, invalid("no scenario expects an operation of its first message, so there is nothing to select")
 	}
 	chooser := agent.Selection.Model
@@ -52,7 +53,8 @@ func Select(ctx context.Context, agent *errand.Agent, scenarios []Scenario, conf
 	result := config.run(ctx, all, func(ctx context.Context, s *Scenario, t *Trial, tape *replay.Tape) error {
 		return config.timed(context.WithValue(ctx, tapeKey{}, tape), t, func(ctx context.Context) error {
 			offer, err := agent.Select(ctx, s.Prompt(), config.Top)
-			if t.Usage = offer.Usage; err == nil {
+			t.Usage = offer.Usage
+			if err == nil {
 				judgeRanking(t, s.firstExpected(), offer, tools.alwaysOffered())
 			}
 			return err
@@ -65,6 +67,7 @@ func Select(ctx context.Context, agent *errand.Agent, scenarios []Scenario, conf
 	return result, interruption(ctx, result)
 }
 
+// tapeKey finds a trial's tape in its context, since all trials share one agent.
 type tapeKey struct{}
 
 // firstExpected is what the first message alone should lead to.
@@ -104,7 +107,8 @@ func judgeRanking(t *Trial, expected Expect, offer errand.Offer, ranks map[strin
 // judgeOffer sets Selected and Recall, and returns the operations not on offer.
 func (t *Trial) judgeOffer(expected Expect, ranks map[string]int) []string {
 	found, missing := expected.coverage(ranks)
-	if t.Selected, t.Recall = len(missing) == 0, 1; !t.Selected {
+	t.Selected, t.Recall = len(missing) == 0, 1
+	if !t.Selected {
 		t.Recall = float64(found) / float64(found+len(missing))
 	}
 	return missing

@@ -49,7 +49,6 @@ func FromSession(ctx context.Context, rt *errand.Runtime, id string) (Scenario, 
 			}
 		case event.CallEnded:
 			s.learn(calls[e.CallID])
-		default:
 		}
 	}
 	if len(s.Turns) == 0 {
@@ -115,7 +114,6 @@ func yamlNode(value jsontext.Value) *yaml.Node {
 		node = &yaml.Node{Kind: yaml.SequenceNode}
 	case '{':
 		node = &yaml.Node{Kind: yaml.MappingNode}
-	default:
 	}
 	for key, child := range jsonptr.Children(value) {
 		if node.Kind == yaml.MappingNode {

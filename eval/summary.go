@@ -46,7 +46,8 @@ func summarise(groups ...Group) Summary {
 	for _, g := range groups {
 		before := s.Passed
 		for _, t := range g.Trials {
-			switch s.Trials++; t.Outcome {
+			s.Trials++
+			switch t.Outcome {
 			case Success:
 				s.Passed++
 			case Failure:

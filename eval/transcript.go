@@ -68,7 +68,8 @@ func (t *transcript) read(ctx context.Context, log *cursor, through int64) error
 			return err
 		}
 		head := e.Head()
-		if log.after = head.Seq; head.Path != "" {
+		log.after = head.Seq
+		if head.Path != "" {
 			continue // a copy of a child's event
 		}
 		if h, ok := e.(event.Hierarchy); ok && h.Child != "" {
@@ -79,7 +80,8 @@ func (t *transcript) read(ctx context.Context, log *cursor, through int64) error
 				return err
 			}
 		}
-		if head.Path = log.agent; t.began.IsZero() {
+		head.Path = log.agent
+		if t.began.IsZero() {
 			t.began = head.Time
 		}
 		t.add(event.Stamp(e, head))
@@ -187,7 +189,8 @@ func narrate(steps []Step) string {
 	for _, s := range steps {
 		switch {
 		case s.Kind == "call":
-			if fmt.Fprintf(&b, "Call: %s %s\n", s.Title, s.Text); s.Approved {
+			fmt.Fprintf(&b, "Call: %s %s\n", s.Title, s.Text)
+			if s.Approved {
 				b.WriteString("The user approved it.\n")
 			}
 			fmt.Fprintf(&b, "Result (%s): %s\n", s.Status, s.Result)

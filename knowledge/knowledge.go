@@ -61,7 +61,8 @@ func Load(dir string, config index.Config) (*tool.Tool, error) {
 		var best []passage
 		for _, m := range matches {
 			i, _ := strconv.Atoi(m.Tool.Name[1:])
-			if best = append(best, passages[i]); !slices.Contains(res.Sources, passages[i].Source) {
+			best = append(best, passages[i])
+			if !slices.Contains(res.Sources, passages[i].Source) {
 				res.Sources = append(res.Sources, passages[i].Source)
 			}
 		}

@@ -28,7 +28,8 @@ func split(source, text string) (passages []passage) {
 	var body strings.Builder
 	current := passage{Source: source}
 	flush := func() {
-		if current.Text = strings.TrimSpace(body.String()); current.Text != "" {
+		current.Text = strings.TrimSpace(body.String())
+		if current.Text != "" {
 			passages = append(passages, current)
 		}
 		body.Reset()
@@ -51,7 +52,8 @@ func split(source, text string) (passages []passage) {
 			}
 		}
 		if line == "" && body.Len() > 0 && !strings.HasSuffix(body.String(), "\n\n") {
-			if body.WriteByte('\n'); body.Len() >= usualSize && !inCode {
+			body.WriteByte('\n')
+			if body.Len() >= usualSize && !inCode {
 				flush()
 			}
 		}

@@ -15,6 +15,7 @@ func Fallback(first Model, others ...Model) Model {
 	return append(fallback{first}, others...)
 }
 
+// fallback lists models in the order in which they are asked. It is never empty.
 type fallback []Model
 
 func (f fallback) Stream(ctx context.Context, req *Request) iter.Seq2[Chunk, error] {
@@ -63,6 +64,7 @@ func allFailed(failures []error, failed []Attempt) error {
 	return fallbackError{summary, all}
 }
 
+// fallbackError reads as one [Error], and keeps each failure reachable.
 type fallbackError struct {
 	summary *Error
 	all     error
@@ -101,6 +103,7 @@ func Limit(m Model, n int) Model {
 	return &limited{m, make(chan struct{}, n)}
 }
 
+// limited holds a slot for each request that is running.
 type limited struct {
 	model Model
 	slots chan struct{}

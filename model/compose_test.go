@@ -11,7 +11,7 @@ import (
 	"github.com/errand/errand/model/internal/fixture"
 )
 
-func TestFallback(t *testing.T) {
+func TestFallbackAsksEachModelInTurn(t *testing.T) {
 	first, second := fixture.Anthropic, fixture.Chat
 	run(t, "withdraws partial text", func(t *testing.T) {
 		s := fixture.Serve(t, fixture.Stream(append(begun(first, "The tot"), first.Invalid)...), second.Say("Four."))
@@ -42,7 +42,7 @@ func TestFallback(t *testing.T) {
 	})
 }
 
-func TestLimit(t *testing.T) {
+func TestLimitBoundsRequestsAtOnce(t *testing.T) {
 	p := fixture.Chat
 	run(t, "queues requests", func(t *testing.T) {
 		s := fixture.Serve(t, paced(": wait\n\n", p.Text(fixture.Answer{Text: []string{"Four."}})))

@@ -192,7 +192,7 @@ func TestATextFileIsDecodedOrSaidToBeInDoubt(t *testing.T) {
 	})
 }
 
-func TestFiles(t *testing.T) {
+func TestFilesAreSentOrRefused(t *testing.T) {
 	encoded := func(a event.Attachment) string { return base64.StdEncoding.EncodeToString(a.Data) }
 	archive := event.Attachment{Name: "books.zip", Data: []byte("PK\x03\x04\x00")}
 	each(t, func(t *testing.T, p fixture.Protocol) {

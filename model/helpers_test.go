@@ -131,7 +131,8 @@ func holds(t *testing.T, text string, parts ...string) {
 	rest := text
 	for _, part := range parts {
 		var found bool
-		if _, rest, found = strings.Cut(rest, part); !found {
+		_, rest, found = strings.Cut(rest, part)
+		if !found {
 			t.Errorf("%s is missing or out of order in %s", part, text)
 			return
 		}

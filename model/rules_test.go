@@ -22,7 +22,8 @@ func afterRestart(t *testing.T, o outcome) *model.Request {
 		t.Fatal(o.err)
 	}
 	stored, err := json.Marshal(o.Opaque)
-	if o.Opaque = (event.Opaque{}); err != nil || json.Unmarshal(stored, &o.Opaque) != nil {
+	o.Opaque = (event.Opaque{})
+	if err != nil || json.Unmarshal(stored, &o.Opaque) != nil {
 		t.Fatalf("%s cannot be stored: %v", stored, err)
 	}
 	return &model.Request{Messages: append(fixture.Ask("Hi").Messages, fixture.Step(o.Reply)...)}

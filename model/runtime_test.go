@@ -90,7 +90,8 @@ func (c *conversation) turn(s *strictServer, inputs []event.Event, stopAt func(e
 	if err != nil {
 		c.Fatal(err)
 	}
-	if c.agent.Model = s.New(s.config); c.spare != nil {
+	c.agent.Model = s.New(s.config)
+	if c.spare != nil {
 		c.agent.Model = model.Fallback(c.agent.Model, c.spare)
 	}
 	rt := errand.New(c, errand.Config{Store: db, Logger: slog.New(slog.DiscardHandler)})
@@ -99,7 +100,8 @@ func (c *conversation) turn(s *strictServer, inputs []event.Event, stopAt func(e
 		if err == nil && stopAt != nil && stopAt(e) {
 			stopAt, want, err = nil, event.Stopped, session.Stop(c.Context())
 		}
-		if log = append(log, e); err != nil && want == event.Done {
+		log = append(log, e)
+		if err != nil && want == event.Done {
 			c.Errorf("%s: %v", s.Model, err)
 		}
 	}

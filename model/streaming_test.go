@@ -352,7 +352,8 @@ func TestSilenceTimesOutAndSlownessDoesNot(t *testing.T) {
 
 		m, _ = impatient(p.Say("Fo", "ur."))
 		for chunk, err := range m.Stream(t.Context(), fixture.Ask("Hi")) {
-			if time.Sleep(time.Minute); err != nil || chunk.Retry != nil {
+			time.Sleep(time.Minute)
+			if err != nil || chunk.Retry != nil {
 				t.Errorf("a slow reader caused %v, %v", err, chunk.Retry)
 			}
 		}

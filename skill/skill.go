@@ -130,7 +130,8 @@ func parse(text string) (s errand.Skill, line int, err error) {
 			return s, lineOf(key), fmt.Errorf("%s cannot be %.40s", key, value)
 		}
 	}
-	if s.AllowedTools, err = readTools(allowed); err != nil {
+	s.AllowedTools, err = readTools(allowed)
+	if err != nil {
 		return s, lineOf("allowed-tools"), err
 	}
 	s.Description, s.ModelOnly = strings.TrimSpace(s.Description), !invocable

@@ -85,7 +85,6 @@ func (r *recorder) record(e event.Event) {
 	case event.RunEnded:
 		r.endRun(current, e)
 		r.sweep(e.Time)
-	default:
 	}
 }
 

@@ -34,6 +34,7 @@ var (
 	secondBuckets = []float64{0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.28, 2.56, 5.12, 10.24, 20.48, 40.96, 81.92}
 )
 
+// recorder turns events into spans and metrics. It holds only the runs that are open.
 type recorder struct {
 	config    Config
 	tracer    trace.Tracer

@@ -29,7 +29,8 @@ func serve(store, port string) error {
 	}
 	var settings errand.Config
 	if store == "sqlite" {
-		if settings.Store, err = sqlite.Open(context.Background(), "bot.db"); err != nil {
+		settings.Store, err = sqlite.Open(context.Background(), "bot.db")
+		if err != nil {
 			return err
 		}
 	}

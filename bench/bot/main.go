@@ -49,7 +49,8 @@ const (
 
 func main() {
 	var err error
-	if flag.Parse(); *serving != "" {
+	flag.Parse()
+	if *serving != "" {
 		err = serve(*serving, flag.Arg(0))
 	} else {
 		err = compare()
@@ -96,12 +97,14 @@ func (s server) start(ctx context.Context) (pid int, url string, stop func(), er
 	}
 	_, port, _ := net.SplitHostPort(free.Addr().String())
 	folder, err := os.MkdirTemp("", "errand-bot")
-	if err = errors.Join(err, free.Close()); err != nil {
+	err = errors.Join(err, free.Close())
+	if err != nil {
 		return 0, "", nil, err
 	}
 	child := exec.CommandContext(ctx, s.command[0], append(s.command[1:], port)...)
 	child.Dir, child.Stderr = folder, os.Stderr
-	if err = os.WriteFile(filepath.Join(folder, "bot.py"), bafBot, 0o600); err == nil {
+	err = os.WriteFile(filepath.Join(folder, "bot.py"), bafBot, 0o600)
+	if err == nil {
 		err = child.Start()
 	}
 	if err != nil {
@@ -128,7 +131,8 @@ func (s server) trial(n int) (row string, err error) {
 		}
 	}()
 	for began := time.Now(); clients[n] == nil; time.Sleep(200 * time.Millisecond) {
-		if clients[n], err = connect(ctx, url); err != nil && time.Since(began) > time.Minute {
+		clients[n], err = connect(ctx, url)
+		if err != nil && time.Since(began) > time.Minute {
 			return "", err
 		}
 	}

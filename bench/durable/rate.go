@@ -77,7 +77,8 @@ func rate(ctx context.Context, db *database) error {
 			if err := l.run(ctx, location, m); err != nil {
 				return err
 			}
-			if m.bytes, err = size(ctx, location); err != nil {
+			m.bytes, err = size(ctx, location)
+			if err != nil {
 				return err
 			}
 			meters[i] = append(meters[i], m)

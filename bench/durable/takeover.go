@@ -58,7 +58,8 @@ func takeover(ctx context.Context, db *database) error {
 			go rt.Work(ctx)
 			time.Sleep(lifetime)
 			killed, early := time.Now(), len(taken)
-			if kill(); early > 0 {
+			kill()
+			if early > 0 {
 				return fmt.Errorf("%d runs were taken from a live node", early)
 			}
 			var after []time.Duration

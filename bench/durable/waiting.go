@@ -43,7 +43,8 @@ func waiting(ctx context.Context, db *database) error {
 	heading("waiting sessions", "goroutines added", "heap added", "resident memory added", "made a second", "bytes each")
 	for _, c := range crowds {
 		var err error
-		if c.location, err = db.fresh(); err != nil {
+		c.location, err = db.fresh()
+		if err != nil {
 			return err
 		}
 		s, err := open(ctx, c.location)

@@ -71,7 +71,8 @@ func (m *mock) await(r *http.Request, n int) {
 		m.allOpen = make(chan struct{})
 	}
 	allOpen := m.allOpen
-	if m.waiting++; m.waiting == n {
+	m.waiting++
+	if m.waiting == n {
 		m.waiting = 0
 		close(allOpen)
 	}

@@ -75,10 +75,12 @@ func measure(ctx context.Context, dir, embeddingsURL string) (Row, error) {
 		return Row{}, err
 	}
 	row := Row{Set: filepath.Base(dir), Tools: len(set.Tools), Queries: len(set.Queries)}
-	if row.BM25, err = score(set, plainBM25(set.Tools)); err != nil {
+	row.BM25, err = score(set, plainBM25(set.Tools))
+	if err != nil {
 		return row, err
 	}
-	if row.Errand, err = score(set, indexed(ctx, set.Tools, index.Config{})); err != nil || embeddingsURL == "" {
+	row.Errand, err = score(set, indexed(ctx, set.Tools, index.Config{}))
+	if err != nil || embeddingsURL == "" {
 		return row, err
 	}
 	embedder := openai.NewEmbedder("all-MiniLM-L6-v2", model.Config{BaseURL: embeddingsURL})

@@ -113,7 +113,10 @@ func (c *client) converse(ctx context.Context, path string, streaming func()) er
 			c.deltas.Add(1)
 			text += d.Text
 			streaming()
-		} else if seq++; e.Head().Seq != seq {
+			continue
+		}
+		seq++
+		if e.Head().Seq != seq {
 			return fmt.Errorf("%s: got seq %d, want %d", path, e.Head().Seq, seq)
 		}
 		if _, ok := e.(event.RunStarted); ok { // a run that lost its lease is taken up again, with a new message
@@ -121,7 +124,8 @@ func (c *client) converse(ctx context.Context, path string, streaming func()) er
 			text = ""
 		}
 		if end, ok := e.(event.RunEnded); ok {
-			if c.stored.Add(seq); end.Status != event.Done || text != answer() {
+			c.stored.Add(seq)
+			if end.Status != event.Done || text != answer() {
 				return fmt.Errorf("%s: ended as %s with %q", path, end.Status, text)
 			}
 			return nil

@@ -101,7 +101,8 @@ func agenticaScript(s *scenario.Scenario) scenario.Script {
 				if i > 0 && (names[step.Operation()] != "" || slices.ContainsFunc(step.Needs, lacks)) {
 					break
 				}
-				if names[step.Operation()] = listedName(req, step); names[step.Operation()] == "" {
+				names[step.Operation()] = listedName(req, step)
+				if names[step.Operation()] == "" {
 					return scenario.Reply{}, fmt.Errorf("it drops %s", step.Operation())
 				}
 				selected = append(selected, map[string]string{"name": names[step.Operation()], "reason": step.Phrase})

@@ -143,7 +143,8 @@ func (s suite) print(ctx context.Context, o options, failures *[]string) error {
 				return fmt.Errorf("no agent is named %q", name)
 			}
 			out := a.measure(ctx, task, dump)
-			if row = append(row, out.String()); out.err != nil {
+			row = append(row, out.String())
+			if out.err != nil {
 				*failures = append(*failures, fmt.Sprintf("%s fails %s: %v", name, title, out.err))
 			} else {
 				tokens[name] = out.Input

@@ -33,7 +33,8 @@ func playFloor(ctx context.Context, s *scenario.Scenario, run *scenario.Run) (tu
 		}
 		parameters := jsontext.Value(`{"type":"object","properties":{}}`)
 		if t.Schema != nil {
-			if parameters, err = t.Schema(); err != nil {
+			parameters, err = t.Schema()
+			if err != nil {
 				return 0, err
 			}
 		}

@@ -75,7 +75,8 @@ func (g *generator) response(method, path string, status int, r recipe) (jsontex
 	value := jsontext.Value(g.value(schema, "", ""))
 	for _, pointer := range slices.Sorted(maps.Keys(r.Set)) {
 		var err error
-		if value, err = jsonptr.Set(value, pointer, r.Set[pointer]); err != nil {
+		value, err = jsonptr.Set(value, pointer, r.Set[pointer])
+		if err != nil {
 			return nil, err
 		}
 	}

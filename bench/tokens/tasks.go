@@ -60,7 +60,8 @@ func loadTasks(name, documentPath string) ([]*scenario.Scenario, error) {
 		for _, each := range t.Steps {
 			step := each.Step
 			if each.Generate != nil {
-				if step.Response, err = g.response(step.Method, step.Path, cmp.Or(step.Status, 200), *each.Generate); err != nil {
+				step.Response, err = g.response(step.Method, step.Path, cmp.Or(step.Status, 200), *each.Generate)
+				if err != nil {
 					return nil, fmt.Errorf("%s %s, step %s: %w", name, t.Name, step.ID, err)
 				}
 			}

@@ -132,7 +132,8 @@ func throughHTTP(ctx context.Context, f feature, j job) (*exec.Cmd, error) {
 		URL string `json:"url"`
 	}
 	line, _ := bufio.NewReader(out).ReadBytes('\n') // a short line is not JSON
-	if err = json.Unmarshal(line, &listening); err == nil {
+	err = json.Unmarshal(line, &listening)
+	if err == nil {
 		err = f.http(j, client{ctx, strings.TrimSuffix(listening.URL, "/")})
 	}
 	return cmd, cmp.Or(err, cmd.Process.Signal(syscall.SIGTERM), cmd.Wait())

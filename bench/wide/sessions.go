@@ -44,7 +44,8 @@ func converse(j job) error {
 	for info := (store.Info{}); info.Seq < int64(j.n); {
 		_, unasked := session.Ask(ctx, prose(int(info.Seq), 10))
 		var err error
-		if info, err = session.Info(ctx); unasked != nil || err != nil {
+		info, err = session.Info(ctx)
+		if unasked != nil || err != nil {
 			return cmp.Or(unasked, err)
 		}
 	}

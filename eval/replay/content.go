@@ -115,7 +115,8 @@ func (c *content) masked(secrets redact.Secrets) content {
 			x.Result = &r
 		case x.Failure != nil:
 			f := *x.Failure
-			if f.Message = secrets.String(f.Message); f.Question != nil {
+			f.Message = secrets.String(f.Message)
+			if f.Question != nil {
 				f.Question = &tool.Question{Message: secrets.String(f.Question.Message), State: secrets.String(f.Question.State), Schema: jsonptr.MapStrings(f.Question.Schema, secrets.Bytes)}
 			}
 			x.Failure = &f

@@ -69,7 +69,8 @@ func (f *Folder) Tape(name string) (*Tape, error) {
 		return nil, fmt.Errorf("%q is %w at %s: record it first", name, ErrMiss, f.Path)
 	}
 	if err == nil {
-		if err = json.Unmarshal(data, &t.content, format); err == nil {
+		err = json.Unmarshal(data, &t.content, format)
+		if err == nil {
 			err = t.content.check()
 		}
 	}

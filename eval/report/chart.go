@@ -15,6 +15,7 @@ type chart struct {
 	Bars  []bar
 }
 
+// bar is one bar of a chart.
 type bar struct {
 	Label, Value, Class string
 	// Size runs from 0 to 1.
@@ -77,7 +78,8 @@ func spreadChart(title string, trials []eval.Trial, measure func(eval.Trial) int
 	for i, t := range trials {
 		values[i] = measure(t)
 	}
-	if slices.Sort(values); len(values) == 0 || values[len(values)-1] == 0 {
+	slices.Sort(values)
+	if len(values) == 0 || values[len(values)-1] == 0 {
 		return c
 	}
 	labels := map[int]string{0: "least", 50: "median", 100: "most"}

@@ -11,6 +11,7 @@ import (
 	"github.com/errand/errand/event"
 )
 
+// junitCounts holds the totals that JUnit XML puts on a suite and on the whole.
 type junitCounts struct {
 	Name     string `xml:"name,attr"`
 	Tests    int    `xml:"tests,attr"`
@@ -19,12 +20,14 @@ type junitCounts struct {
 	Time     string `xml:"time,attr"`
 }
 
+// junitSuite is one scenario.
 type junitSuite struct {
 	junitCounts
 	Timestamp string      `xml:"timestamp,attr"`
 	Cases     []junitCase `xml:"testcase"`
 }
 
+// junitCase is one trial.
 type junitCase struct {
 	Name    string        `xml:"name,attr"`
 	Class   string        `xml:"classname,attr"`
@@ -33,6 +36,7 @@ type junitCase struct {
 	Error   *junitProblem `xml:"error"`
 }
 
+// junitProblem is a trial's failure or error.
 type junitProblem struct {
 	Type    string `xml:"type,attr"`
 	Message string `xml:"message,attr"`

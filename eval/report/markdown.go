@@ -34,7 +34,8 @@ func (m markdown) section(heading string) { m.linef("\n## %s\n", heading) }
 func (m markdown) block(language, text string) {
 	longest, run := 2, 0
 	for _, r := range text {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -71,7 +71,8 @@ func Write(dir string, r *eval.Result) error {
 			return
 		}
 		var f *os.File
-		if f, err = root.Create(name); err == nil {
+		f, err = root.Create(name)
+		if err == nil {
 			out.Reset(f)
 			err = errors.Join(write(out), out.Flush(), f.Close())
 		}

@@ -107,7 +107,8 @@ func shows(text, value string) bool {
 		if i < 0 {
 			break
 		}
-		if from += i; !inWord(from-1) && !inWord(from+len(value)) {
+		from += i
+		if !inWord(from-1) && !inWord(from+len(value)) {
 			return true
 		}
 	}

@@ -72,7 +72,8 @@ func Load(path string) (*Scenario, error) {
 		if step.Fixture == "" {
 			continue
 		}
-		if s.Steps[i].Response, err = os.ReadFile(filepath.Join(filepath.Dir(path), step.Fixture)); err != nil {
+		s.Steps[i].Response, err = os.ReadFile(filepath.Join(filepath.Dir(path), step.Fixture))
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}

@@ -48,7 +48,8 @@ func (p plainScript) reply(req *Request, pending []Step) (Reply, error) {
 	}
 	name, err := definitionOf(req, step)
 	if err != nil {
-		if p.searches[n]++; p.searches[n] > maxSearches || req.Tool(searchTools) == nil {
+		p.searches[n]++
+		if p.searches[n] > maxSearches || req.Tool(searchTools) == nil {
 			return Reply{}, err
 		}
 		arguments, err := json.Marshal(object{"query": step.Phrase})

@@ -68,7 +68,7 @@ func TestReadNamesTheFileAndTheCause(t *testing.T) {
 	}
 }
 
-func TestPosition(t *testing.T) {
+func TestPositionCountsCharacters(t *testing.T) {
 	if line, column := textfile.Position([]byte("a\r\néb"), 5); line != 2 || column != 2 {
 		t.Errorf("got %d:%d, want 2:2", line, column)
 	}

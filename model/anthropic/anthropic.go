@@ -50,6 +50,7 @@ func (m *Model) Info() model.Info {
 	return model.Info{Name: p.Name, ContextWindow: cmp.Or(p.Config.ContextWindow, p.contextWindow())}
 }
 
+// protocol is the Messages API as a [wire.Protocol].
 type protocol struct {
 	*wire.Client
 	version int // of Claude, or zero for another model

@@ -11,6 +11,7 @@ import (
 	"github.com/errand/errand/model/internal/wire"
 )
 
+// parser reads one attempt's events, and keeps its blocks in order of arrival.
 type parser struct {
 	out     *wire.Output
 	own     bool
@@ -27,6 +28,7 @@ type arriving struct {
 	thinking, signature []byte
 }
 
+// contentBlock is a block of a message, as the API writes it and takes it back.
 type contentBlock struct {
 	Type      string         `json:"type"`
 	Text      string         `json:"text,omitzero"`
@@ -83,6 +85,7 @@ func (p *parser) Parse(s *wire.Scanner) {
 	}
 }
 
+// delta holds the pieces in one event, still as JSON.
 type delta struct{ text, thinking, signature, input jsontext.Value }
 
 func (p *parser) readDelta(s *wire.Scanner) (d delta) {

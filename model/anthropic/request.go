@@ -45,6 +45,7 @@ var remedies = []wire.Remedy{
 
 func (*protocol) Remedies() []wire.Remedy { return remedies }
 
+// message is one turn of a request.
 type message struct {
 	Role    model.Role `json:"role"`
 	Content []block    `json:"content"`
@@ -67,6 +68,7 @@ type block struct {
 	Whole     jsontext.Value `json:",embed"`
 }
 
+// tool is a tool as the API takes it.
 type tool struct {
 	Name        string         `json:"name"`
 	Description string         `json:"description,omitzero"`

@@ -18,6 +18,7 @@ const ownURL = "https://generativelanguage.googleapis.com"
 // Model is a model behind the Gemini API. It is safe for concurrent use.
 type Model struct{ protocol protocol }
 
+// protocol is the Gemini API as a [wire.Protocol].
 type protocol struct {
 	*wire.Client
 	path    string

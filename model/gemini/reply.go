@@ -10,6 +10,7 @@ import (
 	"github.com/errand/errand/model/internal/wire"
 )
 
+// parser reads one attempt's events.
 type parser struct {
 	out             *wire.Output
 	prompt, written int // tokens, without those of the server's tools and of thinking

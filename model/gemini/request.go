@@ -30,11 +30,13 @@ var remedies = []wire.Remedy{
 
 func (*protocol) Remedies() []wire.Remedy { return remedies }
 
+// content is one turn of a request.
 type content struct {
 	Role  string `json:"role,omitzero"`
 	Parts []part `json:"parts"`
 }
 
+// part is a text, a file, a call or a result within a turn.
 type part struct {
 	Text       *string        `json:"text,omitzero"`
 	InlineData wire.Object    `json:"inlineData,omitzero"`
@@ -46,12 +48,14 @@ type part struct {
 	Whole      jsontext.Value `json:",embed"`
 }
 
+// functionCall is a call that the model made.
 type functionCall struct {
 	ID   string         `json:"id,omitzero"`
 	Name string         `json:"name"`
 	Args jsontext.Value `json:"args,omitzero"`
 }
 
+// functionReply is a call's result.
 type functionReply struct {
 	ID       string `json:"id,omitzero"`
 	Name     string `json:"name"`
@@ -63,6 +67,7 @@ type functionReply struct {
 	} `json:"response"`
 }
 
+// declaration is a tool as the API takes it.
 type declaration struct {
 	Name        string         `json:"name"`
 	Description string         `json:"description,omitzero"`

@@ -28,6 +28,7 @@ func Check(req *model.Request) error {
 	return errors.Join(c.faults...)
 }
 
+// checker collects every rule that a request breaks.
 type checker struct{ faults []error }
 
 func (c *checker) fail(format string, args ...any) {

@@ -45,6 +45,7 @@ func split(result string) (note string, value jsontext.Value) {
 	return result, nil
 }
 
+// child is a member of an object or an item of an array.
 type child struct {
 	key   string
 	value jsontext.Value

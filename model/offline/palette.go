@@ -169,7 +169,8 @@ func hasArguments(tool model.Tool) bool {
 func summary(tool model.Tool) string {
 	line, _, _ := strings.Cut(route.ReplaceAllString(tool.Description, ""), "\n")
 	line, _, _ = strings.Cut(line, ". ")
-	if line = strings.TrimSuffix(oneLine(line), "."); line == "" {
+	line = strings.TrimSuffix(oneLine(line), ".")
+	if line == "" {
 		return tool.Name
 	}
 	return clip(line, 80) + " (" + tool.Name + ")"

@@ -35,7 +35,6 @@ func use(t *testing.T, session *errand.Session, words, operation string, forms .
 					t.Fatalf("%s: one question too many: %s", words, e.Message)
 				}
 				answer, values = &errand.Answer{Decision: event.Approve, Value: []byte(values[0])}, values[1:]
-			default:
 			}
 		}
 		if answer == nil {
@@ -75,7 +74,8 @@ func TestNewcomerOrdersALaptop(t *testing.T) {
 		{"pay", "payOrder", []string{`{"order_id":"o1"}`}, "**status**: paid"},
 	} {
 		got := use(t, session, step.words, step.operation, step.forms...)
-		if t.Log(got); !strings.Contains(got, step.want) {
+		t.Log(got)
+		if !strings.Contains(got, step.want) {
 			t.Fatalf("%s: the answer lacks %q", step.words, step.want)
 		}
 	}

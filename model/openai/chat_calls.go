@@ -57,6 +57,7 @@ type callJoiner struct {
 	highest int
 }
 
+// joinedCall is a call with what is needed to tell which later fragments are its own.
 type joinedCall struct {
 	*wire.Call
 	index  int

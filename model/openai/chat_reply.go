@@ -12,6 +12,7 @@ import (
 	"github.com/errand/errand/model/internal/wire"
 )
 
+// chatParser reads one attempt's chunks, in the variations that servers have.
 type chatParser struct {
 	*chat
 	out     *wire.Output
@@ -94,7 +95,8 @@ func (p *chatParser) delta(s *wire.Scanner, whole bool) {
 			p.out.Text(text)
 		case "reasoning_content", "reasoning": // a server may send the same text as both
 			if value := s.Raw(); len(value) > len(`""`) && value.Kind() == '"' {
-				if thought = value; p.kept.Field != "reasoning_content" && p.kept.Field != string(name) {
+				thought = value
+				if p.kept.Field != "reasoning_content" && p.kept.Field != string(name) {
 					p.kept.Field = string(name)
 				}
 			}
@@ -158,7 +160,8 @@ func (p *chatParser) addDetail(raw jsontext.Value) {
 		last := &p.kept.Details[n-1]
 		if last.Type == next.Type && last.Signature == "" && (last.Index == nil || next.Index == nil || *last.Index == *next.Index) {
 			p.detail.WriteString(next.Text + next.Summary)
-			if last.Signature = next.Signature; last.Type == "reasoning.summary" {
+			last.Signature = next.Signature
+			if last.Type == "reasoning.summary" {
 				last.Summary = p.detail.String()
 			} else {
 				last.Text = p.detail.String()

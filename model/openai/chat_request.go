@@ -31,6 +31,7 @@ type chatOpaque struct {
 	Extras map[int]jsontext.Value `json:"extras,omitzero"`
 }
 
+// reasoningDetail is a block of reasoning that a gateway wants back unchanged.
 type reasoningDetail struct {
 	Type      string         `json:"type"`
 	Index     *int           `json:"index,omitzero"`
@@ -40,6 +41,7 @@ type reasoningDetail struct {
 	Rest      jsontext.Value `json:",embed"`
 }
 
+// chatMessage is one message of a request.
 type chatMessage struct {
 	Role             model.Role        `json:"role"`
 	CallID           string            `json:"tool_call_id,omitzero"`
@@ -50,6 +52,7 @@ type chatMessage struct {
 	Calls            []chatCall        `json:"tool_calls,omitzero"`
 }
 
+// chatCall is a call in an assistant's message.
 type chatCall struct {
 	ID       string `json:"id"`
 	Type     string `json:"type"`
@@ -60,6 +63,7 @@ type chatCall struct {
 	Extra jsontext.Value `json:"extra_content,omitzero"`
 }
 
+// function is a tool as both protocols describe it.
 type function struct {
 	Name        string         `json:"name"`
 	Description string         `json:"description,omitzero"`

@@ -151,7 +151,8 @@ func (t *Transcriber) form(audio *wire.File) *wire.Payload {
 // audioName has the extension that servers tell the format by.
 func audioName(audio *wire.File) string {
 	_, subtype, _ := strings.Cut(audio.MediaType, "/")
-	switch subtype = strings.TrimPrefix(subtype, "x-"); subtype {
+	subtype = strings.TrimPrefix(subtype, "x-")
+	switch subtype {
 	case "mpeg":
 		return "audio.mp3"
 	case "opus":

@@ -46,7 +46,7 @@ func TestEmbedKeepsOrderAcrossBatchesAndRetries(t *testing.T) {
 	})
 }
 
-func TestTranscribe(t *testing.T) {
+func TestTranscribeReturnsText(t *testing.T) {
 	s := fixture.Serve(t, fixture.Status(200, `{"text":" Hello. "}`), fixture.Status(401, `{"error":"Who?"}`))
 	config := s.Config()
 	config.Extra = map[string]any{"language": "en"}
@@ -66,7 +66,7 @@ func TestTranscribe(t *testing.T) {
 	}
 }
 
-func TestSpeak(t *testing.T) {
+func TestSpeakReturnsAudio(t *testing.T) {
 	s := fixture.Serve(t,
 		fixture.Status(200, string(fixture.WAV.Data), "Content-Type", "application/octet-stream"),
 		fixture.Status(200, `{"error":{"message":"No such voice","code":400}}`))

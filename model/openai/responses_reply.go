@@ -10,6 +10,7 @@ import (
 	"github.com/errand/errand/model/internal/wire"
 )
 
+// responsesParser reads one attempt's events, and keeps its items in order of arrival.
 type responsesParser struct {
 	responses
 	out     *wire.Output
@@ -42,6 +43,7 @@ type outputItem struct {
 	Arguments jsontext.Value `json:"arguments,omitzero"`
 }
 
+// textPart is a piece of an item's text.
 type textPart struct {
 	Type    string `json:"type"`
 	Text    string `json:"text"`
@@ -165,7 +167,8 @@ func (p *responsesParser) describe(raw jsontext.Value, index int, done bool) {
 	case !done:
 	case entry.Type == "message":
 		for _, part := range entry.Content {
-			if p.refused = p.refused || part.Refusal != ""; !it.streamed {
+			p.refused = p.refused || part.Refusal != ""
+			if !it.streamed {
 				p.out.Text([]byte(part.Text + part.Refusal))
 			}
 		}

@@ -18,6 +18,7 @@ type responses struct{ *wire.Client }
 
 const responsesFormat = "openai-responses"
 
+// responsesTool is a tool as the Responses API takes it.
 type responsesTool struct {
 	Type     string   `json:"type"`
 	Function function `json:",embed"`

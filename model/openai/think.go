@@ -16,6 +16,7 @@ type thinkTags struct {
 	held  []byte // may yet turn out to be a tag
 }
 
+// thinkState says where the text stands in relation to a leading <think> block.
 type thinkState int
 
 const (
@@ -61,7 +62,8 @@ func (t *thinkTags) advance() bool {
 		t.out.Thought(t.held[:certain])
 		t.held = append(t.held[:0], t.held[certain:]...)
 	case afterThinking:
-		if t.held = trimmed; len(trimmed) > 0 {
+		t.held = trimmed
+		if len(trimmed) > 0 {
 			t.state = answering
 			return true
 		}

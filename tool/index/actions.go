@@ -82,7 +82,8 @@ func firstAction(text string, limit int) action {
 		if a := cmp.Or(actionOf(string(word)), actionOf(strings.TrimSuffix(string(word), "s"))); a != 0 {
 			return a
 		}
-		if limit--; limit == 0 {
+		limit--
+		if limit == 0 {
 			break
 		}
 	}

@@ -25,6 +25,7 @@ type why struct {
 	other    *document
 }
 
+// link says how a candidate is tied to another tool.
 type link uint8
 
 const (
@@ -36,6 +37,7 @@ const (
 	sharesID
 )
 
+// candidates holds each tool that a search is weighing, once.
 type candidates map[docID]*candidate
 
 // get adds the tool if it is not there yet.

@@ -131,7 +131,8 @@ func (x *Index) clause(text string) *clause {
 				c.add("", similar, actionWeight, creates)
 			}
 		}
-		if c.survey = isSurvey(all); c.survey && len(c.cues) > 0 {
+		c.survey = isSurvey(all)
+		if c.survey && len(c.cues) > 0 {
 			c.add("", similar, actionWeight, lists)
 		}
 		if isFirstPerson(all) {
@@ -171,7 +172,8 @@ func (x *Index) together(a, b termID) bool {
 	const sample, enough = 16, 3
 	list, both, tried := x.postings[a], 0, 0
 	for i := 0; i < len(list); i += len(list)/sample + 1 {
-		if tried++; x.impact(b, list[i].doc) > 0 {
+		tried++
+		if x.impact(b, list[i].doc) > 0 {
 			both++
 		}
 	}

@@ -121,7 +121,8 @@ func (d *document) readPath(path string, v *vocabulary) {
 			if previous != 0 {
 				d.needs = append(d.needs, need{previous, name, len(d.path)})
 			}
-			if d.path, previous = append(d.path, ""), 0; segment == "" {
+			d.path, previous = append(d.path, ""), 0
+			if segment == "" {
 				continue
 			}
 		}

@@ -74,7 +74,8 @@ func (x *Index) addProducers(found candidates, r *request) {
 	queue := found.sorted()
 	relevance, strong := make(map[docID]float32, len(queue)), slices.Clone(r.called)
 	for _, c := range queue {
-		if relevance[c.doc] = c.score; c.strong {
+		relevance[c.doc] = c.score
+		if c.strong {
 			strong = append(strong, c.doc)
 		}
 	}
@@ -130,7 +131,8 @@ func (x *Index) maker(c *candidate, part need, producers ranking) (docID, bool) 
 func (x *Index) urgency(c *candidate, n need, steps []docID) (weight float32, pressing bool) {
 	const justBelow, known, guessed = 0.9, 0.7, 0.5
 	d := &x.docs[c.doc]
-	if weight, pressing = justBelow, true; c.makesPart {
+	weight, pressing = justBelow, true
+	if c.makesPart {
 		return weight, pressing
 	}
 	if !d.isOperation() { // only names link the two

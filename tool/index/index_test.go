@@ -77,7 +77,7 @@ func hotel() []*tool.Tool {
 	}
 }
 
-func TestRequests(t *testing.T) {
+func TestARequestFindsItsToolFirst(t *testing.T) {
 	x := index.New(hotel(), index.Config{})
 	for text, want := range map[string]string{
 		"cancel my booking":                 "DELETE /bookings/{id}",
@@ -101,7 +101,8 @@ func TestRequests(t *testing.T) {
 func TestEveryStepOfARequest(t *testing.T) {
 	x := index.New(hotel(), index.Config{})
 	got := names(search(t, x, index.Query{Text: "List the rooms. What is the forecast? Then make a booking.", Top: 3}))
-	if slices.Sort(got); !slices.Equal(got, []string{"GET /rooms", "POST /bookings", "get_weather"}) {
+	slices.Sort(got)
+	if !slices.Equal(got, []string{"GET /rooms", "POST /bookings", "get_weather"}) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -140,7 +141,7 @@ func TestProducerOfAnID(t *testing.T) {
 	}
 }
 
-func TestConversation(t *testing.T) {
+func TestEarlierTurnsSettleWhatIsLeftOpen(t *testing.T) {
 	x := index.New(hotel(), index.Config{})
 	checkFirst(t, x, index.Query{Text: "now cancel it", Earlier: []string{"show my booking"}}, "DELETE /bookings/{id}")
 	checkFirst(t, x, index.Query{Text: "now cancel it", Earlier: []string{"show my booking", "and the invoice"}}, "DELETE /invoices/{id}")
@@ -148,7 +149,7 @@ func TestConversation(t *testing.T) {
 	checkFirst(t, x, index.Query{Text: "list rooms", Earlier: []string{"list invoices"}, Called: []string{"listInvoices"}}, "GET /rooms")
 }
 
-func TestNext(t *testing.T) {
+func TestNextListsWhatFollowsACall(t *testing.T) {
 	x := index.New(hotel(), index.Config{})
 	for called, want := range map[string][]string{
 		"createBooking": {"POST /bookings/{id}/payment", "DELETE /bookings/{id}"},
@@ -181,7 +182,7 @@ func TestSchemaIsReadWithoutHints(t *testing.T) {
 	}
 }
 
-func TestOtherLanguages(t *testing.T) {
+func TestOtherLanguagesFindTheirTools(t *testing.T) {
 	cases := map[string]string{
 		"查询城市的天气预报":                    "北京明天的天气如何？",
 		"取消订单并退款":                      "请帮我取消这个订单",
@@ -204,7 +205,7 @@ func TestOtherLanguages(t *testing.T) {
 	}
 }
 
-func TestLongDescriptions(t *testing.T) {
+func TestLongDescriptionsAreSearchedWhole(t *testing.T) {
 	filler := strings.Repeat("Staff should read this page before their first shift. ", 40)
 	x := index.New([]*tool.Tool{
 		{Name: "handbook-1", Description: filler + "Parking costs nothing."},
@@ -235,7 +236,7 @@ func TestEndOfAVeryLongRequestCounts(t *testing.T) {
 	checkFirst(t, index.New(hotel(), index.Config{}), index.Query{Text: text}, "GET /invoices")
 }
 
-func TestEmptyCatalogue(t *testing.T) {
+func TestAnEmptyCatalogueFindsNothing(t *testing.T) {
 	if got := search(t, index.New(nil, index.Config{}), index.Query{Text: "Find Ada. Then pay."}); len(got) > 0 {
 		t.Errorf("got %v", got)
 	}

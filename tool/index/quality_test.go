@@ -99,6 +99,8 @@ func TestEverydayRequests(t *testing.T) {
 			"list the open issues in acme/widgets":  "GET " + repo + "/issues",
 			"close issue 42 in acme/widgets":        "PATCH " + repo + "/issues/{index}",
 			"comment on issue 7 saying it is fixed": "POST " + repo + "/issues/{index}/comments",
+			"open an issue about the broken login":  "POST " + repo + "/issues",
+			"open a pull request":                   "POST " + repo + "/pulls",
 			"merge pull request 12":                 "POST " + repo + "/pulls/{index}/merge",
 			"star the repo golang/go":               "PUT /user/starred/{owner}/{repo}",
 			"Which repos have I starred?":           "GET /user/starred",

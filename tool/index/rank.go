@@ -149,7 +149,8 @@ func (s sheet) best(n int) ranking {
 		for ; i > 0 && hits[i-1].score < score; i-- {
 			hits[i] = hits[i-1]
 		}
-		if hits[i] = (hit{docID(doc), score}); len(hits) == n {
+		hits[i] = (hit{docID(doc), score})
+		if len(hits) == n {
 			floor = hits[n-1].score
 		}
 	}

@@ -67,7 +67,8 @@ func (x *Index) recall(r *request, q Query) {
 				r.topic.cues = append(r.topic.cues, cue{term: term, weight: weight})
 			}
 		}
-		if r.called, weight = append(r.called, doc), weight/2; len(r.called) == recentCalls {
+		r.called, weight = append(r.called, doc), weight/2
+		if len(r.called) == recentCalls {
 			break
 		}
 	}
@@ -125,7 +126,8 @@ func (x *Index) mentioned(text string) (docs []docID) {
 		if strings.HasPrefix(token, "/") {
 			name = previous + " " + token
 		}
-		if previous = token; !strings.ContainsAny(token, "_./") {
+		previous = token
+		if !strings.ContainsAny(token, "_./") {
 			continue
 		}
 		if doc, known := x.lookUp(name); known && len(docs) < maxMentions && !slices.Contains(docs, doc) {

@@ -75,7 +75,8 @@ func (r *schemaReader) inside(open, end jsontext.Kind) iter.Seq[struct{}] {
 			if at == r.InputOffset() {
 				return
 			}
-			if at = r.InputOffset(); !yield(struct{}{}) {
+			at = r.InputOffset()
+			if !yield(struct{}{}) {
 				return
 			}
 		}

@@ -63,7 +63,8 @@ func (v *vocabulary) addRepeated(dst []termID, text string) []termID {
 func (v *vocabulary) learn(word string) (id termID) {
 	if !words.IsStop(word) {
 		stem := words.Stem(word)
-		if id = v.ids[stem]; id == 0 {
+		id = v.ids[stem]
+		if id == 0 {
 			id = termID(len(v.stems))
 			v.ids[stem], v.stems = id, append(v.stems, stem)
 			v.filler = append(v.filler, false)

@@ -15,7 +15,7 @@ func described(name, description, schema string) *tool.Tool {
 	return &tool.Tool{Name: name, Description: description, Schema: func() (jsontext.Value, error) { return jsontext.Value(schema), nil }}
 }
 
-func TestCheck(t *testing.T) {
+func TestEachRuleFindsItsFault(t *testing.T) {
 	var fields []string
 	for i := range 600 {
 		fields = append(fields, fmt.Sprintf(`"field%d":{"type":"string"}`, i))

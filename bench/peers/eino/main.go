@@ -68,7 +68,8 @@ func withADK(model *openai.ChatModel, tools compose.ToolsNodeConfig) runFunc {
 			if !ok {
 				break
 			}
-			if err = e.Err; err == nil && e.Output != nil && e.Output.MessageOutput.IsStreaming {
+			err = e.Err
+			if err == nil && e.Output != nil && e.Output.MessageOutput.IsStreaming {
 				err = read(e.Output.MessageOutput.MessageStream, show)
 			}
 		}

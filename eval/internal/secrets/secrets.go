@@ -42,7 +42,8 @@ func appendSecrets(secrets []string, value jsontext.Value, shortest int) []strin
 	}
 	for key, child := range jsonptr.Children(value) {
 		within := shortest
-		switch key = strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(key), "_", ""), "-", ""); {
+		key = strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(key), "_", ""), "-", "")
+		switch {
 		case passwordName.MatchString(key):
 			within = 1
 		case tokenName.MatchString(key) && !pageToken.MatchString(key):

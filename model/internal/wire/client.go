@@ -76,7 +76,8 @@ func NewClient(p Provider, name string, configs []model.Config) *Client {
 		return c
 	}
 	own, _ := url.Parse(p.URL) // a constant
-	if c.Own = redact.SameOrigin(base, own); c.Own && strings.Trim(base.Path, "/") == "" {
+	c.Own = redact.SameOrigin(base, own)
+	if c.Own && strings.Trim(base.Path, "/") == "" {
 		base.Path = own.Path
 	}
 	base.Path, base.RawPath = strings.TrimRight(base.Path, "/"), strings.TrimRight(base.RawPath, "/")

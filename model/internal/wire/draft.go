@@ -53,7 +53,8 @@ func (c *call) draft(workarounds Workaround) *Draft {
 		Request: c.req, MaxTokens: cmp.Or(c.req.MaxTokens, c.Config.MaxTokens),
 		call: c, memo: c.memo, workarounds: workarounds,
 	}
-	if c.protocol.Encode(d); d.failure != nil {
+	c.protocol.Encode(d)
+	if d.failure != nil {
 		c.memo.forget()
 	}
 	return d
@@ -73,7 +74,8 @@ func merged(fields, extra Object) Object {
 		if base, ok := fields[name].(Object); ok && isObject {
 			value = merged(base, inner)
 		}
-		if fields[name] = value; value == nil {
+		fields[name] = value
+		if value == nil {
 			delete(fields, name)
 		}
 	}
@@ -129,7 +131,8 @@ func (l *Layout) addTurns(list *List, messages []model.Message, from, age int) {
 			l.prompt(list, messages[:from], l.Fresh)
 		}
 		l.Turn(list, turn, age)
-		if from += len(turn); age < l.Fresh {
+		from += len(turn)
+		if age < l.Fresh {
 			age--
 		}
 	}
@@ -155,7 +158,8 @@ func (d *Draft) Write(layout Layout) {
 	}
 	layout.addTurns(list, messages, settled, oldest)
 	layout.prompt(list, messages, 0)
-	if d.Body = m.body(list.take()); list.err != nil {
+	d.Body = m.body(list.take())
+	if list.err != nil {
 		d.failure = Fail(model.KindInvalid, "the request cannot be encoded: %v", list.err)
 	}
 }
@@ -170,10 +174,12 @@ func (d *Draft) encodeHead(list *List, layout *Layout) {
 			list.err = fmt.Errorf("the extra settings cannot replace %q: remove that key", name)
 		}
 	}
-	if list.err = cmp.Or(list.err, json.MarshalWrite(text, fields, encoding)); list.err != nil {
+	list.err = cmp.Or(list.err, json.MarshalWrite(text, fields, encoding))
+	if list.err != nil {
 		return
 	}
-	if text.Truncate(text.Len() - len("}")); len(fields) > 0 {
+	text.Truncate(text.Len() - len("}"))
+	if len(fields) > 0 {
 		text.WriteByte(',')
 	}
 	if tools := d.memo.items; len(tools) > 0 {
@@ -199,13 +205,15 @@ func (d *Draft) encodeTools(list *List, layout *Layout) {
 		return
 	}
 	m.forget()
-	if m.toolset = d.call.latestTools.Load(); m.holds(d.workarounds, tools) {
+	m.toolset = d.call.latestTools.Load()
+	if m.holds(d.workarounds, tools) {
 		return
 	}
 	for _, tool := range tools {
 		layout.Tool(list, tool)
 	}
-	if m.toolset = (&toolset{d.workarounds, slices.Clone(tools), list.take()}); list.err == nil {
+	m.toolset = (&toolset{d.workarounds, slices.Clone(tools), list.take()})
+	if list.err == nil {
 		d.call.latestTools.Store(m.toolset)
 	}
 }

@@ -179,7 +179,8 @@ func (c *Client) Post(ctx context.Context, p *Payload, read func(header http.Hea
 		if f == nil {
 			var body []byte
 			body, f = c.readAll(r, r)
-			if r.close(); f == nil {
+			r.close()
+			if f == nil {
 				f = read(r.header, body)
 			}
 		}

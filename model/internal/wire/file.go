@@ -42,7 +42,8 @@ func NewFile(a event.Attachment) *File {
 
 func bareType(mediaType string) string {
 	mediaType, _, _ = strings.Cut(strings.ToLower(mediaType), ";")
-	switch mediaType = strings.TrimSpace(mediaType); mediaType {
+	mediaType = strings.TrimSpace(mediaType)
+	switch mediaType {
 	case "application/octet-stream":
 		return ""
 	case "image/jpg":

@@ -183,7 +183,8 @@ func (o *Output) reply(failed []model.Attempt) *model.Reply {
 	}
 	// Servers say "stop" after calls, and "tool_calls" after none.
 	if o.Finish != model.FinishLength && o.Finish != model.FinishRefusal {
-		if reply.Finish = model.FinishStop; len(o.Calls) > 0 {
+		reply.Finish = model.FinishStop
+		if len(o.Calls) > 0 {
 			reply.Finish = model.FinishCalls
 		}
 	}

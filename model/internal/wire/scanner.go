@@ -47,7 +47,8 @@ func (s *Scanner) Raw() jsontext.Value {
 		return nil
 	}
 	var value jsontext.Value
-	if value, s.err = s.decoder.ReadValue(); s.err != nil || value[0] == 'n' {
+	value, s.err = s.decoder.ReadValue()
+	if s.err != nil || value[0] == 'n' {
 		return nil
 	}
 	end := int(s.decoder.InputOffset())

@@ -89,7 +89,8 @@ func (c *call) run(ctx context.Context) (*model.Reply, error) {
 			failed = append(failed, model.Attempt{Model: c.Name, Usage: out.Usage})
 		}
 		if next := c.remedy(draft, f); next != nil {
-			if draft = next; out.size > 0 || out.Usage.Input > 0 {
+			draft = next
+			if out.size > 0 || out.Usage.Input > 0 {
 				c.emit(model.Chunk{Retry: c.explain(f)})
 			}
 			continue
@@ -100,7 +101,8 @@ func (c *call) run(ctx context.Context) (*model.Reply, error) {
 			return nil, c.explain(f)
 		}
 		retries++
-		if c.emit(model.Chunk{Retry: c.explain(f)}); c.left {
+		c.emit(model.Chunk{Retry: c.explain(f)})
+		if c.left {
 			return nil, nil
 		}
 		if !pause.For(ctx, wait) {
@@ -195,7 +197,8 @@ func (c *call) readEvents(r *response, parser Parser, out *Output) *Failure {
 		if out.size > size {
 			r.idle, r.stalled, writesOn = c.Config.IdleTimeout, 0, writesOn || finished
 		}
-		if finished = out.Finish != "" && !writesOn; finished {
+		finished = out.Finish != "" && !writesOn
+		if finished {
 			r.hurry(5 * time.Second)
 		}
 	}
