@@ -57,7 +57,7 @@ type field struct {
 
 // survey gathers the fields of a tree and weighs them for a request.
 func survey(tree *node, about *topic) *field {
-	root := &field{count: 1, size: len(tree.raw), weight: 1}
+	root := &field{count: 1, size: len(tree.Raw), weight: 1}
 	root.add(tree, about)
 	root.weigh(about, 0)
 
@@ -82,22 +82,22 @@ func survey(tree *node, about *topic) *field {
 }
 
 func (f *field) add(n *node, about *topic) {
-	if n.total == 0 {
-		f.addLeaf(n.raw, about)
+	if n.Len() == 0 {
+		f.addLeaf(n.Raw, about)
 		return
 	}
-	isMap := n.isMap()
-	if isMap || n.isArray() {
+	keyed := isMap(n)
+	if keyed || isArray(n) {
 		f.lists++
-		f.items += n.total
+		f.items += n.Len()
 	}
-	for i := range n.kids {
-		kid, holder := &n.kids[i], f
-		if isMap {
+	for _, kid := range n.Children {
+		holder := f
+		if keyed {
 			holder = f.child(anyKey, kid)
-			holder.tokens += tokens.Estimate(kid.key) + 1
-		} else if !n.isArray() {
-			holder = f.child(kid.key, kid)
+			holder.tokens += tokens.Estimate(kid.Key) + 1
+		} else if !isArray(n) {
+			holder = f.child(kid.Key, kid)
 		}
 		holder.add(kid, about)
 	}
@@ -114,7 +114,7 @@ func (f *field) child(key string, n *node) *field {
 		f.byKey[key], f.kids = kid, append(f.kids, kid)
 	}
 	kid.count++
-	kid.size += len(n.raw)
+	kid.size += len(n.Raw)
 	return kid
 }
 

@@ -39,11 +39,11 @@ func mainList(value jsontext.Value, paths []string) list {
 			} else if len(v)*3 < len(value) {
 				continue
 			}
-			n := node{raw: v}
-			n.open(maxMembers, &topic{})
-			if (n.isArray() || n.isMap()) && rank > bestRank {
+			n := &node{Raw: v}
+			open(n, maxMembers, &topic{})
+			if (isArray(n) || isMap(n)) && rank > bestRank {
 				best.raw, best.path, bestRank = v, path, rank
-			} else if n.isRecord() && depth < maxDepth {
+			} else if isRecord(n) && depth < maxDepth {
 				search(v, path+".", depth+1)
 			}
 		}

@@ -95,14 +95,9 @@ func normalize(raw jsontext.Value) (value jsontext.Value, text string) {
 	case err != nil:
 		return nil, strings.ToValidUTF8(string(raw), "\uFFFD")
 	case value.Kind() == '"':
-		return nil, unquote(value)
+		return nil, jsonptr.Text(value)
 	}
 	return value, ""
-}
-
-func unquote(raw jsontext.Value) string {
-	text, _ := jsontext.AppendUnquote(nil, raw) // raw has been through normalize
-	return string(text)
 }
 
 type shortener struct {
@@ -137,23 +132,23 @@ func (s shortener) json(value jsontext.Value, about *topic) string {
 func closeUps(tree *node, root *field, about *topic, budget int) (text string) {
 	const longList, most, size = 20, 2, 300
 	list, f, pointer := tree, root, ""
-	for list.isRecord() {
-		i := slices.IndexFunc(list.kids, func(kid node) bool { return len(kid.raw)*2 > len(list.raw) })
+	for isRecord(list) {
+		i := slices.IndexFunc(list.Children, func(kid *node) bool { return len(kid.Raw)*2 > len(list.Raw) })
 		if i < 0 {
 			return ""
 		}
-		list = &list.kids[i]
-		f, pointer = f.byKey[list.key], jsonptr.Append(pointer, list.key)
+		list = list.Children[i]
+		f, pointer = f.byKey[list.Key], jsonptr.Append(pointer, list.Key)
 	}
-	if list.total < longList || len(list.kids) < list.total || f.hidden(0) == "" {
+	if list.Len() < longList || len(list.Children) < list.Len() || f.hidden(0) == "" {
 		return ""
 	}
 	for _, item := range about.items(list, most) {
-		tree := parse(item.raw, sampleSize, about)
+		tree := parse(item.Raw, sampleSize, about)
 		if fields := survey(tree, about); fields.choose(size, size) {
 			var w writer
 			w.value(tree, fields)
-			longer := fmt.Sprintf("%s\n[More fields of %s, which has words of the request.]\n%s", text, jsonptr.Append(pointer, item.key), &w)
+			longer := fmt.Sprintf("%s\n[More fields of %s, which has words of the request.]\n%s", text, jsonptr.Append(pointer, item.Key), &w)
 			if tokens.Estimate(longer) <= budget {
 				text = longer
 			}

@@ -140,22 +140,22 @@ type itemRanking struct {
 	list jsontext.Value
 }
 
-func (r *itemRanking) addItems(items ...node) {
+func (r *itemRanking) addItems(items ...*node) {
 	if len(r.sought) == 0 {
 		return
 	}
 	for _, item := range items {
-		text := item.raw
+		text := item.Raw
 		if r.list[0] == '{' {
-			text = append([]byte(item.key), text...)
+			text = append([]byte(item.Key), text...)
 		}
-		r.add(item, text)
+		r.add(*item, text)
 	}
 }
 
 // items returns up to n items of an opened list that the request singles out.
 func (t *topic) items(list *node, n int) []node {
-	r := itemRanking{ranking[node]{sought: t.sought}, list.raw}
-	r.addItems(list.kids...)
+	r := itemRanking{ranking[node]{sought: t.sought}, list.Raw}
+	r.addItems(list.Children...)
 	return r.best(0, n)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/jsontree"
 )
 
 // Beyond maxDepth levels or maxNodes values, a part is taken or left whole.
@@ -23,45 +24,32 @@ const (
 	sampleSize = 12
 )
 
-// node is a value and those of its children that may be shown.
-type node struct {
-	key   string // its name or index in its parent
-	raw   jsontext.Value
-	kids  []node
-	total int // of its children; zero for a scalar or a part that was not opened
-}
+// node is a value and those of its children that may be shown. One that was not
+// opened has none, and is shown or left out whole.
+type node = jsontree.Node
 
-func (n *node) isArray() bool { return n.total > 0 && n.raw[0] == '[' }
+func isArray(n *node) bool { return len(n.Items()) > 0 }
 
 // isMap reports whether n is an object whose keys are data, such as ids.
-func (n *node) isMap() bool {
-	if n.total < 10 || n.raw[0] != '{' {
+func isMap(n *node) bool {
+	if n.Len() < 10 || !n.Is('{') {
 		return false
 	}
-	if n.total > maxMembers || len(n.kids) < n.total {
+	if n.Len() > maxMembers || n.Omitted > 0 {
 		return true
 	}
-	start, _, found := bytes.Cut(n.kids[0].raw, []byte(`":`))
+	start, _, found := bytes.Cut(n.Children[0].Raw, []byte(`":`))
 	return found && start[0] == '{' &&
-		!slices.ContainsFunc(n.kids, func(kid node) bool { return !bytes.HasPrefix(kid.raw, start) })
+		!slices.ContainsFunc(n.Children, func(kid *node) bool { return !bytes.HasPrefix(kid.Raw, start) })
 }
 
-func (n *node) isRecord() bool { return n.total > 0 && n.raw[0] == '{' && !n.isMap() }
-
-// member returns the child of an object by its name, or nil.
-func (n *node) member(key string) *node {
-	for i := range n.kids {
-		if n.kids[i].key == key {
-			return &n.kids[i]
-		}
-	}
-	return nil
-}
+// isRecord reports whether n is an object whose keys are the names of fields.
+func isRecord(n *node) bool { return len(n.Members()) > 0 && !isMap(n) }
 
 // parse opens value level by level. A list of more than longest items keeps its
 // first few and those that the request is about.
 func parse(value jsontext.Value, longest int, about *topic) *node {
-	root := &node{raw: value}
+	root := &node{Raw: value}
 	level, count := []*node{root}, 0
 	for range maxDepth {
 		var next []*node
@@ -69,11 +57,11 @@ func parse(value jsontext.Value, longest int, about *topic) *node {
 			if count > maxNodes {
 				return root
 			}
-			n.open(longest, about)
-			count += len(n.kids)
-			for i := range n.kids {
-				if isContainer(n.kids[i].raw) {
-					next = append(next, &n.kids[i])
+			open(n, longest, about)
+			count += len(n.Children)
+			for _, kid := range n.Children {
+				if isContainer(kid.Raw) {
+					next = append(next, kid)
 				}
 			}
 		}
@@ -82,31 +70,38 @@ func parse(value jsontext.Value, longest int, about *topic) *node {
 	return root
 }
 
-func (n *node) open(longest int, about *topic) {
+// open reads the children of n. An array's items get their indexes as keys.
+func open(n *node, longest int, about *topic) {
 	most := longest
-	if n.raw[0] == '{' {
+	if n.Is('{') {
 		most = max(longest, maxMembers)
 	}
 	// A long list is ranked as it is counted, so that it is parsed once.
-	r := itemRanking{ranking[node]{sought: about.sought}, n.raw}
-	for key, v := range jsonptr.Children(n.raw) {
-		kid := node{key: key, raw: v}
-		if n.total++; n.total <= most {
-			n.kids = append(n.kids, kid)
+	r := itemRanking{ranking[node]{sought: about.sought}, n.Raw}
+	for key, v := range jsonptr.Children(n.Raw) {
+		if len(n.Children) < most {
+			n.Children = append(n.Children, &node{Key: key, Raw: v})
 			continue
 		}
-		if n.total == most+1 {
-			r.addItems(n.kids...)
+		if n.Omitted == 0 {
+			r.addItems(n.Children...)
 		}
-		r.addItems(kid)
+		n.Omitted++
+		r.addItems(&node{Key: key, Raw: v})
 	}
-	if n.total > longest && (n.isArray() || n.isMap()) {
-		if n.total <= most {
-			r.addItems(n.kids...)
-		}
-		sample := min(longest, sampleSize)
-		n.kids = append(slices.Clone(n.kids[:sample]), r.best(sample, sample/2)...)
+	total := n.Len()
+	if total <= longest || !isArray(n) && !isMap(n) {
+		return
 	}
+	if n.Omitted == 0 {
+		r.addItems(n.Children...)
+	}
+	sample := min(longest, sampleSize)
+	n.Children = slices.Clone(n.Children[:sample])
+	for _, item := range r.best(sample, sample/2) {
+		n.Children = append(n.Children, &item)
+	}
+	n.Omitted = total - len(n.Children)
 }
 
 func isContainer(v jsontext.Value) bool { return v[0] == '{' || v[0] == '[' }

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/errand/errand/internal/jsonptr"
 )
 
 const (
@@ -31,13 +33,13 @@ type writer struct {
 
 func (w *writer) value(n *node, f *field) {
 	switch {
-	case n.total == 0:
-		w.leaf(n.raw, f)
-	case n.isArray():
+	case n.Len() == 0:
+		w.leaf(n.Raw, f)
+	case isArray(n):
 		if !w.table(n, f) {
 			w.list(n, f)
 		}
-	case n.isMap():
+	case isMap(n):
 		w.list(n, f.byKey[anyKey])
 	default:
 		w.record(n, f)
@@ -46,7 +48,7 @@ func (w *writer) value(n *node, f *field) {
 
 func (w *writer) leaf(v jsontext.Value, f *field) {
 	if v[0] == '"' && len(v) > longValue && f.textLimit < preview+f.moreText {
-		text := unquote(v)
+		text := jsonptr.Text(v)
 		if head := fit(text, f.textLimit); len(head) < len(text) {
 			fmt.Fprintf(w, "%s…(%d more characters)", quote(head), utf8.RuneCountInString(text[len(head):]))
 			w.omitted.text = true
@@ -59,10 +61,10 @@ func (w *writer) leaf(v jsontext.Value, f *field) {
 func (w *writer) record(n *node, f *field) {
 	w.WriteByte('{')
 	separator := ""
-	for i := range n.kids {
-		if kid := &n.kids[i]; f.byKey[kid.key].shown {
-			w.WriteString(separator + quote(kid.key) + ":")
-			w.value(kid, f.byKey[kid.key])
+	for _, kid := range n.Children {
+		if f.byKey[kid.Key].shown {
+			w.WriteString(separator + quote(kid.Key) + ":")
+			w.value(kid, f.byKey[kid.Key])
 			separator = ","
 		}
 	}
@@ -71,20 +73,20 @@ func (w *writer) record(n *node, f *field) {
 
 // list writes an array or a map whose items have the field f.
 func (w *writer) list(n *node, f *field) {
-	w.WriteByte(n.raw[0])
+	w.WriteByte(n.Raw[0])
 	if !f.shown {
-		fmt.Fprintf(w, "…%d entries}", n.total)
+		fmt.Fprintf(w, "…%d entries}", n.Len())
 		return
 	}
-	if len(n.kids) < n.total {
-		fmt.Fprintf(w, "only %d of %d items: ", len(n.kids), n.total)
+	if len(n.Children) < n.Len() {
+		fmt.Fprintf(w, "only %d of %d items: ", len(n.Children), n.Len())
 	}
-	for i := range n.kids {
+	for i := range n.Children {
 		if i > 0 {
 			w.WriteByte(',')
 		}
 		w.position(n, i)
-		w.value(&n.kids[i], f)
+		w.value(n.Children[i], f)
 	}
 	w.end(n)
 }
@@ -92,7 +94,7 @@ func (w *writer) list(n *node, f *field) {
 // position writes the key of an item in a map, or its index if items before it
 // were skipped.
 func (w *writer) position(n *node, i int) {
-	if key := n.kids[i].key; !n.isArray() {
+	if key := n.Children[i].Key; !isArray(n) {
 		w.WriteString(quote(key) + ":")
 	} else if key != strconv.Itoa(i) {
 		w.WriteString("…item " + key + ":")
@@ -100,11 +102,11 @@ func (w *writer) position(n *node, i int) {
 }
 
 func (w *writer) end(n *node) {
-	if rest := n.total - len(n.kids); rest > 0 {
-		fmt.Fprintf(w, ",…%d more items", rest)
+	if n.Omitted > 0 {
+		fmt.Fprintf(w, ",…%d more items", n.Omitted)
 		w.omitted.items = true
 	}
-	w.WriteByte(n.raw[len(n.raw)-1])
+	w.WriteByte(n.Raw[len(n.Raw)-1])
 }
 
 // column is one field of a table's items.
@@ -116,15 +118,15 @@ type column struct {
 // table writes an array of like objects with each key named once. It reports
 // false, having written nothing, for any other array.
 func (w *writer) table(n *node, f *field) bool {
-	if len(n.kids) < minRows {
+	if len(n.Children) < minRows {
 		return false
 	}
-	rows, members := make([]*node, len(n.kids)), 0
-	for i := range n.kids {
-		if rows[i] = &n.kids[i]; !rows[i].isRecord() {
+	rows, members := n.Children, 0
+	for _, row := range rows {
+		if !isRecord(row) {
 			return false
 		}
-		members += rows[i].total
+		members += row.Len()
 	}
 	if members*2 < len(rows)*len(f.kids) {
 		return false // the objects are not alike
@@ -143,11 +145,11 @@ func (w *writer) table(n *node, f *field) bool {
 
 	w.WriteByte('[')
 	each := ", each with "
-	if len(rows) < n.total {
+	if len(rows) < n.Len() {
 		fmt.Fprintf(w, "only %d of ", len(rows))
 		each = ", each of these with "
 	}
-	fmt.Fprintf(w, "%d items", n.total)
+	fmt.Fprintf(w, "%d items", n.Len())
 	if same != nil {
 		w.WriteString(each + strings.Join(same, ","))
 	}
@@ -160,7 +162,7 @@ func (w *writer) table(n *node, f *field) bool {
 }
 
 func (w *writer) rows(n *node, columns []column) {
-	for i := range n.kids {
+	for i := range n.Children {
 		if !w.inCell {
 			w.WriteByte('\n')
 		}
@@ -184,12 +186,13 @@ func (w *writer) columns(objects []*node, f *field, prefix string) []column {
 		}
 		values, records, others := make([]*node, len(objects)), 0, 0
 		for i, object := range objects {
-			if values[i] = object; object != nil && object.total > 0 {
-				values[i] = object.member(kid.key)
+			values[i] = object.Get(kid.key)
+			if object.Is('n') {
+				values[i] = object
 			}
-			if v := values[i]; v != nil && v.isRecord() {
+			if v := values[i]; isRecord(v) {
 				records++
-			} else if v != nil && v.raw[0] != 'n' {
+			} else if v != nil && v.Raw[0] != 'n' {
 				others++
 			}
 		}
@@ -220,7 +223,7 @@ func (w *writer) cell(n *node, f *field) string {
 // columnName quotes a key that could be mistaken for the notation around it.
 func columnName(key string) string {
 	odd := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-@$*", r)
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-@$*#", r)
 	}
 	if key == "" || strings.ContainsFunc(key, odd) {
 		return quote(key)
@@ -228,7 +231,4 @@ func columnName(key string) string {
 	return key
 }
 
-func quote(text string) string {
-	quoted, _ := jsontext.AppendQuote(nil, text) // text is valid UTF-8
-	return string(quoted)
-}
+func quote(text string) string { return string(jsonptr.Quote(text)) }

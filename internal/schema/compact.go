@@ -10,6 +10,7 @@ import (
 
 	"github.com/errand/errand/internal/brief"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/jsontree"
 )
 
 // Compact returns a schema as a model sees it: every argument and constraint in
@@ -18,10 +19,10 @@ import (
 // that is cheaper, and shortens descriptions more the more of them there are.
 // The result is self-contained, and the same for the same input.
 func Compact(raw jsontext.Value) jsontext.Value {
-	if raw.Kind() != '{' || !raw.IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
+	c := compactor{refs: newResolver(raw), read: map[string]*described{}, forms: map[string]*form{}}
+	if !c.refs.root.Is('{') {
 		return raw
 	}
-	c := compactor{refs: resolver{root: raw}, read: map[string]*described{}, forms: map[string]*form{}}
 	return c.write(c.reference("#"))
 }
 
@@ -151,25 +152,24 @@ func (c *compactor) reference(ref string) described {
 	return d
 }
 
-func (c *compactor) schema(raw jsontext.Value, depth int) described {
-	f := &form{never: raw.Kind() == 'f'}
-	if raw.Kind() != '{' || depth > maxCompactDepth {
+func (c *compactor) schema(s *jsontree.Node, depth int) described {
+	f := &form{never: s.Is('f')}
+	if !s.Is('{') || depth > maxCompactDepth {
 		return described{form: c.intern(f)}
 	}
 	var description, title string
 	var also []described // schemas that the value must fit as well
 	nullable, lostPattern := false, false
-	for keyword, v := range jsonptr.Children(raw) {
-		switch {
-		case f.has(keyword):
+	for _, v := range s.Members() {
+		switch keyword := v.Key; {
 		case keyword == "description":
-			description = textOf(v)
+			description = v.Text()
 		case keyword == "title":
-			title = textOf(v)
+			title = v.Text()
 		case keyword == "nullable" || keyword == "x-nullable":
-			nullable = v.Kind() == 't'
+			nullable = v.Is('t')
 		case keyword == "$ref":
-			also = append(also, c.reference(textOf(v)))
+			also = append(also, c.reference(v.Text()))
 		case keyword == "allOf":
 			also = append(also, c.parts(keyword, v, depth)...)
 		case holds(keyword, v) != plainValue:
@@ -182,8 +182,8 @@ func (c *compactor) schema(raw jsontext.Value, depth int) described {
 				f.clauses = append(f.clauses, clause{keyword: keyword, value: bracket(keyword, v), parts: parts})
 			}
 		default:
-			if v = compactValue(v); constrains(keyword, v) {
-				f.clauses = append(f.clauses, clause{keyword: keyword, value: v})
+			if constrains(keyword, v) {
+				f.clauses = append(f.clauses, clause{keyword: keyword, value: compactValue(v.Raw)})
 			}
 		}
 	}
@@ -205,16 +205,14 @@ func (c *compactor) schema(raw jsontext.Value, depth int) described {
 }
 
 // parts reads the subschemas of a keyword.
-func (c *compactor) parts(keyword string, v jsontext.Value, depth int) (parts []described) {
+func (c *compactor) parts(keyword string, v *jsontree.Node, depth int) (parts []described) {
 	if holds(keyword, v) == oneSchema {
 		return []described{c.schema(v, depth+1)}
 	}
-	for key, raw := range jsonptr.Children(v) {
-		part := c.schema(raw, depth+1)
-		if v.Kind() == '{' {
-			part.key = key
-		}
-		if keyword == "properties" && len(part.sentences) > 0 && brief.Restates(part.sentences[0], key) {
+	for _, child := range v.Children {
+		part := c.schema(child, depth+1)
+		part.key = child.Key
+		if keyword == "properties" && len(part.sentences) > 0 && brief.Restates(part.sentences[0], part.key) {
 			part.sentences = part.sentences[1:]
 		}
 		parts = append(parts, part)
@@ -232,8 +230,8 @@ const (
 	namedSchemas
 )
 
-func holds(keyword string, v jsontext.Value) holding {
-	switch kind := v.Kind(); keyword {
+func holds(keyword string, v *jsontree.Node) holding {
+	switch kind := v.Raw.Kind(); keyword {
 	case "items", "additionalItems", "additionalProperties", "unevaluatedProperties", "unevaluatedItems",
 		"contains", "propertyNames", "not", "if", "then", "else":
 		if kind == '[' {
@@ -253,7 +251,7 @@ func holds(keyword string, v jsontext.Value) holding {
 }
 
 // bracket returns the brackets that go around a keyword's subschemas, if any.
-func bracket(keyword string, v jsontext.Value) jsontext.Value {
+func bracket(keyword string, v *jsontree.Node) jsontext.Value {
 	switch holds(keyword, v) {
 	case schemaList:
 		return jsontext.Value("[]")
@@ -264,26 +262,27 @@ func bracket(keyword string, v jsontext.Value) jsontext.Value {
 }
 
 // constrains reports whether a keyword's plain value tells a model something.
-func constrains(keyword string, v jsontext.Value) bool {
+func constrains(keyword string, v *jsontree.Node) bool {
 	const longestDefault = 200
 	switch keyword {
 	case "type", "const", "enum", "minimum", "maximum", "multipleOf", "maxLength", "maxItems", "maxProperties",
 		"minContains", "maxContains", "dependentRequired", "contentEncoding", "contentMediaType":
 		return true
 	case "exclusiveMinimum", "exclusiveMaximum", "uniqueItems", "deprecated", "readOnly":
-		return v.Kind() != 'f'
+		return !v.Is('f')
 	case "minLength", "minItems", "minProperties":
-		return string(v) != "0"
+		return string(v.Raw) != "0"
 	case "required":
-		return v.Kind() == '[' && len(v) > 2
+		return len(v.Items()) > 0
 	case "dependencies":
-		return !bytes.Contains(v, []byte(`"$ref"`))
+		return !bytes.Contains(v.Raw, []byte(`"$ref"`))
 	case "default":
-		return len(v) <= longestDefault && !slices.Contains([]string{"null", `""`, "[]", "{}"}, string(v))
+		value := compactValue(v.Raw)
+		return len(value) <= longestDefault && !slices.Contains([]string{"null", `""`, "[]", "{}"}, string(value))
 	case "format":
-		return !slices.Contains([]string{"", "int32", "int64", "float", "double", "string"}, textOf(v))
+		return !slices.Contains([]string{"", "int32", "int64", "float", "double", "string"}, v.Text())
 	case "pattern":
-		return v.Kind() == '"' && goPattern(textOf(v))
+		return v.Is('"') && goPattern(v.Text())
 	}
 	return false
 }

@@ -1,5 +1,6 @@
 // Package schema checks and repairs JSON against a JSON Schema, derives schemas
-// from Go types, and prepares them for a model. Numbers keep their digits.
+// from Go types, divides them between a model and a person, and prepares them
+// for the model. Numbers keep their digits. Package tool/schema is its public part.
 package schema
 
 import (

@@ -2,7 +2,7 @@ package schema
 
 import (
 	"bytes"
-	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/jsontree"
 )
 
 // Field is a property of an object, at any depth of a schema.
@@ -63,25 +64,26 @@ func Split(raw jsontext.Value, pick func(Field) bool) *Parts {
 	if pick == nil && !bytes.Contains(raw, []byte(`"binary"`)) && !bytes.Contains(raw, []byte(`"password"`)) {
 		return whole
 	}
-	s := splitter{resolver: resolver{root: raw}, pick: pick, defs: map[string]jsontext.Value{}, uses: map[string]*uses{}}
-	open := s.value(raw, Field{})
+	s := splitter{resolver: newResolver(raw), pick: pick, defs: map[string]*jsontree.Node{}, uses: map[string]*uses{}}
+	open := s.value(s.root, Field{})
 	if len(s.fields) == 0 {
 		return whole
 	}
 	if len(s.defs) > 0 {
-		open = withMember(open, "$defs", encodeRaw(s.defs))
+		defs := jsontree.Object()
+		for _, name := range slices.Sorted(maps.Keys(s.defs)) {
+			defs.Set(name, s.defs[name])
+		}
+		open.Set("$defs", defs)
 	}
-	return &Parts{Model: withoutMarks(open), Open: open, Person: s.fields}
+	return &Parts{Model: withoutMarks(open).JSON(), Open: open.JSON(), Person: s.fields}
 }
 
-func withoutMarks(v jsontext.Value) jsontext.Value {
-	if bytes.HasPrefix(v, []byte(`{"$comment":"`+markPrefix)) {
+func withoutMarks(v *jsontree.Node) *jsontree.Node {
+	if strings.HasPrefix(v.Get("$comment").Text(), markPrefix) {
 		return nil
 	}
-	if !bytes.Contains(v, []byte(markPrefix)) {
-		return v
-	}
-	return jsonptr.Map(v, func(key string, v jsontext.Value) (string, jsontext.Value) { return key, withoutMarks(v) })
+	return v.Map(withoutMarks)
 }
 
 // splitter writes Parts.Open. It rebuilds the definitions, because one may be
@@ -90,7 +92,7 @@ type splitter struct {
 	resolver
 	pick   func(Field) bool
 	fields []Field
-	defs   map[string]jsontext.Value
+	defs   map[string]*jsontree.Node
 	uses   map[string]*uses // by reference
 }
 
@@ -106,7 +108,7 @@ type place struct {
 	Field
 	required map[string]bool
 	// marks holds the mark for each declaration of a property that is the person's.
-	marks map[[2]string]jsontext.Value
+	marks map[*jsontree.Node]*jsontree.Node
 	taken map[string]bool // the names of those properties
 }
 
@@ -116,46 +118,43 @@ func (f Field) child(key string) Field {
 
 // value rewrites the schema of one value. It first decides whose each property
 // is, since one facet may require what another declares.
-func (s *splitter) value(raw jsontext.Value, at Field) jsontext.Value {
-	p := place{at, map[string]bool{}, map[[2]string]jsontext.Value{}, map[string]bool{}}
-	s.facets(raw, func(facet jsontext.Value, certain bool) {
-		for _, name := range jsonptr.Children(keywordOf(facet, "required")) {
-			p.required[textOf(name)] = p.required[textOf(name)] || certain
+func (s *splitter) value(schema *jsontree.Node, at Field) *jsontree.Node {
+	p := place{at, map[string]bool{}, map[*jsontree.Node]*jsontree.Node{}, map[string]bool{}}
+	s.facets(schema, func(facet *jsontree.Node, certain bool) {
+		for _, name := range facet.Get("required").Items() {
+			p.required[name.Text()] = p.required[name.Text()] || certain
 		}
 	})
-	s.facets(raw, func(facet jsontext.Value, _ bool) {
-		required := keywordOf(facet, "required")
-		for name, property := range jsonptr.Children(keywordOf(facet, "properties")) {
-			f := at.child(name)
+	s.facets(schema, func(facet *jsontree.Node, _ bool) {
+		for _, property := range facet.Get("properties").Members() {
+			f := at.child(property.Key)
 			f.Kind = s.kind(property, true)
 			if f.Kind == PlainField && s.pick == nil {
 				continue
 			}
-			f.Required, f.Schema = p.required[name] || bytes.Contains(required, encodeRaw(name)), s.inline(property, 2)
+			f.Required = p.required[property.Key] || facet.Get("required").Contains(jsontree.String(property.Key))
+			f.Schema = s.inline(property, 2).JSON()
 			if s.pick == nil || s.pick(f) {
-				p.marks[[2]string{name, string(property)}] = fmt.Appendf(nil, `{"$comment":"%s%d"}`, markPrefix, len(s.fields))
-				p.taken[name] = true
+				p.marks[property] = jsontree.Object().Set("$comment", jsontree.String(markPrefix+strconv.Itoa(len(s.fields))))
+				p.taken[property.Key] = true
 				s.fields = append(s.fields, f)
 			}
 		}
 	})
-	return s.facet(raw, &p)
+	return s.facet(schema, &p)
 }
 
-func (s *splitter) kind(raw jsontext.Value, throughArray bool) FieldKind {
+func (s *splitter) kind(schema *jsontree.Node, throughArray bool) FieldKind {
 	kind, object := PlainField, false
-	s.facets(raw, func(facet jsontext.Value, _ bool) {
-		for keyword, v := range jsonptr.Children(facet) {
-			switch {
-			case keyword == "format" && textOf(v) == "binary":
-				kind = FileField
-			case keyword == "format" && textOf(v) == "password":
-				kind = SecretField
-			case keyword == "items" && throughArray && kind == PlainField:
-				kind = s.kind(v, false)
-			case keyword == "properties":
-				object = true
-			}
+	s.facets(schema, func(facet *jsontree.Node, _ bool) {
+		object = object || facet.Get("properties") != nil
+		switch format := facet.Get("format").Text(); {
+		case format == "binary":
+			kind = FileField
+		case format == "password":
+			kind = SecretField
+		case throughArray && kind == PlainField:
+			kind = s.kind(facet.Get("items"), false)
 		}
 	})
 	if object && kind == FileField { // such as a body that may also be sent as JSON
@@ -165,41 +164,38 @@ func (s *splitter) kind(raw jsontext.Value, throughArray bool) FieldKind {
 }
 
 // facet rewrites one of the schemas that describe the value at p.
-func (s *splitter) facet(raw jsontext.Value, p *place) jsontext.Value {
-	each := func(v jsontext.Value, edit func(string, jsontext.Value) jsontext.Value) jsontext.Value {
-		return jsonptr.Map(v, func(key string, v jsontext.Value) (string, jsontext.Value) { return key, edit(key, v) })
-	}
-	facet := func(_ string, v jsontext.Value) jsontext.Value { return s.facet(v, p) }
-	item := func(_ string, v jsontext.Value) jsontext.Value {
+func (s *splitter) facet(schema *jsontree.Node, p *place) *jsontree.Node {
+	facet := func(v *jsontree.Node) *jsontree.Node { return s.facet(v, p) }
+	item := func(v *jsontree.Node) *jsontree.Node {
 		return s.value(v, Field{Pointer: p.Pointer + "/*", Name: p.Name})
 	}
-	return each(raw, func(keyword string, v jsontext.Value) jsontext.Value {
-		switch keyword {
+	return schema.Map(func(v *jsontree.Node) *jsontree.Node {
+		switch v.Key {
 		case "$defs", "definitions":
 			return nil
 		case "$ref":
 			return s.reference(v, p)
 		case "allOf", "anyOf", "oneOf", "dependentSchemas", "dependencies":
-			return each(v, facet)
+			return v.Map(facet)
 		case "not", "if", "then", "else":
-			return s.facet(v, p)
+			return facet(v)
 		case "items", "prefixItems", "contains", "additionalItems", "additionalProperties", "unevaluatedItems", "unevaluatedProperties", "propertyNames":
-			if v.Kind() == '[' {
-				return each(v, item)
+			if v.Is('[') {
+				return v.Map(item)
 			}
-			return item("", v)
+			return item(v)
 		case "patternProperties":
-			return each(v, item)
+			return v.Map(item)
 		case "properties":
-			return each(v, func(name string, property jsontext.Value) jsontext.Value {
-				if mark, ok := p.marks[[2]string{name, string(property)}]; ok {
+			return v.Map(func(property *jsontree.Node) *jsontree.Node {
+				if mark, ok := p.marks[property]; ok {
 					return mark
 				}
-				return s.value(property, p.child(name))
+				return s.value(property, p.child(property.Key))
 			})
 		case "required":
-			return each(v, func(_ string, name jsontext.Value) jsontext.Value {
-				if p.isPersons(raw, textOf(name)) {
+			return v.Map(func(name *jsontree.Node) *jsontree.Node {
+				if p.isPersons(schema, name.Text()) {
 					return nil
 				}
 				return name
@@ -211,24 +207,22 @@ func (s *splitter) facet(raw jsontext.Value, p *place) jsontext.Value {
 
 // isPersons reports whether name, as facet means it, is one of the person's
 // fields. Another branch of a union may use the same name for the model's.
-func (p *place) isPersons(facet jsontext.Value, name string) bool {
-	if !p.taken[name] {
-		return false
-	}
-	own, declared := jsonptr.Get(facet, jsonptr.Append("/properties", name))
-	return !declared || p.marks[[2]string{name, string(own)}] != nil
+func (p *place) isPersons(facet *jsontree.Node, name string) bool {
+	own := facet.Get("properties").Get(name)
+	return p.taken[name] && (own == nil || p.marks[own] != nil)
 }
 
 // reference rewrites a definition for use at p and returns a reference to it.
-func (s *splitter) reference(ref jsontext.Value, p *place) jsontext.Value {
-	target := s.target(textOf(ref))
+func (s *splitter) reference(node *jsontree.Node, p *place) *jsontree.Node {
+	ref := node.Text()
+	target := s.target(ref)
 	if target == nil {
-		return ref
+		return node
 	}
-	u := s.uses[string(ref)]
+	u := s.uses[ref]
 	if u == nil {
-		u = &uses{names: []string{s.reserve(textOf(ref))}}
-		s.uses[string(ref)] = u
+		u = &uses{names: []string{s.reserve(ref)}}
+		s.uses[ref] = u
 	}
 	version := 0
 	if count := &u.byDepth[min(strings.Count(p.Pointer, "/"), len(u.byDepth)-1)]; !u.active && *count < 32 {
@@ -236,13 +230,13 @@ func (s *splitter) reference(ref jsontext.Value, p *place) jsontext.Value {
 		u.active = true
 		def := s.facet(target, p)
 		u.active = false
-		version = slices.IndexFunc(u.names, func(name string) bool { return s.defs[name] == nil || bytes.Equal(s.defs[name], def) })
+		version = slices.IndexFunc(u.names, func(name string) bool { return s.defs[name] == nil || s.defs[name].Equal(def) })
 		if version < 0 {
-			version, u.names = len(u.names), append(u.names, s.reserve(textOf(ref)))
+			version, u.names = len(u.names), append(u.names, s.reserve(ref))
 		}
 		s.defs[u.names[version]] = def
 	}
-	return encodeRaw("#/$defs/" + u.names[version])
+	return jsontree.String("#/$defs/" + u.names[version])
 }
 
 // reserve returns an unused name for a definition.

@@ -188,7 +188,8 @@ func literals(values ...any) []string {
 		if digits, ok := v.(stdjson.Number); ok {
 			out[i] = string(digits)
 		} else {
-			out[i] = string(encodeRaw(v))
+			text, _ := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // it was read from JSON
+			out[i] = string(text)
 		}
 	}
 	return out

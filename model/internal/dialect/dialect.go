@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/errand/errand/internal/jsontree"
 )
 
 // Dialect is a form of JSON Schema. In all of them the root is a plain object
@@ -37,37 +39,39 @@ func For(model string) Dialect {
 
 // rewrite returns the schema in the dialect, with its members in their order.
 func (d Dialect) rewrite(schema jsontext.Value) jsontext.Value {
-	root := parse(schema)
-	if root.kind != '{' {
-		root = object()
+	root := jsontree.Parse(schema)
+	if !root.Is('{') {
+		root = jsontree.Object()
 	}
-	flatten(root, root, map[*node]*node{root: object()})
-	root.set("type", text("object"))
+	flatten(root, root, map[*jsontree.Node]*jsontree.Node{root: jsontree.Object()})
+	root.Set("type", jsontree.String("object"))
 	for _, keyword := range []string{"enum", "const", "not", "if", "then", "else", "nullable"} {
-		root.remove(keyword)
+		root.Remove(keyword)
 	}
-	if !root.get("properties").is('{') {
-		root.set("properties", object())
+	if !root.Get("properties").Is('{') {
+		root.Set("properties", jsontree.Object())
 	}
 	d.bend(root)
-	return root.appendTo(make([]byte, 0, len(schema)+32))
+	return root.JSON()
 }
 
 // flatten folds a schema's alternatives and references into its own properties.
 // Flat holds the result for each definition, which is empty while it is being
 // worked out, so that cycles end.
-func flatten(schema, root *node, flat map[*node]*node) {
-	if target := root.resolve(schema.remove("$ref").text()); target.is('{') {
+func flatten(schema, root *jsontree.Node, flat map[*jsontree.Node]*jsontree.Node) {
+	pointer, local := strings.CutPrefix(schema.Remove("$ref").Text(), "#")
+	if target := root.At(pointer); local && target.Is('{') {
 		if flat[target] == nil {
-			flat[target] = object()
-			copied := parse(target.appendTo(nil)) // others may refer to the original
+			flat[target] = jsontree.Object()
+			copied := jsontree.Parse(target.JSON()) // others may refer to the original
 			flatten(copied, root, flat)
 			flat[target] = copied
 		}
-		merge(schema, []*node{flat[target]}, "allOf")
+		merge(schema, []*jsontree.Node{flat[target]}, "allOf")
 	}
 	for _, keyword := range []string{"allOf", "oneOf", "anyOf"} {
-		if branches := schema.remove(keyword).items(); len(branches) > 0 {
+		branches := schema.Remove(keyword).Items()
+		if len(branches) > 0 {
 			for _, branch := range branches {
 				flatten(branch, root, flat)
 			}
@@ -78,43 +82,52 @@ func flatten(schema, root *node, flat map[*node]*node) {
 
 // merge gives schema the properties of every branch. It requires what any branch
 // does if all of them apply, and otherwise only what each of them does.
-func merge(schema *node, branches []*node, keyword string) {
-	if !schema.is('{') {
+func merge(schema *jsontree.Node, branches []*jsontree.Node, keyword string) {
+	if !schema.Is('{') {
 		return
 	}
 	all := keyword == "allOf"
 	if !all {
 		keyword = "anyOf" // without the rest of their branches, several may fit
 	}
-	properties, required := schema.ensure("properties", '{'), schema.ensure("required", '[')
+	properties, required := ensure(schema, "properties", jsontree.Object()), ensure(schema, "required", jsontree.Array())
 	for _, branch := range branches {
-		for _, property := range branch.get("properties").members() {
-			switch known := properties.get(property.name()); {
+		for _, property := range branch.Get("properties").Members() {
+			switch known := properties.Get(property.Key); {
 			case known == nil:
-				properties.children = append(properties.children, property)
-			case known.equal(property), known.get(keyword).contains(property):
+				properties.Children = append(properties.Children, property)
+			case known.Equal(property), known.Get(keyword).Contains(property):
 			default:
-				earlier := []*node{known}
-				if len(known.members()) == 1 && known.get(keyword).is('[') {
-					earlier = slices.Clone(known.get(keyword).children)
+				earlier := []*jsontree.Node{known}
+				if len(known.Members()) == 1 && known.Get(keyword).Is('[') {
+					earlier = slices.Clone(known.Get(keyword).Children)
 				}
-				properties.set(property.name(), object().set(keyword, array(append(earlier, property)...)))
+				properties.Set(property.Key, jsontree.Object().Set(keyword, jsontree.Array(append(earlier, property)...)))
 			}
 		}
-		for _, name := range branch.get("required").items() {
-			lacks := func(b *node) bool { return !b.get("required").contains(name) }
-			if !required.contains(name) && (all || !slices.ContainsFunc(branches, lacks)) {
-				required.children = append(required.children, name)
+		for _, name := range branch.Get("required").Items() {
+			lacks := func(b *jsontree.Node) bool { return !b.Get("required").Contains(name) }
+			if !required.Contains(name) && (all || !slices.ContainsFunc(branches, lacks)) {
+				required.Children = append(required.Children, name)
 			}
 		}
 	}
-	if len(required.children) == 0 {
-		schema.remove("required")
+	if len(required.Children) == 0 {
+		schema.Remove("required")
 	}
 }
 
-func (d Dialect) bend(schema *node) {
-	if !schema.is('{') {
+// ensure returns a keyword's value, which it first sets to empty if there is none of that kind.
+func ensure(schema *jsontree.Node, keyword string, empty *jsontree.Node) *jsontree.Node {
+	if !schema.Get(keyword).Is(empty.Raw.Kind()) {
+		schema.Set(keyword, empty)
+	}
+	return schema.Get(keyword)
+}
+
+// bend rewrites a schema, and those inside it, in place.
+func (d Dialect) bend(schema *jsontree.Node) {
+	if !schema.Is('{') {
 		return
 	}
 	if d == Gemini {
@@ -122,48 +135,48 @@ func (d Dialect) bend(schema *node) {
 	} else {
 		modernize(schema)
 	}
-	types := schema.get("type")
-	if !schema.get("items").is('{') && (types.text() == "array" || types.contains(text("array"))) {
-		schema.set("items", object())
+	types := schema.Get("type")
+	if !schema.Get("items").Is('{') && (types.Text() == "array" || types.Contains(jsontree.String("array"))) {
+		schema.Set("items", jsontree.Object())
 	}
-	for _, member := range schema.children {
-		switch string(member.key) {
-		case `"properties"`, `"patternProperties"`, `"$defs"`, `"definitions"`, `"dependentSchemas"`,
-			`"allOf"`, `"anyOf"`, `"oneOf"`, `"prefixItems"`:
-			for _, child := range member.children {
-				if child.is('t') { // the schema that admits anything, which few parsers know
-					*child = node{key: child.key, kind: '{'}
+	for _, member := range schema.Children {
+		switch member.Key {
+		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas",
+			"allOf", "anyOf", "oneOf", "prefixItems":
+			for _, child := range member.Children {
+				if child.Is('t') { // the schema that admits anything, which few parsers know
+					child.Raw = jsontree.Object().Raw
 				}
 				d.bend(child)
 			}
-		case `"items"`, `"additionalProperties"`, `"contains"`, `"propertyNames"`, `"not"`, `"if"`, `"then"`, `"else"`:
+		case "items", "additionalProperties", "contains", "propertyNames", "not", "if", "then", "else":
 			d.bend(member)
 		}
 	}
-	if d == Gemini && types.is('[') {
+	if d == Gemini && types.Is('[') {
 		splitTypes(schema)
 	}
 }
 
 // modernize rewrites what older drafts allowed and providers' validators refuse.
-func modernize(schema *node) {
-	schema.remove("$schema")
-	if backtracks(schema.get("pattern").text()) {
-		schema.remove("pattern")
+func modernize(schema *jsontree.Node) {
+	schema.Remove("$schema")
+	if backtracks(schema.Get("pattern").Text()) {
+		schema.Remove("pattern")
 	}
-	if patterns := schema.get("patternProperties"); slices.ContainsFunc(patterns.members(), func(p *node) bool { return backtracks(p.name()) }) {
-		schema.remove("patternProperties")
-		schema.remove("additionalProperties")
+	if patterns := schema.Get("patternProperties"); slices.ContainsFunc(patterns.Members(), func(p *jsontree.Node) bool { return backtracks(p.Key) }) {
+		schema.Remove("patternProperties")
+		schema.Remove("additionalProperties")
 	}
-	if schema.get("items").is('[') {
-		schema.set("prefixItems", schema.remove("items"))
+	if schema.Get("items").Is('[') {
+		schema.Set("prefixItems", schema.Remove("items"))
 	}
-	if !schema.get("required").is('[') {
-		schema.remove("required")
+	if !schema.Get("required").Is('[') {
+		schema.Remove("required")
 	}
 	for _, bound := range []string{"exclusiveMinimum", "exclusiveMaximum"} {
-		if !schema.get(bound).is('0') {
-			schema.remove(bound)
+		if !schema.Get(bound).Is('0') {
+			schema.Remove(bound)
 		}
 	}
 }
@@ -185,74 +198,74 @@ func backtracks(pattern string) bool {
 }
 
 // restrict keeps only Gemini's keywords, saying what it can in those.
-func restrict(schema *node) {
-	for _, branch := range schema.remove("allOf").items() {
+func restrict(schema *jsontree.Node) {
+	for _, branch := range schema.Remove("allOf").Items() {
 		absorb(schema, branch)
 	}
 	modernize(schema)
-	if value := schema.remove("const"); value != nil {
-		schema.set("enum", array(value))
+	if schema.Get("const") != nil {
+		schema.Set("enum", jsontree.Array(schema.Remove("const")))
 	}
-	if enum := schema.get("enum"); enum != nil {
-		enum.children = slices.DeleteFunc(enum.children, func(value *node) bool { return value.is('n') })
-		if len(enum.children) == 0 || slices.ContainsFunc(enum.children, func(value *node) bool { return !value.is('"') && !value.is('0') }) {
-			schema.remove("enum")
+	if enum := schema.Get("enum"); enum != nil {
+		enum.Children = slices.DeleteFunc(enum.Children, func(value *jsontree.Node) bool { return value.Is('n') })
+		if len(enum.Children) == 0 || slices.ContainsFunc(enum.Children, func(value *jsontree.Node) bool { return !value.Is('"') && !value.Is('0') }) {
+			schema.Remove("enum")
 		}
 	}
-	if schema.get("anyOf") == nil && schema.get("oneOf") != nil {
-		schema.set("anyOf", schema.remove("oneOf"))
+	if schema.Get("anyOf") == nil && schema.Get("oneOf") != nil {
+		schema.Set("anyOf", schema.Remove("oneOf"))
 	}
-	if required := schema.get("required"); required != nil {
-		properties := schema.get("properties")
-		required.children = slices.DeleteFunc(required.children, func(name *node) bool { return properties.get(name.text()) == nil })
+	if required := schema.Get("required"); required != nil {
+		properties := schema.Get("properties")
+		required.Children = slices.DeleteFunc(required.Children, func(name *jsontree.Node) bool { return properties.Get(name.Text()) == nil })
 	}
-	schema.children = slices.DeleteFunc(schema.children, func(member *node) bool { return !slices.Contains(geminiKeywords, member.name()) })
-	if schema.get("$ref") != nil && len(schema.children) > 1 { // a reference may have no siblings
-		schema.set("anyOf", array(object().set("$ref", schema.remove("$ref"))))
+	schema.Children = slices.DeleteFunc(schema.Children, func(member *jsontree.Node) bool { return !slices.Contains(geminiKeywords, member.Key) })
+	if schema.Get("$ref") != nil && len(schema.Children) > 1 { // a reference may have no siblings
+		schema.Set("anyOf", jsontree.Array(jsontree.Object().Set("$ref", schema.Remove("$ref"))))
 	}
 }
 
 // absorb adds to schema what a branch of its allOf says and it does not.
-func absorb(schema, branch *node) {
-	if !branch.is('{') {
+func absorb(schema, branch *jsontree.Node) {
+	if !branch.Is('{') {
 		return
 	}
-	for _, inner := range branch.remove("allOf").items() {
+	for _, inner := range branch.Remove("allOf").Items() {
 		absorb(branch, inner)
 	}
-	if branch.get("properties") != nil || branch.get("required") != nil {
-		merge(schema, []*node{branch}, "allOf")
+	if branch.Get("properties") != nil || branch.Get("required") != nil {
+		merge(schema, []*jsontree.Node{branch}, "allOf")
 	}
-	for _, member := range branch.children {
-		if schema.get(member.name()) == nil {
-			schema.children = append(schema.children, member)
+	for _, member := range branch.Children {
+		if schema.Get(member.Key) == nil {
+			schema.Children = append(schema.Children, member)
 		}
 	}
 }
 
 // splitTypes turns {"type":["array","null"],"items":…} into a choice between
 // single types, of which each has the keywords that concern it.
-func splitTypes(schema *node) {
-	types := schema.remove("type").children
+func splitTypes(schema *jsontree.Node) {
+	types := schema.Remove("type").Children
 	if len(types) == 1 {
-		schema.set("type", types[0])
+		schema.Set("type", types[0])
 	}
-	if len(types) <= 1 || schema.get("anyOf") != nil {
+	if len(types) <= 1 || schema.Get("anyOf") != nil {
 		return
 	}
 	concerns := map[string][]string{
 		"array":  {"items", "prefixItems", "minItems", "maxItems"},
 		"object": {"properties", "required", "additionalProperties"},
 	}
-	choice := array()
+	choice := jsontree.Array()
 	for _, name := range types {
-		branch := object().set("type", name)
-		for _, keyword := range concerns[name.text()] {
-			if value := schema.remove(keyword); value != nil {
-				branch.set(keyword, value)
+		branch := jsontree.Object().Set("type", name)
+		for _, keyword := range concerns[name.Text()] {
+			if schema.Get(keyword) != nil {
+				branch.Set(keyword, schema.Remove(keyword))
 			}
 		}
-		choice.children = append(choice.children, branch)
+		choice.Children = append(choice.Children, branch)
 	}
-	schema.set("anyOf", choice)
+	schema.Set("anyOf", choice)
 }
