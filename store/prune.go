@@ -31,8 +31,15 @@ func Prune(ctx context.Context, from Store, before time.Time) (int, error) {
 	if err != nil {
 		return expired + orphans, err
 	}
-	return expired + orphans, pruneBroadcasts(ctx, s, before)
+	err = pruneBroadcasts(ctx, s, before)
+	if file, ok := from.(scrubber); ok && err == nil && expired > 0 {
+		err = file.Scrub(ctx)
+	}
+	return expired + orphans, err
 }
+
+// A scrubber removes the traces that [Pruner.Expire] leaves in order to be quick.
+type scrubber interface{ Scrub(context.Context) error }
 
 type prunable struct {
 	Store

@@ -6,7 +6,8 @@
 // a dump of a PostgreSQL database into which that release imported the export.
 // record_test.go made them. It drives the release's binary against a scripted
 // model and a mock shop, and uses the release's library for what the binary
-// cannot do: a flow written in Go, and a Telegram bot in the same process. To
+// cannot do: a flow written in Go, and a Telegram bot in the same process. A
+// further export, positions.jsonl, has the rarer keys of a flow's records. To
 // record a release, copy this folder into a checkout of it, and there run
 //
 //	go build -o errand ./cmd/errand

@@ -3,6 +3,7 @@
 package golden
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"slices"
@@ -45,7 +46,7 @@ func TestAFlowGoesOnInMidBody(t *testing.T) {
 func TestAFlowStillWritesTheKeysThatTheReleaseWrote(t *testing.T) {
 	keys := func(s store.Store) map[string]any {
 		found := map[string]any{}
-		for _, id := range []string{"flow-call", "flow-question", "flow-typed"} {
+		for _, id := range []string{"flow-call", "flow-question", "flow-typed", "wander"} {
 			for _, e := range all[event.StateChanged](logOf(t, s, id)) {
 				maps.Copy(found, leaves(t, []byte(`{"position":`+string(e.Position)+`}`)))
 			}
@@ -59,8 +60,11 @@ func TestAFlowStillWritesTheKeysThatTheReleaseWrote(t *testing.T) {
 	}
 	today := new(store.Memory)
 	new(shop).beginReturns(t, today)
-	now := keys(today)
-	for _, path := range slices.Sorted(maps.Keys(keys(imported(t, new(store.Memory))))) {
+	wander(t, today)
+	now, then := keys(today), imported(t, new(store.Memory))
+	_, err := store.Import(t.Context(), then, bytes.NewReader(recorded(t, "positions.jsonl")))
+	check(t, err)
+	for _, path := range slices.Sorted(maps.Keys(keys(then))) {
 		if now[path] == nil {
 			t.Errorf("%s is no longer written", path)
 		}

@@ -76,6 +76,14 @@ func TestRecord(t *testing.T) {
 	r.save("postgres.sql", dump)
 }
 
+func TestRecordPositions(t *testing.T) {
+	s := new(store.Memory)
+	wander(t, s)
+	var export bytes.Buffer
+	check(t, store.Export(t.Context(), s, &export))
+	(&recorder{t: t}).save("positions.jsonl", export.Bytes())
+}
+
 func (r *recorder) withBinary(path string) {
 	run := func(status int, replies []string, args ...string) {
 		r.replies = replies

@@ -153,6 +153,39 @@ func (s *shop) beginReturns(t *testing.T, db store.Store) {
 	check(t, rt.Close(t.Context()))
 }
 
+// wander takes a flow through its rarer positions: a reset, a deferred event, a
+// fallback that waits, failures, and detours within detours.
+func wander(t *testing.T, db store.Store) {
+	fail := func(*flow.Context) error { return errors.New("it broke") }
+	ask := func(c *flow.Context) error {
+		_, err := c.Ask("What do you mean?")
+		return err
+	}
+	on := func(topic, to string) flow.Transition { return flow.Transition{Event: "signal." + topic, To: to} }
+	f, err := flow.New(flow.Config{
+		Intents: []intent.Intent{{Name: "help", Examples: []string{"help"}}, {Name: "hours", Examples: []string{"opening hours"}}},
+		States: []flow.State{
+			{Name: "idle", Fallback: ask, Defer: []string{"signal.later"}, On: []flow.Transition{on("go", "risky")}},
+			{Name: "risky", Body: fail, On: []flow.Transition{{Error: true, To: "broken"}}},
+			{Name: "broken", Body: fail, On: []flow.Transition{on("go", "idle")}},
+			{Name: "help", Global: "help", On: []flow.Transition{on("go", "passing")}},
+			{Name: "passing", On: []flow.Transition{{To: "hours"}}},
+			{Name: "hours", Global: "hours", Body: flow.Say("Nine to five.")},
+		},
+	})
+	check(t, err)
+	rt := start(t, db, f)
+	next := event.Signal{Topic: "go"}
+	for _, input := range []event.Event{
+		event.Signal{Topic: flow.ResetSignal}, event.Signal{Topic: "later"}, errand.Text("zzz"), errand.Text("nothing"),
+		next, errand.Text("help"), next,
+	} {
+		for range rt.Session("wander").Run(t.Context(), input) { //nolint:revive // a run that fails is part of the tour
+		}
+	}
+	check(t, rt.Close(t.Context()))
+}
+
 // start returns a runtime that ends with the test.
 func start(t *testing.T, s store.Store, h errand.Handler) *errand.Runtime {
 	rt := errand.New(h, errand.Config{Store: s})

@@ -29,7 +29,8 @@ func Parse(markup string) (string, error) {
 			}
 			rest = rest[1:]
 		case mark == top:
-			if open = open[:len(open)-1]; mark == "]" && strings.HasPrefix(rest, "(") {
+			open = open[:len(open)-1]
+			if mark == "]" && strings.HasPrefix(rest, "(") {
 				open, rest = append(open, ")"), rest[1:]
 			}
 		case top == ")":
@@ -40,7 +41,8 @@ func Parse(markup string) (string, error) {
 		case mark == "[":
 			open = append(open, "]")
 		default:
-			if open = append(open, mark); mark == "```" {
+			open = append(open, mark)
+			if mark == "```" {
 				_, rest, _ = strings.Cut(rest, "\n")
 			}
 		}

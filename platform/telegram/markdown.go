@@ -141,7 +141,8 @@ func (r *reader) inline(n ast.Node, s style) {
 		if !n.IsRaw() {
 			value = unescape(value)
 		}
-		if r.add(string(value), s); n.SoftLineBreak() || n.HardLineBreak() {
+		r.add(string(value), s)
+		if n.SoftLineBreak() || n.HardLineBreak() {
 			r.add("\n", s)
 		}
 	case *ast.RawHTML:

@@ -121,13 +121,15 @@ func (in *inbox) unpack(payload string, receive func(store.Notice)) {
 
 func parseNotice(line []byte) (n store.Notice, err error) {
 	if bytes.HasPrefix(line, []byte("{")) {
-		if n.Delta, err = event.Unmarshal(line); err == nil {
+		n.Delta, err = event.Unmarshal(line)
+		if err == nil {
 			n.Session = n.Delta.Head().SessionID
 		}
 		return n, err
 	}
 	seq, session, _ := strings.Cut(string(line), " ")
-	if n.Seq, err = strconv.ParseInt(seq, 10, 64); err == nil {
+	n.Seq, err = strconv.ParseInt(seq, 10, 64)
+	if err == nil {
 		n.Session, err = strconv.Unquote(session)
 	}
 	return n, err

@@ -70,7 +70,8 @@ func (c *conn) statement(query string) *sql.Stmt {
 	}
 	statement := c.prepared[query]
 	if statement == nil {
-		if statement, c.err = c.raw.PrepareContext(context.Background(), query); c.err == nil {
+		statement, c.err = c.raw.PrepareContext(context.Background(), query)
+		if c.err == nil {
 			c.prepared[query] = statement
 		}
 	}
@@ -89,7 +90,8 @@ func (c *conn) Query(row func(sqlstore.Row) error, query string, args ...any) {
 		return
 	}
 	var rows *sql.Rows
-	if rows, c.err = statement.Query(args...); c.err != nil {
+	rows, c.err = statement.Query(args...)
+	if c.err != nil {
 		return
 	}
 	defer rows.Close()

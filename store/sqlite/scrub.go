@@ -24,12 +24,15 @@ var errInUse = errors.New("a reader, such as an export, is still using the old d
 // file's size.
 //
 // Erasing always overwrites a session's rows and empties the write-ahead log,
-// but SQLite leaves a stray copy of the odd row that it once moved. Delete
-// therefore compacts a file of up to 32 MiB by itself. Call Compact after
-// deleting from a larger one, or after pruning.
+// but SQLite leaves a stray copy of the odd row that it once moved. Delete and
+// [store.Prune] therefore compact a file of up to 32 MiB by themselves. Call
+// Compact after erasing from a larger one.
 func (s *Store) Compact(ctx context.Context) error {
 	return explain(cmp.Or(s.db.vacuum(ctx), s.db.emptyLog(ctx)))
 }
+
+// Scrub is [Store.Compact] for a file so small that writers wait only briefly.
+func (s *Store) Scrub(ctx context.Context) error { return s.db.scrub(ctx, true) }
 
 func (db *database) scrub(ctx context.Context, thorough bool) error {
 	var size int64

@@ -182,7 +182,7 @@ func TestFormatVersion1OpensWhole(t *testing.T) {
 func TestErasureRemovesTheBytes(t *testing.T) {
 	const sessions = 60
 	name := func(i int) string { return fmt.Sprintf("secret-%02d-", i*7%sessions) }
-	for _, way := range []string{"Delete", "Expire and Compact"} {
+	for _, way := range []string{"Delete", "Expire and Compact", "Prune"} {
 		path, random := newPath(t), rand.New(rand.NewPCG(1, 1))
 		s := open(t, path)
 		for i := range 5 * sessions {
@@ -198,13 +198,21 @@ func TestErasureRemovesTheBytes(t *testing.T) {
 		for n, i := range order[:sessions*3/4] {
 			if way == "Delete" && n == sessions*3/4-1 {
 				check(t, s.Delete(t.Context(), name(i)))
-			} else {
+			} else if way != "Prune" || n < sessions/2 {
 				_, err := s.Expire(t.Context(), time.Now().Add(time.Hour), name(i))
 				check(t, err)
 			}
 		}
-		if way != "Delete" {
+		switch way {
+		case "Expire and Compact":
 			check(t, s.Compact(t.Context()))
+		case "Prune":
+			for _, i := range order[sessions*3/4:] { // one that is due is spared
+				_, err := s.Append(t.Context(), store.Commit{Session: name(i), Wake: true})
+				check(t, err)
+			}
+			_, err := store.Prune(t.Context(), s, time.Now().Add(time.Hour))
+			check(t, err)
 		}
 		disk := fmt.Sprint(files(t, path))
 		for n, i := range order {

@@ -101,7 +101,8 @@ func sharedClaims(s suite) {
 	s.together(len(claimed), func(i int) error {
 		for {
 			infos, err := s.store.ClaimDue(s.Context(), "", 3, long)
-			if claimed[i] = append(claimed[i], ids(infos)...); len(infos) == 0 {
+			claimed[i] = append(claimed[i], ids(infos)...)
+			if len(infos) == 0 {
 				return err
 			}
 		}

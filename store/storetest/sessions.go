@@ -209,7 +209,8 @@ func export(s suite) {
 	s.is(store.Export(s.Context(), s.store, new(bytes.Buffer), "a", "missing"), store.ErrNotFound)
 	for snapshot, err := range need[store.Archiver](s).Snapshots(s.Context(), "a") {
 		s.ok(err)
-		if s.append(store.Commit{Session: "child", Events: texts("later")}); snapshot.ID == "child" {
+		s.append(store.Commit{Session: "child", Events: texts("later")})
+		if snapshot.ID == "child" {
 			s.equal("a snapshot of one moment", words(snapshot.Events), []string{"task"})
 			break
 		}

@@ -129,7 +129,8 @@ func (s suite) read(session string) []event.Event {
 			return all
 		}
 		for _, e := range page {
-			if all = append(all, e); e.Head().SessionID != session || e.Head().Seq != int64(len(all)) {
+			all = append(all, e)
+			if e.Head().SessionID != session || e.Head().Seq != int64(len(all)) {
 				s.Fatalf("event %d of session %q has the header %+v", len(all), session, e.Head())
 			}
 		}
