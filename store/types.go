@@ -6,17 +6,26 @@ import (
 	"github.com/errand/errand/store/driver"
 )
 
-// The data that a store takes and gives. Package driver declares and documents it,
-// so that [Memory] can follow the same rules as any other store.
+// Package driver declares the data that a store takes and gives, and documents its
+// fields, so that [Memory] can follow the same rules as any other store.
+
 type (
-	Info     = driver.Info     // describes a session without reading its log
-	Meta     = driver.Meta     // is what is fixed when a session is created
-	Status   = driver.Status   // is a session's state in a list
-	Commit   = driver.Commit   // is one atomic change to a session
-	Release  = driver.Release  // says how a session rests
-	Receipt  = driver.Receipt  // says what a commit did
-	Snapshot = driver.Snapshot // is all that a store knows of a session
-	Key      = driver.Key      // names one of the [Values] by Session, Owner and Name
+	// Info describes a session without reading its log.
+	Info = driver.Info
+	// Meta is what is fixed when a session is created.
+	Meta = driver.Meta
+	// Status is a session's state in a list.
+	Status = driver.Status
+	// Commit is one atomic change to a session.
+	Commit = driver.Commit
+	// Release says how a session rests.
+	Release = driver.Release
+	// Receipt says what a commit did.
+	Receipt = driver.Receipt
+	// Snapshot is all that a store knows of a session.
+	Snapshot = driver.Snapshot
+	// Key names one of the [Values] by Session, Owner and Name.
+	Key = driver.Key
 )
 
 // The statuses of a session.

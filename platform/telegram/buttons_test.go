@@ -167,7 +167,7 @@ func TestARequestSaysWhereItGoesAndWhyItAsksAgain(t *testing.T) {
 }
 
 func TestARequestWithAPartMissingHasNoButtons(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		w.Refuse(func(c telegramtest.Call) *telegramtest.Refusal {
 			if strings.Contains(c.Text, "hidden") {
 				return &telegramtest.Refusal{Code: 400, Description: "Bad Request"}
@@ -181,7 +181,7 @@ func TestARequestWithAPartMissingHasNoButtons(t *testing.T) {
 }
 
 func TestAFailureIsNotToldInItsOwnWords(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		cause := errors.New("dial db.internal: refused")
 		w.interceptors = []errand.Interceptor{{Input: func(next errand.InputFunc) errand.InputFunc {
 			return func(ctx context.Context, session string, e event.Event) (event.Event, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 )
 
 // A change is one caller's share of a transaction.
@@ -68,21 +69,26 @@ func (s *Store) lead(ctx context.Context, own *change) {
 		return
 	default:
 	}
-	s.mu.Lock()
-	group := s.queue
-	s.queue = nil
-	s.mu.Unlock()
-	s.settle(ctx, own, group)
+	// The queue is taken only once the database is ready. Until then, which may be
+	// long if another process has the lock, a caller can still give up.
+	s.settle(ctx, own, sync.OnceValue(func() []*change {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		group := s.queue
+		s.queue = nil
+		return group
+	}))
 }
 
 // settle writes a group and tells each member how it fared.
-func (s *Store) settle(ctx context.Context, own *change, group []*change) {
-	err := s.transact(ctx, func(t *txn) error { return t.applyGroup(group) })
+func (s *Store) settle(ctx context.Context, own *change, members func() []*change) {
+	err := s.transact(ctx, func(t *txn) error { return t.applyGroup(members()) })
+	group := members()
 	cancelled := ctx.Err() != nil && errors.Is(err, ctx.Err())
 	if err != nil && len(group) > 1 && !cancelled && !errors.Is(err, ErrUnavailable) {
 		// The database refused something. Halving finds whose it was.
-		s.settle(ctx, own, group[:len(group)/2])
-		s.settle(ctx, own, group[len(group)/2:])
+		s.settle(ctx, own, func() []*change { return group[:len(group)/2] })
+		s.settle(ctx, own, func() []*change { return group[len(group)/2:] })
 		return
 	}
 	for _, c := range group {
