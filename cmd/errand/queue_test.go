@@ -4,7 +4,8 @@ import (
 	"testing"
 )
 
-// reminder is a flow that orders a book shortly after a message.
+// reminder is a flow that orders a book shortly after a message. The order names
+// the session, to show which agent ran which.
 func reminder(title string) string {
 	return `yes: true
 api: api.yaml
@@ -12,9 +13,11 @@ flow:
   states:
     - {name: idle, on: {event: message, to: wait}}
     - {name: wait, on: {after: 1s, to: order}}
-    - {name: order, do: {call: placeOrder, with: {body: {title: ` + title + `}}}, on: {to: idle}}
+    - {name: order, do: {call: placeOrder, with: {body: {title: ` + title + `, session: "{{session}}"}}}, on: {to: idle}}
 `
 }
+
+const duneForOurs, emmaForTheirs = `{"title":"Dune","session":"ours"}`, `{"title":"Emma","session":"theirs"}`
 
 func (w *world) setTimer(session, file string, flags ...string) {
 	w.Helper()
@@ -41,8 +44,8 @@ func TestAServerFiresTheTimersThatRunSetWithItsSettings(t *testing.T) {
 			w.write("theirs.yaml", reminder("Emma"))
 			w.setTimer("theirs", "theirs.yaml", flags("theirs")...) // it is due first
 			w.setTimer("ours", "ours.yaml", flags("ours")...)
-			w.serveUntil([]string{dune}, append(flags("ours"), "--config", "ours.yaml")...)
-			w.serveUntil([]string{dune, emma}, append(flags("theirs"), "--config", "theirs.yaml")...)
+			w.serveUntil([]string{duneForOurs}, append(flags("ours"), "--config", "ours.yaml")...)
+			w.serveUntil([]string{duneForOurs, emmaForTheirs}, append(flags("theirs"), "--config", "theirs.yaml")...)
 		})
 	}
 }
@@ -51,11 +54,11 @@ func TestImportedSessionsJoinTheAgentThatImportsThem(t *testing.T) {
 	w := newWorld(t)
 	w.write("old.yaml", reminder("Dune"))
 	w.write("new.yaml", reminder("Dune"))
-	w.setTimer("s", "old.yaml")
+	w.setTimer("ours", "old.yaml")
 	export := w.errand("sessions", "export").exits(0).stdout.String()
 	w.home = t.TempDir()
 	w.start(export, "sessions", "import", "--config", "new.yaml").exits(0, "will run their timers")
-	w.serveUntil([]string{dune}, "--config", "new.yaml")
+	w.serveUntil([]string{duneForOurs}, "--config", "new.yaml")
 }
 
 func TestAnImportKeepsSeveralAgentsApart(t *testing.T) {
@@ -67,7 +70,7 @@ func TestAnImportKeepsSeveralAgentsApart(t *testing.T) {
 	export := w.errand("sessions", "export").exits(0).stdout.String()
 	w.home = t.TempDir()
 	w.start(export, "sessions", "import", "--config", "ours.yaml").exits(0, "stays with the agent")
-	w.serveUntil([]string{dune}, "--config", "ours.yaml")
+	w.serveUntil([]string{duneForOurs}, "--config", "ours.yaml")
 }
 
 func TestOnlyASessionWhoseApprovalExpiredIsPruned(t *testing.T) {

@@ -10,12 +10,13 @@ import (
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/audit"
 	"github.com/errand/errand/internal/config"
+	"github.com/errand/errand/internal/wiring"
 	"github.com/errand/errand/store"
 )
 
 // open opens the cluster's store in this process, which runs nothing on it.
 func (c *cluster) open() store.Full {
-	setup := &config.Setup{Settings: &config.Settings{Store: config.Location(c.store)}}
+	setup := &wiring.Setup{Settings: &config.Settings{Store: config.Location(c.store)}}
 	s, err := setup.Store(c.Context(), true)
 	check(c.T, err)
 	c.Cleanup(func() { check(c.T, setup.Close(c.Context())) })
