@@ -85,6 +85,7 @@ func (rt *Runtime) startWoken(ids []string) {
 	}
 }
 
+// startInBackground waits for a slot, so that a backlog cannot start all at once.
 func (rt *Runtime) startInBackground(id string, claimed *lease) {
 	rt.slots <- struct{}{}
 	rt.start(id, claimed, func() { <-rt.slots })
@@ -119,6 +120,7 @@ func (rt *Runtime) start(id string, claimed *lease, done func()) {
 		finish()
 		return
 	}
+	// A runner looks at again under the same lock before it ends, so no start is lost.
 	rt.mu.Lock()
 	r, running := rt.runners[hub]
 	if !running {
@@ -215,6 +217,7 @@ func (rt *Runtime) run(r *runner, l *lease) error {
 	return err
 }
 
+// setTurn shows the run to renew and to Close.
 func (r *runner) setTurn(rt *Runtime, t *Turn) {
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
@@ -375,12 +378,14 @@ func (t *Turn) end(ctx context.Context, rest Rest, failure error, toldToStop boo
 	defer t.mu.Unlock()
 	cause := context.Cause(ctx)
 	stopped := errors.Is(cause, ErrStopped)
+	// The runtime closes or the lease is lost, which is no failure of the session.
 	if cause != nil && !stopped && failure != nil {
 		return true, t.passOn()
 	}
 	if stopped && !toldToStop {
 		return false, nil // the stop may have come too late for the handler to settle what is open
 	}
+	// A failure is logged once, however often the release must be tried.
 	var through int64
 	if failure != nil && !stopped {
 		through = rest.Through
@@ -393,6 +398,7 @@ func (t *Turn) end(ctx context.Context, rest Rest, failure error, toldToStop boo
 			return false, nil
 		}
 		ended, release := t.conclude(rest, failure, stopped)
+		// Input that a failed or stopped run has not taken gets a run of its own.
 		if unseen > 0 {
 			ended.Through, release.WakeAt = unseen-1, atOnce
 			t.rt.mu.Lock()

@@ -202,6 +202,7 @@ type codedError interface {
 	Code() string
 }
 
+// codeOf returns the code under which an error is logged.
 func codeOf(err error) string {
 	if coded, ok := errors.AsType[codedError](err); ok {
 		return coded.Code()
@@ -231,6 +232,7 @@ type recent[K comparable, V any] struct {
 	values map[K]V
 }
 
+// put sets a value. A key keeps its age.
 func (r *recent[K, V]) put(key K, value V) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

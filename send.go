@@ -44,6 +44,7 @@ func File(name string, data []byte) event.File {
 	return event.File{Origin: event.Origin{Human: true}, File: completeFile(event.Attachment{Name: name, Data: data})}
 }
 
+// completeFile drops the folders from a name, and fills in the media type.
 func completeFile(f event.Attachment) event.Attachment {
 	f.Name = cmp.Or(f.Name[strings.LastIndexAny(f.Name, `/\`)+1:], "file")
 	if f.MediaType == "" {
@@ -308,6 +309,7 @@ func checkPublished(e event.Event) (event.Event, error) {
 	}
 }
 
+// checkFile returns a copy that the caller can no longer change.
 func checkFile(f event.Attachment) (event.Attachment, error) {
 	if len(f.Data) > MaxFile {
 		return f, invalid("the file %q is over %d MiB", f.Name, MaxFile>>20)

@@ -28,6 +28,7 @@ var ErrInvalid = errors.New("invalid request")
 // [store.ErrNotFound], since that owner has no such session.
 var ErrNotOwner = fmt.Errorf("%w among the owner's sessions", store.ErrNotFound)
 
+// An invalidError matches ErrInvalid without saying so in its message.
 type invalidError struct{ error }
 
 func (invalidError) Is(target error) bool { return target == ErrInvalid }
@@ -247,7 +248,10 @@ func (s *Session) write(ctx context.Context, c store.Commit) (receipt store.Rece
 	if s.rt.closed() {
 		return receipt, 0, ErrClosed
 	}
-	c.Session, c.Meta, c.If = s.id, s.meta, s.mayWrite
+	c.Session, c.Meta = s.id, s.meta
+	if s.owned || s.only.Exists() || len(s.id) > maxSessionID {
+		c.If = s.mayWrite
+	}
 	if c.Wake {
 		c.Claim = s.rt.config.Lease // which spares the run a commit of its own
 	}

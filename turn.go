@@ -176,6 +176,7 @@ func (t *Turn) Recall(ctx context.Context, after int64) (forget func(), err erro
 		}
 		older = append(older, e)
 	}
+	// Pending and seen are places in the log, so they move with it.
 	shift := func(base int64, by int, edit func([]event.Event) []event.Event) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -195,6 +196,7 @@ func (t *Turn) Emit(events ...event.Event) {
 	t.emit(events...)
 }
 
+// emit is Emit for a caller who holds mu.
 func (t *Turn) emit(events ...event.Event) {
 	header := t.header()
 	for _, e := range events {
@@ -278,6 +280,7 @@ func (t *Turn) append(release *store.Release) error {
 		return t.err
 	}
 	t.expected = t.seq
+	// The epoch proves the lease, and the seq that the run has seen all input.
 	c := store.Commit{Session: t.info.ID, Epoch: t.info.Epoch, IfSeq: &t.expected, Blobs: t.blobs, Base: t.base, Release: release}
 	c.Events = make([]event.Event, len(t.pending))
 	for i, at := range t.pending {
@@ -340,6 +343,10 @@ func (t *Turn) readLog() error {
 		t.log, t.seq, t.kept = kept.log, kept.seq, kept.value
 	}
 	t.log = slices.Grow(t.log, int(max(0, t.info.Seq-t.seq))+8)
+	t.absorb(t.hub.Recent(t.seq)) // often just the input that began the run
+	if t.seq >= t.info.Seq {
+		return nil
+	}
 	return t.readTail()
 }
 

@@ -80,10 +80,12 @@ func (s *Session) Run(ctx context.Context, inputs ...event.Event) iter.Seq2[even
 // loop early, or the end of ctx, stops the run and keeps the session.
 func (s *Session) Follow(ctx context.Context, after int64) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
+		// The watcher outlives a consumer who leaves, to see the stopped run out.
 		var ended *event.RunEnded
 		listening := true
 		w := &live.Watcher{Hubs: &s.rt.hubs, Awaits: true}
 		w.Yield = func(e event.Event) bool {
+			// An earlier run may end first, and one that rests for a child will go on.
 			if end, ok := e.(event.RunEnded); ok && end.Path == "" && end.Through > after && end.WaitingFor != event.ForChild {
 				ended = new(end)
 			}

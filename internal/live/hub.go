@@ -73,6 +73,7 @@ func (h *Hub) reached(session Identity, seq int64) bool {
 	return true
 }
 
+// known returns the identity so far. Once it exists it never changes.
 func (h *Hub) known() Identity {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -122,6 +123,7 @@ func (h *Hub) change(f func()) {
 	h.wakeWatchers()
 }
 
+// wakeWatchers leaves one signal with each. The caller holds mu.
 func (h *Hub) wakeWatchers() {
 	for _, c := range h.cursors {
 		select {
@@ -138,12 +140,15 @@ func (h *Hub) Stored(events []event.Event) {
 	}
 	h.change(func() {
 		first, last := events[0].Head().Seq, events[len(events)-1].Head().Seq
+		// Writers may report out of order or twice. Recent stays consecutive, and a
+		// watcher reads from the store whatever it lacks.
 		if n := len(h.recent); n > 0 && h.recent[n-1].Head().Seq+1 == first {
 			h.recent = append(h.recent[max(0, n-recentEvents):], events...)
 		} else if last >= h.head {
 			h.recent = slices.Clip(events)
 		}
 		h.head = max(h.head, last)
+		// A gap may hide a stop, so checked never jumps one.
 		if first <= h.checked+1 {
 			h.checked = max(h.checked, last)
 		}
@@ -154,6 +159,23 @@ func (h *Hub) Stored(events []event.Event) {
 			h.closeStreams(e)
 		}
 	})
+}
+
+// Recent returns the stored events after a seq, if the hub has them at hand.
+// They are read-only, and the log may go on after them.
+func (h *Hub) Recent(after int64) []event.Event {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.recentAfter(after)
+}
+
+func (h *Hub) recentAfter(seq int64) []event.Event {
+	if len(h.recent) > 0 {
+		if i := seq + 1 - h.recent[0].Head().Seq; i >= 0 && i < int64(len(h.recent)) {
+			return h.recent[i:]
+		}
+	}
+	return nil
 }
 
 // SetRun has the hub interrupt a run when a stop is stored after a seq, or the
@@ -194,6 +216,7 @@ func (h *Hub) Broken(err error) (told bool) {
 	return told
 }
 
+// awaited reports whether a watcher waits for the session's run to end.
 func (h *Hub) awaited() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()

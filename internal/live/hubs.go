@@ -46,6 +46,7 @@ func (hs *Hubs) Use() (done func()) {
 	return func() { count(-1) }
 }
 
+// countUser tells Busy of the first and the last. The caller holds mu.
 func (hs *Hubs) countUser(change int) {
 	wasBusy := hs.users > 0
 	hs.users += change
@@ -157,6 +158,7 @@ func (hs *Hubs) Poll(ctx context.Context, prefix string) (polled int, awaited []
 	if len(hubs) == 0 {
 		return 0, nil
 	}
+	// Hubs and infos are both sorted, so that one pass pairs them.
 	slices.SortFunc(hubs, func(a, b *Hub) int { return strings.Compare(a.id, b.id) })
 	ids, before := make([]string, len(hubs)), make([]Identity, len(hubs))
 	for i, h := range hubs {

@@ -19,6 +19,7 @@ type subscription struct {
 	first atomic.Pointer[Identity]
 }
 
+// admit keeps a listener to one id from passing to a later session with that id.
 func (sub *subscription) admit(session Identity) error {
 	if sub.target.ID == "" || !session.Exists() {
 		return nil
@@ -104,6 +105,7 @@ func (h *Hub) attachListeners(ctx context.Context, after int64) (current bool) {
 			sub.hear(e)
 			return true
 		}}
+		// The tail holds this very hub, whichever has the id by now.
 		hs.mu.Lock()
 		h.refs++
 		hs.countUser(+1)
@@ -130,6 +132,7 @@ func (h *Hub) tail(sub *subscription, c *cursor) {
 		if err != nil && !errors.Is(err, ErrLeft) {
 			h.hubs.Logger.Debug("a listener lost its place", "session", h.id, "error", err)
 		}
+		// Under attach, a new writer either finds this tail alive or makes another.
 		h.attach.Lock()
 		over := err != nil || sub.ctx.Err() != nil || h.writers == 0 && len(w.wake) == 0
 		if over {

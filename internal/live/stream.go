@@ -85,6 +85,7 @@ func (h *Hub) announce(header event.Header, d event.Delta, thought bool) {
 	}
 }
 
+// mark is the hub's identity as text. The caller holds mu.
 func (h *Hub) mark() string { return strconv.FormatInt(h.identity.created, 36) }
 
 // receive takes in a delta that another node has announced.
@@ -119,6 +120,7 @@ func (h *Hub) write(header event.Header, d event.Delta, thought bool) (offset in
 	if d.Offset == atEnd {
 		d.Offset = s.text.Len()
 	}
+	// Only the part that continues the text is taken.
 	if known := s.text.Len() - d.Offset; known >= 0 && known <= len(d.Text) {
 		s.text.WriteString(d.Text[known:])
 	}
@@ -131,6 +133,7 @@ func (h *Hub) write(header event.Header, d event.Delta, thought bool) (offset in
 	return d.Offset
 }
 
+// openStream gives every watcher a place in a new stream. The caller holds mu.
 func (h *Hub) openStream(s *stream) {
 	h.streams = append(evict(h.streams, func(old *stream) bool {
 		old.closed = old.header.RunID == "" // a publisher has left it unfinished

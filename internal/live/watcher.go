@@ -64,6 +64,7 @@ func (w *Watcher) Begin(ctx context.Context, session Target, after, liveFrom int
 	return info, err
 }
 
+// add follows one more session. The cursor is in place even after an error, for Close.
 func (w *Watcher) add(ctx context.Context, session Target, place string, after int64) (*cursor, store.Info, error) {
 	h, info, err := w.Hubs.open(ctx, session.ID)
 	c := w.join(h, session, after)
@@ -182,13 +183,10 @@ func (c *cursor) next(buf []event.Event) (events []event.Event, behind bool, err
 		c.admitted = h.identity
 	}
 	if c.seq < h.head {
-		if len(h.recent) > 0 {
-			if i := c.seq + 1 - h.recent[0].Head().Seq; i >= 0 && i < int64(len(h.recent)) {
-				return h.recent[i:], false, nil
-			}
-		}
-		return nil, true, nil
+		events = h.recentAfter(c.seq)
+		return events, len(events) == 0, nil
 	}
+	// What is live comes only after all that is stored, so it is never out of order.
 	if c.broken != nil {
 		return nil, false, c.broken
 	}
@@ -237,6 +235,7 @@ func (w *Watcher) deliver(ctx context.Context, c *cursor, e event.Event) error {
 	return w.emit(c, e)
 }
 
+// emit yields an event, marked with its sub-agent's path if it has one.
 func (w *Watcher) emit(c *cursor, e event.Event) error {
 	if c.path != "" {
 		head := e.Head()

@@ -20,14 +20,14 @@ var guards = []struct{ name, file, sound, broken string }{
 	{"a crashed write is put to a person", "vet.go", "c.running && !it.tool.ReadOnly && !it.tool.Idempotent", "false"},
 	{"a write waits for its approval", "approve.go", "c.shown == nil && verdict == tool.Runs", "true"},
 	{"a start is durable before the effect", "perform.go", "committing := time.Now()\n\tif err := r.commit(); err != nil {", "committing := time.Now()\n\tif err := error(nil); err != nil {"},
-	{"a frozen node checks its lease", "turn.go", "time.Since(known) < ttl/4", "true"},
+	{"a frozen node checks its lease", "lease.go", "time.Since(since) < ttl/4", "true"},
 	{"only an idempotent write is retried", "perform.go", "!t.Idempotent || !errors.Is", "!errors.Is"},
 	{"a stale owner is fenced off", "turn.go", "Base: t.base, Release: release}", "Base: t.base, Release: release}\n\tif release == nil {\n\t\tc.Epoch = 0\n\t}"},
 	{"a release is conditional", "turn.go", "Base: t.base, Release: release}", "Base: t.base, Release: release}\n\tif release != nil {\n\t\tc.IfSeq = nil\n\t}"},
 	{"a commit that is tried again stays conditional", "turn.go", "if errors.Is(err, store.ErrConflict) {", "if !errors.Is(err, store.ErrConflict) {\n\t\t\tc.IfSeq = nil\n\t\t} else {"},
-	{"an input counts once", "input.go", `return "input:" + origin.ID`, `return ""`},
+	{"an input counts once", "send.go", `return "input:" + origin.ID`, `return ""`},
 	{"an answer counts once", "answer.go", "IfSeq: &info.Seq, ", ""},
-	{"a child's report outlasts a failure", "child.go", "return Rest{}, t.abandon(failure)", "return Rest{}, nil"},
+	{"a child's report outlasts a failure", "child.go", "return Rest{}, t.Abandon(failure)", "return Rest{}, nil"},
 }
 
 func TestTheAuditCatchesEachBrokenGuard(t *testing.T) {
