@@ -35,7 +35,7 @@ func (t *flowTally) add(e event.StateChanged) {
 }
 
 type moveActivity struct {
-	move  `json:",embed"`
+	move
 	Count int `json:"count"`
 }
 
