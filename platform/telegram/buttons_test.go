@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/errand/errand"
@@ -51,7 +52,9 @@ func (b *bank) agent() *errand.Agent {
 
 func (b *bank) expectPaid(t *testing.T, want ...string) {
 	t.Helper()
-	if settle(); !slices.Equal(b.paid, want) {
+	settle()
+	synctest.Wait()
+	if !slices.Equal(b.paid, want) {
 		t.Errorf("paid %q, want %q", b.paid, want)
 	}
 }
