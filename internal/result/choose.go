@@ -53,7 +53,7 @@ func (f *field) choose(usual, budget int) bool {
 	var leaves []*field
 	for each := range f.all() {
 		each.shown, each.textLimit = false, preview
-		if each.isLeaf() {
+		if each.isLeaf() && !each.spare {
 			leaves = append(leaves, each)
 		}
 	}
@@ -76,6 +76,20 @@ func (f *field) choose(usual, budget int) bool {
 		p.show(leaf, limit)
 	}
 	limit = max(usual, min(p.spent+min(p.spent/2, usual), budget-budget/8))
+	before := p.spent
+	for _, leaf := range leaves {
+		if leaf.needed {
+			p.show(leaf, stretched)
+		}
+	}
+	limit = min(limit+p.spent-before, max(limit, stretched)) // they take no other field's place
+	// A request may speak of time in words that are not known here, so items get a date where there is room.
+	dates := slices.DeleteFunc(slices.Collect(f.all()), func(each *field) bool {
+		return each.times < minRows || each.parent == nil || !each.parent.isMainList()
+	})
+	if len(dates) > 0 && !slices.ContainsFunc(dates, func(date *field) bool { return date.shown }) {
+		p.show(dates[0], min(usual, stretched))
+	}
 	for _, leaf := range leaves {
 		if leaf.weight < 0.3 && leaf.cost > usual/8 {
 			continue // such as a link on every item: dear, and seldom needed
@@ -122,8 +136,8 @@ func (f *field) essentials(whole int) []*field {
 		}
 		return found
 	}
-	var found []*field
-	leaves := slices.DeleteFunc(slices.Collect(f.all()), func(each *field) bool { return !each.isLeaf() })
+	found := slices.DeleteFunc([]*field{f.byKey[rowColumn], f.byKey[noteColumn]}, func(added *field) bool { return added == nil })
+	leaves := slices.DeleteFunc(slices.Collect(f.all()), func(each *field) bool { return !each.isLeaf() || each.spare })
 	slices.SortStableFunc(leaves, byWeight)
 	// An item may have both an id and a number, and either may be the one in use.
 	anyID := func(leaf *field) bool { return leaf.role == identifier || leaf.isID() && leaf.parent == f }
@@ -137,7 +151,7 @@ func (f *field) essentials(whole int) []*field {
 			found = append(found, leaves[i])
 		}
 	}
-	if found == nil && len(leaves) > 0 {
+	if len(found) == 0 && len(leaves) > 0 {
 		return []*field{slices.MinFunc(leaves, byPriority)}
 	}
 	return found

@@ -3,6 +3,7 @@ package result
 import (
 	"bytes"
 	"hash/crc32"
+	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -37,6 +38,7 @@ type field struct {
 	leaves    int
 	blanks    int // null, "", [] and {}
 	links     int
+	leads     int // to another thing, by its id or its address
 	times     int
 	texts     int              // longer than preview
 	mentioned int              // hold a word of the request
@@ -49,6 +51,8 @@ type field struct {
 	weight float64 // how likely the model is to need it
 	named  bool    // by the request
 	marks  bool    // the few items that the request mentions
+	needed bool    // though the request does not name it
+	spare  bool    // says again what another field says
 	cost   int     // in tokens, without its children
 
 	shown     bool
@@ -98,9 +102,36 @@ func (f *field) add(n *node, about *topic) {
 			holder.tokens += tokens.Estimate(kid.Key) + 1
 		} else if !isArray(n) {
 			holder = f.child(kid.Key, kid)
+			if leadsAway(kid, holder.role, n) {
+				holder.leads++
+			}
 		}
 		holder.add(kid, about)
 	}
+}
+
+var idPattern = regexp.MustCompile(`^(\d+|[\w-]*\d[\w-]{5,}|[A-Z]+-\d+)$`)
+
+// leadsAway reports whether a member, such as "issue_url" or "order_id", leads
+// to a thing that is not its object itself.
+func leadsAway(member *node, r role, object *node) bool {
+	id := member.Raw
+	switch {
+	case isBlank(id) || isContainer(id):
+		return false
+	case bytes.HasPrefix(id, []byte(`"http`)):
+		id = bytes.TrimRight(id, `/"`)
+		id = id[bytes.LastIndexByte(id, '/')+1:]
+		if !idPattern.Match(id) || hasWord(member.Key, "avatar", "image", "icon", "photo", "picture", "thumbnail") {
+			return false
+		}
+	case r != reference || !hasWord(member.Key, "id", "number", "key") || hasWord(member.Key, "node"):
+		return false
+	}
+	id = bytes.Trim(id, `"`)
+	return !slices.ContainsFunc(object.Children, func(m *node) bool {
+		return bytes.Equal(bytes.Trim(m.Raw, `"`), id) && roleOf(m.Key) == identifier
+	})
 }
 
 // child counts n as an occurrence of the field below f that has this key.

@@ -14,10 +14,21 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
-	"github.com/errand/errand/internal/words"
 )
 
 const byteOrderMark = "\uFEFF"
+
+// asJSON returns a result as compact JSON. Text that holds none becomes a string.
+func asJSON(raw jsontext.Value) jsontext.Value {
+	value, text := normalize(raw)
+	if value == nil {
+		value = embedded(text)
+	}
+	if value == nil {
+		value = jsonptr.Quote(text)
+	}
+	return value
+}
 
 // embedded returns the object or array that text spells, as MCP servers often
 // send it, or the list that its JSON lines make. It returns nil for other text.
@@ -152,18 +163,13 @@ func base64Text(key []byte, quoted jsontext.Value, declared bool) (string, bool)
 	if err != nil || len(data) == 0 || !utf8.Valid(data) || bytes.ContainsFunc(data, isControl) {
 		return "", false
 	}
-	for word := range words.Split(string(key)) {
-		if slices.Contains(opaqueNames, string(word)) {
-			return "", false
-		}
+	if hasWord(string(key), "id", "cursor", "token", "next", "after", "before", "marker", "etag", "key", "secret", "password") {
+		return "", false
 	}
 	isProse := bytes.Contains(data, []byte("\n")) || bytes.Count(data, []byte(" ")) > 1 && data[0] != '{' && data[0] != '['
 	return string(data), declared || isProse
 }
 
-var (
-	toStandardBase64 = strings.NewReplacer("-", "+", "_", "/", "=", "")
-	opaqueNames      = strings.Fields("id cursor token next after before marker etag key secret password signature")
-)
+var toStandardBase64 = strings.NewReplacer("-", "+", "_", "/", "=", "")
 
 func isControl(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }

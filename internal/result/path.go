@@ -10,8 +10,8 @@ import (
 	"github.com/errand/errand/internal/jsonptr"
 )
 
-// step returns what is left of a dotted path after a key, which may itself hold dots.
-func step(path, key string) (rest string, ok bool) {
+// afterKey returns what is left of a dotted path after a key, which may itself hold dots.
+func afterKey(path, key string) (rest string, ok bool) {
 	for _, first := range []string{key, anyKey} {
 		if rest, ok := strings.CutPrefix(path, first); ok && (rest == "" || rest[0] == '.') {
 			return strings.TrimPrefix(rest, "."), true
@@ -29,7 +29,7 @@ func visit(value jsontext.Value, path string, depth int, yield func(jsontext.Val
 	for key, v := range jsonptr.Children(value) {
 		rest, ok := path, depth < maxDepth
 		if value[0] == '{' {
-			rest, ok = step(path, key)
+			rest, ok = afterKey(path, key)
 		}
 		if ok && !visit(v, rest, depth+1, yield) {
 			return false
@@ -80,7 +80,7 @@ func projectAt(value jsontext.Value, paths []string, depth int) jsontext.Value {
 		}
 		var below []string
 		for _, path := range paths {
-			if rest, ok := step(path, key); ok {
+			if rest, ok := afterKey(path, key); ok {
 				below = append(below, rest)
 			}
 		}

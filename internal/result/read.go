@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -68,13 +67,7 @@ func Read(value jsontext.Value, q Query, budget int) (string, error) {
 	budget = max(cmp.Or(budget, defaultPage), leastBudget)
 	q.Match = strings.ToValidUTF8(q.Match, "\uFFFD")
 
-	value, text := normalize(value)
-	if value == nil {
-		value = embedded(text)
-	}
-	if value == nil {
-		value = jsonptr.Quote(text)
-	}
+	value = asJSON(value)
 	part, err := locate(value, q.Pointer)
 	if err != nil {
 		// The pointer may lead to the original of a decoded text.
@@ -201,21 +194,6 @@ func readJSON(value jsontext.Value, q Query, budget int) (string, error) {
 		}
 		p.items = p.items[:max(len(p.items)*room/cost*9/10, 1)]
 	}
-}
-
-// whole writes a value with nothing left out.
-func whole(value jsontext.Value) string {
-	if fits([]byte(value), usualSize/4) {
-		return string(value)
-	}
-	tree := parse(value, math.MaxInt, &topic{})
-	root := survey(tree, &topic{})
-	for f := range root.all() {
-		f.shown, f.textLimit = true, math.MaxInt
-	}
-	var w writer
-	w.value(tree, root)
-	return w.String()
 }
 
 // heading describes a page that is not simply the whole list.

@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -42,6 +43,8 @@ type View struct {
 	Request string
 	// Budget is the most tokens to spend. Zero means the default.
 	Budget int
+	// Plain keeps as JSON whatever fits, for a reader that is no language model.
+	Plain bool
 }
 
 // Shorten returns what the model reads of value: its compact JSON, or the bare
@@ -70,9 +73,35 @@ func Shorten(value jsontext.Value, v View) string {
 		s.budget -= tokens.Estimate(heading)
 	}
 	if fits([]byte(value), small) {
-		return heading + string(value)
+		if v.Plain {
+			return heading + string(value)
+		}
+		return heading + whole(value)
 	}
 	return heading + s.json(value, newTopic(v.Request))
+}
+
+// whole writes a value with nothing left out, with its lists as rows if that is
+// worth the change of notation.
+func whole(value jsontext.Value) string {
+	const worthwhile = 200 // bytes saved
+	if len(value) > 2*worthwhile && bytes.Count(value, []byte("},{")) >= minRows-1 {
+		if rows := inRows(value); len(rows) < len(value)-worthwhile {
+			return rows
+		}
+	}
+	return string(value)
+}
+
+func inRows(value jsontext.Value) string {
+	tree := parse(value, math.MaxInt, &topic{})
+	root := survey(tree, &topic{})
+	for f := range root.all() {
+		f.shown, f.textLimit = true, math.MaxInt
+	}
+	var w writer
+	w.value(tree, root)
+	return w.String()
 }
 
 // fits reports whether text is within budget, by its length where that settles it.
@@ -83,7 +112,7 @@ func fits[T string | []byte](text T, budget int) bool {
 // isTidy spares most objects and arrays the parsing that normalize does.
 func isTidy(v []byte) bool {
 	return len(v) > 0 && isContainer(v) && bytes.IndexByte(v, '\n') < 0 && bytes.IndexByte(v, '\\') < 0 &&
-		!bytes.Contains(v, []byte(`": `)) && utf8.Valid(v)
+		!bytes.Contains(v, []byte(`": `)) && utf8.Valid(v) && jsontext.Value(v).IsValid()
 }
 
 // normalize returns either compact JSON without needless escapes or, for a
@@ -124,7 +153,7 @@ func (s shortener) json(value jsontext.Value, about *topic) string {
 		}
 	}
 	head := fit(string(value[:min(len(value), s.usual*10)]), s.usual/2)
-	return fmt.Sprintf("[Shortened: the first %d of %d bytes. %s returns any part.]\n%s…", len(head), len(value), s.reader(), head)
+	return fmt.Sprintf("[Shortened: the first %d of %d bytes. %s returns any part.]\n%s…", len(head), len(value), reader(s.call), head)
 }
 
 // closeUps shows more fields of the few items, in a long list, that the request
@@ -172,7 +201,13 @@ func (s shortener) notice(root *field, omitted omissions) string {
 	if parts == nil {
 		return ""
 	}
-	return fmt.Sprintf("[Shortened from %d bytes. %s %s returns any part.]\n", root.size, strings.Join(parts, " "), s.reader())
+	return fmt.Sprintf("[Shortened from %d bytes. %s %s returns any part.]\n", root.size, strings.Join(parts, " "), reader(s.call))
 }
 
-func (s shortener) reader() string { return fmt.Sprintf("%s with call %q", ReadName, s.call) }
+// reader names the way to the whole of a call's result, or of any in a table.
+func reader(call string) string {
+	if call == "" {
+		return ReadName + " with each call's own id"
+	}
+	return fmt.Sprintf("%s with call %q", ReadName, call)
+}

@@ -51,7 +51,7 @@ func wantAll(t *testing.T, text string, parts ...string) {
 }
 
 func TestSmallValuesPassWhole(t *testing.T) {
-	twoKB := products(4)
+	twoKB := products(2)
 	for value, want := range map[string]string{
 		"{ \"n\": 12345678901234567890.10,\n \"s\": \"\\u00e9\\/\" }": `{"n":12345678901234567890.10,"s":"é/"}`,
 		`"two\nlines"`: "two\nlines",

@@ -73,7 +73,7 @@ func (s shortener) text(text string, about *topic) string {
 		}
 	}
 	return fmt.Sprintf("[Shortened: the first %d of %d characters, then any excerpts. %s and offset or match returns any part.]\n%s…%s",
-		shown, offset, s.reader(), head, excerpts)
+		shown, offset, reader(s.call), head, excerpts)
 }
 
 // readText returns a page of text, or the passages around a match.

@@ -2,6 +2,7 @@ package result
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,23 +22,29 @@ const (
 var implied = [][2]string{
 	{"expensive cheap cheaper cheapest priciest costly spent spend pay", "price cost amount total"},
 	{"largest biggest smallest longest shortest heaviest", "size length duration count"},
-	{"newest oldest latest earliest recent recently when", "created date time"},
 	{"who whose whom", "user author owner"},
 	{"popular best worst", "rating score popularity"},
 	{"failed failing pending finished running active", "status state result"},
 }
+
+// timeWords matches a word by which a request speaks of time.
+var timeWords = regexp.MustCompile(`^((minute|hour|day|week|month|quarter|year|date)s?|(old|new|late|earli)(er|est)|old|ago|since|until|when|` +
+	`recent(ly)?|stale|overdue|today|yesterday|tomorrow|(19|20)\d\d|(mon|tues|wednes|thurs|fri|satur|sun)day|` +
+	`january|february|march|april|june|july|august|(septem|octo|novem|decem)ber)$`)
 
 // topic is what a request is about. The zero value is about nothing.
 type topic struct {
 	terms  map[string]bool // stems, for the names of fields
 	words  map[string]bool // as typed, for values
 	sought []string        // the longest of words
+	time   bool            // it speaks of time
 }
 
 func newTopic(request string) *topic {
 	t := &topic{terms: map[string]bool{}, words: map[string]bool{}}
 	for w := range words.Split(request[:min(len(request), maxRequest)]) {
 		word := string(w)
+		t.time = t.time || timeWords.MatchString(word)
 		for _, pair := range implied {
 			if strings.Contains(pair[0], word) && slices.Contains(strings.Fields(pair[0]), word) {
 				for _, term := range words.Terms(pair[1]) {

@@ -97,9 +97,81 @@ func (f *field) weigh(about *topic, tables int) {
 			kid.weight /= 2 // it tells no item from another
 		}
 	}
+	if f.isMainList() {
+		f.markNeeded(about)
+	} else if f.count >= minRows && f.key != anyKey {
+		f.markSpare(about)
+	}
 	for _, kid := range f.kids {
 		kid.weigh(about, tables)
 	}
+}
+
+// isMainList reports whether f is a list, or the items of a map, that is not
+// repeated within the items of another.
+func (f *field) isMainList() bool {
+	if f.key == anyKey {
+		return f.parent.isMainList()
+	}
+	return f.items >= minRows && f.count < minRows
+}
+
+// markNeeded marks the fields of a list's items that a task turns on without
+// naming them: their dates, if it speaks of time, and their only link to another thing.
+func (f *field) markNeeded(about *topic) {
+	const mostDates, mostLinks = 2, 2
+	dates, links := 0, map[string]bool{}
+	for _, kid := range f.kids {
+		switch {
+		case about.time && kid.isDate() && (dates < mostDates || kid.named):
+			kid.needed = true
+			dates++
+		case kid.leads > 0 && len(links) < mostLinks:
+			// "issue_url" adds nothing to "issue_id", or to the issue itself.
+			thing := firstWord(kid.key)
+			isBetter := func(other *field) bool {
+				return firstWord(other.key) == thing && (len(other.kids) > 0 || other.links < kid.links && other.leads > 0)
+			}
+			if !links[thing] && !slices.ContainsFunc(f.kids, isBetter) {
+				kid.needed, links[thing] = true, true
+			}
+		}
+	}
+}
+
+// markSpare leaves a related thing, such as each item's author, one of its names,
+// and puts its details after the item's own.
+func (f *field) markSpare(about *topic) {
+	var best *field
+	for _, kid := range f.kids {
+		if kid.role == label && kid.blanks < kid.leaves && (best == nil || kid.blanks < best.blanks) {
+			best = kid
+		}
+	}
+	if best == nil {
+		return
+	}
+	for _, kid := range f.kids {
+		isName := kid.role == label || hasWord(kid.key, "email") || kid.role == byname && hasWord(kid.key, "full", "display", "login", "user", "nick")
+		isAsked := kid.mentioned > best.mentioned || kid.sum != best.sum && about.share(words.Terms(nameOf(kid.key))) == 1
+		kid.spare = kid != best && isName && !isAsked
+		if kid.role == detail && !kid.named && !kid.marks {
+			kid.weight /= 2
+		}
+	}
+}
+
+func firstWord(key string) string {
+	for word := range words.Split(nameOf(key)) {
+		return string(word)
+	}
+	return ""
+}
+
+// isDate reports whether f holds dates, as text or as numbers such as "created_at".
+func (f *field) isDate() bool {
+	return f.times*2 > f.leaves-f.blanks ||
+		f.leaves > f.blanks && hasWord(f.key, "at", "date", "time", "timestamp", "ts", "created", "updated", "modified") && !hasWord(f.key, "by")
 }
 
 // inParts reports whether f is one value written as a small object, such as an
@@ -141,10 +213,10 @@ func (f *field) leafWeight() float64 {
 		return 1.5
 	case f.texts > 0 && f.count < minRows:
 		return 2
-	case len(f.distinct) <= fewValues && f.leaves > 3*fewValues && f.distinct[0][0] == '"':
-		return 2
 	case f.times*2 > f.leaves-f.blanks:
 		return 0.7
+	case len(f.distinct) <= fewValues && f.leaves > 3*fewValues && f.distinct[0][0] == '"':
+		return 2
 	}
 	return 1
 }
