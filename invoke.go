@@ -16,6 +16,7 @@ import (
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/internal/result"
 	"github.com/errand/errand/internal/tokens"
+	"github.com/errand/errand/model"
 	"github.com/errand/errand/tool"
 )
 
@@ -213,7 +214,7 @@ func (r *run) record(ctx context.Context, j *job, ended event.CallEnded, res too
 	case j.item.builtin != nil && !r.outgrows(j, ended.Result):
 		lines = append(lines, jsonptr.Text(ended.Result))
 	default:
-		lines = append(lines, result.Shorten(ended.Result, result.View{Call: j.ref, Request: j.request, Budget: r.resultBudget()}))
+		lines = append(lines, result.Shorten(ended.Result, result.View{Call: j.ref, Request: j.request, Budget: r.resultBudget(), Plain: model.InfoOf(r.agent.Model).AsksPerson}))
 	}
 	if ended.Status = event.CallOK; res.Failed {
 		ended.Status, ended.Error = event.CallFailed, cmp.Or(scrub.String(res.Note), "the tool reported a failure")

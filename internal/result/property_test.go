@@ -45,6 +45,10 @@ func TestAnyValueIsShownWholeOrSaidToBeShortened(t *testing.T) {
 		if err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
+		like := calls(3, func(int) result.StepResult { return write(jumble(r, 2), jumble(r, 3)) })
+		if spent := cost(result.ShortenStep(like, result.View{Budget: budget})); spent > budget {
+			t.Fatalf("seed %d: a step of %d tokens for a budget of %d", seed, spent, budget)
+		}
 		for _, text := range []string{view, page} {
 			if cost := tokens.Estimate(text); cost > budget+budget/10 {
 				t.Fatalf("seed %d: %d tokens for a budget of %d", seed, cost, budget)

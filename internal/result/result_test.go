@@ -101,7 +101,7 @@ func TestLongText(t *testing.T) {
 	wantAll(t, shorten(`{"id":4,"body":`+quoted(filler)+`}`, ""), "Long text is cut", `"id":4`, "more characters)")
 }
 
-func TestO12_HugeValuesGiveShortValidViews(t *testing.T) {
+func TestHugeValuesGiveShortValidViews(t *testing.T) {
 	const size = 1 << 20
 	for name, value := range map[string]string{
 		"20 MiB": "[" + repeat(2000, func(i int) string {
@@ -131,12 +131,17 @@ func TestO12_HugeValuesGiveShortValidViews(t *testing.T) {
 func FuzzShortenAndRead(f *testing.F) {
 	f.Add(products(12), "/data", "price.amount", 150)
 	f.Add(`{"a":[[{"b":null},{"b":{"c":1}},{"b":[],"b":2}],{}],"":"`+strings.Repeat("é ", 300)+`"}`, "", "a.b.c", 160)
+	f.Add(issue(1, "open"), string(closing(0).Arguments), "user.id>=1", 300)
+	f.Add(`"a,b\n$1,2 Jan 2024 1:00 PM\n(2),1h"`, "", "b", 300)
 	f.Fuzz(func(t *testing.T, value, pointer, word string, budget int) {
 		budget = 150 + max(budget%2000, 0)
 		view := result.Shorten(jsontext.Value(value), result.View{Call: "c7", Request: word, Budget: budget})
 		if !utf8.ValidString(view) || tokens.Estimate(view) > budget*3/2 {
 			t.Fatalf("for %d tokens, got %q", budget, view)
 		}
+		like := calls(3, func(int) result.StepResult { return write(pointer, value) })
+		result.ShortenStep(like, result.View{Request: word, Budget: budget})
+		result.ShortenStep(like[:1], result.View{Request: word, Budget: budget})
 		for _, q := range []result.Query{{}, {Fields: []string{word}}, {Sort: word, Offset: 1}, {Match: word, Limit: 2}} {
 			q.Pointer = pointer
 			if page, _ := result.Read(jsontext.Value(value), q, budget); !utf8.ValidString(page) && utf8.ValidString(word) {

@@ -224,6 +224,9 @@ func (s *step) addTable(group []int) bool {
 				return heading + text
 			}
 		}
+		if budget < leastBudget {
+			return ""
+		}
 		text := shortener{usual: min(usualSize*2, budget), budget: budget}.json(value, about)
 		if !strings.Contains(text, fmt.Sprintf("[%d items", len(group))) {
 			return ""
@@ -231,7 +234,7 @@ func (s *step) addTable(group []int) bool {
 		return heading + text
 	}
 	// A table gets its results' part of the budget at once, so it never has to shrink.
-	stubs := 2 * len(group)
+	stubs := len(group) * tokens.Estimate(rowColumn+strconv.Itoa(len(group)))
 	text := write(s.view.Budget*len(group)/len(s.results) - stubs)
 	if text == "" {
 		return false

@@ -131,6 +131,7 @@ func TestAStepKeepsToOneBudget(t *testing.T) {
 	for _, n := range []int{2, 7, 150} {
 		for name, each := range map[string]func(i int) (tool, value string){
 			"lists":  func(int) (string, string) { return "list", products(20) },
+			"threes": func(i int) (string, string) { return fmt.Sprint("tool", i/3), issue(i, "open") },
 			"texts":  func(int) (string, string) { return "read", prose },
 			"unlike": func(i int) (string, string) { return fmt.Sprint("tool", i), issue(i, "open") },
 			"mixed": func(i int) (string, string) {
