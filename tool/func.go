@@ -82,6 +82,9 @@ func (Secret) JSONSchema() jsontext.Value {
 // String hides the secret from formatted text. Convert it to a string to use it.
 func (Secret) String() string { return redact.Mask }
 
+// Format hides the secret from every verb, %#v included.
+func (Secret) Format(f fmt.State, _ rune) { _, _ = f.Write([]byte(redact.Mask)) }
+
 // MarshalText hides the secret from a result that repeats the arguments.
 func (Secret) MarshalText() ([]byte, error) { return []byte(redact.Mask), nil }
 
@@ -155,9 +158,11 @@ func resultOf(out any) Result {
 	if err := encoder.Encode(out); err != nil {
 		return Result{Value: jsontext.Value("null"), Note: "The call succeeded, but its result cannot be shown: " + err.Error()}
 	}
-	value := bytes.TrimSpace(text.Bytes())
-	if !utf8.Valid(value) { // raw JSON is passed on unchecked
-		value = bytes.ToValidUTF8(value, []byte("\ufffd"))
+	result := Result{Value: bytes.TrimSpace(text.Bytes())}
+	// The encoder writes this escape only for a bad byte, and passes raw JSON on unchecked.
+	if !utf8.Valid(result.Value) || bytes.Contains(bytes.ReplaceAll(result.Value, []byte(`\\`), nil), []byte(`\ufffd`)) {
+		result.Value = bytes.ToValidUTF8(result.Value, []byte("\ufffd"))
+		result.Note = "Some bytes of the result are not UTF-8, and are shown as \ufffd."
 	}
-	return Result{Value: value}
+	return result
 }

@@ -110,7 +110,7 @@ func (l list) page(q Query, limit int) (p page, err error) {
 		}
 		p.order = fmt.Sprintf("by %s %s", q.Sort, by.scale)
 		if by.path == "" {
-			p.order = "by their own values " + by.scale.String()
+			p.order = "by their own values " + by.String()
 		}
 	}
 	end := min(q.Offset, len(l.raw)) + limit

@@ -84,15 +84,19 @@ func (s *sifter) record(n, sent *node) *node {
 		case !isRecord(m) && len(m.Raw)*2 > len(n.Raw) && s.created && !isSecret(m.Key):
 			s.answers = true
 		}
-		return s.handles(m, false)
+		return s.handles(m, 0)
 	})
 }
 
-// handles keeps the ids, links and tokens in a part that was not sent. Inside a
-// related thing, such as the author, only what grants access can be new.
-func (s *sifter) handles(n *node, related bool) *node {
+// handles keeps the ids, links and tokens in a part that was not sent. Things
+// counts the related things, such as the author, that the part is inside. In
+// those, only what grants access is sure to be new.
+func (s *sifter) handles(n *node, things int) *node {
+	if hasID(n) {
+		things++
+	}
 	if len(n.Children) > 0 {
-		return unlessEmpty(n.Map(func(m *node) *node { return s.handles(m, related || hasID(n)) }))
+		return unlessEmpty(n.Map(func(m *node) *node { return s.handles(m, things) }))
 	}
 	text, role := n.Text(), roleOf(n.Key)
 	isLink := linkPattern.MatchString(text)
@@ -101,10 +105,10 @@ func (s *sifter) handles(n *node, related bool) *node {
 	case text != "" && isSecret(n.Key), isLink && signedPattern.MatchString(text):
 		return n
 	case role == identifier || role == reference:
-		if s.created {
+		if s.created && (things == 0 || things == 1 && role == identifier) {
 			return n
 		}
-	case related:
+	case things > 0:
 	case isLink && !strings.Contains(text, "{"), tokenPattern.MatchString(text) && strings.ContainsAny(text, "0123456789"):
 		return n
 	}
@@ -189,19 +193,25 @@ func inBrief(n *node) *node {
 	})
 }
 
-// shareLinks writes "{number}" where a link holds the id in that field, so that
-// the links of like replies become one.
-func (r reply) shareLinks() {
-	for _, link := range r.news.Members() {
-		text := link.Text()
-		if !linkPattern.MatchString(text) {
+// shareLinks writes "{number}" where a link in n holds the reply's id of that
+// name, so that the links of like replies become one.
+func (r reply) shareLinks(n *node) {
+	for _, child := range n.Children {
+		r.shareLinks(child)
+	}
+	link := n.Text()
+	if !linkPattern.MatchString(link) {
+		return
+	}
+	for _, m := range r.news.Members() {
+		if roleOf(m.Key) != identifier {
 			continue
 		}
-		dir := strings.LastIndexAny(text, "/-=") + 1
-		last, extension, _ := strings.Cut(text[dir:], ".")
-		holder := slices.IndexFunc(r.news.Members(), func(m *node) bool { return roleOf(m.Key) == identifier && jsonptr.Text(m.Raw) == last })
-		if holder >= 0 {
-			link.Raw = jsonptr.Quote(strings.TrimSuffix(text[:dir]+"{"+r.news.Children[holder].Key+"}."+extension, "."))
+		segment := "/" + jsonptr.Text(m.Raw)
+		at := max(strings.LastIndex(link+"/", segment+"/"), strings.LastIndex(link, segment+"."))
+		if at > len("https://") {
+			n.Raw = jsonptr.Quote(link[:at] + "/{" + m.Key + "}" + link[at+len(segment):])
+			return
 		}
 	}
 }

@@ -95,7 +95,8 @@ func whole(value jsontext.Value) string {
 
 func inRows(value jsontext.Value) string {
 	tree := parse(value, math.MaxInt, &topic{})
-	root := survey(tree, &topic{})
+	root := &field{}
+	root.add(tree, &topic{})
 	for f := range root.all() {
 		f.shown, f.textLimit = true, math.MaxInt
 	}

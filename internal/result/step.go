@@ -319,7 +319,7 @@ func (s *step) replies(group []int) table {
 			if !t.numbered { // the model knows these things by the id that it gave
 				reply.news.Children = slices.DeleteFunc(reply.news.Children, func(m *node) bool { return m.Key == "id" && target != "id" })
 			}
-			reply.shareLinks()
+			reply.shareLinks(reply.news)
 		}
 		t.add(s.results[group[row]], reply.news.Children...)
 	}

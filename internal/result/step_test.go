@@ -71,6 +71,16 @@ func TestAHundredEditsCostLittle(t *testing.T) {
 	wantAll(t, texts[0], "100 items", "HTTP 201 Created", "(1)", "(100)", "https://git.example.com/acme/shop/issues/{number}")
 }
 
+func TestLinksBelowAThingAreWrittenOnce(t *testing.T) {
+	texts := result.ShortenStep(calls(50, func(i int) result.StepResult {
+		r := closing(i)
+		r.Value = fmt.Appendf(nil, `{"number":%d,"node_id":"I_kwDOAbCdEfGhIjKlMn%[1]d","state":"closed","diff_url":"https://example.com/1/%[1]d.diff",`+
+			`"reactions":{"url":"https://example.com/1/%[1]d/reactions"}}`, i+1)
+		return r
+	}), result.View{})
+	wantAll(t, texts[0], "/1/{number}.diff", "/1/{number}/reactions", "as rows of (number)")
+}
+
 func TestAWriteThatFailedOrDidNotTakeStandsOut(t *testing.T) {
 	results := calls(30, closing)
 	results[4].Value = jsontext.Value(issue(5, "open"))

@@ -80,6 +80,9 @@ func (t *topic) share(name []string) float64 {
 
 // mentions reports whether text holds a word of the request.
 func (t *topic) mentions(text []byte) bool {
+	if len(t.words) == 0 {
+		return false
+	}
 	for word := range words.Split(string(text)) {
 		if t.words[string(word)] {
 			return true

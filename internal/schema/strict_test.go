@@ -13,7 +13,7 @@ func TestAStrictSchemaNamesWhatItCannotCheck(t *testing.T) {
 	for raw, want := range map[string]string{
 		`{"type":"int"}`: `"type" must be string, number, integer, boolean, array, object or null, not "int"`,
 		`{"properties":{"n":{"type":["string","float"]}}}`:          `"properties.n.type" must be`,
-		`{"type":"object","requried":["a"]}`:                        `"requried" is not a keyword`,
+		`{"type":"object","reqired":["a"]}`:                         `"reqired" is not a keyword`,
 		`{"anyOf":[{},{"min_length":1}]}`:                           `"anyOf.1.min_length" is not a keyword`,
 		`{"$ref":"#/$defs/a","$defs":{"a":{"type":"str"}}}`:         `"$defs.a.type" must be`,
 		`{"name":"Ada","age":36}`:                                   `"age" is not a keyword`,
