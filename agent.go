@@ -1,8 +1,8 @@
 package errand
 
 import (
+	"cmp"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/errand/errand/event"
@@ -23,7 +23,8 @@ type Agent struct {
 	Model model.Model
 	// Tools is the catalogue, of any size. The model sees only what it needs.
 	Tools tool.Source
-	// Builtins are always offered, whatever the size of the catalogue.
+	// Builtins are always offered, whatever the size of the catalogue. They need
+	// approval like any other tool.
 	Builtins tool.Set
 	// Skills are instructions that load when they are needed.
 	Skills []Skill
@@ -46,20 +47,10 @@ type Agent struct {
 	// Signals are patterns, such as "signal.alarm", for the signals that the model
 	// is told of. The agent's sessions also hear broadcasts with such names.
 	Signals []string
-
-	catalog atomic.Value // of *lazyCatalog
 }
 
-// Copy returns an agent with the same settings, to be changed before its own
-// first use. Unlike a plain copy, it is safe while the original is in use.
-func (a *Agent) Copy() *Agent {
-	return &Agent{
-		Name: a.Name, Description: a.Description, Instructions: a.Instructions,
-		Model: a.Model, Tools: a.Tools, Builtins: a.Builtins, Skills: a.Skills, Team: a.Team, Handovers: a.Handovers,
-		Selection: a.Selection, Describe: a.Describe, Compaction: a.Compaction, Prompts: a.Prompts,
-		Approval: a.Approval, Personal: a.Personal, Limits: a.Limits, Prices: a.Prices, Signals: a.Signals,
-	}
-}
+// Copy returns an agent with the same settings, to be changed before its own first use.
+func (a *Agent) Copy() *Agent { return new(*a) }
 
 // Selection says which tools the model is offered. By default a catalogue that
 // fits the budget is offered whole, and otherwise a local index picks.
@@ -156,12 +147,11 @@ func (a *Agent) checkOwn(lead *Agent) error {
 	return checkPrices(a.Limits.Cost+lead.Limits.Cost, models, a.Prices, lead.Prices)
 }
 
-// firstModel is cmp.Or for models, which need not be comparable.
-func firstModel(preferred, otherwise model.Model) model.Model {
-	if preferred != nil {
-		return preferred
-	}
-	return otherwise
+const defaultWindow = 128_000
+
+// window is the size of the model's context, in tokens.
+func (a *Agent) window() int {
+	return cmp.Or(a.Compaction.Window, model.InfoOf(a.Model).ContextWindow, defaultWindow)
 }
 
 // Members lists the agent and all that it can reach through teams and handovers, each once.

@@ -7,15 +7,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
-	"github.com/errand/errand/internal/jsonptr"
-	"github.com/errand/errand/internal/schema"
+	"github.com/errand/errand/internal/calls"
+	"github.com/errand/errand/internal/fold"
+	"github.com/errand/errand/internal/live"
 	"github.com/errand/errand/store"
 )
 
@@ -45,87 +44,32 @@ type Answer struct {
 	Files map[string][]event.Attachment
 }
 
-// request is what approvals and requests for input have in common.
-type request struct {
-	id string
-	event.Action
-	expires time.Time
-}
-
-func requestOf(e event.Event) request {
-	switch e := e.(type) {
-	case event.ApprovalRequested:
-		return request{e.RequestID, e.Action, e.ExpiresAt}
-	case event.InputRequested:
-		return request{id: e.RequestID, Action: e.Action}
-	default:
-		return request{}
-	}
-}
-
-// openRequests is a fold that finds what waits for a person.
-type openRequests struct {
-	list []event.Event
-	// ofChild holds what each child has waited for.
-	ofChild map[string][]string
-}
-
-func (open *openRequests) apply(e event.Event) {
-	drop := func(over func(request) bool) {
-		open.list = slices.DeleteFunc(open.list, func(r event.Event) bool { return over(requestOf(r)) })
-	}
-	switch e := e.(type) {
-	case event.ApprovalRequested, event.InputRequested:
-		open.list = append(open.list, e)
-	case event.Answered:
-		drop(func(r request) bool { return r.id == e.RequestID })
-	case event.CallEnded:
-		drop(func(r request) bool { return r.CallID == e.CallID })
-	case event.Hierarchy:
-		if open.ofChild == nil {
-			open.ofChild = map[string][]string{}
-		}
-		if open.ofChild[e.Child] = append(open.ofChild[e.Child], e.Requests...); e.Phase == event.ChildEnded {
-			drop(func(r request) bool { return slices.Contains(open.ofChild[e.Child], r.id) })
-		}
-	case event.StopRequested, event.StateChanged:
-		open.list = nil
-	case event.ModelRequested: // every call has had its result, children's too
-		open.list = nil
-	default:
-		if withdraws(e) {
-			open.list = nil
-		}
-	}
-}
-
-func (open openRequests) unexpired() []event.Event {
-	return slices.DeleteFunc(open.list, func(e event.Event) bool {
-		expires := requestOf(e).expires
-		return !expires.IsZero() && !time.Now().Before(expires)
-	})
-}
-
 // Pending returns the requests that wait for a person, oldest first, with those
 // of sub-agents. Each is an [event.ApprovalRequested] or an [event.InputRequested].
 func (s *Session) Pending(ctx context.Context) ([]event.Event, error) {
 	open, _, err := s.pending(ctx)
-	return open, err
+	var requests []event.Event
+	for _, request := range open {
+		requests = append(requests, request.Event)
+	}
+	return requests, err
 }
 
-func (s *Session) pending(ctx context.Context) (requests []event.Event, info store.Info, err error) {
-	if info, err = s.Info(ctx); err != nil {
+// pending also describes the session as far as it was read.
+func (s *Session) pending(ctx context.Context) ([]fold.Request, store.Info, error) {
+	info, err := s.Info(ctx)
+	if err != nil {
 		return nil, info, err
 	}
-	var open openRequests
+	var requests fold.Requests
 	for e, err := range s.Log(ctx, info.Base) {
 		if err != nil {
 			return nil, info, err
 		}
-		open.apply(e)
+		requests.Apply(e)
 		info.Seq = e.Head().Seq
 	}
-	return open.unexpired(), info, nil
+	return slices.DeleteFunc(requests.Open, func(r fold.Request) bool { return r.Expired(time.Now()) }), info, nil
 }
 
 // Answer stores a person's reply and starts the session again, in this process.
@@ -152,140 +96,113 @@ func (s *Session) Answer(ctx context.Context, a Answer) (after int64, err error)
 		if err != nil {
 			return 0, err
 		}
-		a.RequestID = requestOf(asked).id // after a conflict it must be the same request
+		a.RequestID = asked.ID // after a conflict it must be the same request
 		answered, err := s.checkAnswer(asked, a)
+		if err == nil {
+			err = s.rt.calls.Secrets.Remember(ctx, s.id)
+		}
 		if err != nil {
 			return 0, err
 		}
-		after, err = s.commit(ctx, store.Commit{Events: []event.Event{answered}, IfSeq: &info.Seq, Wake: true})
+		after, err = s.confined(live.IdentityOf(info)).commit(ctx, store.Commit{Events: []event.Event{answered}, IfSeq: &info.Seq, Wake: true})
 		if !errors.Is(err, store.ErrConflict) {
 			return after, err
 		}
 	}
 }
 
-func (s *Session) findRequest(ctx context.Context, open []event.Event, id string) (event.Event, error) {
+// findRequest returns the open request with an id, or says why there is none.
+func (s *Session) findRequest(ctx context.Context, open []fold.Request, id string) (fold.Request, error) {
 	if id == "" && len(open) > 1 {
-		return nil, invalid("%d requests wait in session %q: say which one is meant", len(open), s.id)
+		return fold.Request{}, invalid("%d requests wait in session %q: say which one is meant", len(open), s.id)
 	}
-	for _, e := range open {
-		if r := requestOf(e); id == "" || id == r.id {
-			return e, nil
+	for _, request := range open {
+		if id == "" || id == request.ID {
+			return request, nil
 		}
 	}
 	why := "no request is open"
 	if id != "" {
 		why = "the request was withdrawn, has expired or does not exist"
 	}
-	for e, err := range s.Log(ctx, 0) {
-		if a, ok := e.(event.Answered); err == nil && ok && (id == "" || id == a.RequestID) {
+	for e := range s.Log(ctx, 0) {
+		if a, ok := e.(event.Answered); ok && (id == "" || id == a.RequestID) {
 			why = fmt.Sprintf("the request was already answered (%s, by %s)", a.Decision, a.By)
 		}
 	}
-	return nil, fmt.Errorf("%w in session %q: %s", ErrNotPending, s.id, why)
+	return fold.Request{}, fmt.Errorf("%w in session %q: %s", ErrNotPending, s.id, why)
 }
 
 // checkAnswer checks an answer against its request, and returns it as it may be stored.
-func (s *Session) checkAnswer(asked event.Event, a Answer) (answered event.Answered, err error) {
-	r := requestOf(asked)
-	answered = event.Answered{RequestID: r.id, CallID: r.CallID, Decision: a.Decision, By: cmp.Or(a.By, "user"), Reason: a.Reason}
+func (s *Session) checkAnswer(asked fold.Request, a Answer) (answered event.Answered, err error) {
+	answered = event.Answered{RequestID: asked.ID, CallID: asked.CallID, Decision: a.Decision, By: cmp.Or(a.By, "user"), Reason: a.Reason}
 	if a.Decision == event.Deny {
 		return answered, nil
 	}
 	hide := func(field string, secret jsontext.Value) jsontext.Value {
-		return s.rt.secrets.hide(s.id, cmp.Or(r.CallID, r.id), field, secret)
+		return s.rt.calls.Secrets.Hide(s.id, cmp.Or(asked.CallID, asked.ID), field, secret)
 	}
-	if input, ok := asked.(event.InputRequested); ok {
-		if a.Arguments != nil {
-			return answered, invalid("the request asks for input, so it takes a value and not arguments")
+	if approval, ok := asked.Event.(event.ApprovalRequested); ok {
+		if a.Value != nil || len(a.Files) > 0 {
+			return answered, invalid("the request asks for approval, so it takes no input: edit its arguments instead")
 		}
-		answered.Value, answered.Files, err = readInput(input, a, hide)
+		if a.Always && approval.OffersAlways {
+			answered.AllowTool = fold.AllowedName(approval)
+		}
+		answered.Arguments, err = calls.ReadEdit(approval, a.Arguments, hide)
 		return answered, err
 	}
-	if a.Value != nil || len(a.Files) > 0 {
-		return answered, invalid("the request asks for approval, so it takes no input: edit its arguments instead")
+	if a.Arguments != nil {
+		return answered, invalid("the request asks for input, so it takes a value and not arguments")
 	}
-	approval := asked.(event.ApprovalRequested)
-	if approval.Problems != nil && a.Arguments == nil {
-		return answered, invalid("the edit was refused, so mend it or deny the call:\n%s", listProblems(approval.Problems))
-	}
-	if a.Always && approval.OffersAlways {
-		answered.AllowTool = allowedName(approval)
-	}
-	if answered.Arguments, err = checkJSON("the edit", a.Arguments); err != nil || answered.Arguments == nil {
-		return answered, err
-	}
-	if answered.Arguments.Kind() != '{' {
-		return answered, invalid("the edited arguments must be a JSON object")
-	}
-	answered.Arguments = hideEdited(answered.Arguments, approval.Secrets, "", "", hide)
-	return answered, nil
-}
-
-type hideFunc func(field string, secret jsontext.Value) jsontext.Value
-
-// hideEdited hides whatever an edit has put in a secret field. Name is the
-// value's dotted path, and field the same with the indexes of arrays.
-func hideEdited(value jsontext.Value, secrets []string, name, field string, hide hideFunc) jsontext.Value {
-	if slices.Contains(secrets, name) {
-		if value.Kind() == '"' && secretRef.Match(value) {
-			return value
-		}
-		return hide(field, value)
-	}
-	return jsonptr.Map(value, func(key string, v jsontext.Value) (string, jsontext.Value) {
-		inner := name
-		if value.Kind() == '{' {
-			inner = strings.TrimPrefix(name+"."+key, ".")
-		}
-		return key, hideEdited(v, secrets, inner, strings.TrimPrefix(field+"."+key, "."), hide)
-	})
-}
-
-func readInput(asked event.InputRequested, a Answer, hide hideFunc) (value jsontext.Value, files []event.Attachment, err error) {
-	if value, err = checkJSON("the answer", a.Value); err != nil {
-		return nil, nil, err
-	}
-	if value == nil {
-		value = jsontext.Value("{}")
-	}
+	files := map[string][]event.Attachment{}
 	for _, name := range slices.Sorted(maps.Keys(a.Files)) {
-		var refs []string
-		for _, f := range a.Files[name] {
-			if f, err = checkFile(f); err != nil {
-				return nil, nil, err
+		for _, given := range a.Files[name] {
+			f, err := checkFile(given)
+			if err != nil {
+				return answered, err
 			}
-			files, refs = append(files, f), append(refs, fileRef(f))
-		}
-		pointer := jsonptr.Append("", name)
-		field, _ := jsonptr.Get(asked.Schema, "/properties"+pointer)
-		named, _ := json.Marshal(refs)
-		if len(refs) == 1 && !takesMany(field) {
-			named = jsonptr.Quote(refs[0])
-		}
-		if value, err = jsonptr.Set(value, pointer, named); err != nil {
-			return nil, nil, invalid("the answer must be a JSON object")
+			files[name], answered.Files = append(files[name], f), append(answered.Files, f)
 		}
 	}
-	if asked.Schema == nil {
-		return value, files, nil
+	answered.Value, err = calls.ReadInput(asked.Event.(event.InputRequested), a.Value, files, hide)
+	return answered, err
+}
+
+// Allowed is a tool that a person has allowed for the rest of a session. It
+// covers only the operation and the target that they were shown.
+type Allowed struct {
+	// Tool is "agent/tool" for a sub-agent's.
+	Tool      string       `json:"tool"`
+	Operation string       `json:"operation,omitzero"`
+	Target    event.Target `json:"target,omitzero"`
+	By        string       `json:"by"`
+	Since     time.Time    `json:"since"`
+}
+
+// Allowed lists the tools that a person has allowed for the rest of the session.
+func (s *Session) Allowed(ctx context.Context) (list []Allowed, err error) {
+	if _, err := s.Info(ctx); err != nil {
+		return nil, err
 	}
-	validator, err := schema.Compile(asked.Schema)
+	var allowed fold.Allowed
+	err = allowed.Read(s.Log(ctx, 0))
+	for _, g := range allowed.Grants {
+		list = append(list, Allowed{Tool: g.Answer.AllowTool, Operation: g.Request.Operation, Target: g.Request.Target, By: g.Answer.By, Since: g.Answer.Time})
+	}
+	return list, err
+}
+
+// Revoke makes one of the [Session.Allowed] tools ask again, and records who said so.
+func (s *Session) Revoke(ctx context.Context, toolName, by string) error {
+	allowed, err := s.Allowed(ctx)
 	if err != nil {
-		return nil, nil, fmt.Errorf("the request's schema is not valid: %w", err)
+		return err
 	}
-	value = validator.Repair(value)
-	if problems := validator.Validate(value); problems != nil {
-		return nil, nil, invalid("the answer does not fit the request (%s):\n%s", asked.Message, listProblems(problems))
+	if !slices.ContainsFunc(allowed, func(a Allowed) bool { return a.Tool == toolName }) {
+		return invalid("the tool %q is not allowed for session %q, so there is nothing to revoke", toolName, s.id)
 	}
-	parts := schema.Split(asked.Schema, nil)
-	if validator, err = schema.Compile(parts.Open); err != nil {
-		return nil, nil, err
-	}
-	for _, field := range parts.Locate(validator, value) {
-		if secret, ok := jsonptr.Get(value, field.Pointer); ok && field.Kind == schema.SecretField {
-			value, _ = jsonptr.Set(value, field.Pointer, hide(propertyName(field), secret))
-		}
-	}
-	return value, files, nil
+	revoked := event.ApprovalRevoked{Tool: toolName, By: cmp.Or(by, "user")}
+	_, err = s.commit(ctx, store.Commit{Events: []event.Event{revoked}})
+	return err
 }

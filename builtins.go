@@ -2,145 +2,107 @@ package errand
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/errand/errand/event"
-	"github.com/errand/errand/internal/clip"
+	"github.com/errand/errand/internal/calls"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/result"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/tool"
 )
 
-const readResultName = result.ReadName
+// This file has errand's own tools, which work on the session and need no approval.
+// use_skill is in skills.go, and delegate and hand_over are in team.go.
 
-// A builtinFunc runs in the loop's own goroutine, so it may use the state.
-type builtinFunc func(r *run, ctx context.Context, call tool.Call) (tool.Result, error)
+const (
+	searchDescription = "Find more tools: many exist beyond those listed. " +
+		"Search whenever the user wants something looked up or done that no listed tool covers, before saying that you cannot."
+	searchSchema = `{"type":"object","properties":{"query":{"type":"string",` +
+		`"description":"One action, in a few words, in the language of the tools (usually English)"}},"required":["query"]}`
+)
 
-func builtin[In any](name, description, schema string, f func(*run, context.Context, tool.Call, In) (tool.Result, error)) *item {
-	return &item{
-		standing: true,
-		tool: &tool.Tool{
-			Name: name, Description: description, ReadOnly: true,
-			Schema: func() (jsontext.Value, error) { return jsontext.Value(schema), nil },
-		},
-		builtin: func(r *run, ctx context.Context, call tool.Call) (tool.Result, error) {
-			var in In
-			if err := json.Unmarshal(call.Arguments, &in); err != nil {
-				return tool.Result{}, err
-			}
-			return f(r, ctx, call, in)
-		},
+// ownTools describes the tools. All sessions share the descriptions, and
+// [run.own] supplies the work for one.
+func (a *Agent) ownTools() tool.Set {
+	tools := tool.Set{
+		ownTool(model.SearchTools, searchDescription, searchSchema),
+		ownTool(result.ReadName, result.ReadDescription, result.ReadSchema),
+		ownTool(model.AskPerson, "", `{"type":"object"}`),
+	}
+	if len(a.Skills) > 0 {
+		tools = append(tools, a.skillTool())
+	}
+	return append(tools, a.teamTools()...)
+}
+
+func ownTool(name, description, parameters string) *tool.Tool {
+	return &tool.Tool{
+		Name: name, Description: description, ReadOnly: true,
+		Schema: func() (jsontext.Value, error) { return jsontext.Value(parameters), nil },
 	}
 }
 
-func (a *Agent) builtinItems() []*item {
-	items := []*item{
-		builtin(model.SearchTools, searchToolsDescription, searchToolsSchema, (*run).searchTools),
-		builtin(readResultName, result.ReadDescription, result.ReadSchema, (*run).readResult),
-		builtin(model.AskPerson, "", `{"type":"object"}`, (*run).askPerson),
+// own returns what runs one of the tools and, for one that rests, what it waits on.
+func (r *run) own(name string) (tool.Func, calls.Await) {
+	switch name {
+	case model.SearchTools:
+		return decoded(r.searchTools), nil
+	case result.ReadName:
+		return decoded(r.readResult), nil
+	case model.AskPerson:
+		return decoded(askPerson), nil
+	case useSkillName:
+		return decoded(r.useSkill), nil
+	case handOverName:
+		return decoded(r.handOver), nil
+	case delegateName:
+		return r.childResult, r.awaitChild
 	}
-	for _, t := range a.Builtins {
-		items = append(items, &item{tool: t, standing: true})
-	}
-	return slices.Concat(items, a.skillItems(), a.teamItems())
+	return nil, nil
 }
 
-func textResult(text string) (tool.Result, error) {
-	return tool.Result{Value: jsonptr.Quote(text)}, nil
+// decoded gives a function its call's arguments as a Go value.
+func decoded[In any](f func(context.Context, tool.Call, In) (tool.Result, error)) tool.Func {
+	return func(ctx context.Context, call tool.Call) (tool.Result, error) {
+		var in In
+		if err := json.Unmarshal(call.Arguments, &in); err != nil {
+			return tool.Result{}, err
+		}
+		return f(ctx, call, in)
+	}
 }
+
+func textResult(text string) tool.Result { return tool.Result{Value: jsonptr.Quote(text)} }
 
 type searchArguments struct {
 	Query string `json:"query"`
 }
 
-func (r *run) searchTools(ctx context.Context, _ tool.Call, in searchArguments) (tool.Result, error) {
-	matches, err := r.catalog.index().Search(ctx, r.query(in.Query, matchesPerSearch))
-	if err = r.tolerate(ctx, matches, err); err != nil {
-		return tool.Result{}, err
-	}
-	matches = r.agent.withinBudget(r.catalog, r.allowedMatches(matches))
-	r.offerMatches(matches)
-	found := struct {
+func (r *run) searchTools(ctx context.Context, _ tool.Call, in searchArguments) (res tool.Result, err error) {
+	var found struct {
 		Tools []string `json:"tools"`
 		Note  string   `json:"note,omitzero"`
-	}{}
-	for _, m := range matches {
-		found.Tools = append(found.Tools, wireName(m.Tool.Name))
 	}
-	if len(matches) == 0 {
+	found.Tools, err = r.selector().Search(ctx, in.Query)
+	if err != nil {
+		return res, err
+	}
+	if len(found.Tools) == 0 {
 		found.Note = "Nothing matched. Try other words, in the language of the tools."
 	}
-	value, err := json.Marshal(found)
-	return tool.Result{Value: value}, err
+	res.Value, err = json.Marshal(found)
+	return res, err
 }
 
 func (r *run) readResult(ctx context.Context, _ tool.Call, q result.Query) (tool.Result, error) {
-	value, err := r.turn.storedResult(ctx, q.Call)
+	value, err := r.calls.Session.Result(ctx, q.Call)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	page, err := result.Read(value, q, r.resultBudget())
-	return tool.Result{Value: jsonptr.Quote(page)}, err
-}
-
-// storedResult returns the whole value behind an id that a request has shown.
-func (t *Turn) storedResult(ctx context.Context, ref string) (jsontext.Value, error) {
-	base := t.Info().Base
-	value, err := t.resultAfter(ctx, base, ref)
-	if err != nil && base > 0 { // it may be from before a compaction
-		return t.resultAfter(ctx, 0, ref)
-	}
-	return value, err
-}
-
-func (t *Turn) resultAfter(ctx context.Context, after int64, ref string) (jsontext.Value, error) {
-	id := ref
-	var ended *event.CallEnded
-	var known []string
-	refs := map[string]string{}
-	for e, err := range t.Log(ctx, after) {
-		if err != nil {
-			return nil, err
-		}
-		switch e := e.(type) {
-		case event.Message:
-			for _, c := range e.Calls {
-				if refs[c.ID] = c.Ref; c.Ref == ref {
-					id = c.ID
-				}
-			}
-		case event.CallEnded:
-			if e.CallID == id {
-				ended = &e
-			} else if e.Tool != readResultName && e.Tool != model.SearchTools {
-				known = appendBounded(known, refs[e.CallID]+" ("+e.Tool+")", 5)
-			}
-		case event.Webhook:
-			if inputRef(e) == ref {
-				return e.Payload, nil
-			}
-		case event.Signal:
-			if inputRef(e) == ref {
-				return e.Data, nil
-			}
-		default:
-		}
-	}
-	switch {
-	case ended == nil:
-		return nil, fmt.Errorf("no finished call has the id %q; the latest are %q", clip.Text(ref, 80), known)
-	case ended.Blob != "":
-		return t.Session().ReadFile(ctx, event.Attachment{Blob: ended.Blob})
-	case ended.Result == nil:
-		return jsonptr.Quote(resultText(*ended)), nil
-	default:
-		return ended.Result, nil
-	}
+	page, err := result.Read(value, q, r.calls.ResultBudget())
+	return textResult(page), err
 }
 
 type question struct {
@@ -148,7 +110,8 @@ type question struct {
 	Schema  jsontext.Value `json:"schema"`
 }
 
-func (*run) askPerson(_ context.Context, call tool.Call, q question) (tool.Result, error) {
+// askPerson is how the offline model gets a tool and its arguments from a person.
+func askPerson(_ context.Context, call tool.Call, q question) (tool.Result, error) {
 	switch {
 	case call.Reply == nil:
 		return tool.Result{}, &tool.Question{Message: q.Message, Schema: q.Schema}

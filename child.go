@@ -5,29 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/calls"
+	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/internal/pause"
 	"github.com/errand/errand/store"
-	"github.com/errand/errand/tool"
 )
 
 // This file is a child's side of a team: who runs its session, under whose
 // policy, and how its parent hears from it.
-
-// Roster is a [Handler] that uses agents, such as a flow. The runtime finds
-// their sub-agents through it.
-type Roster interface {
-	Agents() []*Agent
-}
-
-// Agents returns the agent itself.
-func (a *Agent) Agents() []*Agent { return []*Agent{a} }
 
 const (
 	childMark = "~"
@@ -48,15 +39,6 @@ func rootOf(info store.Info) string {
 	return info.ID
 }
 
-func (r *run) rootSession() string { return rootOf(r.turn.Info()) }
-
-func (r *run) depth() int {
-	if r.task == nil {
-		return 0
-	}
-	return r.task.Mandate.Depth
-}
-
 // childHandler runs any child session.
 type childHandler struct{}
 
@@ -67,25 +49,25 @@ func (childHandler) Handle(ctx context.Context, t *Turn) (Rest, error) {
 		return Rest{}, t.Abandon(err)
 	}
 	var rest Rest
-	if t.verdict() == nil {
-		var team []*Agent
-		if team, err = t.findTeam(ctx, task); err != nil {
-			return Rest{}, t.Abandon(err)
+	if t.ending() == nil {
+		team, unknown := t.findTeam(ctx, task)
+		if unknown != nil {
+			return Rest{}, t.Abandon(unknown)
 		}
 		rest, err = t.workAsChild(ctx, task, team)
 		if cause := context.Cause(ctx); rest.For == event.ForChild || err != nil && cause != nil && !errors.Is(cause, ErrStopped) {
 			return rest, err
 		}
-		// A child ends once: after a crash it repeats its verdict, not its work.
-		switch verdict := (event.Hierarchy{Phase: event.ChildEnded, Agent: task.Agent, Status: event.Done}); {
+		// A child ends once: after a crash it repeats its ending, not its work.
+		switch ending := (event.Hierarchy{Phase: event.ChildEnded, Agent: task.Agent, Status: event.Done}); {
 		case errors.Is(err, ErrStopped):
-			verdict.Status = event.Stopped
-			t.Emit(verdict)
+			ending.Status = event.Stopped
+			t.Emit(ending)
 		case err != nil:
-			verdict.Status, verdict.Answer = event.Failed, err.Error()
-			t.Emit(verdict)
+			ending.Status, ending.Answer = event.Failed, err.Error()
+			t.Emit(ending)
 		case rest.For == "":
-			t.Emit(verdict)
+			t.Emit(ending)
 		}
 	}
 	// The parent hears before the lease is given up, so a crash cannot lose the news.
@@ -136,27 +118,28 @@ func (t *Turn) findTeam(ctx context.Context, task event.Hierarchy) ([]*Agent, er
 }
 
 func (t *Turn) workAsChild(ctx context.Context, task event.Hierarchy, roster []*Agent) (rest Rest, err error) {
-	r := &run{rt: t.rt, turn: t, task: &task}
+	var chain []*Agent
 	for _, name := range append(slices.Clip(task.Mandate.Above), task.Agent) {
-		if r.first != nil {
-			r.above = append(r.above, r.first)
-		}
-		if r.first, err = findAgent(name, roster...); err != nil {
+		agent, err := findAgent(name, roster...)
+		if err != nil {
 			return Rest{}, err
 		}
+		chain = append(chain, agent)
 	}
+	r := newRun(t, chain[len(chain)-1], nil, nil)
+	r.task, r.above = &task, chain[:len(chain)-1]
 	err = t.rt.guard("the sub-agent", func() (err error) {
 		rest, err = r.work(ctx, (*run).loop)
 		return err
 	})
 	if err != nil && ctx.Err() == nil {
-		r.abandonCalls(ctx, err) // nobody resumes a failed child
+		r.calls.Abandon(ctx, err) // nobody resumes a failed child
 	}
 	return rest, err
 }
 
-// verdict returns how the child ended, if it has.
-func (t *Turn) verdict() *event.Hierarchy {
+// ending returns how the child ended, if it has.
+func (t *Turn) ending() *event.Hierarchy {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, e := range t.log {
@@ -177,49 +160,6 @@ func (rt *Runtime) readTask(ctx context.Context, id string) (task event.Hierarch
 	return task, err
 }
 
-// limitsFor is an agent's limits, within those of the agents above it.
-func (r *run) limitsFor(a *Agent) Limits {
-	limits := a.Limits.filled()
-	for _, above := range append(slices.Clip(r.above), r.first) {
-		outer := above.Limits.filled()
-		limits.Tokens, limits.Time, limits.Depth = min(limits.Tokens, outer.Tokens), min(limits.Time, outer.Time), min(limits.Depth, outer.Depth)
-		limits.Steps, limits.Children, limits.CallTime = min(limits.Steps, outer.Steps), min(limits.Children, outer.Children), min(limits.CallTime, outer.CallTime)
-		limits.Cost = leastCost(limits.Cost, outer.Cost)
-	}
-	if r.task != nil {
-		limits.Tokens, limits.Cost = min(limits.Tokens, r.task.Mandate.Tokens), leastCost(limits.Cost, r.task.Mandate.Cost)
-	}
-	return limits
-}
-
-// underOverseers returns the agent in charge with the prices of those above it,
-// and with the fields that any of them leaves to a person.
-func (r *run) underOverseers() *Agent {
-	chain := append(r.overseers(), r.agent)
-	if !slices.ContainsFunc(chain[:len(chain)-1], func(a *Agent) bool { return a.Personal != nil || len(a.Prices) > 0 }) {
-		return r.agent
-	}
-	key := ""
-	for _, a := range chain {
-		key += fmt.Sprintf("%p", a)
-	}
-	if known, ok := r.rt.overseen.Load(key); ok {
-		return known.(*Agent)
-	}
-	bound := r.agent.Copy()
-	bound.Prices = Prices{}
-	for _, a := range chain {
-		maps.Copy(bound.Prices, a.Prices)
-	}
-	bound.Personal = func(t *tool.Tool, f tool.Field) bool {
-		return slices.ContainsFunc(chain, func(a *Agent) bool { return a.Personal != nil && a.Personal(t, f) })
-	}
-	known, _ := r.rt.overseen.LoadOrStore(key, bound)
-	return known.(*Agent)
-}
-
-func leastCost(a, b float64) float64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
-
 // reportToParent copies the child's requests into the parent's
 // log, and then says how the child rests. Each part counts once.
 func (t *Turn) reportToParent(ctx context.Context, task event.Hierarchy) error {
@@ -228,31 +168,32 @@ func (t *Turn) reportToParent(ctx context.Context, task event.Hierarchy) error {
 	}
 	report := event.Hierarchy{Phase: event.ChildEnded, Status: event.Done, Agent: task.Agent, Child: t.info.ID, CallID: task.CallID}
 	var copies []event.Event
-	var open openRequests
+	var open fold.Requests
 	var spent Spending
 	for e, err := range t.Log(ctx, 0) {
 		if err != nil {
 			return err
 		}
-		open.apply(e)
+		open.Apply(e)
 		spent.Add(e)
 		report.After = max(report.After, e.Head().Seq)
-		switch e := e.(type) {
-		case event.Message:
-			report.Answer, report.Sources = e.Text, e.Sources
-		default:
+		if m, ok := e.(event.Message); ok {
+			report.Answer, report.Sources = m.Text, m.Sources
 		}
 	}
 	key := "ended:" + t.info.ID
-	if verdict := t.verdict(); verdict == nil {
-		report.Phase, report.Status, report.Answer, copies = event.ChildWaiting, event.Waiting, "", open.list
-		for _, e := range open.list {
-			report.Requests = append(report.Requests, requestOf(e).id)
-			report.ExpiresAt = earlier(report.ExpiresAt, requestOf(e).expires)
+	if ending := t.ending(); ending == nil {
+		report.Phase, report.Status, report.Answer = event.ChildWaiting, event.Waiting, ""
+		for _, request := range open.Open {
+			copies, report.Requests = append(copies, request.Event), append(report.Requests, request.ID)
+			report.ExpiresAt = calls.Earlier(report.ExpiresAt, request.Expires)
 		}
 		key = fmt.Sprintf("waiting:%s:%d", t.info.ID, report.After)
-	} else if report.Status, report.Usage = verdict.Status, spent.Usage; verdict.Status != event.Done {
-		report.Answer = verdict.Answer
+	} else {
+		report.Status, report.Usage = ending.Status, spent.Usage
+		if ending.Status != event.Done {
+			report.Answer = ending.Answer
+		}
 	}
 
 	parent, err := t.Session().parent(ctx)

@@ -1,6 +1,7 @@
 package errand
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -10,6 +11,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/calls"
+	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/secrets"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/tool"
 )
@@ -59,55 +63,54 @@ func (rt *Runtime) interceptInput(ctx context.Context, session string, input eve
 	return out, err
 }
 
-// interceptModel wraps m. Interceptors get their own copy of the request, so
-// that what they change does not pile up in the history.
-func (rt *Runtime) interceptModel(m model.Model, req *model.Request) (model.Model, *model.Request) {
-	if !slices.ContainsFunc(rt.config.Interceptors, func(i Interceptor) bool { return i.Model != nil }) {
-		return m, req
+// Ask sends a request to a model through the runtime's interceptors. A panic in
+// either is an error. It logs nothing.
+func (t *Turn) Ask(ctx context.Context, m model.Model, req *model.Request, take func(model.Chunk) error) (reply *model.Reply, err error) {
+	interceptors := t.rt.config.Interceptors
+	var inner *watchedModel
+	var refused error // by take
+	err = t.rt.guard("the model or its interceptor", func() error {
+		if slices.ContainsFunc(interceptors, func(i Interceptor) bool { return i.Model != nil }) {
+			inner = &watchedModel{model: m}
+			m, req = inner, cloneRequest(req)
+		}
+		for _, i := range slices.Backward(interceptors) {
+			if i.Model != nil {
+				m = i.Model(m)
+			}
+		}
+		for chunk, err := range m.Stream(ctx, req) {
+			reply = chunk.Reply
+			if err != nil || reply != nil {
+				return err
+			}
+			refused = take(chunk)
+			if refused != nil {
+				return refused
+			}
+		}
+		return model.ErrNoReply
+	})
+	if err == nil || inner == nil {
+		return reply, err
 	}
-	m = interceptedModel{rt, m}
+	beneath := []error{refused, model.ErrNoReply, *cmp.Or(inner.failure.Load(), new(error))}
+	if provider, ok := errors.AsType[*model.Error](err); ok { // an interceptor may ask another model
+		beneath = append(beneath, provider)
+	}
+	return reply, fault.Conceal(t.rt.config.Logger, t.info.ID, err, beneath...)
+}
+
+// cloneRequest gives interceptors a request of their own, so that what they
+// change does not pile up in the history.
+func cloneRequest(req *model.Request) *model.Request {
 	own := *req
 	own.Tools, own.Messages = slices.Clone(req.Tools), slices.Clone(req.Messages)
 	for i := range own.Messages {
 		message := &own.Messages[i]
 		message.Calls, message.Files = slices.Clone(message.Calls), slices.Clone(message.Files)
 	}
-	return m, &own
-}
-
-// An interceptedModel is a model inside its interceptors. It tells their failures from the model's.
-type interceptedModel struct {
-	rt    *Runtime
-	model model.Model
-}
-
-func (m interceptedModel) Stream(ctx context.Context, req *model.Request) iter.Seq2[model.Chunk, error] {
-	return func(yield func(model.Chunk, error) bool) {
-		inner := &watchedModel{model: m.model}
-		err := m.rt.guard("an interceptor", func() error {
-			wrapped := model.Model(inner)
-			for _, i := range slices.Backward(m.rt.config.Interceptors) {
-				if i.Model != nil {
-					wrapped = i.Model(wrapped)
-				}
-			}
-			for chunk, err := range wrapped.Stream(ctx, req) {
-				if err != nil || !yield(chunk, nil) {
-					return err
-				}
-			}
-			return nil
-		})
-		if err == nil {
-			return
-		}
-		provider, _ := errors.AsType[*model.Error](err)
-		last := inner.failure.Load()
-		if (last == nil || !sameError(err, *last)) && (provider == nil || !sameError(err, provider)) {
-			err = m.rt.conceal(ctx, err)
-		}
-		yield(model.Chunk{}, err)
-	}
+	return &own
 }
 
 // A watchedModel remembers how its model last failed.
@@ -131,65 +134,24 @@ func (m *watchedModel) Stream(ctx context.Context, req *model.Request) iter.Seq2
 	}
 }
 
-func (rt *Runtime) interceptArguments(ctx context.Context, call tool.Call) (jsontext.Value, error) {
-	for _, i := range rt.config.Interceptors {
-		if i.Arguments == nil {
-			continue
+// sharedByCalls collects what every call of a runtime passes through.
+func sharedByCalls(config Config) *calls.Shared {
+	shared := &calls.Shared{Logger: config.Logger, Secrets: secrets.New(config.Store)}
+	for _, i := range config.Interceptors {
+		if i.Arguments != nil {
+			shared.Rewrite = append(shared.Rewrite, i.Arguments)
 		}
-		err := rt.guard("an interceptor", func() error {
-			call.Arguments = call.Arguments.Clone()
-			rewritten, err := i.Arguments(ctx, call)
-			if err != nil {
-				return err
-			}
-			if call.Arguments, err = checkJSON("the result", rewritten); err != nil || call.Arguments.Kind() != '{' {
-				return invalid("an interceptor gave %s arguments that are not a JSON object", call.Tool.Name)
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, rt.conceal(ctx, err)
+		if i.Call != nil {
+			shared.Wrap = append(shared.Wrap, i.Call)
 		}
 	}
-	return call.Arguments, nil
+	return shared
 }
 
 // Refuse returns an error that an interceptor means the model and the person to
 // read. It matches [ErrInvalid]. The words of any other error go only to the
 // runtime's logger, since they may tell of the operator's systems.
 func Refuse(format string, args ...any) error { return invalid(format, args...) }
-
-// A concealedError answers [errors.Is] like its cause, without its words.
-type concealedError struct{ cause error }
-
-func (concealedError) Error() string {
-	return "an interceptor failed: the operator's log has the cause"
-}
-func (e concealedError) Unwrap() error { return e.cause }
-
-// conceal keeps the words of an interceptor's failure out of the session.
-func (rt *Runtime) conceal(ctx context.Context, err error) error {
-	if errors.Is(err, ErrInvalid) {
-		return err
-	}
-	header, _ := HeaderFrom(ctx)
-	rt.config.Logger.Error("an interceptor failed", "session", header.SessionID, "error", err)
-	return concealedError{err}
-}
-
-// sameError reports whether an interceptor passed an error on as it was.
-func sameError(got, inner error) bool {
-	return inner != nil && errors.Is(got, inner) && got.Error() == inner.Error()
-}
-
-func (rt *Runtime) interceptCall(run tool.Func) tool.Func {
-	for _, i := range slices.Backward(rt.config.Interceptors) {
-		if i.Call != nil {
-			run = i.Call(run)
-		}
-	}
-	return run
-}
 
 type headerKey struct{}
 

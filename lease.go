@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/live"
 	"github.com/errand/errand/internal/pause"
 	"github.com/errand/errand/store"
@@ -23,7 +24,7 @@ var (
 	// ErrStopped says that somebody stopped the run.
 	ErrStopped = live.ErrStopped
 	// ErrClosing says that the runtime closes, and the session stays due.
-	ErrClosing = errors.New("the runtime is closing, and the run goes on elsewhere")
+	ErrClosing = fault.ErrClosing
 )
 
 // A lease is the right to run a session, which the store gives to one process at a time.
@@ -389,7 +390,7 @@ func (t *Turn) end(ctx context.Context, rest Rest, failure error, toldToStop boo
 	var through int64
 	if failure != nil && !stopped {
 		through = rest.Through
-		t.emit(event.Error{Message: failure.Error(), Code: codeOf(failure)})
+		t.emit(event.Error{Message: failure.Error(), Code: fault.Code(failure)})
 		t.hub.Failed(t.runID, failure)
 	}
 	for {
@@ -513,7 +514,7 @@ func (t *Turn) giveUp(why error) error {
 		t.emit(event.RunStarted{})
 	}
 	t.seq = info.Seq // the log may be what cannot be read
-	t.emit(event.Error{Message: message, Code: codeOf(why)})
+	t.emit(event.Error{Message: message, Code: fault.Code(why)})
 	t.hub.Failed(t.runID, why)
 	ended, release := t.conclude(Rest{}, errors.New(message), stopped)
 	t.emit(ended)

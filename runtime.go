@@ -1,28 +1,19 @@
-// Package errand lets a person get work done on any API by asking for it, and
-// shows every step as a typed event.
-//
-// A [Runtime] owns sessions and runs one [Handler] on them, usually an [Agent].
-// A [Session] is an append-only log of events: history, approvals and usage are
-// all read from it, so a session can rest for days and go on in another process.
 package errand
 
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/base32"
-	"errors"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/calls"
+	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/ids"
 	"github.com/errand/errand/internal/live"
-	"github.com/errand/errand/model"
 	"github.com/errand/errand/store"
 )
 
@@ -55,14 +46,12 @@ type Runtime struct {
 	config  Config
 	store   store.Store
 	hubs    live.Hubs
-	secrets vault
+	calls   *calls.Shared
 
 	// hasTeams says that sessions may have children.
 	hasTeams atomic.Bool
 	// leads holds the agents that have delegated, if the handler is no [Roster].
 	leads recent[leadKey, *Agent]
-	// overseen caches agents as those above them make them.
-	overseen sync.Map
 	// kept holds what handlers have asked to remember. See [Turn.Keep].
 	kept recent[sessionKey, keptLog]
 	// setbacks counts each session's latest runs that could not store their end.
@@ -109,6 +98,7 @@ func New(handler Handler, config Config) *Runtime {
 		runners: map[*live.Hub]*runner{}, slots: make(chan struct{}, backgroundRuns), closing: make(chan struct{}),
 	}
 	rt.leads.limit, rt.kept.limit, rt.setbacks.limit = 1024, 16, 4096
+	rt.calls = sharedByCalls(config)
 	rt.life, rt.abort = context.WithCancel(context.Background())
 	relay, _ := config.Store.(store.Relay)
 	rt.hubs = live.Hubs{Store: rt.store, Relay: relay, Life: rt.life, Go: rt.spawn, Busy: rt.setBusy, Logger: config.Logger}
@@ -184,44 +174,12 @@ func (rt *Runtime) wakes(e event.Event) bool {
 }
 
 // guard turns a panic in code that errand does not own into an error.
-func (rt *Runtime) guard(what string, f func() error) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			rt.config.Logger.Error(what+" panicked", "panic", p, "stack", string(debug.Stack()))
-			err = fmt.Errorf("%s %w: %v", what, errPanicked, p)
-		}
-	}()
-	return f()
-}
-
-var errPanicked = errors.New("panicked")
-
-// A codedError names its kind for the log.
-type codedError interface {
-	error
-	Code() string
-}
-
-// codeOf returns the code under which an error is logged.
-func codeOf(err error) string {
-	if coded, ok := errors.AsType[codedError](err); ok {
-		return coded.Code()
-	}
-	if errors.Is(err, ErrInvalid) {
-		return "refused"
-	}
-	return string(model.KindOf(err))
+func (rt *Runtime) guard(what string, f func() error) error {
+	return fault.Guard(rt.config.Logger, what, f)
 }
 
 // NewID returns a random id with the given prefix, fit for a session's name.
-func NewID(prefix string) string {
-	var random [10]byte
-	var id [32]byte
-	_, _ = rand.Read(random[:]) // it never fails
-	return string(idEncoding.AppendEncode(append(id[:0], prefix...), random[:]))
-}
-
-var idEncoding = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567")
+func NewID(prefix string) string { return ids.New(prefix) }
 
 // recent is a small map that forgets its oldest entry when it is full. It is
 // safe for concurrent use.

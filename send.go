@@ -14,7 +14,11 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/ids"
+	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/live"
 	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/store"
@@ -167,7 +171,7 @@ func contentOf(e event.Event) content {
 	case event.JSON:
 		c.body = string(e.Value)
 	case event.File:
-		c.body, c.details = cmp.Or(e.File.Blob, contentID(e.File.Data)), e.File.Name+"\n"+e.File.URL+"\n"+e.File.ProviderID
+		c.body, c.details = cmp.Or(e.File.Blob, ids.Of(e.File.Data)), e.File.Name+"\n"+e.File.URL+"\n"+e.File.ProviderID
 	case event.Webhook:
 		c.body = string(e.Payload)
 	case event.Signal:
@@ -186,13 +190,13 @@ func digestOf(key string, given, accepted []event.Event) []byte {
 		if !strings.Contains(after.body, before.body) {
 			return nil
 		}
-		all += contentID([]byte(before.body)) + after.name + after.details
+		all += ids.Of([]byte(before.body)) + after.name + after.details
 		added = added || after.body != before.body
 	}
 	if !added {
 		return nil
 	}
-	return []byte(contentID([]byte(all)))
+	return []byte(ids.Of([]byte(all)))
 }
 
 // Broadcast stores an event once, and wakes only the sessions that wait for its
@@ -327,30 +331,32 @@ func keyOf(events []event.Event) string {
 		if hook, ok := e.(event.Webhook); ok && hook.Delivery != "" {
 			return fmt.Sprintf("%s:%s", hook.Platform, hook.Delivery)
 		}
-		if origin, _ := originOf(e); origin.ID != "" {
+		if origin := originOf(e); origin.ID != "" {
 			return "input:" + origin.ID
 		}
 	}
 	return ""
 }
 
-// originOf returns a message's origin, and whether it is words rather than a file.
-func originOf(e event.Event) (origin event.Origin, words bool) {
+// originOf returns a message's origin.
+func originOf(e event.Event) event.Origin {
 	switch e := e.(type) {
 	case event.Text:
-		return e.Origin, true
+		return e.Origin
 	case event.JSON:
-		return e.Origin, true
+		return e.Origin
 	case event.File:
-		return e.Origin, false
+		return e.Origin
 	default:
-		return event.Origin{}, false
+		return event.Origin{}
 	}
 }
 
-// withdraws reports whether e is a person's new words, which withdraw whatever
-// waits for an answer.
-func withdraws(e event.Event) bool {
-	origin, words := originOf(e)
-	return words && origin.Human
+// checkJSON returns a compact copy of an optional value.
+func checkJSON(what string, value jsontext.Value) (jsontext.Value, error) {
+	value, err := jsonptr.Check(value)
+	if err != nil {
+		return nil, invalid("%s is not valid JSON: %w", what, err)
+	}
+	return value, nil
 }

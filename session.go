@@ -2,9 +2,6 @@ package errand
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -15,6 +12,8 @@ import (
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/clip"
+	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/ids"
 	"github.com/errand/errand/internal/live"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/store/driver"
@@ -22,19 +21,13 @@ import (
 
 // ErrInvalid marks an error that is the caller's to mend, such as a malformed
 // id, input or answer. Nothing was stored.
-var ErrInvalid = errors.New("invalid request")
+var ErrInvalid = fault.ErrInvalid
 
 // ErrNotOwner is the refusal of a handle from [Session.OwnedBy]. It also matches
 // [store.ErrNotFound], since that owner has no such session.
 var ErrNotOwner = fmt.Errorf("%w among the owner's sessions", store.ErrNotFound)
 
-// An invalidError matches ErrInvalid without saying so in its message.
-type invalidError struct{ error }
-
-func (invalidError) Is(target error) bool { return target == ErrInvalid }
-func (e invalidError) Unwrap() error      { return e.error }
-
-func invalid(format string, args ...any) error { return invalidError{fmt.Errorf(format, args...)} }
+var invalid = fault.Invalid
 
 // Session is a handle on one conversation. It holds no state, and the first
 // message creates the session.
@@ -160,6 +153,21 @@ func (s *Session) Log(ctx context.Context, after int64) iter.Seq2[event.Event, e
 	}
 }
 
+// Plan returns the session's latest beliefs, desires and intentions. To set
+// them, publish an [event.Plan]: the model reads it with the next message.
+func (s *Session) Plan(ctx context.Context) (event.Plan, error) {
+	var latest event.Plan
+	for e, err := range s.Log(ctx, 0) {
+		if err != nil {
+			return event.Plan{}, err
+		}
+		if plan, ok := e.(event.Plan); ok {
+			latest = plan
+		}
+	}
+	return latest, nil
+}
+
 // ReadFile returns the bytes of a file in one of the session's events.
 func (s *Session) ReadFile(ctx context.Context, file event.Attachment) (data []byte, err error) {
 	data = file.Data
@@ -227,7 +235,7 @@ func (s *Session) Delete(ctx context.Context) error {
 	if err := s.rt.store.Delete(ctx, s.id); err != nil {
 		return fmt.Errorf("session %q: %w", s.id, err)
 	}
-	s.rt.secrets.forget(s.id)
+	s.rt.calls.Secrets.Forget(s.id)
 	s.rt.kept.take(keyFor(info))
 	s.rt.hubs.Poll(context.WithoutCancel(ctx), rootOf(info)) // which ends what this process has going on for them
 	return nil
@@ -320,8 +328,8 @@ func (s *Session) parent(ctx context.Context) (*Session, error) {
 }
 
 // child returns a handle that creates a sub-agent's session below the turn's.
-func (t *Turn) child(id, title string) *Session {
-	return &Session{rt: t.rt, id: id, owned: true, meta: store.Meta{Title: title, Owner: t.info.Owner, Parent: t.info.ID, Queue: t.info.Queue}}
+func (t *Turn) child(began event.Hierarchy) *Session {
+	return &Session{rt: t.rt, id: began.Child, owned: true, meta: store.Meta{Title: began.Agent, Owner: t.info.Owner, Parent: t.info.ID, Queue: t.info.Queue}}
 }
 
 // withBlobs moves the large parts of an event into blobs.
@@ -363,12 +371,7 @@ func keepBlob(blobs *map[string][]byte, data []byte) (id string) {
 	if *blobs == nil {
 		*blobs = map[string][]byte{}
 	}
-	id = contentID(data)
+	id = ids.Of(data)
 	(*blobs)[id] = data
 	return id
-}
-
-func contentID(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/clip"
+	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
@@ -55,18 +56,8 @@ func listSkills(skills []Skill) string {
 	return list.String()
 }
 
-func indexSkills(skills []Skill) *index.Index {
-	var tools []*tool.Tool
-	for _, s := range forModel(skills) {
-		tools = append(tools, &tool.Tool{Name: s.Name, Description: s.Description})
-	}
-	return index.New(tools, index.Config{})
-}
-
-func (a *Agent) skillItems() []*item {
-	if len(a.Skills) == 0 {
-		return nil
-	}
+// skillTool returns use_skill for an agent that has skills.
+func (a *Agent) skillTool() *tool.Tool {
 	description := "Load a skill's instructions before a task that it fits, or with file, read one of its files."
 	if skills := forModel(a.Skills); len(skills) <= listedSkills {
 		description += listSkills(skills)
@@ -74,7 +65,7 @@ func (a *Agent) skillItems() []*item {
 		description += " Skills that may fit are listed with the user's message. To search for others, give a few words as the name."
 	}
 	const schema = `{"type":"object","properties":{"name":{"type":"string"},"file":{"type":"string"}},"required":["name"]}`
-	return []*item{builtin(useSkillName, description, schema, (*run).useSkill)}
+	return ownTool(useSkillName, description, schema)
 }
 
 func (a *Agent) skill(name string) (Skill, bool) {
@@ -85,8 +76,9 @@ func (a *Agent) skill(name string) (Skill, bool) {
 	return a.Skills[i], true
 }
 
+// matchSkills returns the few skills that fit a text best.
 func (r *run) matchSkills(ctx context.Context, text string) ([]Skill, error) {
-	matches, err := r.catalog.skillIndex().Search(ctx, index.Query{Text: text, Top: suggestedSkills})
+	matches, err := r.catalog.SearchSkills(ctx, index.Query{Text: text, Top: suggestedSkills})
 	var skills []Skill
 	for _, m := range matches {
 		s, _ := r.agent.skill(m.Tool.Name)
@@ -100,19 +92,24 @@ type skillArguments struct {
 	File string `json:"file"`
 }
 
-func (r *run) useSkill(ctx context.Context, _ tool.Call, in skillArguments) (tool.Result, error) {
+func (r *run) useSkill(ctx context.Context, _ tool.Call, in skillArguments) (res tool.Result, err error) {
 	s, ok := r.agent.skill(in.Name)
-	loaded := slices.ContainsFunc(r.Skills, func(e event.SkillActivated) bool { return e.Skill == s.Name })
+	loaded := slices.ContainsFunc(r.state.Kept().Skills, func(e event.SkillActivated) bool { return e.Skill == s.Name })
 	if !ok || s.PersonOnly && (!loaded || in.File == "") {
 		closest, err := r.matchSkills(ctx, in.Name)
 		return tool.Result{}, cmp.Or(err, fmt.Errorf("there is no skill named %q. The closest:%s", clip.Text(in.Name, 100), cmp.Or(listSkills(closest), " none")))
 	}
 	if in.File != "" {
-		return s.read(in.File)
+		res, err = s.read(in.File)
+	} else {
+		activated := s.activate("model", "")
+		r.calls.Emit(activated)
+		res = textResult(fold.SkillText(activated))
 	}
-	activated := s.activate("model", "")
-	r.emit(activated)
-	return textResult(skillText(activated))
+	if !r.calls.FitsWhole(res.Value) {
+		r.selector().Initialize() // which offers read_result
+	}
+	return res, err
 }
 
 func (s Skill) activate(by, arguments string) event.SkillActivated {
@@ -121,10 +118,6 @@ func (s Skill) activate(by, arguments string) event.SkillActivated {
 		text += "\n\nIts files, which " + useSkillName + " reads: " + strings.Join(files, ", ")
 	}
 	return event.SkillActivated{Skill: s.Name, By: by, AllowedTools: s.AllowedTools, Instructions: text}
-}
-
-func skillText(e event.SkillActivated) string {
-	return "Instructions of the skill " + e.Skill + ":\n" + e.Instructions
 }
 
 func (s Skill) fileNames() []string {
@@ -161,21 +154,21 @@ func (s Skill) read(name string) (tool.Result, error) {
 	if err != nil || slices.Contains(data, 0) {
 		return tool.Result{}, errors.New("that file is not text, or is over 256 KiB")
 	}
-	return textResult(string(data))
+	return textResult(string(data)), nil
 }
 
 // offerSkills loads each skill that a person has named with /name, and among
 // many skills points the model to those that fit the text.
 func (r *run) offerSkills(ctx context.Context, text string) error {
-	obeyed := r.skillsThrough
-	for _, e := range slices.Clone(r.inbox) {
+	obeyed := r.state.SkillsThrough()
+	for _, e := range slices.Clone(r.state.Inbox()) {
 		typed, ok := e.(event.Text)
 		if !ok || !typed.Human || !strings.HasPrefix(typed.Text, "/") || obeyed >= typed.Seq {
 			continue
 		}
 		name := strings.Fields(typed.Text)[0]
 		if s, ok := r.agent.skill(name[1:]); ok && !s.ModelOnly {
-			r.emit(s.activate("person", strings.TrimSpace(typed.Text[len(name):])))
+			r.calls.Emit(s.activate("person", strings.TrimSpace(typed.Text[len(name):])))
 		}
 	}
 	if len(r.agent.Skills) <= listedSkills || text == "" || len(forModel(r.agent.Skills)) <= listedSkills {
@@ -183,47 +176,7 @@ func (r *run) offerSkills(ctx context.Context, text string) error {
 	}
 	skills, err := r.matchSkills(ctx, text)
 	if len(skills) > 0 {
-		r.emit(event.Status{Text: "Skills that may fit:" + listSkills(skills), Note: true})
+		r.calls.Emit(event.Status{Text: "Skills that may fit:" + listSkills(skills), Note: true})
 	}
 	return err
-}
-
-func (s *state) applySkill(e event.SkillActivated) {
-	s.Skills = slices.DeleteFunc(s.Skills, func(old event.SkillActivated) bool { return old.Skill == e.Skill })
-	s.Skills = appendBounded(s.Skills, e, 5)
-	s.Narrowed = append(s.Narrowed, e.AllowedTools...)
-	if e.By == "person" && len(s.inbox) > 0 {
-		s.skillsThrough = s.inbox[len(s.inbox)-1].Head().Seq
-		s.noteInput(skillText(e))
-	}
-}
-
-// noteInput has the model read text with the input that is waiting.
-func (s *state) noteInput(text string) {
-	if len(s.inbox) > 0 {
-		s.notes = append(s.notes, note{s.inbox[0].Head().Seq - 1, text})
-	}
-}
-
-// narrowings holds the tools that active skills allow, for this agent and for
-// each above it that has any.
-func (r *run) narrowings() (all [][]string) {
-	if r.task != nil {
-		all = slices.Clip(r.task.Mandate.Narrowed)
-	}
-	if len(r.Narrowed) > 0 {
-		all = append(all, r.Narrowed)
-	}
-	return all
-}
-
-func (r *run) narrowed() bool { return len(r.narrowings()) > 0 }
-
-// skillsAllow reports whether a tool is among those that the active skills name.
-func (r *run) skillsAllow(it *item) bool {
-	names := func(pattern string) bool {
-		matched, _ := path.Match(pattern, it.tool.Name)
-		return matched || pattern == it.tool.Name || pattern == it.tool.Operation
-	}
-	return it.builtin != nil || it.tool.Display || !slices.ContainsFunc(r.narrowings(), func(allowed []string) bool { return !slices.ContainsFunc(allowed, names) })
 }

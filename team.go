@@ -12,49 +12,54 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/calls"
+	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
 )
 
 // This file is a parent's side of a team. A child's side is in child.go.
+//
+// A sub-agent is a child session, and its parent rests while it works. Every
+// message between the two has a key that makes it count once, so that after a
+// crash either side simply sends it again.
 
-// A child is a delegated call's session, as far as the parent's log knows it.
-type child struct {
-	began event.Hierarchy
-	// report is the child's latest word, and resumed whether that has been acted on.
-	report  *event.Hierarchy
-	resumed bool
-}
+const (
+	delegateName = "delegate"
+	handOverName = "hand_over"
+)
 
-const delegateName = "delegate"
-
-func (a *Agent) teamItems() []*item {
-	var items []*item
+// teamTools returns delegate and hand_over, for an agent that has others to name in them.
+func (a *Agent) teamTools() (tools tool.Set) {
 	if len(a.Team) > 0 {
-		list, names := listAgents(a.Team)
-		items = append(items, builtin(delegateName,
+		list, enum := listAgents(a.Team)
+		tools = append(tools, ownTool(delegateName,
 			"Give a task to another agent and get its answer. It sees only the task. Several calls run at once."+list,
-			`{"type":"object","properties":{"agent":{"type":"string","enum":`+names+`},"task":{"type":"string","minLength":1}},"required":["agent","task"]}`,
-			(*run).delegated))
+			`{"type":"object","properties":{"agent":{"type":"string","enum":`+enum+`},"task":{"type":"string","minLength":1}},"required":["agent","task"]}`))
 	}
 	if len(a.Handovers) > 0 {
-		list, names := listAgents(a.Handovers)
-		items = append(items, builtin("hand_over", "Pass the whole conversation to another agent."+list,
-			`{"type":"object","properties":{"agent":{"type":"string","enum":`+names+`}},"required":["agent"]}`,
-			(*run).handOver))
+		list, enum := listAgents(a.Handovers)
+		tools = append(tools, ownTool(handOverName, "Pass the whole conversation to another agent."+list,
+			`{"type":"object","properties":{"agent":{"type":"string","enum":`+enum+`}},"required":["agent"]}`))
 	}
-	return items
+	return tools
 }
 
-func listAgents(agents []*Agent) (list, namesJSON string) {
-	var names []string
+// listAgents returns a line for each agent, and their names as a JSON array.
+func listAgents(agents []*Agent) (list, enum string) {
 	for _, a := range agents {
-		names = append(names, a.Name)
 		list += strings.TrimSuffix("\n- "+a.Name+": "+a.Description, ": ")
 	}
-	encoded, _ := json.Marshal(names)
+	encoded, _ := json.Marshal(namesOf(agents))
 	return list, string(encoded)
+}
+
+func namesOf(agents []*Agent) (list []string) {
+	for _, a := range agents {
+		list = append(list, a.Name)
+	}
+	return list
 }
 
 type teamArguments struct {
@@ -63,16 +68,21 @@ type teamArguments struct {
 }
 
 func (r *run) handOver(_ context.Context, call tool.Call, in teamArguments) (tool.Result, error) {
-	r.emit(event.Hierarchy{Phase: event.Handover, Agent: in.Agent, CallID: call.ID})
-	return textResult("You are now " + in.Agent + ". Go on with the user's request.")
+	r.calls.Emit(event.Hierarchy{Phase: event.Handover, Agent: in.Agent, CallID: call.ID})
+	return textResult("You are now " + in.Agent + ". Go on with the user's request."), nil
 }
 
 // inCharge returns the agent that the conversation was last handed to.
 func (r *run) inCharge() (*Agent, error) {
-	if r.Agent == "" {
+	name := r.state.Kept().Agent
+	if name == "" || r.direct {
 		return r.first, nil
 	}
-	return findAgent(r.Agent, r.first)
+	agent, err := findAgent(name, r.first)
+	if err != nil && r.scope != nil { // another of the handler's agents, with its own team, handed it over
+		return r.first, nil
+	}
+	return agent, err
 }
 
 func findAgent(name string, among ...*Agent) (*Agent, error) {
@@ -86,63 +96,116 @@ func findAgent(name string, among ...*Agent) (*Agent, error) {
 
 // overseers lists the agents whose policy binds the one in charge, outermost first.
 func (r *run) overseers() []*Agent {
-	if r.agent.Name != r.first.Name {
+	if r.agent != r.first {
 		return append(slices.Clip(r.above), r.first)
 	}
 	return slices.Clip(r.above)
 }
 
-// beginChild logs that a child begins, if the job delegates and limits allow. The
-// next step starts the child, as the next run would after a crash.
-func (r *run) beginChild(j *job) bool {
-	if j.item.builtin == nil || j.item.tool.Name != delegateName || r.noMoreChildren() != nil {
-		return false
+// awaitChild keeps a delegated call moving: it begins the child, passes answers
+// down to it, and says when it has ended.
+func (r *run) awaitChild(ctx context.Context, c *fold.Call) (wait calls.Wait, ready bool, err error) {
+	ctx = context.WithoutCancel(ctx)
+	r.turn.rememberLead(r.first)
+	switch child := c.Child; {
+	case child == nil && r.noMoreChildren() != nil:
+		return wait, true, nil
+	case child == nil:
+		return wait, false, r.beginChild(c)
+	case child.Ended():
+		return wait, true, nil
+	case child.Report == nil:
+		err = r.tell(child.Began.Child, func() error { return r.startChild(ctx, child.Began) })
+		return calls.Wait{For: event.ForChild}, false, err
 	}
+	wait, err = r.tendWaitingChild(ctx, c)
+	return wait, false, err
+}
+
+// beginChild logs that a child begins, with its share of the limits.
+func (r *run) beginChild(c *fold.Call) error {
 	var in teamArguments
-	if json.Unmarshal(j.call.Arguments, &in) != nil {
-		return false
+	if err := json.Unmarshal(c.Final, &in); err != nil {
+		return err
 	}
 	siblings := 0
-	for _, c := range r.calls {
-		if c.Tool == delegateName {
+	for _, other := range r.state.Calls() {
+		if other.Tool == delegateName {
 			siblings++
 		}
 	}
+	spent := r.state.Kept().Spent
 	mandate := &event.Mandate{
-		Depth: r.depth() + 1, Tokens: max(1, (r.limits.Tokens-r.Spent.Total())/siblings), Narrowed: r.narrowings(),
+		Above: namesOf(append(r.overseers(), r.agent)), Depth: r.depth() + 1,
+		Tokens: max(1, (r.limits.Tokens-spent.Total())/siblings), Narrowed: r.selector().Narrowed,
 	}
 	if r.limits.Cost > 0 {
-		mandate.Cost = max(1e-9, (r.limits.Cost-r.Spent.Cost)/float64(siblings))
+		mandate.Cost = max(1e-9, (r.limits.Cost-spent.Cost)/float64(siblings))
 	}
-	for _, a := range append(r.overseers(), r.agent) {
-		mandate.Above = append(mandate.Above, a.Name)
+	child := childID(r.calls.Root, c.ID)
+	r.calls.Emit(event.Hierarchy{Phase: event.ChildBegan, Agent: in.Agent, Task: in.Task, CallID: c.ID, Child: child, Mandate: mandate})
+	return nil
+}
+
+// depth is zero in the root session.
+func (r *run) depth() int {
+	if r.task == nil {
+		return 0
 	}
-	r.emit(event.Hierarchy{Phase: event.ChildBegan, Agent: in.Agent, Task: in.Task, CallID: j.call.ID, Child: childID(r.rootSession(), j.call.ID), Mandate: mandate})
-	return true
+	return r.task.Mandate.Depth
 }
 
 func (r *run) noMoreChildren() error {
 	switch {
 	case r.depth() >= r.limits.Depth:
 		return fmt.Errorf("sub-agents may nest only %d deep: do the task yourself", r.limits.Depth)
-	case r.Children >= r.limits.Children:
+	case r.state.Kept().Children >= r.limits.Children:
 		return fmt.Errorf("one request may start only %d sub-agents: do the task yourself", r.limits.Children)
+	}
+	return nil
+}
+
+// tendWaitingChild acts on what has happened since a child asked for a person.
+func (r *run) tendWaitingChild(ctx context.Context, c *fold.Call) (calls.Wait, error) {
+	child, working := c.Child, calls.Wait{For: event.ForChild}
+	var answers []event.Answered
+	for _, id := range child.Report.Requests {
+		if answer, ok := r.state.ChildAnswer(id); ok {
+			answers = append(answers, answer)
+		}
+	}
+	switch expires := child.Report.ExpiresAt; {
+	case r.state.Interrupted(0) && (len(answers) == 0 || !child.Resumed):
+		r.StopChildren(ctx, c)
+		r.calls.Withdraw(ctx, c, "the user wrote a new message instead of answering")
+		return calls.Wait{}, nil
+	case len(answers) > 0:
+		for _, answer := range answers {
+			if err := r.tell(answer.RequestID, func() error { return r.forward(ctx, child, answer) }); err != nil {
+				return calls.Wait{}, err
+			}
+		}
+		return working, nil
+	case !expires.IsZero() && !time.Now().Before(expires):
+		return working, r.tell(expires.String(), func() error { return r.resumeChild(ctx, child, store.Commit{}) })
 	default:
-		return nil
+		return calls.Wait{For: event.ForPerson, Until: expires}, nil
 	}
 }
 
-// delegated is the result of a delegation: the child's answer and artifacts.
-func (r *run) delegated(ctx context.Context, call tool.Call, _ teamArguments) (tool.Result, error) {
-	ch := r.call(call.ID).child
-	if ch == nil {
+// childResult is the result of a delegation: the child's answer and artifacts.
+func (r *run) childResult(ctx context.Context, call tool.Call) (tool.Result, error) {
+	child := r.state.Call(call.ID).Child
+	if child == nil {
 		return tool.Result{}, r.noMoreChildren()
 	}
-	if report := ch.report; report.Status != event.Done {
-		return tool.Result{}, fmt.Errorf("%s. %s", strings.TrimSuffix(fmt.Sprintf("the agent %s %s: %s", report.Agent, report.Status, report.Answer), ": "), partlyDone)
+	last, ctx := child.Report, context.WithoutCancel(ctx)
+	if last.Status != event.Done {
+		why := strings.TrimSuffix(fmt.Sprintf("the agent %s %s: %s", last.Agent, last.Status, last.Answer), ": ")
+		return tool.Result{}, fmt.Errorf("%s. %s", why, calls.PartlyDone)
 	}
-	res := tool.Result{Value: jsonptr.Quote(ch.report.Answer), Sources: ch.report.Sources}
-	session := r.childSession(ch.began)
+	res := tool.Result{Value: jsonptr.Quote(last.Answer), Sources: last.Sources}
+	session := r.turn.child(child.Began)
 	for e, err := range session.Log(ctx, 0) {
 		if a, ok := e.(event.Artifact); ok {
 			a.File, err = session.load(ctx, a.File)
@@ -155,92 +218,30 @@ func (r *run) delegated(ctx context.Context, call tool.Call, _ teamArguments) (t
 	return res, nil
 }
 
-func (s *state) applyHierarchy(e event.Hierarchy) {
-	s.Spent = s.Spent.Add(e.Usage)
-	c := s.call(e.CallID)
-	switch {
-	case e.Phase == event.Handover:
-		s.nextAgent = e.Agent
-	case c == nil:
-	case e.Phase == event.ChildBegan:
-		c.child, s.Children = &child{began: e}, s.Children+1
-	case c.child == nil:
-	case e.Phase == event.ChildResumed:
-		c.child.resumed = true
-	case c.child.report != nil && c.child.report.Phase == event.ChildEnded: // an end is final
-	case c.child.report == nil || e.Phase == event.ChildEnded || e.After > c.child.report.After: // a frozen node may report late
-		c.child.report, c.child.resumed = &e, false
-	}
-}
-
-// tendChild keeps a delegated call moving, and gives it the child's answer.
-func (r *run) tendChild(ctx context.Context, c *call) (Rest, error) {
-	ch := c.child
-	ctx = context.WithoutCancel(ctx)
-	r.turn.rememberLead(r.first)
-	if ch.report == nil {
-		return Rest{For: event.ForChild}, r.prod(ch.began.Child, func() error { return r.startChild(ctx, ch.began) })
-	}
-	if ch.report.Phase == event.ChildEnded {
-		it := r.lookup(delegateName)
-		if it == nil {
-			r.withdraw(c, "the agent no longer has a team")
-			return Rest{}, nil
-		}
-		r.execute(ctx, &job{item: it, ref: c.Ref, call: r.toolCall(c, it), began: ch.began.Time})
-		return Rest{}, r.commit()
-	}
-	waiting := true
-	for _, id := range ch.report.Requests {
-		if answer, ok := r.answers[id]; ok {
-			waiting = false
-			if err := r.prod(id, func() error { return r.forward(ctx, ch, answer) }); err != nil {
-				return Rest{}, err
-			}
-		}
-	}
-	switch expires := ch.report.ExpiresAt; {
-	case !waiting:
-		return Rest{For: event.ForChild}, nil
-	case r.interrupted():
-		r.stopChildren(ctx, c)
-		r.withdraw(c, "the user wrote a new message instead of answering")
-		return Rest{}, nil
-	case !expires.IsZero() && !time.Now().Before(expires):
-		return Rest{For: event.ForChild}, r.prod(expires.String(), func() error { return r.resume(ctx, ch, store.Commit{}) })
-	default:
-		return Rest{For: event.ForPerson, WakeAt: expires}, nil
-	}
-}
-
-// prod does something idempotent once in a run, after all that the run has
-// logged is durable.
-func (r *run) prod(key string, f func() error) error {
-	if r.prodded[key] {
+// tell sends a child one message once in a run, after all that the run has logged is durable.
+func (r *run) tell(key string, send func() error) error {
+	if r.told[key] {
 		return nil
 	}
-	if r.prodded == nil {
-		r.prodded = map[string]bool{}
+	if r.told == nil {
+		r.told = map[string]bool{}
 	}
-	r.prodded[key] = true
-	if err := r.commit(); err != nil {
-		return err
+	r.told[key] = true
+	err := r.turn.Commit()
+	if err == nil {
+		err = send()
 	}
-	if err := f(); err != nil {
+	r.state.Sync(r.turn)
+	if err != nil {
 		return r.turn.Abandon(err) // it is the store that failed, not the task
 	}
 	return nil
 }
 
-func (r *run) childSession(began event.Hierarchy) *Session {
-	return r.turn.child(began.Child, began.Agent)
-}
-
 // startChild creates a child's session with its task and any further events,
 // unless it exists.
 func (r *run) startChild(ctx context.Context, began event.Hierarchy, more ...event.Event) error {
-	r.turn.rememberLead(r.first) // a stop may come before the child is first tended
-	session := r.childSession(began)
+	session := r.turn.child(began)
 	task := event.Text{Origin: event.Origin{Sender: began.Mandate.Above[len(began.Mandate.Above)-1]}, Text: began.Task}
 	began.Child, began.Task = "", ""
 	_, err := session.commit(ctx, store.Commit{Events: append([]event.Event{began, task}, more...), Key: "task", Wake: true})
@@ -248,26 +249,29 @@ func (r *run) startChild(ctx context.Context, began event.Hierarchy, more ...eve
 }
 
 // forward passes a person's answer down to the child that asked.
-func (r *run) forward(ctx context.Context, ch *child, answer event.Answered) (err error) {
+func (r *run) forward(ctx context.Context, child *fold.Child, answer event.Answered) (err error) {
 	answer.Files = slices.Clone(answer.Files)
-	for i := range answer.Files {
-		if answer.Files[i], err = r.turn.Session().load(ctx, answer.Files[i]); err != nil {
+	for i, f := range answer.Files {
+		answer.Files[i], err = r.calls.Session.Load(ctx, f)
+		if err != nil {
 			return err
 		}
 	}
-	return r.resume(ctx, ch, store.Commit{Events: []event.Event{answer}, Key: "answer:" + answer.RequestID})
+	return r.resumeChild(ctx, child, store.Commit{Events: []event.Event{answer}, Key: "answer:" + answer.RequestID})
 }
 
-// resume wakes a waiting child with a commit.
-func (r *run) resume(ctx context.Context, ch *child, c store.Commit) error {
-	session := r.childSession(ch.began)
+// resumeChild wakes a waiting child with a commit.
+func (r *run) resumeChild(ctx context.Context, child *fold.Child, c store.Commit) error {
+	session := r.turn.child(child.Began)
+	news := event.Hierarchy{Agent: child.Began.Agent, Child: session.id, CallID: child.Began.CallID}
 	if _, err := session.Info(ctx); errors.Is(err, store.ErrNotFound) { // it was deleted in the store itself
-		gone := event.Hierarchy{Phase: event.ChildEnded, Status: event.Stopped, Answer: "its session was deleted", Agent: ch.began.Agent, Child: session.id, CallID: ch.began.CallID}
-		return tellParent(ctx, r.turn.Session(), gone, "ended:"+session.id)
+		news.Phase, news.Status, news.Answer = event.ChildEnded, event.Stopped, "its session was deleted"
+		return tellParent(ctx, r.turn.Session(), news, "ended:"+session.id)
 	}
-	if !ch.resumed {
-		r.emit(event.Hierarchy{Phase: event.ChildResumed, Agent: ch.began.Agent, Child: ch.began.Child, CallID: ch.began.CallID, After: ch.report.After})
-		if err := r.commit(); err != nil {
+	if !child.Resumed {
+		news.Phase, news.After = event.ChildResumed, child.Report.After
+		r.calls.Emit(news)
+		if err := r.turn.Commit(); err != nil {
 			return err
 		}
 	}
@@ -276,29 +280,27 @@ func (r *run) resume(ctx context.Context, ch *child, c store.Commit) error {
 	return err
 }
 
-const (
-	stoppedByParent = "parent"
-	partlyDone      = "Part of the task may have been done"
-)
-
-// stopChildren stops the children of these calls and waits a moment for them,
+// StopChildren stops the children of these calls and waits a moment for them,
 // so that what they spent is counted and nothing happens after the parent's end.
-func (r *run) stopChildren(ctx context.Context, calls ...*call) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*stopGrace)
+func (r *run) StopChildren(ctx context.Context, open ...*fold.Call) {
+	const by = "parent"
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*calls.StopGrace)
 	defer cancel()
 	cursors := map[*Session]int64{}
-	for _, c := range calls {
-		if ch := c.child; ch != nil && (ch.report == nil || ch.report.Phase != event.ChildEnded) && r.turn.Commit() == nil {
-			session := r.childSession(ch.began)
-			// A child that was never started is created stopped, so that a run which
-			// has lost its lease cannot start it later.
-			err := r.startChild(ctx, ch.began, event.StopRequested{By: stoppedByParent})
-			after, stopped, failure := session.stop(ctx, stoppedByParent)
-			if err = cmp.Or(err, failure); err != nil {
-				_ = r.turn.Abandon(err) // the next commit reports it
-			} else if stopped {
-				cursors[session] = after
-			}
+	for _, c := range open {
+		if c.Child == nil || c.Child.Ended() || r.turn.Commit() != nil {
+			continue
+		}
+		r.turn.rememberLead(r.first)
+		// A child that was never started is created stopped, so that a run which
+		// has lost its lease cannot start it later.
+		err := r.startChild(ctx, c.Child.Began, event.StopRequested{By: by})
+		session := r.turn.child(c.Child.Began)
+		after, stopped, failure := session.stop(ctx, by)
+		if err := cmp.Or(err, failure); err != nil {
+			_ = r.turn.Abandon(err) // the next commit reports it
+		} else if stopped {
+			cursors[session] = after
 		}
 	}
 	for session, after := range cursors {

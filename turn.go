@@ -142,7 +142,13 @@ func (t *Turn) Each(skip int, take func(event.Event)) {
 func (t *Turn) Log(ctx context.Context, after int64) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
 		t.mu.Lock()
-		base, recent := t.info.Base, slices.Clone(t.log)
+		from := len(t.log)
+		for ; from > 0; from-- { // all before a run's own event have lower seqs
+			if head := t.log[from-1].Head(); head.RunID != "" && head.Seq != 0 && head.Seq <= after {
+				break
+			}
+		}
+		base, recent := t.info.Base, slices.Clone(t.log[from:])
 		t.mu.Unlock()
 		if after < base {
 			for e, err := range t.Session().Log(ctx, after) {

@@ -7,11 +7,11 @@ import (
 	"iter"
 	"runtime/debug"
 	"slices"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/calls"
 	"github.com/errand/errand/internal/live"
 	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/store"
@@ -118,16 +118,12 @@ func (s *Session) Follow(ctx context.Context, after int64) iter.Seq2[event.Event
 
 // stopAndWait stops the run and sees it out, so that the caller may exit.
 func (s *Session) stopAndWait(ctx context.Context, w *live.Watcher) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace+s.rt.config.Lease+s.rt.config.Poll)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), calls.StopGrace+s.rt.config.Lease+s.rt.config.Poll)
 	defer cancel()
 	if s.Stop(ctx) == nil {
 		_ = w.Run(ctx) // the caller already has its reason for leaving
 	}
 }
-
-// stopGrace is how long an action in flight may go on after a stop. Cutting it
-// short leaves its outcome unknown.
-const stopGrace = 2 * time.Second
 
 // Ask sends text and returns the answer. The listeners hear this turn's events.
 // If the run stops short, the error is its failure, [ErrWaiting] or [ErrStopped].

@@ -19,9 +19,9 @@ import (
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/internal/yamljson"
-	"github.com/errand/errand/tool"
 )
 
 const (
@@ -72,8 +72,8 @@ func invalid(format string, args ...any) error { return invalidError{fmt.Errorf(
 // A place says where something was written, as "file:line".
 type place func() string
 
-func didYouMean(name string, names []string) string {
-	near := tool.Nearest(name, names, 3)
+func didYouMean(name string, known []string) string {
+	near := names.Nearest(name, known, 3)
 	if len(near) == 0 {
 		return ""
 	}

@@ -144,9 +144,11 @@ func (c *Context) Agent(task Task) (answer string, err error) {
 
 // log adds a deed that has no event of its own to the journal.
 func (c *Context) log(d deed) {
-	c.m.turn.Emit(event.Signal{Topic: topicStep, Data: encode(d)})
+	c.m.turn.Emit(d.signal())
 	c.m.sync()
 }
+
+func (d deed) signal() event.Signal { return event.Signal{Topic: topicStep, Data: encode(d)} }
 
 // agentWith returns the agent with only some tools. It is kept for the sake of its index.
 func (f *Flow) agentWith(tools tool.Patterns) *errand.Agent {

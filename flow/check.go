@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/errand/errand/tool"
+	"github.com/errand/errand/internal/names"
 )
 
 // check links the states and reports all that is wrong with them.
@@ -91,14 +91,14 @@ func (f *Flow) checkTransition(t Transition) error {
 }
 
 func (f *Flow) unknownState(name string) error {
-	var names []string
+	var known []string
 	for _, s := range f.states {
-		names = append(names, s.Name)
+		known = append(known, s.Name)
 	}
-	if nearest := tool.Nearest(name, names, 1); len(nearest) > 0 {
+	if nearest := names.Nearest(name, known, 1); len(nearest) > 0 {
 		return fmt.Errorf("there is no state %q: did you mean %q?", name, nearest[0])
 	}
-	return fmt.Errorf("there is no state %q: the states are %q", name, names)
+	return fmt.Errorf("there is no state %q: the states are %q", name, known)
 }
 
 // checkPattern refuses a pattern that no input can match.

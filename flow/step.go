@@ -10,16 +10,12 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/calls"
 	"github.com/errand/errand/tool"
 )
 
-const (
-	// stepTime bounds a step unless the agent's limits do.
-	stepTime = 5 * time.Minute
-	// stepGrace is how long an effect may outlast its run, since cutting it short
-	// loses its outcome.
-	stepGrace = 2 * time.Second
-)
+// stepTime bounds a step unless the agent's limits do.
+const stepTime = 5 * time.Minute
 
 // Step runs an effect at most once, and logs its result as JSON. When the body
 // is replayed, it gets that result instead. The error is a [*CallError] with the
@@ -27,12 +23,10 @@ const (
 func Step[T any](c *Context, name string, f func(ctx context.Context) (T, error)) (result T, err error) {
 	begun := deed{Kind: didStep, Name: name}
 	d := c.do(begun, func() {
-		c.log(begun)
-		c.must(c.m.turn.Commit())
-		ctx, cancel := context.WithCancel(context.WithoutCancel(c.m.ctx))
-		defer cancel()
-		defer context.AfterFunc(c.m.ctx, func() { time.AfterFunc(stepGrace, cancel) })()
-		c.log(attempt(ctx, c, name, f))
+		c.must(calls.Begin(c.m.turn, begun.signal()))
+		c.log(attempt(c, name, f, func(limit time.Duration, run func(context.Context) error) error {
+			return calls.Effect(c.m.ctx, c.m.turn, limit, run)
+		}))
 		c.must(c.m.turn.Commit())
 	})
 	if !d.Done {
@@ -46,8 +40,11 @@ func Step[T any](c *Context, name string, f func(ctx context.Context) (T, error)
 // a random number or a look-up. It is cheaper, and runs again if a crash lost it.
 func Read[T any](c *Context, name string, f func(ctx context.Context) (T, error)) (result T, err error) {
 	d := c.do(deed{Kind: didStep, Name: name}, func() {
-		d := attempt(c.m.ctx, c, name, f)
-		if d.Status == event.CallUnknown {
+		d := attempt(c, name, f, func(limit time.Duration, run func(context.Context) error) error {
+			_, err := calls.Within(c.m.ctx, limit, run)
+			return err
+		})
+		if d.Status != event.CallOK {
 			c.heed()
 			d.Status = event.CallFailed
 		}
@@ -57,23 +54,27 @@ func Read[T any](c *Context, name string, f func(ctx context.Context) (T, error)
 	return result, err
 }
 
-func attempt[T any](ctx context.Context, c *Context, name string, f func(context.Context) (T, error)) deed {
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.m.flow.agent.Limits.CallTime, stepTime))
-	defer cancel()
+// attempt runs f through within, which bounds it, and returns the outcome for the journal.
+func attempt[T any](c *Context, name string, f func(context.Context) (T, error), within func(time.Duration, func(context.Context) error) error) deed {
 	d := deed{Kind: didStep, Name: name, Done: true, Status: event.CallOK}
 	c.inStep = true
 	defer func() { c.inStep = false }()
-	value, err := f(ctx)
+	var value T
+	err := within(cmp.Or(c.m.flow.agent.Limits.CallTime, stepTime), func(ctx context.Context) (err error) {
+		value, err = f(ctx)
+		return err
+	})
 	if err == nil {
-		if d.Value, err = json.Marshal(value, lenient); err != nil {
+		d.Value, err = json.Marshal(value, lenient)
+		if err != nil {
 			d.Value, err = nil, fmt.Errorf("it succeeded, but its result has no JSON form: %w", err)
 		}
 	}
 	if err != nil {
 		d.Status, d.Error = event.CallFailed, err.Error()
-		if ctx.Err() != nil || errors.Is(err, tool.ErrUnknownOutcome) {
-			d.Status = event.CallUnknown
-		}
+	}
+	if errors.Is(err, tool.ErrUnknownOutcome) {
+		d.Status = event.CallUnknown
 	}
 	return d
 }

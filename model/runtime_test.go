@@ -16,6 +16,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/internal/fixture"
 	"github.com/errand/errand/model/modeltest"
@@ -140,10 +141,10 @@ func texts(all ...string) (inputs []event.Event) {
 }
 
 // calling is a thoughtful answer whose calls all have the same id.
-func calling(id string, names ...string) fixture.Answer {
+func calling(id string, known ...string) fixture.Answer {
 	a := fixture.Answer{Thought: "I need a tool."}
-	for _, name := range names {
-		a.Calls = append(a.Calls, model.Call{ID: id, Name: tool.LegalName(name), Arguments: "{}"})
+	for _, name := range known {
+		a.Calls = append(a.Calls, model.Call{ID: id, Name: names.Legal(name), Arguments: "{}"})
 	}
 	return a
 }

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/errand/errand/internal/form"
 	"github.com/errand/errand/platform/github"
 	"github.com/errand/errand/platform/gitlab"
 	"github.com/errand/errand/tool"
@@ -62,9 +63,9 @@ func TestActionsSendWhatTheyPreview(t *testing.T) {
 				}
 				_, _ = io.WriteString(w, `{"id":9007199254740993,"number":7,"node_id":"x","labels":[{"name":"bug"}],"assignees":[{"id":2,"login":"bob","username":"bob"}]}`)
 			})}, c.tool)
-			form, err := tool.NewForm(action, nil)
+			fields, err := form.New(action, nil)
 			equal(t, err, nil)
-			equal(t, fmt.Sprint(form.Check([]byte(c.arguments))), "[]")
+			equal(t, fmt.Sprint(fields.Check([]byte(c.arguments))), "[]")
 			equal(t, tool.Decide(action, "").Permission() == tool.Allow, strings.Contains(c.tool, "get"))
 
 			call := tool.Call{Arguments: []byte(c.arguments)}

@@ -9,6 +9,7 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/flow"
+	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/tool"
 )
@@ -132,7 +133,7 @@ func (s *Server) exploreTools(w http.ResponseWriter, r *http.Request, _ Caller) 
 	for _, m := range offer.Matches {
 		t := m.Tool
 		found.Matches = append(found.Matches, rankedTool{
-			t.Name, t.Operation, t.Description, m.Score, m.Reason, m.Weak, offered[tool.LegalName(t.Name)], t.RiskClass(), tool.Decide(t, "").Permission(),
+			t.Name, t.Operation, t.Description, m.Score, m.Reason, m.Weak, offered[names.Legal(t.Name)], t.RiskClass(), tool.Decide(t, "").Permission(),
 		})
 	}
 	return reply(w, http.StatusOK, found)

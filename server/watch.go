@@ -20,13 +20,13 @@ import (
 )
 
 // names are the patterns of the events that a client wants. None means all.
-type names []string
+type eventNames []string
 
-func namesOf(r *http.Request) names {
+func namesOf(r *http.Request) eventNames {
 	return strings.FieldsFunc(strings.Join(r.URL.Query()["names"], ","), func(c rune) bool { return c == ',' || c == ' ' })
 }
 
-func (n names) excludes(e event.Event) bool {
+func (n eventNames) excludes(e event.Event) bool {
 	return len(n) > 0 && !slices.ContainsFunc(n, func(pattern string) bool { return event.Match(pattern, e.Name()) })
 }
 

@@ -2,7 +2,7 @@
 // wake time that say who runs it and when. [Memory] forgets on exit; packages
 // sqlite and postgres do not.
 //
-// A runtime needs only a [Store]. [Archiver], [Pruner], [Values] and [Relay] are
+// A runtime needs only a [Store]. [Archiver], [Pruner] and [Relay] are
 // optional parts, found by a type assertion. To write a store of your own, use
 // the rules in package driver, and check the result with package storetest.
 package store
@@ -21,6 +21,8 @@ import (
 // Store is safe for concurrent use, also from several processes where its
 // medium allows. Leases and wake times go by the store's own clock.
 type Store interface {
+	Values
+
 	// Append applies a commit wholly or not at all, and returns once it is durable.
 	// If it reports that ctx ended, the commit was not applied.
 	Append(ctx context.Context, c Commit) (Receipt, error)
@@ -103,7 +105,6 @@ type Full interface {
 	Store
 	Archiver
 	Pruner
-	Values
 }
 
 // part returns one of a store's optional parts.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand/event"
 	"github.com/errand/errand/tool"
 )
 
@@ -20,17 +21,15 @@ func ExampleNew() {
 		return fmt.Sprintf("filed %d cents with %s", c.Cents, c.Receipt.Name), nil
 	})
 
-	form, err := tool.NewForm(file, nil)
+	result, err := file.Run(context.Background(), tool.Call{
+		Arguments: jsontext.Value(`{"cents":1250,"receipt":"taxi"}`),
+		Files:     map[string]event.Attachment{"taxi": {Name: "taxi.pdf"}},
+	})
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println("a person fills", form.Personal())
-	fmt.Println(form.FromModel(jsontext.Value(`{"cents":"1250","note":null}`)))
-	fmt.Println(form.Check(jsontext.Value(`{"cents":12.5}`)))
-	// Output:
-	// a person fills [receipt]
-	// {"cents":1250}
-	// [{/cents must be integer, not number}]
+	fmt.Println(result.Value)
+	// Output: "filed 1250 cents with taxi.pdf"
 }
 
 func ExamplePolicy() {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/internal/schema"
@@ -31,7 +30,7 @@ type fixedValue struct {
 	path  []string // "*" stands for every item
 	value jsontext.Value
 	// undeclared marks a name that the schema lacks. It is set only if a caller
-	// that uses no [Form] gives it all the same.
+	// that uses no form gives it all the same.
 	undeclared bool
 }
 
@@ -39,9 +38,13 @@ type fixedValue struct {
 func fixArguments(t *Tool, values map[string]jsontext.Value) {
 	inner := *t
 	prepare := sync.OnceValues(func() (*fixing, error) { return newFixing(&inner, values) })
-	t.Fixed = slices.Concat(inner.Fixed, slices.Sorted(maps.Keys(values)))
-	t.fixedPaths = func() [][]string {
-		paths := inner.pathsOfFixed()
+	t.Fixed = func() (paths [][]string) {
+		if inner.Fixed != nil {
+			paths = inner.Fixed()
+		}
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			paths = append(paths, strings.Split(name, "."))
+		}
 		if f, err := prepare(); err == nil { // Schema reports the error.
 			for _, v := range f.values {
 				paths = append(paths, v.path)
@@ -97,7 +100,7 @@ func fixArguments(t *Tool, values map[string]jsontext.Value) {
 }
 
 func newFixing(t *Tool, values map[string]jsontext.Value) (*fixing, error) {
-	raw, err := t.schema()
+	raw, err := t.Parameters()
 	if err != nil {
 		return nil, err
 	}
@@ -159,43 +162,7 @@ func (v fixedValue) setIn(doc jsontext.Value, path []string) jsontext.Value {
 	return out
 }
 
-// pathsOfFixed returns every place at which t has a fixed argument.
-func (t *Tool) pathsOfFixed() (paths [][]string) {
-	if t.fixedPaths != nil {
-		paths = t.fixedPaths()
-	}
-	for _, name := range t.Fixed {
-		paths = append(paths, strings.Split(name, "."))
-	}
-	return paths
-}
-
-// withoutFixed removes what args hold at paths, and gives a problem for each.
-func withoutFixed(args jsontext.Value, paths [][]string) (jsontext.Value, []event.Problem) {
-	var problems []event.Problem
-	var remove func(doc jsontext.Value, pointer string, path []string) jsontext.Value
-	remove = func(doc jsontext.Value, pointer string, path []string) jsontext.Value {
-		if len(path) == 0 {
-			problems = append(problems, event.Problem{Path: pointer, Message: "is fixed by the operator and cannot be changed; leave it out"})
-			return nil
-		}
-		return jsonptr.Map(doc, func(key string, child jsontext.Value) (string, jsontext.Value) {
-			switch {
-			case path[0] == "*" || path[0] == key:
-				child = remove(child, jsonptr.Append(pointer, key), path[1:])
-			case doc.Kind() == '[':
-				child = remove(child, jsonptr.Append(pointer, key), path)
-			}
-			return key, child
-		})
-	}
-	for _, path := range paths {
-		args = remove(args, "", path)
-	}
-	return args, problems
-}
-
 func hasArgument(t *Tool, name string) bool {
-	raw, err := t.schema()
+	raw, err := t.Parameters()
 	return err == nil && len(schema.Split(raw, func(f Field) bool { return f.Name == name }).Person) > 0
 }

@@ -29,7 +29,7 @@ func New[In, Out any](name, description string, fn func(context.Context, In) (Ou
 		Description: description,
 		Schema:      sync.OnceValues(argumentSchema[In]),
 		// Decoding null leaves a struct's field as it was.
-		nullIsAbsent: true,
+		NullIsAbsent: true,
 		Run: func(ctx context.Context, call Call) (Result, error) {
 			var in In
 			if err := decodeArguments(call, &in); err != nil {

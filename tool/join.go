@@ -4,6 +4,9 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"github.com/errand/errand/internal/names"
+	"github.com/errand/errand/internal/same"
 )
 
 // Join returns the tools of several sources, in order. Nil sources are skipped.
@@ -32,7 +35,7 @@ func concatenate(lists [][]*Tool) ([]*Tool, error) {
 	}
 	for _, clash := range clashes {
 		renamed := *all[clash[0]]
-		renamed.Name = unused(renamed.Name, max(clash[1]+1, 2), taken)
+		renamed.Name = names.Unused(renamed.Name, max(clash[1]+1, 2), taken)
 		all[clash[0]] = &renamed
 	}
 	return all, nil
@@ -60,7 +63,7 @@ func (d *derived) Tools(ctx context.Context) ([]*Tool, error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if !slices.EqualFunc(lists, d.lists, Same) {
+	if !slices.EqualFunc(lists, d.lists, same.Slice) {
 		tools, err := d.derive(lists)
 		if err != nil {
 			return nil, err

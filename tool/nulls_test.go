@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand/internal/form"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/openapi"
 )
@@ -50,12 +51,12 @@ func TestNullIsRemovedOnlyWhereItCannotMeanClear(t *testing.T) {
 		"a read":           {&tool.Tool{Schema: described, ReadOnly: true}, `{"due":null,"owner":{"id":1,"note":null}}`, `{"owner":{"id":1}}`, ""},
 		"a Go function":    {tool.New("f", "", func(context.Context, update) (int, error) { return 0, nil }), `{"due":null}`, `{}`, ""},
 	} {
-		form, err := tool.NewForm(c.tool, nil)
+		fields, err := form.New(c.tool, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
-		args := form.FromModel(jsontext.Value(c.sent))
-		problems := form.Check(args)
+		args := fields.FromModel(jsontext.Value(c.sent))
+		problems := fields.Check(args)
 		if string(args) != c.want || (problems == nil) != (c.problem == "") || !strings.Contains(fmt.Sprint(problems), c.problem) {
 			t.Errorf("%s: got %s with %v", name, args, problems)
 		}

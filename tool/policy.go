@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/names"
 )
 
 // Policy is what an operator says about a catalogue. The zero value changes nothing.
@@ -174,10 +175,10 @@ func (p Policy) govern(t *Tool) {
 // Unmatched describes the parts of p that have no effect on tools, which are
 // those of the source before p is applied. Such a part is usually a typo.
 func (p Policy) Unmatched(tools []*Tool) []string {
-	var names, notes []string
+	var known, notes []string
 	classified := make([]*Tool, len(tools))
 	for i, t := range tools {
-		classified[i], names = p.classify(t), append(names, t.Name)
+		classified[i], known = p.classify(t), append(known, t.Name)
 	}
 	for place, s := range p.selectors {
 		before := len(notes)
@@ -187,7 +188,7 @@ func (p Policy) Unmatched(tools []*Tool) []string {
 			}
 			note := fmt.Sprintf("policy %s: %s matches no tool", place, what)
 			if len(single.Name) > 0 {
-				for _, name := range Nearest(single.Name[0], names, 1) {
+				for _, name := range names.Nearest(single.Name[0], known, 1) {
 					note += fmt.Sprintf("; did you mean %q?", name)
 				}
 			}

@@ -12,7 +12,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/form"
 	"github.com/errand/errand/internal/redact"
+	"github.com/errand/errand/internal/same"
 	"github.com/errand/errand/internal/yamljson"
 	"github.com/errand/errand/tool"
 )
@@ -70,7 +72,7 @@ rules:
 		t.Error("a denied tool ran")
 	}
 	equal(t, original[0].ReadOnly, false)
-	equal(t, tool.Same(toolsOf(t, source), toolsOf(t, source)), true)
+	equal(t, same.Slice(toolsOf(t, source), toolsOf(t, source)), true)
 }
 
 func TestMistypedPolicyIsAnError(t *testing.T) {
@@ -110,7 +112,7 @@ func TestFixedArguments(t *testing.T) {
 	order.Preview = func(_ context.Context, call tool.Call) (string, error) { return string(call.Arguments), nil }
 	fixed := toolsOf(t, policyOf(t, `rules: [{fixed: {shop.id: 7, key: open-sesame, body.tenant: 9007199254740993, body.lines.price: 0, extra: 1}}]`).Apply(tool.Set{order}))[0]
 
-	f, err := tool.NewForm(fixed, nil)
+	f, err := form.New(fixed, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -128,7 +130,7 @@ func TestFixedArguments(t *testing.T) {
 	equal(t, sent, `{"shop.id":"7","key":"open-sesame","body":{"tenant":9007199254740993,"lines":[{"price":0},{"price":0}]},"extra":1}`)
 
 	wrong := toolsOf(t, policyOf(t, `rules: [{fixed: {body.tenant: acme}}]`).Apply(tool.Set{order}))[0]
-	if _, err := tool.NewForm(wrong, nil); err == nil || !strings.Contains(err.Error(), "body.tenant must be integer") {
+	if _, err := form.New(wrong, nil); err == nil || !strings.Contains(err.Error(), "body.tenant must be integer") {
 		t.Error(err)
 	}
 }
@@ -138,22 +140,22 @@ func TestFixedArgumentsCannotBeGiven(t *testing.T) {
 		"lines":{"items":{"properties":{"price":{}}}},"taxes":{"additionalProperties":{"properties":{"rate":{}}}},"fee":{"properties":{"currency":{}}}}}}}`)
 	source := policyOf(t, `rules: [{fixed: {shop.id: 7, body.currency: EUR, body.lines.price: 0}}]`).Apply(tool.Set{pay})
 	source = tool.Join(policyOf(t, `rules: [{fixed: {body.taxes.rate: 19, extra: 1}}]`).Apply(source))
-	form, err := tool.NewForm(toolsOf(t, source)[0], nil)
+	fields, err := form.New(toolsOf(t, source)[0], nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	given := jsontext.Value(`{"shop.id":8,"extra":2,"body":{"amount":5,"currency":"JPY","lines":[{},{"price":1}],"taxes":{"de":{"rate":0}},"fee":{"currency":"USD"}}}`)
 	var paths []string
-	for _, problem := range form.Check(given) {
+	for _, problem := range fields.Check(given) {
 		paths = append(paths, problem.Path)
 		equal(t, strings.Contains(problem.Message, "fixed by the operator"), true)
 	}
 	slices.Sort(paths)
 	equal(t, strings.Join(paths, " "), "/body/currency /body/lines/1/price /body/taxes/de/rate /extra /shop.id")
 
-	stored := form.FromModel(given)
+	stored := fields.FromModel(given)
 	equal(t, string(stored), `{"body":{"amount":5,"lines":[{},{}],"taxes":{"de":{}},"fee":{"currency":"USD"}}}`)
-	equal(t, len(form.Check(stored)), 0)
+	equal(t, len(fields.Check(stored)), 0)
 }
 
 func TestFixedValuesArePartOfTheTarget(t *testing.T) {

@@ -6,10 +6,13 @@ package tool
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/report"
+	"github.com/errand/errand/internal/schema"
 )
 
 // Tool is one operation. It is not changed once it is in a [Source]; a wrapper
@@ -52,15 +55,11 @@ type Tool struct {
 	Risk event.Risk
 	// Permission overrides the default, which is to ask unless ReadOnly.
 	Permission Permission
-	// Fixed holds the dotted names of the arguments that a [Policy] sets. Neither a
-	// model nor a person can give them.
-	Fixed []string
-
-	// fixedPaths says where the schema had those arguments. A dotted name alone
-	// does not tell that it passes through the keys of a map.
-	fixedPaths func() [][]string
-	// nullIsAbsent says that Run cannot tell a null field from one that is left out.
-	nullIsAbsent bool
+	// Fixed returns the paths of the arguments that a [Policy] sets, where "*" is
+	// every item. Neither a model nor a person's edit can give them.
+	Fixed func() [][]string
+	// NullIsAbsent says that Run cannot tell a null field from one that is left out.
+	NullIsAbsent bool
 }
 
 // RiskClass returns Risk, or its default.
@@ -92,6 +91,19 @@ const (
 	Deny  Permission = "deny"
 )
 
+// Field is one of a tool's arguments, at any depth.
+type Field = schema.Field
+
+// FieldKind says what a [Field] holds.
+type FieldKind = schema.FieldKind
+
+// The kinds of field. A person always fills files and secrets.
+const (
+	PlainField  = schema.PlainField
+	FileField   = schema.FileField
+	SecretField = schema.SecretField
+)
+
 // Hints is what an index wants to know beyond a tool's name and description.
 type Hints struct {
 	// Summary is the short title, if the source has one.
@@ -112,6 +124,21 @@ type Parameter struct {
 	Description string
 	Enum        []string
 	Required    bool
+}
+
+// Parameters returns the tool's schema, checked to be a JSON object.
+func (t *Tool) Parameters() (jsontext.Value, error) {
+	if t.Schema == nil {
+		return jsontext.Value(`{"type":"object"}`), nil
+	}
+	raw, err := t.Schema()
+	if err != nil {
+		return nil, fmt.Errorf("the schema of %s: %w", t.Name, err)
+	}
+	if raw.Kind() != '{' || !raw.IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
+		return nil, fmt.Errorf("the schema of %s is not a JSON object", t.Name)
+	}
+	return raw, nil
 }
 
 // Func runs a call.
@@ -191,5 +218,6 @@ type Set []*Tool
 // Tools returns s.
 func (s Set) Tools(context.Context) ([]*Tool, error) { return s, nil }
 
-// Same reports whether two results of [Source.Tools] are the very same slice.
-func Same(a, b []*Tool) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
+// Report publishes a display event or a signal from a running tool to the
+// call's session. Outside a session it does nothing.
+func Report(ctx context.Context, e event.Event) error { return report.Send(ctx, e) }

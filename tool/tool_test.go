@@ -4,87 +4,18 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"pgregory.net/rapid"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/form"
+	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/same"
 	"github.com/errand/errand/tool"
 )
-
-func TestA1_A2_S8_ParseArguments(t *testing.T) {
-	for text, want := range map[string]string{
-		"":                                  `{}`,
-		" \n":                               `{}`,
-		`{ "b": 9007199254740993, "a":1.0}`: `{"b":9007199254740993,"a":1.0}`,
-		"```json\n{\"id\":7}\n```":          `{"id":7}`,
-		"```{\"id\":\"```\"}```":            "{\"id\":\"```\"}",
-		`"{\"id\":7}"`:                      `{"id":7}`,
-	} {
-		if got, err := tool.ParseArguments(text); string(got) != want || err != nil {
-			t.Errorf("%q: %s, %v", text, got, err)
-		}
-	}
-	for text, want := range map[string]string{
-		`{"title":"Du`:        "cut off",
-		`{"a":1`:              "cut off",
-		`"{\"id\":7"`:         "cut off",
-		`{"a":{"b":1,"b":2}}`: "/a/b twice",
-		`{"a":1}{"a":2}`:      "not valid JSON",
-		`{'a':1}`:             "not valid JSON",
-		"```json\n{}":         "one JSON object",
-		"``````":              "one JSON object",
-		`[1]`:                 "one JSON object",
-		`null`:                "one JSON object",
-		`"hello"`:             "one JSON object",
-	} {
-		if got, err := tool.ParseArguments(text); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: %s, %v", text, got, err)
-		}
-	}
-}
-
-func FuzzParseArguments(f *testing.F) {
-	f.Add("```json\n{\"id\":7}\n```")
-	f.Add(`"{\"id\":[7,\"x\"]}"`)
-	f.Fuzz(func(t *testing.T, text string) {
-		v, err := tool.ParseArguments(text)
-		if err != nil {
-			return
-		}
-		if !v.IsValid() || v.Kind() != '{' {
-			t.Fatalf("got %s", v)
-		}
-		if cut, err := tool.ParseArguments(string(v[:len(v)-1])); err == nil {
-			t.Fatalf("cut-off text became %s", cut)
-		}
-	})
-}
-
-func TestP1_LegalName(t *testing.T) {
-	equal(t, tool.LegalName("get-Book_2"), "get-Book_2")
-	equal(t, tool.LegalName("books/list.v2"), "books_list_v2_ae9704cf")
-	legal := regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_-]{0,63}$`)
-	rapid.Check(t, func(t *rapid.T) {
-		prefix := strings.Repeat("x", rapid.IntRange(0, 80).Draw(t, "length"))
-		a, b := prefix+rapid.String().Draw(t, "a"), prefix+rapid.String().Draw(t, "b")
-		if x, y := tool.LegalName(a), tool.LegalName(b); !legal.MatchString(x) || (x == y) != (a == b) {
-			t.Fatalf("%q and %q", x, y)
-		}
-	})
-}
-
-func TestA6_Nearest(t *testing.T) {
-	names := []string{"listBooks", "getBook", "getNovel", "deleteAuthor"}
-	equal(t, fmt.Sprint(tool.Nearest("Get_Book", names, 1)), "[getBook]")
-	equal(t, fmt.Sprint(tool.Nearest("fetchNovel", names, 3)), "[getNovel]")
-	equal(t, fmt.Sprint(tool.Nearest("books_list", names, 1)), "[listBooks]")
-	equal(t, len(tool.Nearest("zzz", names, 3)), 0)
-}
 
 func namesOf(t *testing.T, s tool.Source) string {
 	t.Helper()
@@ -109,7 +40,7 @@ func TestJoin(t *testing.T) {
 	joined := tool.Join(tool.Set{{Name: "a"}}, nil, second, tool.Set{{Name: "a"}, {Name: "a_2"}})
 	equal(t, namesOf(t, joined), "a a_3 b a_4 a_2")
 	equal(t, namesOf(t, second), "a b")
-	equal(t, tool.Same(toolsOf(t, joined), toolsOf(t, joined)), true)
+	equal(t, same.Slice(toolsOf(t, joined), toolsOf(t, joined)), true)
 	*second = tool.Set{{Name: "c"}}
 	equal(t, namesOf(t, joined), "a c a_3 a_2")
 	equal(t, namesOf(t, tool.Join()), "")
@@ -163,7 +94,7 @@ func TestFunctionWithFileAndSecret(t *testing.T) {
 		call, _ := tool.CallFrom(ctx)
 		return []any{call.ID, string(in.Scans[0].Data), string(in.PIN) == "1234", in.PIN, fmt.Sprint(in.PIN)}, nil
 	})
-	f, err := tool.NewForm(upload, nil)
+	f, err := form.New(upload, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -173,8 +104,36 @@ func TestFunctionWithFileAndSecret(t *testing.T) {
 }
 
 func TestFunctionMustTakeAnObject(t *testing.T) {
-	_, err := tool.NewForm(tool.Read("t", "", func(context.Context, string) (int, error) { return 0, nil }), nil)
+	_, err := form.New(tool.Read("t", "", func(context.Context, string) (int, error) { return 0, nil }), nil)
 	if err == nil || !strings.Contains(err.Error(), "use a struct or a map") {
 		t.Error(err)
+	}
+}
+
+func withSchema(raw string) *tool.Tool {
+	return &tool.Tool{Name: "t", Schema: func() (jsontext.Value, error) { return jsontext.Value(raw), nil }}
+}
+
+func keysAt(doc jsontext.Value, pointer string) string {
+	v, _ := jsonptr.Get(doc, pointer)
+	var keys []string
+	for key := range jsonptr.Children(v) {
+		keys = append(keys, key)
+	}
+	return strings.Join(keys, " ")
+}
+
+func fieldsOf(f *form.Form, args string) string {
+	var out []string
+	for _, field := range f.Fields(jsontext.Value(args)) {
+		out = append(out, fmt.Sprint(field.Pointer, " ", field.Kind, " ", field.Required))
+	}
+	return strings.Join(out, "; ")
+}
+
+func equal[T comparable](t *testing.T, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("\n got %v\nwant %v", got, want)
 	}
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/internal/yamljson"
-	"github.com/errand/errand/tool"
 )
 
 // FileName is the usual name of a settings file.
@@ -110,7 +110,7 @@ func unknownKey(key string, in reflect.Type) string {
 	for _, k := range keysOf(in) {
 		known = append(known, k.name)
 	}
-	if nearest := tool.Nearest(key, known, 1); len(nearest) > 0 {
+	if nearest := names.Nearest(key, known, 1); len(nearest) > 0 {
 		return fmt.Sprintf("unknown key; did you mean %q?", nearest[0])
 	}
 	return "unknown key; the keys here are " + strings.Join(known, ", ")

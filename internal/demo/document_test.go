@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/errand/errand/internal/demo"
+	"github.com/errand/errand/internal/form"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/tokens"
 	"github.com/errand/errand/internal/yamljson"
@@ -53,11 +54,11 @@ func TestDocumentAndRoutesAgree(t *testing.T) {
 func TestCatalogueIsSmall(t *testing.T) {
 	total := 0
 	for _, op := range catalogue(t, start(t, demo.Config{})) {
-		form, err := tool.NewForm(op, nil)
+		fields, err := form.New(op, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
-		total += tokens.Estimate(fmt.Sprintf(`{"name":%q,"description":%q,"parameters":%s}`, op.Name, op.Description, form.Parameters()))
+		total += tokens.Estimate(fmt.Sprintf(`{"name":%q,"description":%q,"parameters":%s}`, op.Name, op.Description, fields.Parameters()))
 	}
 	t.Log(total, "tokens")
 	if total > 2500 {

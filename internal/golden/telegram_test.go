@@ -47,7 +47,7 @@ func TestATelegramChatGoesOnAndRepeatsNothing(t *testing.T) {
 			check(t, err)
 			equal(t, left.ID+" is a record", strings.HasPrefix(left.Parent, "telegram:"), false)
 		}
-		mark, _, err := s.(store.Values).Value(t.Context(), store.Key{Owner: "telegram:123", Name: "delivered"})
+		mark, _, err := s.Value(t.Context(), store.Key{Owner: "telegram:123", Name: "delivered"})
 		check(t, err)
 		equal(t, "the mark of what was delivered is kept", len(mark) > 0, true)
 	})

@@ -12,6 +12,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/jsonptr"
 )
 
 // Schema is a compiled JSON Schema. It is safe for concurrent use.
@@ -122,4 +125,13 @@ func hugeNumber(digits string) bool {
 		}
 	}
 	return len(digits) > limit
+}
+
+// List writes problems a line each, for a model or a person.
+func List(problems []event.Problem) string {
+	lines := make([]string, len(problems))
+	for i, p := range problems {
+		lines[i] = strings.TrimPrefix(jsonptr.Dotted(p.Path)+": "+p.Message, ": ")
+	}
+	return strings.Join(lines, "\n")
 }

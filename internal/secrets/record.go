@@ -29,9 +29,6 @@ type record struct {
 func recordKey(session string) store.Key { return store.Key{Session: session, Name: "secrets"} }
 
 func (v *Vault) load(ctx context.Context, session string) (r record, version int64, err error) {
-	if v.values == nil {
-		return r, 0, nil
-	}
 	data, version, err := v.values.Value(ctx, recordKey(session))
 	if err == nil && version != 0 {
 		err = json.Unmarshal(data, &r)
@@ -76,9 +73,6 @@ func (v *Vault) Remember(ctx context.Context, session string) error {
 
 // mark adds secrets to the session's record, and returns their texts by digest.
 func (v *Vault) mark(ctx context.Context, session string, secrets []*given) (map[string]string, error) {
-	if v.values == nil {
-		return nil, errors.New("a secret could not be kept out of later results, since the store lacks store.Values; a wrapper can embed store.Full")
-	}
 	r, version, err := v.load(ctx, session)
 	if err != nil {
 		return nil, err

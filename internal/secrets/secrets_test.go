@@ -147,13 +147,6 @@ func TestAStoreThatFailsIsNotTakenForAnEmptyOne(t *testing.T) {
 	equal(t, errors.Is(err, errDown), true)
 }
 
-func TestAStoreWithoutValuesTakesNoSecret(t *testing.T) {
-	v := secrets.New(struct{ store.Store }{create(t, new(store.Memory))})
-	equal(t, masker(t, v).String("hunter22"), "hunter22")
-	v.Hide("s", call, "password", jsonptr.Quote("hunter22"))
-	equal(t, strings.Contains(fmt.Sprint(v.Remember(t.Context(), "s")), "store.Values"), true)
-}
-
 func TestAStoredMarkStaysReadable(t *testing.T) {
 	st := create(t, new(store.Memory))
 	const stored = `{"marks":[{"length":8,"salt":"bAL0Y4ds/OEMgmEeJi6GUw==","filter":3716,"digest":"qjVOVLN9WqKkBsSsVR1R7A=="},{"length":21,"salt":"axnkJ0KS1/NceheJlIls3A==","filter":246539,"digest":"LtVAtdyn2p2DaASjBysLCg=="}],"fields":[]}`

@@ -27,7 +27,7 @@ const life = 24 * time.Hour
 // session: a reference in the log, or a mark in the store. So a session that is
 // made again under the same id inherits nothing, wherever it was deleted.
 type Vault struct {
-	values store.Values // nil if the store has none
+	values store.Values
 
 	mu       sync.Mutex
 	sessions map[string]*held
@@ -47,12 +47,8 @@ type given struct {
 	value      jsontext.Value
 }
 
-// New returns a vault that keeps its marks in st. If that lacks [store.Values],
-// Remember refuses every secret.
-func New(st store.Store) *Vault {
-	values, _ := st.(store.Values)
-	return &Vault{values: values, sessions: map[string]*held{}}
-}
+// New returns a vault that keeps its marks in values.
+func New(values store.Values) *Vault { return &Vault{values: values, sessions: map[string]*held{}} }
 
 // A reference holds a call's random id, which no model knows when it writes the call.
 var reference = regexp.MustCompile(`"secret:(?:call|req)_[a-z2-7]{16}:[0-9a-f]{8}"`)

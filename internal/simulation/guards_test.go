@@ -17,11 +17,11 @@ var breakGuards = flag.Bool("guards", false, "build the runtime without each of 
 
 // Each guard is a piece of the runtime's source, and what breaks it.
 var guards = []struct{ name, file, sound, broken string }{
-	{"a crashed write is put to a person", "vet.go", "c.running && !it.tool.ReadOnly && !it.tool.Idempotent", "false"},
-	{"a write waits for its approval", "approve.go", "c.shown == nil && verdict == tool.Runs", "true"},
-	{"a start is durable before the effect", "perform.go", "committing := time.Now()\n\tif err := r.commit(); err != nil {", "committing := time.Now()\n\tif err := error(nil); err != nil {"},
+	{"a crashed write is put to a person", "internal/calls/validate.go", "c.Running && t.writes() && !t.Idempotent", "false"},
+	{"a write waits for its approval", "internal/calls/approve.go", "c.Shown == nil && j.tool.Verdict == tool.Runs", "true"},
+	{"a start is durable before the effect", "internal/calls/effect.go", "err := log.Commit()", "err := error(nil)"},
 	{"a frozen node checks its lease", "lease.go", "time.Since(since) < ttl/4", "true"},
-	{"only an idempotent write is retried", "perform.go", "!t.Idempotent || !errors.Is", "!errors.Is"},
+	{"only an idempotent write is retried", "internal/calls/execute.go", "failed && j.tool.Idempotent && ", "failed && "},
 	{"a stale owner is fenced off", "turn.go", "Base: t.base, Release: release}", "Base: t.base, Release: release}\n\tif release == nil {\n\t\tc.Epoch = 0\n\t}"},
 	{"a release is conditional", "turn.go", "Base: t.base, Release: release}", "Base: t.base, Release: release}\n\tif release != nil {\n\t\tc.IfSeq = nil\n\t}"},
 	{"a commit that is tried again stays conditional", "turn.go", "if errors.Is(err, store.ErrConflict) {", "if !errors.Is(err, store.ErrConflict) {\n\t\t\tc.IfSeq = nil\n\t\t} else {"},
@@ -42,7 +42,7 @@ func TestTheAuditCatchesEachBrokenGuard(t *testing.T) {
 			if !*breakGuards {
 				return
 			}
-			broken, overlay := filepath.Join(t.TempDir(), g.file), filepath.Join(t.TempDir(), "overlay.json")
+			broken, overlay := filepath.Join(t.TempDir(), "broken.go"), filepath.Join(t.TempDir(), "overlay.json")
 			for name, text := range map[string]string{
 				broken:  strings.Replace(string(source), g.sound, g.broken, 1),
 				overlay: fmt.Sprintf(`{"Replace":{%q:%q}}`, path, broken),

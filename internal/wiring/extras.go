@@ -12,24 +12,24 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/builtin"
 	"github.com/errand/errand/internal/config"
+	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/knowledge"
 	"github.com/errand/errand/skill"
-	"github.com/errand/errand/tool"
 )
 
 // addExtras gives an agent its built-in tools, signals, knowledge and skills.
 func (s *Setup) addExtras(agent *errand.Agent, a config.Agent) error {
-	names := strings.FieldsFunc(strings.ToLower(strings.Join(a.Builtins, ",")), func(r rune) bool { return r == ',' || r == ' ' })
+	known := strings.FieldsFunc(strings.ToLower(strings.Join(a.Builtins, ",")), func(r rune) bool { return r == ',' || r == ' ' })
 	components, err := ownComponents(a.Components)
 	if err != nil {
 		return err
 	}
 	if components != nil {
-		names = append(names, "ui")
+		known = append(known, "ui")
 	}
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
+	slices.Sort(known)
+	for _, name := range slices.Compact(known) {
 		switch name {
 		case "plan":
 			agent.Builtins = append(agent.Builtins, builtin.Plan())
@@ -53,7 +53,7 @@ func (s *Setup) addExtras(agent *errand.Agent, a config.Agent) error {
 			return fmt.Errorf("--knowledge: %w", err)
 		}
 		if len(a.Knowledge) > 1 {
-			search.Name = tool.LegalName(fmt.Sprintf("%s_%d_%s", search.Name, i+1, filepath.Base(dir)))
+			search.Name = names.Legal(fmt.Sprintf("%s_%d_%s", search.Name, i+1, filepath.Base(dir)))
 		}
 		agent.Builtins = append(agent.Builtins, search)
 	}

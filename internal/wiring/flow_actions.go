@@ -10,6 +10,7 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/flow"
 	"github.com/errand/errand/internal/config"
+	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/tool"
 )
 
@@ -93,11 +94,11 @@ func checkFlowTools(ctx context.Context, f *config.Flow, agent *errand.Agent) er
 			if name == "" || slices.ContainsFunc(tools, tool.Selector{Name: tool.Patterns{name}}.Matches) {
 				continue
 			}
-			var names []string
+			var known []string
 			for _, t := range tools {
-				names = append(names, t.Name)
+				known = append(known, t.Name)
 			}
-			if nearest := tool.Nearest(name, names, 1); len(nearest) > 0 {
+			if nearest := names.Nearest(name, known, 1); len(nearest) > 0 {
 				return fmt.Errorf("there is no tool %q: did you mean %q?", name, nearest[0])
 			}
 			return fmt.Errorf("there is no tool %q: errand tools list shows those that there are", name)

@@ -3,7 +3,6 @@ package telegram_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -17,7 +16,6 @@ import (
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/modeltest"
 	"github.com/errand/errand/platform/telegram"
-	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
 )
 
@@ -216,10 +214,6 @@ func TestABotKeepsNoSessionsAsRecords(t *testing.T) {
 			if err != nil || s.Parent != "" {
 				t.Errorf("the store has %q, %v", s.ID, err)
 			}
-		}
-		bare := errand.New(parrot(), errand.Config{Store: struct{ store.Store }{w.store}})
-		if _, err := telegram.New(bare, telegram.Config{Token: telegramtest.Token}); !strings.Contains(fmt.Sprint(err), "store.Values") {
-			t.Errorf("without values: %v", err)
 		}
 	})
 }

@@ -70,16 +70,11 @@ type Bot struct {
 	nudges chan string
 }
 
-// New returns a bot. It starts nothing: see [Bot.Run]. The runtime's store must
-// have [store.Values], as all of errand's do.
+// New returns a bot. It starts nothing: see [Bot.Run].
 func New(rt *errand.Runtime, config Config) (*Bot, error) {
 	config.Token = strings.TrimSpace(config.Token)
 	if ok, _ := regexp.MatchString(`^\d+:[\w-]+$`, config.Token); !ok {
 		return nil, errors.New("the Telegram token is not of the form 123456:SECRET: copy all of it from @BotFather")
-	}
-	values, ok := rt.Store().(store.Values)
-	if !ok {
-		return nil, fmt.Errorf("a Telegram bot needs store.Values, which the store %T lacks: if it wraps another, embed store.Full", rt.Store())
 	}
 	if config.Approvers == nil {
 		config.Approvers = config.Allow
@@ -91,7 +86,7 @@ func New(rt *errand.Runtime, config Config) (*Bot, error) {
 	id, secret, _ := strings.Cut(config.Token, ":")
 	b := &Bot{rt: rt, config: config, name: "telegram:" + id, secrets: redact.New(config.Token, secret)}
 	b.log = cmp.Or(config.Logger, slog.Default()).With("bot", b.name)
-	b.values, b.nudges = values, make(chan string, 256)
+	b.values, b.nudges = rt.Store(), make(chan string, 256)
 	return b, nil
 }
 

@@ -11,7 +11,7 @@ import (
 // value returns "(none)" and version 0 if there is none.
 func (s suite) value(key store.Key) (string, int64) {
 	s.Helper()
-	data, version, err := need[store.Values](s).Value(s.Context(), key)
+	data, version, err := s.store.Value(s.Context(), key)
 	s.ok(err)
 	s.equal("nil data goes with version 0", data == nil, version == 0)
 	if version == 0 {
@@ -30,13 +30,13 @@ func (s suite) hasValue(key store.Key, want string) {
 func (s suite) set(key store.Key, data string) int64 {
 	s.Helper()
 	_, version := s.value(key)
-	s.ok(need[store.Values](s).SetValue(s.Context(), key, []byte(data), version))
+	s.ok(s.store.SetValue(s.Context(), key, []byte(data), version))
 	_, version = s.value(key)
 	return version
 }
 
 func values(s suite) {
-	v, ctx, key := need[store.Values](s), s.Context(), store.Key{Owner: "ada", Name: "token"}
+	v, ctx, key := s.store, s.Context(), store.Key{Owner: "ada", Name: "token"}
 	s.hasValue(key, "(none)")
 	s.is(v.SetValue(ctx, key, []byte("x"), 1), store.ErrConflict)
 	s.ok(v.SetValue(ctx, key, nil, 0))
@@ -68,7 +68,7 @@ func values(s suite) {
 }
 
 func valueRefusals(s suite) {
-	v, longest := need[store.Values](s), strings.Repeat("x", store.MaxName)
+	v, longest := s.store, strings.Repeat("x", store.MaxName)
 	s.append(store.Commit{Session: "a"})
 	for _, key := range []store.Key{{Owner: "ada"}, {Name: "\xff"}, {Name: longest + "x"}, {Session: "a", Owner: longest, Name: longest}} {
 		s.equal("a bad key is refused", v.SetValue(s.Context(), key, []byte("x"), 0) != nil, true)
@@ -135,7 +135,7 @@ func valuesExported(s suite) {
 // valueCounter has many add to one value, beginning when there is none.
 func valueCounter(s suite) {
 	const writers = 8
-	v, key := need[store.Values](s), store.Key{Name: "count"}
+	v, key := s.store, store.Key{Name: "count"}
 	s.together(writers, func(int) error {
 		for {
 			data, version, err := v.Value(s.Context(), key)

@@ -10,7 +10,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand/internal/form"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/internal/tokens"
 	"github.com/errand/errand/tool"
@@ -72,7 +74,7 @@ func Check(tools []*tool.Tool) []Report {
 }
 
 func checkTool(t *tool.Tool) Report {
-	r := Report{Name: t.Name, Tokens: tokens.Estimate(tool.LegalName(t.Name))}
+	r := Report{Name: t.Name, Tokens: tokens.Estimate(names.Legal(t.Name))}
 	r.checkDescription(t)
 	if err := r.checkSchema(t); err != nil {
 		r.add(BrokenSchema, "%v", err)
@@ -100,11 +102,11 @@ func (r *Report) checkDescription(t *tool.Tool) {
 }
 
 func (r *Report) checkSchema(t *tool.Tool) error {
-	form, err := tool.NewForm(t, nil)
+	fields, err := form.New(t, nil)
 	if err != nil {
 		return err
 	}
-	parameters := form.Parameters()
+	parameters := fields.Parameters()
 	cost := tokens.Estimate(parameters)
 	r.Tokens += cost
 	if cost > maxSchemaTokens {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/tool"
 )
 
@@ -27,7 +28,7 @@ func fromMCP(in *sdk.CallToolResult) tool.Result {
 	media := func(mediaType string, data []byte) {
 		kind, subtype, _ := strings.Cut(mediaType, "/")
 		extension, _, _ := strings.Cut(subtype, "+")
-		attach(tool.LegalName(fmt.Sprint(kind, "-", len(out.Files)+1))+"."+tool.LegalName("_" + extension)[1:], mediaType, data)
+		attach(names.Legal(fmt.Sprint(kind, "-", len(out.Files)+1))+"."+names.Legal("_" + extension)[1:], mediaType, data)
 	}
 	for _, content := range in.Content {
 		switch c := content.(type) {

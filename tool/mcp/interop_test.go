@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/report"
 	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/internal/testenv"
 	"github.com/errand/errand/tool"
@@ -43,7 +44,7 @@ func TestOfficialEverythingServer(t *testing.T) {
 	equal(t, call(t, c, "get-sum", `{"a":"x"}`).Failed, true)
 
 	var reports atomic.Int32
-	ctx := tool.WithReporter(context.Background(), func(event.Event) error { reports.Add(1); return nil })
+	ctx := report.To(context.Background(), func(event.Event) error { reports.Add(1); return nil })
 	_, err := named(t, c, "trigger-long-running-operation").Run(ctx, tool.Call{Arguments: jsontext.Value(`{"duration":0.4,"steps":4}`)})
 	equal(t, err == nil && reports.Load() > 0, true)
 

@@ -18,6 +18,7 @@ import (
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/bearer"
+	"github.com/errand/errand/internal/form"
 	"github.com/errand/errand/internal/result"
 	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/tool"
@@ -107,7 +108,7 @@ func offer[In any](s *Server, t *sdk.Tool, parameters string, serve func(context
 		if err != nil {
 			return nil, err
 		}
-		args, err := tool.ParseArguments(string(req.Params.Arguments))
+		args, err := form.Parse(string(req.Params.Arguments))
 		if err != nil {
 			return nil, err
 		}

@@ -16,7 +16,9 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/form"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/report"
 	"github.com/errand/errand/internal/result"
 	"github.com/errand/errand/tool"
 )
@@ -71,16 +73,16 @@ func (s *Server) prepare(ctx context.Context, in callRequest, mayAsk bool) (call
 	if err != nil {
 		return call, nil, err
 	}
-	form, err := t.form()
+	fields, err := t.form()
 	if err != nil {
 		return call, nil, err
 	}
-	args, err := tool.ParseArguments(string(in.Arguments))
+	args, err := form.Parse(string(in.Arguments))
 	if err != nil {
 		return call, nil, err
 	}
-	call = tool.Call{ID: rand.Text(), Tool: t.Tool, Arguments: form.FromModel(args), Files: map[string]event.Attachment{}}
-	for _, field := range form.Fields(call.Arguments) {
+	call = tool.Call{ID: rand.Text(), Tool: t.Tool, Arguments: fields.FromModel(args), Files: map[string]event.Attachment{}}
+	for _, field := range fields.Fields(call.Arguments) {
 		named, given := jsonptr.Get(args, field.Pointer)
 		switch {
 		case field.Kind == tool.FileField && (given || field.Required):
@@ -96,7 +98,7 @@ func (s *Server) prepare(ctx context.Context, in callRequest, mayAsk bool) (call
 			return call, nil, err
 		}
 	}
-	return call, personal, refusal(form.Check(call.Arguments))
+	return call, personal, refusal(fields.Check(call.Arguments))
 }
 
 // attach fills a field with the operator's files that the client named. A name is
@@ -160,7 +162,7 @@ func withProgress(ctx context.Context, req *sdk.CallToolRequest) context.Context
 	}
 	var mu sync.Mutex
 	var progress float64
-	return tool.WithReporter(ctx, func(e event.Event) error {
+	return report.To(ctx, func(e event.Event) error {
 		status, ok := e.(event.Status)
 		if !ok {
 			return nil

@@ -13,6 +13,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/errand/errand/internal/form"
+	"github.com/errand/errand/internal/names"
+	"github.com/errand/errand/internal/same"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
 )
@@ -27,7 +30,7 @@ type catalogue struct {
 // offered is a tool with its form, which is made on first use.
 type offered struct {
 	*tool.Tool
-	form func() (*tool.Form, error)
+	form func() (*form.Form, error)
 }
 
 func (s *Server) decide(t *tool.Tool) tool.Verdict { return tool.Decide(t, s.config.Autonomy) }
@@ -42,7 +45,7 @@ func (s *Server) catalogue(ctx context.Context) (*catalogue, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.current == nil || !tool.Same(tools, s.current.from) {
+	if s.current == nil || !same.Slice(tools, s.current.from) {
 		usable := slices.DeleteFunc(slices.Clone(tools), func(t *tool.Tool) bool { return s.decide(t) == tool.Refused })
 		s.current = &catalogue{
 			from:   tools,
@@ -50,7 +53,7 @@ func (s *Server) catalogue(ctx context.Context) (*catalogue, error) {
 			index:  sync.OnceValue(func() *index.Index { return index.New(usable, s.config.Index) }),
 		}
 		for _, t := range usable {
-			s.current.byName[t.Name] = &offered{t, sync.OnceValues(func() (*tool.Form, error) { return tool.NewForm(t, s.config.Personal) })}
+			s.current.byName[t.Name] = &offered{t, sync.OnceValues(func() (*form.Form, error) { return form.New(t, s.config.Personal) })}
 		}
 	}
 	return s.current, nil
@@ -61,11 +64,11 @@ func (c *catalogue) find(name string) (*offered, error) {
 	if t := c.byName[name]; t != nil {
 		return t, nil
 	}
-	names := slices.Sorted(maps.Keys(c.byName))
-	if alike := slices.DeleteFunc(slices.Clone(names), func(n string) bool { return !strings.EqualFold(n, name) }); len(alike) == 1 {
+	known := slices.Sorted(maps.Keys(c.byName))
+	if alike := slices.DeleteFunc(slices.Clone(known), func(n string) bool { return !strings.EqualFold(n, name) }); len(alike) == 1 {
 		return c.byName[alike[0]], nil
 	}
-	if near := tool.Nearest(name, names, 3); len(near) > 0 {
+	if near := names.Nearest(name, known, 3); len(near) > 0 {
 		return nil, fmt.Errorf("there is no operation %q; the nearest are %s", name, strings.Join(near, ", "))
 	}
 	return nil, fmt.Errorf("there is no operation %q; use search_tools to find one", name)

@@ -15,6 +15,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/report"
+	"github.com/errand/errand/internal/same"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/mcp"
 )
@@ -31,7 +33,7 @@ func TestOlderServerPagesAndChanges(t *testing.T) {
 	c := connect(t, playing("older"))
 	before := toolsOf(t, c)
 	equal(t, len(before), 9)
-	equal(t, tool.Same(before, toolsOf(t, c)), true)
+	equal(t, same.Slice(before, toolsOf(t, c)), true)
 	call(t, c, "grow", "{}")
 	eventually(t, "the new tool is listed", func() bool { return len(toolsOf(t, c)) == 10 })
 
@@ -100,7 +102,7 @@ func TestUnansweredCallIsNotKeptForever(t *testing.T) {
 func TestProgressAndQuestionsReachTheirOwnCall(t *testing.T) {
 	c := connect(t, playing("older"))
 	statuses, ended := make(chan event.Event, 1), make(chan error)
-	ctx, stop := context.WithCancel(tool.WithReporter(t.Context(), func(e event.Event) error { statuses <- e; return nil }))
+	ctx, stop := context.WithCancel(report.To(t.Context(), func(e event.Event) error { statuses <- e; return nil }))
 	slow := named(t, c, "slow")
 	go func() {
 		_, err := slow.Run(ctx, tool.Call{ID: "c7"})
@@ -120,7 +122,7 @@ func TestDeadChildIsReportedAndStartedAgain(t *testing.T) {
 	contains(t, err, "MCP server test", "exit status 3", "out of cheese")
 	equal(t, errors.Is(err, tool.ErrUnknownOutcome), true)
 	equal(t, string(call(t, c, "echo", `{"structuredContent":{}}`).Value), "{}")
-	equal(t, tool.Same(before, toolsOf(t, c)), true)
+	equal(t, same.Slice(before, toolsOf(t, c)), true)
 }
 
 func TestNoGrandchildIsLeft(t *testing.T) {

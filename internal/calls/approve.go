@@ -1,0 +1,118 @@
+package calls
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/fold"
+	"github.com/errand/errand/internal/ids"
+	"github.com/errand/errand/tool"
+)
+
+// approve reports whether the job may run without waiting. Otherwise it has
+// logged a request, or why the call cannot be made.
+//
+// An approval covers only what was shown. So before each attempt the request is
+// made afresh, and if it differs in any way the person is asked again.
+func (r *Runner) approve(ctx context.Context, c *fold.Call, j *job) (bool, error) {
+	if c.Shown == nil && j.tool.Verdict == tool.Runs {
+		return true, nil
+	}
+	request, err := r.describe(ctx, j)
+	if err != nil && c.Edit != nil && j.problems == nil {
+		j.problems = []event.Problem{{Message: err.Error()}}
+	}
+	switch {
+	case j.problems != nil:
+		request.Problems, request.Reason = j.problems, "The edit was refused. Mend it, or deny the call."
+	case err != nil:
+		r.reject(ctx, c, err.Error())
+		return false, nil
+	case c.Shown != nil:
+		request.Reason = r.changeSince(ctx, c, j, request)
+		if request.Reason == "" {
+			return true, nil
+		}
+	case request.OffersAlways:
+		err := r.Allowed.Read(r.Session.RootLog(ctx, r.Allowed.Through))
+		if err != nil || r.Allowed.Covers(request) {
+			return err == nil, err
+		}
+	}
+	return r.ask(ctx, c, request), nil
+}
+
+// ask logs a request, and reports whether it was approved at once.
+func (r *Runner) ask(ctx context.Context, c *fold.Call, request event.ApprovalRequested) bool {
+	request.RequestID = ids.New("req_")
+	if r.Expiry > 0 {
+		request.ExpiresAt = time.Now().Add(r.Expiry).UTC()
+	}
+	switch {
+	case r.AutoApprover != "" && !c.Edited: // what a person has changed is theirs to approve
+		r.Emit(request, event.Answered{RequestID: request.RequestID, CallID: c.ID, Decision: event.Approve, By: r.AutoApprover})
+		return true
+	case r.State.Interrupted(0):
+		r.Withdraw(ctx, c, "the user wrote a new message before it could be approved")
+	default:
+		r.Emit(request)
+	}
+	return false
+}
+
+// describe returns the request that a person would be shown for a job now.
+func (r *Runner) describe(ctx context.Context, j *job) (event.ApprovalRequested, error) {
+	t := j.tool
+	target, err := askTool(ctx, r, t.Target, j.call)
+	// The session's id salts the digest, so that logs cannot be compared for keys.
+	bound := fmt.Appendf(nil, "%q", []string{r.Root, r.AgentName, t.Name, t.Operation, target.Address, target.Identity, target.Fingerprint})
+	request := event.ApprovalRequested{
+		Action: j.action(), Arguments: j.call.Arguments, Risk: t.RiskClass(), Secrets: t.Form.Secrets(),
+		Target: target.Target, Binding: ids.Of(bound)[:32], OffersAlways: t.Verdict == tool.Asks,
+	}
+	if err == nil {
+		request.Preview, err = askTool(ctx, r, t.Preview, j.call)
+	}
+	return request, err
+}
+
+// askTool calls one of a tool's optional functions, if it has it.
+func askTool[T any](ctx context.Context, r *Runner, f func(context.Context, tool.Call) (T, error), call tool.Call) (value T, err error) {
+	if f == nil {
+		return value, nil
+	}
+	err = fault.Guard(r.Logger, "the tool", func() (err error) {
+		value, err = f(ctx, call)
+		return err
+	})
+	return value, err
+}
+
+// changeSince says how a request differs from the one that was approved, if it does.
+func (r *Runner) changeSince(ctx context.Context, c *fold.Call, j *job, now event.ApprovalRequested) string {
+	shown := c.Shown
+	// A request that release 0.1.0 stored has no binding, and its preview must do.
+	if shown.Operation != now.Operation || shown.Binding != "" && shown.Binding != now.Binding {
+		return "The address, the identity or the operation has changed since this was approved."
+	}
+	if !bytes.Equal(c.Approved, now.Arguments) {
+		return "The arguments are no longer those that were approved."
+	}
+	if !bytes.Equal(shown.Arguments, now.Arguments) { // they were edited, so compare what the old ones would send
+		asShown := j.call
+		asShown.Arguments = shown.Arguments
+		preview, err := askTool(ctx, r, j.tool.Preview, asShown)
+		if err != nil || shown.Problems != nil { // the edit may have replaced a file, which a preview needs
+			return ""
+		}
+		now.Preview = preview
+	}
+	if shown.Preview != now.Preview {
+		return "The request has changed since it was approved."
+	}
+	return ""
+}

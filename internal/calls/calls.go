@@ -1,0 +1,306 @@
+// Package calls takes a call from its arguments to its result. Every call goes
+// this way, whether a model, a flow or a handler of the user's makes it:
+//
+//   - validate.go repairs and checks the arguments
+//   - fields.go has a person fill what only they may
+//   - approve.go gets consent, or finds that none is needed
+//   - effect.go makes the start durable, so that no action happens twice
+//   - execute.go runs the tool inside the interceptors
+//   - result.go logs what came of it
+//
+// A [Runner] keeps nothing that matters. It reads where each call stands from
+// the fold, logs the next fact, and is called again.
+package calls
+
+import (
+	"context"
+	"iter"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/fold"
+	"github.com/errand/errand/internal/form"
+	"github.com/errand/errand/internal/redact"
+	"github.com/errand/errand/internal/secrets"
+	"github.com/errand/errand/store"
+	"github.com/errand/errand/tool"
+)
+
+// Log is a run's hold on its session. It is safe for concurrent use.
+type Log interface {
+	fold.Log
+	fold.WholeLog
+	Info() store.Info
+	Emit(...event.Event)
+	// Commit makes the emitted events durable. After an error nothing more may be done.
+	Commit() error
+	// Confirm checks the lease, if the process may have been frozen since that time.
+	Confirm(since time.Time) error
+	// Aborted is closed once a closing runtime no longer waits for actions in flight.
+	Aborted() <-chan struct{}
+}
+
+// Agent is whoever owns the tools. Its methods are called from one goroutine.
+type Agent interface {
+	// Tool returns the tool that a call names.
+	Tool(ctx context.Context, c *fold.Call) Tool
+	// Using tells it that a new call is about to use a tool.
+	Using(t Tool)
+	// StopChildren stops the sub-agents that these calls began.
+	StopChildren(ctx context.Context, calls ...*fold.Call)
+}
+
+// Session is what a running tool can reach. It is safe for concurrent use.
+type Session interface {
+	// Load returns a file with its bytes.
+	Load(ctx context.Context, f event.Attachment) (event.Attachment, error)
+	// Attach logs a file under the next version of its name.
+	Attach(ctx context.Context, callID string, f event.Attachment) (event.Artifact, error)
+	// Publish checks, masks and logs a display event or a signal from a tool.
+	Publish(ctx context.Context, callID string, e event.Event, masker redact.Secrets) error
+	// Result returns the whole result of an earlier call, by the id that the model sees.
+	Result(ctx context.Context, ref string) (jsontext.Value, error)
+	// RootLog reads the log of the root session, where people answer.
+	RootLog(ctx context.Context, after int64) iter.Seq2[event.Event, error]
+}
+
+// A Tool is a tool as one agent may use it now.
+type Tool struct {
+	// Tool is nil if the agent has none of that name.
+	*tool.Tool
+	Form *form.Form
+	// Verdict is the strictest that the agent, or any above it, gives.
+	Verdict tool.Verdict
+	// Refusal, if set, says why no call can be made. Missing adds that other
+	// settings might supply the tool.
+	Refusal string
+	Missing bool
+
+	// Own replaces Run for a tool of errand's. It runs in the runner's goroutine,
+	// so it may read the state.
+	Own tool.Func
+	// Await is set for a tool that rests.
+	Await Await
+}
+
+// Await is called at each step of a started call, until it says that the tool is
+// ready to give its result.
+type Await func(ctx context.Context, c *fold.Call) (w Wait, ready bool, err error)
+
+func (t Tool) writes() bool { return t.Tool != nil && !t.ReadOnly }
+
+// Wait says what the calls wait for. The zero value means that they have moved on.
+type Wait struct {
+	For event.Wait
+	// Until is when to look again without any input.
+	Until time.Time
+}
+
+// and combines what two calls wait for. A child at work outranks a person, since
+// the session will move again by itself.
+func (w Wait) and(other Wait) Wait {
+	if w.For == "" || other.For == event.ForChild {
+		w.For = other.For
+	}
+	w.Until = Earlier(w.Until, other.Until)
+	return w
+}
+
+// Earlier returns the earlier of two times, where zero means never.
+func Earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// Settings are those of the agent in charge.
+type Settings struct {
+	// AgentName is part of what an approval is bound to.
+	AgentName string
+	// AutoApprover, if set, approves every request and is recorded as who did.
+	AutoApprover string
+	// Expiry denies a request that has waited this long.
+	Expiry time.Duration
+	// CallTime bounds one call.
+	CallTime time.Duration
+	// Window is the model's, in tokens. It bounds the text of a result.
+	Window int
+	// PlainResults keeps results as JSON, for the offline model, which parses them.
+	PlainResults bool
+	// InvalidPrompt heads the faults of arguments, and MalformedPrompt follows why they could not be read.
+	InvalidPrompt, MalformedPrompt string
+}
+
+// Shared is what all the runs of one runtime have in common.
+type Shared struct {
+	// Rewrite and Wrap are the interceptors of arguments and of calls, outermost first.
+	Rewrite []func(context.Context, tool.Call) (jsontext.Value, error)
+	Wrap    []func(tool.Func) tool.Func
+	Logger  *slog.Logger
+	Secrets *secrets.Vault
+}
+
+// A Runner moves one session's open calls on.
+type Runner struct {
+	Settings
+	*Shared
+	Log     Log
+	State   *fold.State
+	Agent   Agent
+	Session Session
+	// Root is the session at the top of the tree, to which secrets and approvals belong.
+	Root string
+	// Allowed is brought up to date only when a call would ask.
+	Allowed *fold.Allowed
+
+	// Overtaken is set once a person's new words have withdrawn a call.
+	Overtaken bool
+}
+
+// A job is a call that is being cleared to run, or runs. It holds all that
+// running needs, so that jobs can run side by side without reading the state.
+type job struct {
+	tool Tool
+	call tool.Call
+	// ref is the id that the model sees, and request what the person asked for.
+	ref, request string
+	// editNote tells the model of a person's edit, and problems are that edit's faults.
+	editNote string
+	problems []event.Problem
+	// repeated says that an earlier attempt may have happened.
+	repeated bool
+	// masker hides the session's secrets in whatever the tool gives.
+	masker redact.Secrets
+	// began is set beforehand only for a tool that has rested, whose start is logged.
+	began time.Time
+}
+
+func (r *Runner) newJob(c *fold.Call, t Tool) *job {
+	info := r.Log.Info()
+	return &job{
+		tool: t, ref: c.Ref, request: r.State.Kept().Request, repeated: c.Running || c.Uncertain,
+		call: tool.Call{ID: c.ID, Session: info.ID, Owner: info.Owner, Tool: t.Tool, Arguments: c.Final},
+	}
+}
+
+func (j *job) action() event.Action {
+	return event.Action{CallID: j.call.ID, Tool: j.tool.Name, Operation: j.tool.Operation}
+}
+
+// parallelCalls bounds the reads that run at once.
+const parallelCalls = 16
+
+// Step takes the next calls as far as they can go: several reads together, or
+// one write. It returns a Wait only when all of them can do nothing but wait.
+func (r *Runner) Step(ctx context.Context) (Wait, error) {
+	var jobs []*job
+	var wait Wait
+	before := r.State.Applied()
+	for _, c := range r.next(ctx) {
+		j, waits, err := r.clear(ctx, c)
+		if err != nil {
+			return Wait{}, err
+		}
+		if j != nil {
+			jobs = append(jobs, j)
+		}
+		wait = wait.and(waits)
+	}
+	if len(jobs) > 0 {
+		return Wait{}, r.run(ctx, jobs)
+	}
+	if r.State.Applied() > before {
+		return Wait{}, nil
+	}
+	return wait, nil
+}
+
+// next returns the first open call and, if it changes nothing, those like it
+// that follow. A write therefore waits for all before it, and all after it wait.
+func (r *Runner) next(ctx context.Context) []*fold.Call {
+	var batch []*fold.Call
+	for _, c := range r.State.Calls() {
+		if c.Ended() {
+			continue
+		}
+		writes := r.Agent.Tool(ctx, c).writes()
+		if !writes || len(batch) == 0 {
+			batch = append(batch, c)
+		}
+		if writes {
+			break
+		}
+	}
+	return batch
+}
+
+// run logs that the jobs start, runs them, and commits their results.
+func (r *Runner) run(ctx context.Context, jobs []*job) error {
+	masker, err := r.Secrets.Masker(context.WithoutCancel(ctx), r.Root)
+	if err != nil {
+		return err
+	}
+	var started []event.Event
+	for _, j := range jobs {
+		j.masker = masker
+		if j.began.IsZero() {
+			started = append(started, event.CallStarted{Action: j.action(), Arguments: j.call.Arguments})
+		}
+	}
+	if len(started) > 0 {
+		err = Begin(r.Log, started...)
+	}
+	if err != nil {
+		return err
+	}
+	r.State.Sync(r.Log)
+	// A tool that rests is taken on by the next step, as it would be after a crash.
+	jobs = slices.DeleteFunc(jobs, func(j *job) bool { return j.tool.Await != nil && j.began.IsZero() })
+	if len(jobs) == 1 {
+		r.execute(ctx, jobs[0])
+	} else {
+		r.executeTogether(ctx, jobs)
+	}
+	err = r.Log.Commit()
+	r.State.Sync(r.Log)
+	return err
+}
+
+func (r *Runner) executeTogether(ctx context.Context, jobs []*job) {
+	var running sync.WaitGroup
+	slots := make(chan struct{}, parallelCalls)
+	for _, j := range jobs {
+		if j.tool.Own != nil || j.tool.Display { // these take effect in order
+			r.execute(ctx, j)
+			continue
+		}
+		slots <- struct{}{}
+		running.Go(func() {
+			defer func() { <-slots }()
+			r.execute(ctx, j)
+		})
+	}
+	running.Wait()
+}
+
+// Abandon gives every open call a result, so that the session can go on after a stop.
+func (r *Runner) Abandon(ctx context.Context, cause error) {
+	r.State.Sync(r.Log)
+	open := slices.DeleteFunc(slices.Clone(r.State.Calls()), (*fold.Call).Ended)
+	r.Agent.StopChildren(ctx, open...)
+	for _, c := range open {
+		r.Withdraw(ctx, c, cause.Error())
+	}
+}
+
+// Emit logs events and applies them to the state.
+func (r *Runner) Emit(events ...event.Event) {
+	r.Log.Emit(events...)
+	r.State.Sync(r.Log)
+}

@@ -1,0 +1,188 @@
+package calls
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
+	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/fold"
+	"github.com/errand/errand/internal/ids"
+	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/result"
+	"github.com/errand/errand/internal/schema"
+	"github.com/errand/errand/internal/secrets"
+	"github.com/errand/errand/internal/tokens"
+	"github.com/errand/errand/tool"
+)
+
+// Every call gets exactly one result. This file has each way to give it one.
+
+const outcomeUnknown = "It is not known whether this action happened. Check before doing it again."
+
+// PartlyDone follows the news that a sub-agent did not finish.
+const PartlyDone = "Part of the task may have been done"
+
+// logOutcome commits what came of running a job.
+func (r *Runner) logOutcome(ctx context.Context, j *job, res tool.Result, err error) {
+	ended := event.CallEnded{Action: j.action(), Status: event.CallFailed, Duration: event.Duration(time.Since(j.began))}
+	cause := context.Cause(ctx)
+	closing := errors.Is(cause, fault.ErrClosing)
+	unknown := errors.Is(err, tool.ErrUnknownOutcome) && j.tool.writes()
+	question, asks := errors.AsType[*tool.Question](err)
+	var outcome event.Event
+	switch {
+	case err == nil:
+		ended = r.withResult(ctx, j, ended, res)
+	case asks && (question.Schema == nil || schema.Verify(question.Schema) == nil):
+		outcome = event.InputRequested{
+			RequestID: ids.New("req_"), Action: j.action(), Kind: event.AskQuestion, Arguments: j.call.Arguments,
+			Message: j.masker.String(question.Message), Schema: j.masker.JSON(jsonptr.From(question.Schema)), State: question.State,
+		}
+	case closing && (j.tool.ReadOnly || j.tool.Idempotent):
+		return // the next owner repeats it
+	case unknown && (cause == nil || closing):
+		outcome = askOutcome(j, j.masker.String(err.Error()))
+	case unknown:
+		ended.Status, ended.Error = event.CallUnknown, fmt.Sprintf("The call was interrupted: %v. %s", cause, outcomeUnknown)
+	case cause != nil && errors.Is(err, cause):
+		ended.Status, ended.Error = event.CallCancelled, fmt.Sprintf("The call was cancelled: %v.", cause)
+	default:
+		ended.Error = clip.Text(j.masker.String(err.Error()), 4000)
+	}
+	if outcome == nil {
+		outcome = withEditNote(ended, j.editNote)
+	}
+	r.Log.Emit(outcome)
+	_ = r.Log.Commit() // the commit after the last job reports the error
+}
+
+// withResult adds a tool's result, and the text that the model will read of it.
+// That text is logged so that later requests repeat it, whatever becomes of the shortener.
+func (r *Runner) withResult(ctx context.Context, j *job, ended event.CallEnded, res tool.Result) event.CallEnded {
+	ended.Status, ended.Result = event.CallOK, j.masker.JSON(jsonptr.From(res.Value))
+	for _, source := range res.Sources {
+		ended.Sources = append(ended.Sources, j.masker.String(source))
+	}
+	var lines []string
+	note := j.masker.String(res.Note)
+	if res.Failed {
+		ended.Status, ended.Error, note = event.CallFailed, cmp.Or(note, "the tool reported a failure"), cmp.Or(note, "Failed:")
+	}
+	if note != "" {
+		lines = append(lines, note)
+	}
+	for _, file := range res.Files {
+		lines = append(lines, r.saveFile(ctx, j, file))
+	}
+	switch {
+	case ended.Result == nil || len(lines) > 0 && ended.Result.Kind() == 'n':
+	case j.tool.Own != nil && r.FitsWhole(ended.Result):
+		lines = append(lines, jsonptr.Text(ended.Result))
+	default:
+		lines = append(lines, result.Shorten(ended.Result, result.View{Call: j.ref, Request: j.request, Budget: r.ResultBudget(), Plain: r.PlainResults}))
+	}
+	shown := strings.Join(lines, "\n")
+	if shown != string(ended.Result) || len(shown) > event.InlineLimit {
+		ended.Shown = strings.ToValidUTF8(shown, "\uFFFD")
+	}
+	return ended
+}
+
+// saveFile logs a tool's file as an artifact, and returns what the model is told of it.
+func (r *Runner) saveFile(ctx context.Context, j *job, file event.Attachment) string {
+	saved, err := r.Session.Attach(ctx, j.call.ID, secrets.MaskFile(j.masker, file))
+	if err != nil {
+		return "A file was lost: " + err.Error()
+	}
+	return fmt.Sprintf("Saved for the user as the artifact %s, version %d. To send it in a call's file field, set that field to its name.",
+		fold.DescribeFile(saved.File), saved.Version)
+}
+
+// FitsWhole reports whether the model can read a result of errand's own, such as
+// a skill's file, without shortening.
+func (s Settings) FitsWhole(value jsontext.Value) bool { return tokens.Estimate(value) <= s.Window/3 }
+
+// ResultBudget is the tokens for one result. Zero means the shortener's default.
+func (s Settings) ResultBudget() int {
+	if s.Window < 48_000 {
+		return s.Window / 8
+	}
+	return 0
+}
+
+// reject ends a call that cannot be made.
+func (r *Runner) reject(ctx context.Context, c *fold.Call, reason string, problems ...event.Problem) {
+	if c.MayHaveHappened() {
+		r.end(ctx, c, event.CallUnknown, outcomeUnknown+" It could not be tried again: "+reason)
+		return
+	}
+	r.Emit(event.CallRejected{Action: actionOf(c, r.Agent.Tool(ctx, c)), Arguments: c.Arguments, Reason: reason, Problems: problems})
+}
+
+// Withdraw ends a call that will not go on.
+func (r *Runner) Withdraw(ctx context.Context, c *fold.Call, why string) {
+	r.Overtaken = r.Overtaken || r.State.Interrupted(0)
+	if c.Child != nil {
+		why += ". " + PartlyDone
+	}
+	r.endUnsent(ctx, c, event.CallCancelled, "The call was cancelled: "+why+".")
+}
+
+// endUnsent ends a call as one that did not run, unless it may have.
+func (r *Runner) endUnsent(ctx context.Context, c *fold.Call, status event.CallStatus, why string) {
+	if c.MayHaveHappened() {
+		status, why = event.CallUnknown, outcomeUnknown
+	}
+	r.end(ctx, c, status, why)
+}
+
+// end gives a call a result that no tool produced.
+func (r *Runner) end(ctx context.Context, c *fold.Call, status event.CallStatus, why string) {
+	t := r.Agent.Tool(ctx, c)
+	ended := event.CallEnded{Action: actionOf(c, t), Status: status, Error: why}
+	if status == event.CallOK {
+		ended.Error, ended.Shown = "", why
+	}
+	if c.MayHaveHappened() {
+		ended = withEditNote(ended, editNote(c, t, c.Final))
+	}
+	r.Emit(ended)
+}
+
+func actionOf(c *fold.Call, t Tool) event.Action {
+	if t.Tool == nil {
+		return event.Action{CallID: c.ID, Tool: c.Tool}
+	}
+	return event.Action{CallID: c.ID, Tool: t.Name, Operation: t.Operation}
+}
+
+// editNote tells the model of a person's edit, without the fields that are the person's own.
+func editNote(c *fold.Call, t Tool, args jsontext.Value) string {
+	if !c.Edited {
+		return ""
+	}
+	if t.Form == nil {
+		return "The user changed the arguments."
+	}
+	for _, field := range slices.Backward(t.Form.Fields(args)) {
+		args = jsonptr.Delete(args, field.Pointer)
+	}
+	return "The user changed the arguments to " + string(args)
+}
+
+// withEditNote makes sure that the model does not take the outcome for that of its own arguments.
+func withEditNote(ended event.CallEnded, note string) event.CallEnded {
+	if note != "" {
+		ended.Shown = note + "\n" + fold.ResultText(ended)
+	}
+	return ended
+}

@@ -1,0 +1,159 @@
+package calls
+
+import (
+	"context"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/fold"
+	"github.com/errand/errand/internal/ids"
+	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/tool"
+)
+
+// clear takes a call through validation, a person's fields and approval. It
+// returns a job if the call may run now, and otherwise what it waits for, or
+// neither if it has logged something that moves the call on.
+func (r *Runner) clear(ctx context.Context, c *fold.Call) (*job, Wait, error) {
+	if c.Waiting {
+		return nil, r.keepWaiting(ctx, c), nil
+	}
+	if c.Answer != nil && r.endedByAnswer(ctx, c) {
+		return nil, Wait{}, nil
+	}
+	t := r.Agent.Tool(ctx, c)
+	calledOff, err := r.calledOff(ctx, c, t)
+	switch {
+	case err != nil:
+		return nil, Wait{}, err
+	case t.Await != nil && c.Running:
+		return r.await(ctx, c, t)
+	case calledOff:
+		r.Withdraw(ctx, c, "the user wrote a new message before it was sent")
+	case t.Missing && c.Final != nil:
+		// The call stays open, since a person may only have forgotten a flag.
+		return nil, Wait{}, fault.Invalid("the call to %s cannot go on, because the agent no longer has that tool: resume with the tools that the session began with", c.Tool)
+	case c.Running && t.writes() && !t.Idempotent:
+		r.Emit(askOutcome(r.newJob(c, t), "errand stopped while it was running"))
+	case t.Refusal != "":
+		r.reject(ctx, c, t.Refusal)
+	case c.Malformed != "":
+		r.reject(ctx, c, strings.TrimSpace(c.Malformed+" "+r.MalformedPrompt))
+	default:
+		j, err := r.prepare(ctx, c, t)
+		return j, Wait{}, err
+	}
+	return nil, Wait{}, nil
+}
+
+// prepare returns the call's job, or nil if a stage has logged why it cannot run now.
+func (r *Runner) prepare(ctx context.Context, c *fold.Call, t Tool) (*job, error) {
+	j := r.newJob(c, t)
+	if !r.validate(ctx, c, j) {
+		return nil, nil
+	}
+	if complete, err := r.fillFields(ctx, c, j); !complete {
+		return nil, err
+	}
+	if approved, err := r.approve(ctx, c, j); !approved {
+		return nil, err
+	}
+	j.editNote = editNote(c, t, j.call.Arguments)
+	return j, r.loadFiles(ctx, j)
+}
+
+// await keeps a tool that rests moving, and returns its job once it has a result to give.
+func (r *Runner) await(ctx context.Context, c *fold.Call, t Tool) (*job, Wait, error) {
+	wait, ready, err := t.Await(ctx, c)
+	if !ready {
+		return nil, wait, err
+	}
+	j := r.newJob(c, t)
+	j.began = c.Started
+	return j, Wait{}, nil
+}
+
+// calledOff reports whether a person's new words withdraw a call that has been
+// held up. They may well be "never mind", so the model must read them first.
+func (r *Runner) calledOff(ctx context.Context, c *fold.Call, t Tool) (bool, error) {
+	switch {
+	case c.Answer == nil:
+		return r.State.HeldUp(c) && (t.Tool == nil || !t.ReadOnly) && r.State.Interrupted(c.Seq), nil
+	case c.Shown == nil || r.Log.Info().Parent == "":
+		return r.State.Interrupted(0), nil
+	}
+	// A person writes to the root session, never to a sub-agent's.
+	err := r.Allowed.Read(r.Session.RootLog(ctx, r.Allowed.Through))
+	return r.Allowed.SpokeSince(c.Shown.Time), err
+}
+
+// validate puts the call's final arguments in the job, or rejects the call.
+// Interceptors rewrite arguments when they are new; after that the log has them.
+func (r *Runner) validate(ctx context.Context, c *fold.Call, j *job) bool {
+	var err error
+	switch {
+	case c.Asked != nil && c.Asked.Kind == event.AskQuestion:
+		if r.Secrets.Lost(r.Root, c.ID, c.Answer.Value) {
+			again := *c.Asked
+			again.RequestID = ids.New("req_")
+			r.Emit(again)
+			return false
+		}
+		j.call.Reply = &tool.Reply{Value: c.Answer.Value, Declined: c.Answer.Decision == event.Deny, State: c.Asked.State}
+	case c.Edit != nil:
+		r.validateEdit(ctx, c.Edit, j)
+		return true
+	case c.Final == nil:
+		r.Agent.Using(j.tool)
+		j.call.Arguments = j.tool.Form.FromModel(c.Arguments)
+		j.call.Arguments, err = r.rewrite(ctx, j.call)
+	}
+	if err != nil {
+		r.reject(ctx, c, err.Error())
+		return false
+	}
+	// Logged arguments are checked again, since the schema may have changed meanwhile.
+	problems := j.tool.Form.Check(j.call.Arguments)
+	if problems != nil {
+		r.reject(ctx, c, r.InvalidPrompt, problems...)
+	}
+	return problems == nil
+}
+
+// validateEdit puts a person's arguments in the job with their faults, which go
+// back to that person and not to the model.
+func (r *Runner) validateEdit(ctx context.Context, edit jsontext.Value, j *job) {
+	j.call.Arguments = edit
+	rewritten, err := r.rewrite(ctx, j.call)
+	if err != nil {
+		j.problems = []event.Problem{{Message: err.Error()}}
+		return
+	}
+	if !jsonptr.Equal(rewritten, edit) { // a mere reordering needs no second approval
+		j.call.Arguments = rewritten
+	}
+	j.problems = j.tool.Form.Check(j.call.Arguments)
+}
+
+// rewrite passes arguments through the interceptors.
+func (r *Runner) rewrite(ctx context.Context, call tool.Call) (jsontext.Value, error) {
+	for _, hook := range r.Rewrite {
+		var rewritten jsontext.Value
+		call.Arguments = call.Arguments.Clone()
+		err := fault.Guard(r.Logger, "an interceptor", func() (err error) {
+			rewritten, err = hook(ctx, call)
+			return err
+		})
+		if err != nil {
+			return nil, fault.Conceal(r.Logger, call.Session, err)
+		}
+		call.Arguments, err = jsonptr.Check(rewritten)
+		if err != nil || call.Arguments.Kind() != '{' {
+			return nil, fault.Invalid("an interceptor gave %s arguments that are not a JSON object", call.Tool.Name)
+		}
+	}
+	return call.Arguments, nil
+}

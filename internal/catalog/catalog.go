@@ -1,0 +1,200 @@
+// Package catalog decides which of an agent's tools a request holds. A catalogue
+// may have 10,000, and the model sees only a few.
+//
+// A [Catalog] is derived from the tools once and shared by all sessions. A
+// [Selector] works on one session, and changes what is offered only by events.
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/errand/errand/internal/clip"
+	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/fold"
+	"github.com/errand/errand/internal/form"
+	"github.com/errand/errand/internal/names"
+	"github.com/errand/errand/internal/tokens"
+	"github.com/errand/errand/model"
+	"github.com/errand/errand/tool"
+	"github.com/errand/errand/tool/index"
+)
+
+// Settings are an agent's, as far as they bear on its tools.
+type Settings struct {
+	// Builtins are the operator's tools that are always offered. Own are errand's,
+	// such as search_tools, which work on the session itself.
+	Builtins, Own tool.Set
+	// Skills describes each skill that the model may load, as if it were a tool.
+	Skills tool.Set
+	// Personal picks the fields that a person fills.
+	Personal func(*tool.Tool, tool.Field) bool
+
+	// Budget is the tokens to spend on tools for one message, if not the default.
+	Budget int
+	// All offers every tool at once, and Eager some from the first message on.
+	All, Eager bool
+	Index      index.Config
+	// Chooser, if set, picks tools instead of the index, Group at a time.
+	Chooser model.Model
+	Group   int
+	// Window and MaxTools are the limits of the model that is offered the tools.
+	Window, MaxTools int
+}
+
+// A Catalog is an agent's tools, ready to be offered and called. It is safe for
+// concurrent use, and is made only as far as it is used.
+type Catalog struct {
+	settings Settings
+	// entries can be selected, and builtins are always there. Neither has denied tools.
+	entries  []*Entry
+	builtins []*Entry
+	byName   map[string]*Entry // by real and by legal name
+	denied   map[string]bool
+	index    func() *index.Index
+	skills   func() *index.Index
+	// whole says that all the entries are offered at once.
+	whole bool
+	// opening is that of a session with no active skill.
+	opening atomic.Pointer[Opening]
+}
+
+// An Entry is one tool, with how the model sees it.
+type Entry struct {
+	Tool *tool.Tool
+	// Own marks a tool of errand's, which no policy governs.
+	Own bool
+	// Builtin marks a tool that is offered without being selected.
+	Builtin bool
+
+	// The rest is read from the tool's schema on first use. If that fails, Err says why.
+	once       sync.Once
+	Form       *form.Form
+	Err        error
+	definition model.Tool
+	tokens     int
+	digest     string
+}
+
+// New returns the catalogue of these tools.
+func New(tools []*tool.Tool, settings Settings) (*Catalog, error) {
+	c := &Catalog{settings: settings, byName: make(map[string]*Entry, len(tools)), denied: map[string]bool{}}
+	for i, t := range slices.Concat(settings.Builtins, settings.Own) {
+		if t.Permission == tool.Deny {
+			c.denied[t.Name] = true
+			continue
+		}
+		entry := &Entry{Tool: t, Builtin: true, Own: i >= len(settings.Builtins)}
+		c.builtins, c.byName[t.Name] = append(c.builtins, entry), entry
+	}
+	entries := make([]Entry, len(tools))
+	usable := make([]*tool.Tool, 0, len(tools))
+	for i, t := range tools {
+		if t.Permission == tool.Deny {
+			c.denied[t.Name] = true
+			continue
+		}
+		if other := c.byName[t.Name]; other != nil && other.Builtin {
+			renamed := *t // an API may well have an operation called search_tools or show
+			renamed.Name += "_api"
+			t = &renamed
+		}
+		if c.byName[t.Name] != nil {
+			return nil, fault.Invalid("two tools are named %q: rename one, or combine their sources with tool.Join", t.Name)
+		}
+		entries[i].Tool = t
+		c.entries, usable = append(c.entries, &entries[i]), append(usable, t)
+		c.byName[t.Name], c.byName[names.Legal(t.Name)] = &entries[i], &entries[i]
+	}
+	c.index = sync.OnceValue(func() *index.Index { return index.New(usable, settings.Index) })
+	c.skills = sync.OnceValue(func() *index.Index { return index.New(settings.Skills, index.Config{}) })
+	c.whole = c.fitsWhole()
+	return c, nil
+}
+
+// Get returns the tool with exactly this name, or nil.
+func (c *Catalog) Get(name string) *Entry {
+	e := c.byName[name]
+	if e != nil {
+		e.once.Do(func() { e.prepare(c.settings.Personal) })
+	}
+	return e
+}
+
+func (e *Entry) prepare(personal func(*tool.Tool, tool.Field) bool) {
+	if e.Own {
+		personal = nil
+	}
+	e.Form, e.Err = form.New(e.Tool, personal)
+	if e.Err != nil {
+		return
+	}
+	e.definition = model.Tool{Name: names.Legal(e.Tool.Name), Description: e.describe(), Parameters: e.Form.Parameters()}
+	d := xxhash.New()
+	fold.HashTools(d, []model.Tool{e.definition})
+	e.digest = strconv.FormatUint(d.Sum64()>>32, 16)
+	e.tokens = 12 + tokens.Estimate(e.definition.Name) + tokens.Estimate(e.definition.Description) + tokens.Estimate(e.definition.Parameters)
+}
+
+// SearchSkills ranks the skills for a query.
+func (c *Catalog) SearchSkills(ctx context.Context, q index.Query) ([]index.Match, error) {
+	return c.skills().Search(ctx, q)
+}
+
+// Denies reports whether the operator has denied a tool of that name.
+func (c *Catalog) Denies(name string) bool { return c.denied[name] }
+
+// Find returns the tool that a model means by a name, or nil. A name that differs
+// only in case or punctuation counts if just one tool fits it.
+func (c *Catalog) Find(name string) *Entry {
+	if e := c.Get(name); e != nil || c.denied[name] {
+		return e
+	}
+	var found *Entry
+	wanted := looseName(strings.TrimPrefix(name, "functions."))
+	for _, e := range slices.Concat(c.builtins, c.entries) {
+		if looseName(e.Tool.Name) != wanted {
+			continue
+		}
+		if found != nil {
+			return nil
+		}
+		found = c.Get(e.Tool.Name)
+	}
+	return found
+}
+
+func looseName(name string) string {
+	return strings.Map(func(c rune) rune {
+		if strings.ContainsRune("_-./ ", c) {
+			return -1
+		}
+		return c
+	}, strings.ToLower(name))
+}
+
+// Missing tells the model why a name finds no tool, and what it may have meant.
+func (c *Catalog) Missing(name string) string {
+	if c.denied[name] {
+		return fmt.Sprintf("the operator does not allow %s.", name)
+	}
+	known := make([]string, len(c.entries))
+	for i, e := range c.entries {
+		known[i] = names.Legal(e.Tool.Name)
+	}
+	reason := fmt.Sprintf("there is no tool named %q.", clip.Text(name, 100))
+	if nearest := names.Nearest(name, known, 3); len(nearest) > 0 {
+		reason += " The closest are " + strings.Join(nearest, ", ") + "."
+	}
+	if !c.whole {
+		reason += " " + model.SearchTools + " finds more."
+	}
+	return reason
+}

@@ -1,0 +1,280 @@
+package fold
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/names"
+	"github.com/errand/errand/internal/schema"
+	"github.com/errand/errand/model"
+)
+
+// step is what the state keeps of the last message's calls.
+type step struct {
+	// calls are kept until all have results, which then join the history together.
+	calls []*Call
+	// ended is how many calls at the front have results.
+	ended int
+	open  map[string]*Call // those without a result, by id
+	// runs counts the runs that have begun.
+	runs int
+	// answers are those given to children's requests, by request.
+	answers map[string]event.Answered
+	// nextAgent takes over once the calls have their results.
+	nextAgent string
+
+	// undescribed and sources come from the results since the model last wrote text.
+	undescribed []string
+	sources     []string
+	failures    map[string]Repeat
+	repeated    Repeat
+}
+
+// A Call is one call on its way to a result, as far as the log tells.
+type Call struct {
+	// Call is the call as it was written.
+	event.Call
+	// Seq is that of its message, or zero before that is committed.
+	Seq int64
+	run int
+
+	// Final are the arguments as last logged, after repairs and interceptors.
+	Final jsontext.Value
+	// Shown is the latest request for approval. Approved are the arguments that
+	// were approved since, if any.
+	Shown    *event.ApprovalRequested
+	Approved jsontext.Value
+	// Edit holds a person's arguments until they have been checked. Edited stays set.
+	Edit   jsontext.Value
+	Edited bool
+
+	// Asked is the open or last answered request for input, unless an approval came later.
+	Asked *event.InputRequested
+	// Waiting says that a request is open. Answer is the reply once there is one.
+	Waiting bool
+	Answer  *event.Answered
+	// FieldsGiven says that the person has been through its form once.
+	FieldsGiven bool
+
+	// Running means that it started and nothing has been heard since.
+	Running bool
+	Started time.Time
+	// Uncertain means that it may have happened, though it now waits for something else.
+	Uncertain bool
+	// OutcomeAsked means that a person was asked whether it happened.
+	OutcomeAsked bool
+
+	// Child is the session of the sub-agent that it began.
+	Child  *Child
+	result *model.Message
+}
+
+// Ended reports whether the call has its result.
+func (c *Call) Ended() bool { return c.result != nil }
+
+// MayHaveHappened reports whether it would be wrong to say that the call did not run.
+func (c *Call) MayHaveHappened() bool {
+	return c.Running && c.Child == nil || c.Uncertain || c.OutcomeAsked
+}
+
+// A Child is a delegated call's session, as far as the parent's log knows it.
+type Child struct {
+	Began event.Hierarchy
+	// Report is the child's latest word, and Resumed whether that has been acted on.
+	Report  *event.Hierarchy
+	Resumed bool
+}
+
+// Ended reports whether the child has given its last word.
+func (c *Child) Ended() bool { return c.Report != nil && c.Report.Phase == event.ChildEnded }
+
+// A Repeat is a call that keeps failing in the same way.
+type Repeat struct {
+	Tool, Result string
+	Times        int
+}
+
+// Calls returns the last message's calls from the first that has no result.
+func (s *State) Calls() []*Call { return s.calls[s.ended:] }
+
+// Call returns the call with an id, if it has no result yet.
+func (s *State) Call(id string) *Call { return s.open[id] }
+
+// HeldUp reports whether the run that made a call has ended since.
+func (s *State) HeldUp(c *Call) bool { return c.run != s.runs }
+
+// ChildAnswer returns a person's answer to a request that a child has made.
+func (s *State) ChildAnswer(requestID string) (event.Answered, bool) {
+	answer, ok := s.answers[requestID]
+	return answer, ok
+}
+
+// Undescribed returns the calls that have ended since the model last wrote text.
+func (s *State) Undescribed() []string { return s.undescribed }
+
+// Sources returns the documents that calls have consulted since the last answer.
+func (s *State) Sources() []string { return s.sources }
+
+// Repeated returns the most repeated failure of the last step.
+func (s *State) Repeated() Repeat { return s.repeated }
+
+func (s *State) openCall(c event.Call, seq int64) *Call {
+	if s.open == nil {
+		s.open = map[string]*Call{}
+	}
+	s.open[c.ID] = &Call{Call: c, Seq: seq, run: s.runs}
+	return s.open[c.ID]
+}
+
+func (s *State) applyToCall(e event.Event) {
+	switch e := e.(type) {
+	case event.CallStarted:
+		if c := s.open[e.CallID]; c != nil {
+			c.moveOn(e.Arguments)
+			c.Approved, c.Running, c.Started, c.OutcomeAsked = e.Arguments, true, e.Time, false
+			s.kept.Called = appendBounded(s.kept.Called, e.Tool, 8)
+			s.touch(e.Tool)
+		}
+	case event.ApprovalRequested:
+		if c := s.open[e.CallID]; c != nil {
+			c.Uncertain = c.MayHaveHappened()
+			c.moveOn(e.Arguments)
+			c.Shown, c.Approved, c.Waiting = &e, nil, true
+		}
+	case event.InputRequested:
+		if c := s.open[e.CallID]; c != nil {
+			// A tool that asks a question has told how it ended, and a person settles an outcome.
+			c.Uncertain = e.Kind != event.AskOutcome && (c.Uncertain || c.Running && e.Kind != event.AskQuestion)
+			c.OutcomeAsked = c.OutcomeAsked || e.Kind == event.AskOutcome
+			c.moveOn(e.Arguments)
+			c.Asked, c.Waiting = &e, true
+		}
+	case event.Answered:
+		s.applyAnswer(e)
+	case event.Hierarchy:
+		s.applyHierarchy(e)
+	case event.CallRejected:
+		s.settle(e.CallID, rejectionText(e), e.Reason+schema.List(e.Problems))
+	case event.CallEnded:
+		s.applyResult(e)
+	}
+}
+
+// moveOn forgets what the call was doing or waiting for.
+func (c *Call) moveOn(arguments jsontext.Value) {
+	c.Final, c.Edit = arguments, nil
+	c.Running, c.Waiting, c.Asked, c.Answer = false, false, nil, nil
+}
+
+func (s *State) applyAnswer(e event.Answered) {
+	c := s.open[e.CallID]
+	switch {
+	case c == nil:
+		if s.answers == nil {
+			s.answers = map[string]event.Answered{}
+		}
+		s.answers[e.RequestID] = e
+	case !c.Waiting:
+	case c.Asked != nil && c.Asked.RequestID == e.RequestID:
+		c.Waiting, c.Answer = false, &e
+		c.FieldsGiven = c.FieldsGiven || c.Asked.Kind == event.AskFields
+	case c.Asked == nil && c.Shown.RequestID == e.RequestID:
+		c.Waiting, c.Answer = false, &e
+		if e.Decision != event.Approve {
+			return
+		}
+		c.Approved = c.Final
+		if e.Arguments != nil && (c.Shown.Problems != nil || !bytes.Equal(e.Arguments, c.Final)) {
+			c.Approved, c.Edit, c.Edited = e.Arguments, e.Arguments, true
+		}
+	}
+}
+
+func (s *State) applyHierarchy(e event.Hierarchy) {
+	s.kept.Spent = s.kept.Spent.Add(e.Usage)
+	c := s.open[e.CallID]
+	switch {
+	case e.Phase == event.Handover:
+		s.nextAgent = e.Agent
+	case c == nil:
+	case e.Phase == event.ChildBegan:
+		c.Child = &Child{Began: e}
+		s.kept.Children++
+	case c.Child == nil || c.Child.Ended():
+	case e.Phase == event.ChildResumed:
+		c.Child.Resumed = true
+	case c.Child.Report == nil || e.Phase == event.ChildEnded || e.After > c.Child.Report.After: // a frozen node may report late
+		c.Child.Report, c.Child.Resumed = &e, false
+	}
+}
+
+func (s *State) applyResult(e event.CallEnded) {
+	s.undescribed = append(s.undescribed, e.CallID)
+	for _, source := range e.Sources {
+		if !slices.Contains(s.sources, source) {
+			s.sources = append(s.sources, source)
+		}
+	}
+	failure := ""
+	if e.Status != event.CallOK {
+		failure = e.Error + " " + string(e.Result) + e.Blob
+	}
+	s.settle(e.CallID, ResultText(e), failure)
+}
+
+// settle gives a call its result, with what identifies the failure if it is one.
+// With the last result, all join the history in the order of the calls.
+func (s *State) settle(id, text, failure string) {
+	c := s.open[id]
+	if c == nil {
+		return
+	}
+	delete(s.open, id)
+	c.result = &model.Message{Role: model.RoleTool, CallID: c.Ref, Tool: names.Legal(c.Tool), Text: text, Failed: failure != ""}
+	s.countFailure(c, failure)
+	for s.ended < len(s.calls) && s.calls[s.ended].Ended() {
+		s.ended++
+	}
+	if s.ended < len(s.calls) {
+		return
+	}
+	for _, c := range s.calls {
+		if c.Tool == model.SearchTools && !c.result.Failed {
+			c.result.Loads, s.loads = s.loads, nil
+		}
+		s.add(c.Seq, *c.result)
+	}
+	s.kept.Agent = cmp.Or(s.nextAgent, s.kept.Agent)
+	s.calls, s.ended, s.answers, s.nextAgent = nil, 0, nil, ""
+}
+
+// countFailure notices a call that fails again with the same arguments and the
+// same result. Polling whose result changes is left alone.
+func (s *State) countFailure(c *Call, failure string) {
+	if failure == "" && len(s.failures) == 0 {
+		return
+	}
+	sorted, _ := jsontext.AppendFormat(nil, c.Arguments, jsontext.ReorderRawObjects(true)) // empty for a malformed call
+	key := c.Tool + string(sorted)
+	if failure == "" {
+		delete(s.failures, key)
+		return
+	}
+	seen := s.failures[key]
+	if seen.Result != failure {
+		seen = Repeat{Tool: c.Tool, Result: failure}
+	}
+	seen.Times++
+	if seen.Times > s.repeated.Times {
+		s.repeated = seen
+	}
+	if s.failures == nil {
+		s.failures = map[string]Repeat{}
+	}
+	s.failures[key] = seen
+}

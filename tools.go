@@ -1,0 +1,185 @@
+package errand
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/calls"
+	"github.com/errand/errand/internal/catalog"
+	"github.com/errand/errand/internal/fold"
+	"github.com/errand/errand/model"
+	"github.com/errand/errand/tool"
+	"github.com/errand/errand/tool/index"
+)
+
+// This file joins an agent to its tools: which are offered to the model, and
+// which a call may use.
+
+var catalogs catalog.Cache[Agent]
+
+// loadCatalog returns the agent's catalogue. A field that any of the overseers
+// leaves to a person is left to one here too.
+func (a *Agent) loadCatalog(ctx context.Context, overseers []*Agent) (_ *catalog.Catalog, err error) {
+	var tools []*tool.Tool
+	if a.Tools != nil {
+		tools, err = a.Tools.Tools(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("list the tools: %w", err)
+	}
+	personal, variant := a.Personal, ""
+	for _, above := range overseers {
+		if inner, outer := personal, above.Personal; outer != nil {
+			personal = func(t *tool.Tool, f tool.Field) bool { return outer(t, f) || inner != nil && inner(t, f) }
+			variant += fmt.Sprintf("%p", above)
+		}
+	}
+	return catalogs.Get(a, variant, tools, func() catalog.Settings {
+		s := catalog.Settings{
+			Builtins: a.Builtins, Own: a.ownTools(), Personal: personal, Window: a.window(), MaxTools: model.InfoOf(a.Model).MaxTools,
+			Budget: a.Selection.Budget, All: a.Selection.All, Eager: a.Selection.Eager,
+			Index: a.Selection.Index, Chooser: a.Selection.Model, Group: a.Selection.Group,
+		}
+		for _, skill := range forModel(a.Skills) {
+			s.Skills = append(s.Skills, &tool.Tool{Name: skill.Name, Description: skill.Description})
+		}
+		return s
+	})
+}
+
+// Offer is what an agent would offer its model for a first message.
+type Offer struct {
+	// Matches is the ranking, best first, whether or not a match is offered.
+	Matches []index.Match
+	// Tools are the catalogue's tools that are offered, as the model sees them.
+	Tools []model.Tool
+	// Tokens estimates their size.
+	Tokens int
+	// Usage is what selecting by model spent, also when it failed.
+	Usage event.Usage
+}
+
+// Select runs selection alone: it has no session and calls no tool. Top bounds
+// the index's ranking, and zero means ten.
+func (a *Agent) Select(ctx context.Context, text string, top int) (Offer, error) {
+	c, err := a.loadCatalog(ctx, nil)
+	if err != nil {
+		return Offer{}, err
+	}
+	var o Offer
+	var counting sync.Mutex
+	ask := func(ctx context.Context, m model.Model, req *model.Request) (*model.Reply, error) {
+		reply, err := model.Complete(ctx, m, req)
+		counting.Lock()
+		defer counting.Unlock()
+		o.Usage = o.Usage.Add(a.Prices.Spent(m, reply, err))
+		return reply, err
+	}
+	o.Matches, o.Tools, o.Tokens, err = c.First(ctx, text, cmp.Or(top, 10), catalog.Models{Ask: ask, SelectPrompt: a.Prompts.filled().Select})
+	if err != nil {
+		return o, fmt.Errorf("select tools: %w", err)
+	}
+	return o, nil
+}
+
+// selector returns the catalogue as this session may use it now.
+func (r *run) selector() *catalog.Selector {
+	r.tools = catalog.Selector{Catalog: r.catalog, State: r.state, Log: &r.calls, Window: r.window()}
+	if r.task != nil {
+		r.tools.Narrowed = slices.Clip(r.task.Mandate.Narrowed)
+	}
+	if own := r.state.Kept().Narrowed; len(own) > 0 && !r.direct {
+		r.tools.Narrowed = append(r.tools.Narrowed, own)
+	}
+	return &r.tools
+}
+
+// selectTools offers the skills and tools for the inputs that have arrived. It
+// returns the seq of the last of those, since more may arrive meanwhile.
+func (r *run) selectTools(ctx context.Context) (through int64, err error) {
+	var asked []string
+	payload := false
+	for _, e := range r.state.Inbox() {
+		through, payload = e.Head().Seq, payload || fold.HasPayload(e)
+		if words := fold.Words(e); words != "" {
+			asked = append(asked, words)
+		}
+	}
+	if history := r.state.History(); r.scope != nil && (len(history) == 0 || history[len(history)-1].Role != model.RoleTool) {
+		// The request joined the history when the handler took it.
+		kept := r.state.Kept()
+		asked, through, payload = append(asked, kept.Request, r.scope.Instructions), r.scope.Through, payload || kept.Payload
+	}
+	text := strings.TrimSpace(strings.Join(asked, "\n"))
+	if err := r.offerSkills(ctx, text); err != nil {
+		return 0, err
+	}
+	if payload { // it may be shown shortened, so the model needs read_result
+		r.selector().Initialize()
+	}
+	models := catalog.Models{Ask: r.consult, Cancel: r.agent.Selection.Cancel, SelectPrompt: r.prompts.Select, CancelPrompt: r.prompts.Cancel}
+	return through, r.selector().Select(ctx, text, models)
+}
+
+// find returns the tool that a name means, or nil.
+func (r *run) find(name string) *catalog.Entry {
+	entry := r.catalog.Find(name)
+	if entry != nil && entry.Own && entry.Tool.Name == model.AskPerson && !model.InfoOf(r.agent.Model).AsksPerson {
+		return nil
+	}
+	return entry
+}
+
+// Tool returns the tool that a call names, and what it takes to run it.
+func (r *run) Tool(ctx context.Context, c *fold.Call) calls.Tool {
+	if r.catalog == nil { // the run was stopped before it began
+		return calls.Tool{}
+	}
+	entry := r.find(c.Tool)
+	if entry == nil {
+		return calls.Tool{Refusal: r.catalog.Missing(c.Tool), Missing: !r.catalog.Denies(c.Tool)}
+	}
+	t := calls.Tool{Tool: entry.Tool, Form: entry.Form}
+	if entry.Own {
+		t.Own, t.Await = r.own(entry.Tool.Name)
+	} else {
+		t.Verdict = r.verdict(ctx, entry)
+	}
+	if entry.Err != nil {
+		t.Refusal = "this tool cannot be used: " + entry.Err.Error()
+	} else if t.Verdict == tool.Refused {
+		t.Refusal = "this agent may not use " + c.Tool + " now."
+	}
+	return t
+}
+
+// verdict is the strictest that this agent, any above it, or an active skill gives a tool.
+func (r *run) verdict(ctx context.Context, entry *catalog.Entry) tool.Verdict {
+	if !r.selector().Allows(entry) {
+		return tool.Refused
+	}
+	verdict := tool.Decide(entry.Tool, r.agent.Approval.Autonomy)
+	for _, above := range r.overseers() {
+		theirs, err := above.loadCatalog(ctx, nil)
+		if err != nil || theirs.Denies(entry.Tool.Name) {
+			return tool.Refused
+		}
+		verdict = max(verdict, tool.Decide(entry.Tool, above.Approval.Autonomy))
+		if same := theirs.Get(entry.Tool.Name); same != nil {
+			verdict = max(verdict, tool.Decide(same.Tool, above.Approval.Autonomy))
+		}
+	}
+	return verdict
+}
+
+// Using offers a tool that the model has called without having been offered it.
+func (r *run) Using(t calls.Tool) {
+	if !r.catalog.Get(t.Name).Builtin && !r.state.IsOffered(t.Name) {
+		r.selector().Offer(index.Match{Tool: t.Tool, Reason: "the model called it by name"})
+	}
+}
