@@ -60,7 +60,7 @@ func (c *counting) Read(ctx context.Context, session string, after int64, limit 
 	return events, err
 }
 
-func TestD6_500TurnsStayWithinTheWindowAndReadABoundedLog(t *testing.T) {
+func TestFiveHundredTurnsStayWithinTheWindowAndReadABoundedLog(t *testing.T) {
 	var refusals int
 	m, st := narrow(4000, &refusals), &counting{Store: new(store.Memory)}
 	s := start(t, &errand.Agent{Model: m, Tools: wordy(), Compaction: errand.Compaction{Window: 4000}}, errand.Config{Store: st})
@@ -88,7 +88,7 @@ func TestD6_500TurnsStayWithinTheWindowAndReadABoundedLog(t *testing.T) {
 	}
 }
 
-func TestP16_AnOverflowIsCompactedAndRemembered(t *testing.T) {
+func TestAnOverflowIsCompactedAndRemembered(t *testing.T) {
 	var refusals int
 	s := start(t, &errand.Agent{Model: narrow(3000, &refusals), Tools: wordy()}, errand.Config{})
 	for turn := range 60 {
@@ -99,7 +99,7 @@ func TestP16_AnOverflowIsCompactedAndRemembered(t *testing.T) {
 	}
 }
 
-func TestP16_WhatCannotBeFreedFailsAndDoesNotWedge(t *testing.T) {
+func TestAnOverflowThatCannotBeFreedFailsOnlyItsRun(t *testing.T) {
 	var refusals int
 	m := narrow(3000, &refusals)
 	s := start(t, &errand.Agent{Model: m, Tools: wordy()}, errand.Config{})
@@ -239,10 +239,10 @@ func TestARememberedConversationMakesTheRequestsThatTheLogWould(t *testing.T) {
 			}
 			return m.Requests(), st.read.Load()
 		}
-		warm, warmReads := requests(false)
-		cold, coldReads := requests(true)
-		if !reflect.DeepEqual(warm, cold) || warmReads > coldReads/2 {
-			t.Errorf("the requests differ, or %d events were read against %d", warmReads, coldReads)
+		cached, cachedReads := requests(false)
+		fresh, freshReads := requests(true)
+		if !reflect.DeepEqual(cached, fresh) || cachedReads > freshReads/2 {
+			t.Errorf("the requests differ, or %d events were read against %d", cachedReads, freshReads)
 		}
 	})
 }

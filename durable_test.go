@@ -37,7 +37,7 @@ func crashInSecondCall(t *testing.T, l *ledger, idempotent bool) (*errand.Sessio
 	return start(t, agent, errand.Config{Store: shared}), m
 }
 
-func TestD2_ACrashNeverRepeatsAWrite(t *testing.T) {
+func TestACrashNeverRepeatsAWrite(t *testing.T) {
 	for outcome, want := range map[string]string{event.OutcomeHappened: "ok ok", event.OutcomeNotHappened: "ok failed", event.OutcomeRetry: "ok ok"} {
 		synctest.Test(t, func(t *testing.T) {
 			var l ledger
@@ -89,7 +89,7 @@ func TestATimedOutWriteIsPutToAPerson(t *testing.T) {
 	})
 }
 
-func TestD3_MessagesDuringACallComeAfterItsResult(t *testing.T) {
+func TestMessagesDuringACallComeAfterItsResult(t *testing.T) {
 	var l ledger
 	open := sqliteFile(t)
 	entered, release := make(chan struct{}), make(chan struct{})
@@ -111,7 +111,7 @@ func TestD3_MessagesDuringACallComeAfterItsResult(t *testing.T) {
 	equal(t, len(only[event.RunStarted](logOf(t, here))), 1)
 }
 
-func TestD3_AStaleOwnerIsFencedOff(t *testing.T) {
+func TestAStaleOwnerIsFencedOff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var l ledger
 		shared := new(store.Memory)
@@ -154,7 +154,7 @@ func TestNoMessageIsLostAmongManySenders(t *testing.T) {
 	equal(t, strings.Count(shown(m), "user: <"), 30)
 }
 
-func TestP7_AStopGivesEveryCallOneResult(t *testing.T) {
+func TestAStopGivesEveryCallOneResult(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var l ledger
 		shared := errand.Config{Store: new(store.Memory)}

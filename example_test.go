@@ -31,7 +31,6 @@ func ExampleSession_Run() {
 			fmt.Println(e.Tool, "gave", e.Result)
 		case event.TextDelta:
 			fmt.Print(e.Text)
-		default:
 		}
 	}
 	// Output:

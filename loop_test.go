@@ -71,7 +71,7 @@ func TestEveryProblemGoesBackToTheModel(t *testing.T) {
 	l.expect(t, `getBook{"id":7}`)
 }
 
-func TestS2_RepeatedAndMissingIDsGetTheirOwn(t *testing.T) {
+func TestCallsWithRepeatedOrMissingIDsGetTheirOwn(t *testing.T) {
 	var l ledger
 	twin := model.Call{ID: "x", Name: "getBook", Arguments: `{"id":1}`}
 	m := modeltest.New(modeltest.Calls(twin, twin), modeltest.Calls(twin), say("Done."))
@@ -79,7 +79,7 @@ func TestS2_RepeatedAndMissingIDsGetTheirOwn(t *testing.T) {
 	equal(t, all.statuses(), "ok ok ok") // the scripted model refuses repeated ids
 }
 
-func TestP2_AnUnportableIDIsMappedAndKeptInTheLog(t *testing.T) {
+func TestAnUnportableIDIsMappedAndKeptInTheLog(t *testing.T) {
 	var l ledger
 	long := strings.Repeat("i", 70)
 	m := modeltest.New(modeltest.Calls(model.Call{ID: long, Name: "r"}), say("Done."), say("Again."))
@@ -90,7 +90,7 @@ func TestP2_AnUnportableIDIsMappedAndKeptInTheLog(t *testing.T) {
 	equal(t, requests[1].Messages[1].Calls[0].ID, requests[2].Messages[2].CallID)
 }
 
-func TestS8_CutOffArgumentsNeverRun(t *testing.T) {
+func TestCutOffArgumentsNeverRun(t *testing.T) {
 	for _, cut := range []model.Reply{
 		{Finish: model.FinishLength, Calls: []model.Call{{Name: "add", Arguments: `{"title":"Du`}}},
 		{Finish: model.FinishCalls, Calls: []model.Call{{Name: "add", Arguments: `{"title":"Du`}}},
@@ -104,7 +104,7 @@ func TestS8_CutOffArgumentsNeverRun(t *testing.T) {
 	}
 }
 
-func TestA1toA4_ArgumentsAreReadAsMeant(t *testing.T) {
+func TestArgumentsAreReadAsMeant(t *testing.T) {
 	const schema = `{"type":"object","properties":{"count":{"type":"integer"},"tags":{"type":"array","items":{"type":"string"}},"zip":{"type":"string"},"note":{"type":"string"}}}`
 	for written, want := range map[string]string{
 		"":                            `{}`,
@@ -121,7 +121,7 @@ func TestA1toA4_ArgumentsAreReadAsMeant(t *testing.T) {
 	}
 }
 
-func TestA2_OtherTextIsRefused(t *testing.T) {
+func TestArgumentsThatAreNoJSONObjectAreRefused(t *testing.T) {
 	for _, written := range []string{"[1]", "null and void", `{"a":1}{"a":2}`} {
 		var l ledger
 		m := modeltest.New(call("r", written), say("Sorry."))
@@ -130,7 +130,7 @@ func TestA2_OtherTextIsRefused(t *testing.T) {
 	}
 }
 
-func TestA5_DigitsSurviveApprovalAndRestart(t *testing.T) {
+func TestDigitsSurviveApprovalAndRestart(t *testing.T) {
 	const args = `{"id":9007199254740993,"price":31000000}`
 	var l ledger
 	open := sqliteFile(t)
@@ -140,7 +140,7 @@ func TestA5_DigitsSurviveApprovalAndRestart(t *testing.T) {
 	l.expect(t, "w"+args)
 }
 
-func TestA6_UnknownAndMiscasedNames(t *testing.T) {
+func TestAMiscasedToolNameIsMatchedOnlyIfUnambiguous(t *testing.T) {
 	var l ledger
 	m := modeltest.New(call("getBok", "{}"), call("", "{}"), call("add_shelf", "{}"), call("GetBook", "{}"), say("Done."))
 	tools := tool.Set{l.write("getBook", "", nil), l.read("addShelf", "", nil), l.read("AddShelf", "", nil)}
@@ -153,7 +153,7 @@ func TestA6_UnknownAndMiscasedNames(t *testing.T) {
 	l.expect(t, "getBook{}")
 }
 
-func TestA7_ARepeatedFailureEndsTheRun(t *testing.T) {
+func TestARepeatedFailureEndsTheRun(t *testing.T) {
 	var l ledger
 	n := 0
 	m := modeltest.Always(func(req *model.Request) (model.Reply, error) {
@@ -171,7 +171,7 @@ func TestA7_ARepeatedFailureEndsTheRun(t *testing.T) {
 	contains(t, shown(m), "You have repeated")
 }
 
-func TestA7_PollingIsLeftAlone(t *testing.T) {
+func TestPollingIsNotTakenForARepeatedFailure(t *testing.T) {
 	var l ledger
 	polls := 0
 	poll := func(context.Context, tool.Call) (tool.Result, error) {
@@ -187,7 +187,7 @@ func TestA7_PollingIsLeftAlone(t *testing.T) {
 	run(t, start(t, &errand.Agent{Model: m, Tools: tool.Set{l.read("r", "", poll)}}, errand.Config{}), "Go", event.Done)
 }
 
-func TestP1_P5_IllegalNamesMapBack(t *testing.T) {
+func TestIllegalNamesMapBack(t *testing.T) {
 	var l ledger
 	long := strings.Repeat("n", 79)
 	tools := tool.Set{l.read("books/list.v2", `{"type":"object","properties":{"page[size]":{"type":"integer"}}}`, nil), l.read(long+"a", "", nil), l.read(long+"b", "", nil)}
@@ -251,7 +251,7 @@ func TestAFailedModelCanBeResumed(t *testing.T) {
 	}
 }
 
-func TestS6_AFailedAttemptIsWithdrawn(t *testing.T) {
+func TestAFailedAttemptIsWithdrawn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := streams(model.Chunk{Text: "The tot"}, model.Chunk{Retry: errors.New("overloaded")}, model.Chunk{Text: "Ten."}, model.Chunk{Reply: &model.Reply{Text: "Ten."}})
 		all := run(t, start(t, &errand.Agent{Model: m}, errand.Config{}), "Go", event.Done)
@@ -346,7 +346,7 @@ func TestFilesReachTheModelOrAtLeastTheirNames(t *testing.T) {
 	contains(t, shown(m), `"cat.png"`, `{"q":"what"}`)
 }
 
-func TestO12_ALargeResultIsStoredWholeAndReadInParts(t *testing.T) {
+func TestALargeResultIsStoredWholeAndReadInParts(t *testing.T) {
 	var items []string
 	for i := range 5000 {
 		items = append(items, fmt.Sprintf(`{"id":%d,"title":"Книга %d","price":%d}`, i, i, (i*7919)%5000))

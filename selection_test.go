@@ -40,7 +40,7 @@ func extends(t *testing.T, requests []*model.Request) {
 	}
 }
 
-func TestP3_P12_ToolsJoinLazilyAndRequestsOnlyGrow(t *testing.T) {
+func TestToolsJoinLazilyAndRequestsOnlyGrow(t *testing.T) {
 	var l ledger
 	signed := func(*model.Request) (model.Reply, error) {
 		return model.Reply{Text: "Hello.", Opaque: event.Opaque{Provider: "p", Data: []byte(`"sig"`)}}, nil
@@ -61,7 +61,7 @@ func TestP3_P12_ToolsJoinLazilyAndRequestsOnlyGrow(t *testing.T) {
 	equal(t, string(m.Requests()[5].Messages[1].Opaque.Data), `"sig"`)
 }
 
-func TestP12_AChangedPrefixIsLoggedAndDropsSignedReasoning(t *testing.T) {
+func TestAChangedPrefixIsLoggedAndDropsSignedReasoning(t *testing.T) {
 	m := modeltest.Always(func(*model.Request) (model.Reply, error) {
 		return model.Reply{Text: "Hi.", Opaque: event.Opaque{Provider: "p", Data: []byte(`"sig"`)}}, nil
 	})
@@ -82,7 +82,7 @@ type capped struct {
 
 func (c capped) Info() model.Info { return c.info }
 
-func TestP3_NoRequestHoldsMoreToolsThanTheProviderTakes(t *testing.T) {
+func TestNoRequestHoldsMoreToolsThanTheProviderTakes(t *testing.T) {
 	for _, selection := range []errand.Selection{{}, {All: true}, {Eager: true}} {
 		m := modeltest.Always(func(req *model.Request) (model.Reply, error) {
 			if latest := req.Messages[len(req.Messages)-1]; latest.Role == model.RoleUser {
@@ -113,7 +113,7 @@ func TestAModelSelectsInGroupsAndCancels(t *testing.T) {
 		chosen := `{"name":"no_such_tool","reason":"invented"}`
 		switch final := strings.Count(req.System, "\n") < 5; {
 		case req.Stage == event.StageCancel:
-			return say(`{"tools":[{"name":"list_zebra","reason":"finished"}]}`)(req) // P13: as text, with no call
+			return say(`{"tools":[{"name":"list_zebra","reason":"finished"}]}`)(req) // as text, with no call
 		case strings.Contains(req.Messages[0].Text, "Thanks"):
 		case strings.Contains(req.System, "list_zebra"):
 			chosen = `{"name":"list_zebra","reason":"stripes"}`
@@ -134,7 +134,7 @@ func TestAModelSelectsInGroupsAndCancels(t *testing.T) {
 	lacks(t, fmt.Sprint(toolNames(m.Requests()[1])), "zebra")
 }
 
-func TestP13_SelectionCopesWithAModelThatDoesNotCall(t *testing.T) {
+func TestSelectionCopesWithAModelThatDoesNotCall(t *testing.T) {
 	agent := &errand.Agent{Model: modeltest.New(), Tools: catalogue(new(ledger)), Selection: errand.Selection{Model: modeltest.Always(say("Let me think."))}}
 	offer, err := agent.Select(t.Context(), "print the ticket", 3)
 	if err != nil || offer.Matches[0].Tool.Name != "print_ticket" || offer.Usage.Input == 0 {

@@ -19,7 +19,7 @@ import (
 	"github.com/errand/errand/tool"
 )
 
-func TestD4_ASlowWatcherHoldsNothingUpAndMissesNothing(t *testing.T) {
+func TestASlowWatcherHoldsNothingUpAndMissesNothing(t *testing.T) {
 	var l ledger
 	chatty := l.read("r", "", func(ctx context.Context, _ tool.Call) (tool.Result, error) {
 		for i := range 5000 {
@@ -46,7 +46,7 @@ func TestD4_ASlowWatcherHoldsNothingUpAndMissesNothing(t *testing.T) {
 	}
 }
 
-func TestD5_AWatcherWhoJoinsMidMessageGetsTheExactText(t *testing.T) {
+func TestAWatcherWhoJoinsMidMessageGetsTheExactText(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := streams(model.Chunk{Thought: "hm"}, model.Chunk{Text: "Один "}, model.Chunk{Text: "two "}, model.Chunk{Text: "three"},
 			model.Chunk{Reply: &model.Reply{Thought: "hm", Text: "Один two three"}})

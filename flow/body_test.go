@@ -270,7 +270,6 @@ func TestTimingAndRestartsDoNotChangeAConversation(t *testing.T) {
 				seen = append(seen, e.Message)
 			case event.Error:
 				t.Errorf("an error occurred: %s", e.Message)
-			default:
 			}
 		}
 		return append(seen, fmt.Sprint(b.snapshot()))

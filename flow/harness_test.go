@@ -171,7 +171,6 @@ func (b *bot) shows(want ...string) *bot {
 			got = append(got, fmt.Sprintf("approve %s %s", e.Tool, e.Arguments))
 		case event.Error:
 			got = append(got, "! "+e.Message)
-		default:
 		}
 	}
 	if !slices.EqualFunc(got, want, func(got, want string) bool {

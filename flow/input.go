@@ -42,7 +42,6 @@ func readInput(e event.Event) *input {
 		_ = json.Unmarshal(message, &in.words) // anything but a string is no words
 	case event.File:
 		in.origin = new(e.Origin)
-	default:
 	}
 	return in
 }

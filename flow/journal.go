@@ -107,7 +107,6 @@ func (j *journal) apply(e event.Event) {
 		if d := new(deed); own && e.Topic == topicStep && json.Unmarshal(e.Data, d, lenient) == nil {
 			j.put(d)
 		}
-	default:
 	}
 }
 

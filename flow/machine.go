@@ -148,7 +148,6 @@ func (m *machine) applyToRecord(e event.Event) {
 		}
 	case event.Compacted:
 		m.History = max(m.History, e.Keep-1)
-	default:
 	}
 }
 

@@ -55,7 +55,7 @@ func run(t *testing.T, each *tool.Tool, call tool.Call) tool.Result {
 	return result
 }
 
-func TestA5_FunctionGetsExactNumbers(t *testing.T) {
+func TestFunctionGetsExactNumbers(t *testing.T) {
 	echo := tool.Read("echo", "", func(_ context.Context, in map[string]any) (any, error) { return in, nil })
 	const args = `{"a":[9007199254740993],"b":31000000}`
 	equal(t, string(run(t, echo, tool.Call{Arguments: jsontext.Value(args)}).Value), args)

@@ -33,7 +33,7 @@ func (s served) hook(path, body string, header http.Header, status int, want str
 	}
 }
 
-func TestW3_ServeTakesAWebhookOnceAcrossARestart(t *testing.T) {
+func TestServeTakesAWebhookOnceAcrossARestart(t *testing.T) {
 	const body = `{"action":"opened","issue":{"number":7},"repository":{"full_name":"acme/shop"}}`
 	mac := hmac.New(sha256.New, []byte("hub"))
 	mac.Write([]byte(body))

@@ -109,7 +109,6 @@ func show(out io.Writer, e event.Event) bool {
 		return true
 	case event.Error:
 		fmt.Fprintln(out, "That did not work:", e.Message)
-	default:
 	}
 	return false
 }

@@ -154,7 +154,6 @@ func (a *auditor) session(info store.Info, log []event.Event) {
 			if c.results++; a.writes[e.Tool] && e.Status != event.CallUnknown && happened != (e.Status == event.CallOK) {
 				a.report("untrue: the write %s of %s ended %s, and the API saw it %d times", c.started, info.ID, e.Status, a.done[string(c.started)])
 			}
-		default:
 		}
 	}
 

@@ -192,7 +192,6 @@ func (p *people) decide(asked event.Event) string {
 		} else if settled {
 			return fmt.Sprintf(outcome, asked.RequestID, []string{event.OutcomeNotHappened, event.OutcomeRetry}[rand.N(2)])
 		}
-	default:
 	}
 	return ""
 }

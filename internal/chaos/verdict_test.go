@@ -76,7 +76,6 @@ func (sum *tally) add(log []event.Event) {
 			if e.Text == firstWords+lastWords {
 				sum.Answered++
 			}
-		default:
 		}
 	}
 }

@@ -54,7 +54,7 @@ func equal[T comparable](t *testing.T, got, want T) {
 	}
 }
 
-func TestP5_KeysAreLegalForTheModelAndRealForTheAPI(t *testing.T) {
+func TestKeysAreLegalForTheModelAndRealForTheAPI(t *testing.T) {
 	f := formOf(t, `{"type":"object","required":["$top"],"properties":{"page[size]":{"type":"integer"},"page_size":{"type":"string"},"$top":{"type":"integer"},"名":{},"前":{}}}`)
 	equal(t, keysAt(f.Parameters(), "/properties"), "page_size_2 page_size top x x_2")
 	required, _ := jsonptr.Get(f.Parameters(), "/required")

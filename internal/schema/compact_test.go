@@ -57,14 +57,14 @@ func TestCompact(t *testing.T) {
 	}
 }
 
-func TestO1_CompactKeepsRecursionFinite(t *testing.T) {
+func TestCompactKeepsRecursionFinite(t *testing.T) {
 	const raw = `{"properties":{"shelf":{"$ref":"#/$defs/Shelf"}},"$defs":{"Shelf":{"type":"object","properties":{"name":{"type":"string"},"children":{"type":"array","items":{"$ref":"#/$defs/Shelf"}}}}}}`
 	if got := compact(raw); got != raw {
 		t.Errorf("got %s", got)
 	}
 }
 
-func TestO8_CompactDropsOnlyThePatternThatGoCannotCompile(t *testing.T) {
+func TestCompactDropsOnlyThePatternThatGoCannotCompile(t *testing.T) {
 	got := compact(`{"properties":{"a":{"pattern":"^(?!tmp)[a-z]+$","maxLength":9},"b":{"pattern":"^b"}}}`)
 	if want := `{"properties":{"a":{"maxLength":9},"b":{"pattern":"^b"}}}`; got != want {
 		t.Errorf("got %s, want %s", got, want)

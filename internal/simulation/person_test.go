@@ -81,7 +81,6 @@ func (w *world) answer(rt *errand.Runtime) {
 			return
 		}
 		a.RequestID, a.Value = asked.RequestID, fmt.Appendf(nil, `{"outcome":%q}`, outcome)
-	default:
 	}
 	_, _ = rt.Session(session).Answer(w.ctx, a) // a lost answer is given again
 }

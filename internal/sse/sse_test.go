@@ -36,7 +36,7 @@ func TestEvents(t *testing.T) {
 	}
 }
 
-func TestS5_ABrokenOrOversizedEventIsAnError(t *testing.T) {
+func TestABrokenOrOversizedEventIsAnError(t *testing.T) {
 	broken := io.MultiReader(strings.NewReader("data: 1\n\ndata: 2\n"), iotest.ErrReader(io.ErrUnexpectedEOF))
 	if got, err := read(broken, 99); !slices.Equal(got, []string{"=1"}) || !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("got %q and %v", got, err)

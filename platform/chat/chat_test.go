@@ -169,7 +169,6 @@ func describe(c *flow.Context) error {
 		c.Replyf("json %s, human %t", e.Value, e.Human)
 	case event.File:
 		c.Replyf("file %s %s %s", e.File.Name, e.File.MediaType, e.File.Data)
-	default:
 	}
 	return nil
 }

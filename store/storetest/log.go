@@ -49,7 +49,6 @@ func everyEvent(s suite) {
 			e = event.Webhook{Platform: "github", Category: "issues", Payload: []byte("{\n\"id\": 12345678901234567890123}")}
 		case event.Unknown:
 			e = event.Unknown{Kind: "from.the.future", Fields: []byte(`{"a":[1.10]}`)}
-		default:
 		}
 		events = append(events, event.Stamp(e, event.Header{RunID: "run", Time: sent}))
 	}

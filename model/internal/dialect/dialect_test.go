@@ -37,7 +37,7 @@ var cases = []struct {
 	{"allOf", dialect.Gemini, with(`{"allOf":[{"type":"object","properties":{"a":{}}},{"required":["a","b"]}]}`), with(`{"properties":{"a":{}},"type":"object","required":["a"]}`)},
 }
 
-func TestP4_Bend(t *testing.T) {
+func TestASchemaIsRewrittenToFitEachProvidersDialect(t *testing.T) {
 	for _, c := range cases {
 		if c.wanted == "" {
 			c.wanted = c.schema
