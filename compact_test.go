@@ -79,7 +79,8 @@ func TestFiveHundredTurnsStayWithinTheWindowAndReadABoundedLog(t *testing.T) {
 	// Between compactions, each request still extends the last.
 	var since []*model.Request
 	for _, req := range m.Requests() {
-		if since = append(since, req); req.Stage == event.StageCompact {
+		since = append(since, req)
+		if req.Stage == event.StageCompact {
 			if len(since) > 2 {
 				extends(t, since[:len(since)-1])
 			}
@@ -136,7 +137,8 @@ func changesAreLogged(t *testing.T, m *modeltest.Model, s *errand.Session) {
 		}
 		for j, old := range reqs[i-1].Messages {
 			if now := reqs[i].Messages[j]; now.Text != old.Text {
-				if bad++; bad == 1 {
+				bad++
+				if bad == 1 {
 					t.Errorf("request %d message %d: %.50q became %.50q", i, j, old.Text, now.Text)
 				}
 			}

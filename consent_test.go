@@ -232,7 +232,8 @@ func TestBuiltinsAskLikeAnyTool(t *testing.T) {
 		var l ledger
 		look := l.read("look", "", nil)
 		agent := &errand.Agent{Model: modeltest.New(call("look", "{}")), Builtins: tool.Set{look}}
-		if look.Risk = risk; risk == "" {
+		look.Risk = risk
+		if risk == "" {
 			agent.Approval.Autonomy = errand.Manual
 		}
 		run(t, start(t, agent, errand.Config{}), "Go", event.Waiting)

@@ -231,7 +231,8 @@ func (f *flaky) Append(ctx context.Context, c store.Commit) (store.Receipt, erro
 	if c.Epoch == 0 {
 		return f.Store.Append(ctx, c)
 	}
-	if f.n++; f.n%3 == 0 {
+	f.n++
+	if f.n%3 == 0 {
 		return store.Receipt{}, errors.New("connection refused")
 	}
 	receipt, err := f.Store.Append(ctx, c)

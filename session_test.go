@@ -176,7 +176,8 @@ func TestASlowReaderDoesNotReadOnIntoASessionsSuccessor(t *testing.T) {
 			fill("old")
 			var failure error
 			for e, err := range read(s, t.Context(), 0) {
-				if failure = err; err != nil {
+				failure = err
+				if err != nil {
 					break
 				}
 				equal(t, e.(event.Component).ID, "old")

@@ -169,7 +169,8 @@ func TestAParentsLimitsAndPricesBindItsChild(t *testing.T) {
 	var l ledger
 	n := 0
 	cm := modeltest.Always(func(*model.Request) (model.Reply, error) {
-		if n++; n == 20 {
+		n++
+		if n == 20 {
 			return model.Reply{Text: "x"}, nil
 		}
 		return model.Reply{Calls: []model.Call{{Name: "a", Arguments: "{}"}}, Usage: event.Usage{Input: 50000, Output: 10}}, nil

@@ -222,7 +222,8 @@ func TestAWatchThatIsReadLateStillShowsSubAgents(t *testing.T) {
 	for e, err := range events {
 		equal(t, err, nil)
 		if m, ok := e.(event.Message); ok && m.Text != "" {
-			if said = append(said, m.Path+":"+m.Text); m.Path == "" {
+			said = append(said, m.Path+":"+m.Text)
+			if m.Path == "" {
 				break
 			}
 		}

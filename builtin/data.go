@@ -72,7 +72,8 @@ func (ref reference) rows(ctx context.Context, fields []string) ([][]jsontext.Va
 			if !ok {
 				value, ok = jsonptr.Get(item, "/"+strings.ReplaceAll(field, ".", "/"))
 			}
-			if row[i], found[i] = value, found[i] || ok; !ok {
+			row[i], found[i] = value, found[i] || ok
+			if !ok {
 				row[i] = jsontext.Value("null")
 			}
 		}
@@ -141,7 +142,8 @@ func completeChart(ctx context.Context, props jsontext.Value) (jsontext.Value, e
 		for _, row := range rows {
 			in.Labels = append(in.Labels, cell(row[0]))
 			for i, name := range in.Values {
-				if in.Series[i] = (Series{name, append(in.Series[i].Values, row[i+1])}); row[i+1].Kind() != '0' {
+				in.Series[i] = (Series{name, append(in.Series[i].Values, row[i+1])})
+				if row[i+1].Kind() != '0' {
 					return nil, fmt.Errorf("props.values: %s of %s is %.40s, not a number", name, row[0], row[i+1])
 				}
 			}

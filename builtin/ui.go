@@ -83,7 +83,8 @@ func UI(own ...Component) *tool.Tool {
 	var names []string
 	for _, c := range append(components, own...) {
 		names, checks[c.Name] = append(names, c.Name), c.checker()
-		if description += "\n- " + c.Name + ": " + c.Description; !c.brief {
+		description += "\n- " + c.Name + ": " + c.Description
+		if !c.brief {
 			description += " " + string(schema.Compact(c.Schema))
 		}
 	}

@@ -77,7 +77,8 @@ func TestTheManualListsEveryEventAndField(t *testing.T) {
 		}
 		r, listed := rows[types[i].Name()]
 		slices.Sort(want)
-		if slices.Sort(r.fields); !listed || !slices.Equal(r.fields, want) {
+		slices.Sort(r.fields)
+		if !listed || !slices.Equal(r.fields, want) {
 			t.Errorf("%s has the fields %v, but the page lists %v", types[i], want, r.fields)
 		}
 		delete(rows, types[i].Name())

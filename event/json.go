@@ -68,7 +68,8 @@ func withName(e Event, name string) Event {
 		e.Topic = rest
 		return e
 	case Webhook:
-		if e.Platform = family; e.Name() != name {
+		e.Platform = family
+		if e.Name() != name {
 			e.Category = rest
 		}
 		return e

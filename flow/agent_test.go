@@ -75,7 +75,8 @@ func TestTheAgentHasOnlyTheToolsThatItIsGiven(t *testing.T) {
 	agent, m := scripted(&s, modeltest.Call("buy", `{"count":2}`), modeltest.Say("I cannot."))
 	agent.Approval.Auto = "test"
 	start(t, ordering(agent, handOver(flow.Task{Tools: tool.Patterns{"me*"}}))).say("order").shows("I cannot.", "done")
-	if s.sold(t); !strings.Contains(offered(m.Requests()[0]), "menu") || strings.Contains(offered(m.Requests()[0]), "buy") {
+	s.sold(t)
+	if !strings.Contains(offered(m.Requests()[0]), "menu") || strings.Contains(offered(m.Requests()[0]), "buy") {
 		t.Errorf("the model was offered %s", offered(m.Requests()[0]))
 	}
 }
@@ -170,7 +171,8 @@ func TestATypedAnswer(t *testing.T) {
 	})
 	t.Run("that never fits fails the body", func(t *testing.T) {
 		b := start(t, ordering(&errand.Agent{Model: modeltest.Always(modeltest.Say("two"))}, handOver(flow.Task{}))).send(typed("order"))
-		if b.rests(store.Failed); !strings.Contains(b.ended.Error, "did not fit its schema") {
+		b.rests(store.Failed)
+		if !strings.Contains(b.ended.Error, "did not fit its schema") {
 			t.Errorf("the run failed with %q", b.ended.Error)
 		}
 	})

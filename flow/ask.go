@@ -142,13 +142,15 @@ func (c *Context) listen(q question, d *deed) {
 // words would have done.
 func (q question) read(in *input) (value jsontext.Value, free bool) {
 	if sent, ok := in.event.(event.JSON); ok && in.words == "" {
-		if value = q.checked(sent.Value); value != nil {
+		value = q.checked(sent.Value)
+		if value != nil {
 			return value, false
 		}
 	}
 	properties, _ := jsonptr.Get(q.shape, "/properties")
 	var fields map[string]jsontext.Value
-	if _ = json.Unmarshal(properties, &fields); len(fields) != 1 || in.words == "" {
+	_ = json.Unmarshal(properties, &fields)
+	if len(fields) != 1 || in.words == "" {
 		return nil, false // words cannot fill a form
 	}
 	for name, field := range fields {
@@ -160,7 +162,8 @@ func (q question) read(in *input) (value jsontext.Value, free bool) {
 }
 
 func (q question) checked(value jsontext.Value) jsontext.Value {
-	if value = q.schema.Repair(value); q.schema.Validate(value) != nil {
+	value = q.schema.Repair(value)
+	if q.schema.Validate(value) != nil {
 		return nil
 	}
 	return value

@@ -107,7 +107,8 @@ func (m *machine) runBody() (errand.Rest, error) {
 	reset := -1
 	if x.rest.For != "" { // only a timer or a reset ends a wait
 		reset = slices.IndexFunc(m.queue, isReset)
-		if x.transition = m.timer(nil); x.transition == nil && reset < 0 {
+		x.transition = m.timer(nil)
+		if x.transition == nil && reset < 0 {
 			return x.rest, nil
 		}
 	}
@@ -150,7 +151,8 @@ func (m *machine) conclude(c *Context, x exit) (err error) {
 	} else {
 		m.Fallback = nil
 	}
-	if m.Running, m.Failure = false, x.failure; m.Failure == nil && !cut && m.rests() {
+	m.Running, m.Failure = false, x.failure
+	if m.Failure == nil && !cut && m.rests() {
 		m.Haven = nil
 	}
 	if !cut {

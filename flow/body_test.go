@@ -98,7 +98,8 @@ func TestACrashAtAnyCommitRepeatsNothing(t *testing.T) {
 			for _, m := range logged[event.Message](b) {
 				replies += m.Text
 			}
-			if b.in("idle"); replies != "firstdone" || effects != 1 {
+			b.in("idle")
+			if replies != "firstdone" || effects != 1 {
 				t.Errorf("after %d commits: replies %q and %d effects", commits, replies, effects)
 			}
 			s.sold(t, 2)

@@ -123,7 +123,8 @@ func (c *Context) Agent(task Task) (answer string, err error) {
 		scope := c.scope()
 		scope.Instructions = task.Instructions
 		rest, err := m.flow.agentWith(task.Tools).Respond(m.ctx, m.turn, scope)
-		if err = c.await(rest, err); errors.Is(err, errand.ErrOvertaken) {
+		err = c.await(rest, err)
+		if errors.Is(err, errand.ErrOvertaken) {
 			c.leave(exit{failure: &failure{Message: err.Error(), Quiet: true}})
 		}
 		if err != nil {

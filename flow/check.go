@@ -154,7 +154,8 @@ func (f *Flow) checkCycles() error {
 			if at < 0 || !s.On[at].automatic() {
 				break
 			}
-			if ring, s = append(ring, s.Name), f.byName[s.On[at].To]; s == first {
+			ring, s = append(ring, s.Name), f.byName[s.On[at].To]
+			if s == first {
 				return fmt.Errorf("the automatic transitions %s -> %s never end: give one of them a condition or an event", strings.Join(ring, " -> "), first.Name)
 			}
 		}

@@ -92,7 +92,8 @@ func (c *Context) ShowFile(file event.Attachment) {
 	if kind != "image" && kind != "audio" {
 		kind = "file"
 	}
-	if c.check(); c.logged() == nil {
+	c.check()
+	if c.logged() == nil {
 		c.flush()
 		c.must(c.m.turn.Attach(c.m.ctx, file))
 	}

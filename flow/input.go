@@ -105,7 +105,8 @@ func (f *Flow) classify(ctx context.Context, in *input, s *state) error {
 	if s != nil {
 		among, name, threshold = s.intents, s.Name, s.Threshold
 	}
-	if in.intent = nil; in.words == "" || len(among) == 0 {
+	in.intent = nil
+	if in.words == "" || len(among) == 0 {
 		return nil
 	}
 	found, err := f.classifier.Classify(ctx, in.words, among)
@@ -136,7 +137,8 @@ func (f *Flow) Annotate(ctx context.Context, session *errand.Session, e event.Ev
 		return nil, fmt.Errorf("%w: only an agent can fit its answer to a schema, and this flow hands over to none: leave the schema out", errand.ErrInvalid)
 	}
 	in := readInput(e)
-	if in.intent = nil; in.words != "" && len(f.intents) > 0 {
+	in.intent = nil
+	if in.words != "" && len(f.intents) > 0 {
 		// A failure must not lose the message. Handle tries again, and reports it.
 		if s, err := f.awaiting(ctx, session); err == nil {
 			_ = f.classify(ctx, in, s)
@@ -189,7 +191,8 @@ func recent(ctx context.Context, session *errand.Session) ([]event.Event, error)
 		if err != nil {
 			return nil, err
 		}
-		if events = append(events, e); e.Head().Seq >= info.Seq {
+		events = append(events, e)
+		if e.Head().Seq >= info.Seq {
 			break
 		}
 	}

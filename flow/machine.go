@@ -53,7 +53,8 @@ func (f *Flow) Handle(ctx context.Context, t *errand.Turn) (errand.Rest, error) 
 		return errand.Rest{}, err
 	}
 	for i, e := range events {
-		if m.apply(e); i > at {
+		m.apply(e)
+		if i > at {
 			m.applyToRecord(e)
 		}
 	}
@@ -133,7 +134,8 @@ func (m *machine) apply(e event.Event) {
 		m.journal.apply(e)
 		return
 	}
-	if m.known[seq] = e; seq > m.Through {
+	m.known[seq] = e
+	if seq > m.Through {
 		at, _ := slices.BinarySearchFunc(m.queue, seq, func(e event.Event, seq int64) int { return cmp.Compare(e.Head().Seq, seq) })
 		m.queue = slices.Insert(m.queue, at, e)
 	}
@@ -152,7 +154,8 @@ func (m *machine) applyToRecord(e event.Event) {
 }
 
 func (m *machine) event(seq int64) (e event.Event, err error) {
-	if e = m.known[seq]; e == nil {
+	e = m.known[seq]
+	if e == nil {
 		if e, err = stored(m.ctx, m.turn.Session(), seq); err == nil {
 			m.known[seq] = e
 		}
@@ -233,7 +236,8 @@ func (m *machine) consume(seq int64) {
 		m.Held, m.queue = append(m.Held, m.queue[0].Head().Seq), m.queue[1:]
 	}
 	if at := slices.Index(m.Held, seq); at >= 0 {
-		if m.Held = slices.Delete(m.Held, at, at+1); at < m.Deferred {
+		m.Held = slices.Delete(m.Held, at, at+1)
+		if at < m.Deferred {
 			m.Deferred--
 		}
 	}

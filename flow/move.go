@@ -73,7 +73,8 @@ func (m *machine) rests() bool {
 
 // follow takes a transition, with the input that it consumed if any.
 func (m *machine) follow(t *Transition, in *input, why trigger) {
-	if m.moves++; m.moves > maxMoves {
+	m.moves++
+	if m.moves > maxMoves {
 		m.Failure = &failure{Final: true, Message: fmt.Sprintf("%d transitions followed one event: check the conditions and error transitions that lead here", maxMoves)}
 		return
 	}

@@ -32,7 +32,8 @@ func TestAStoppedTypedMessageDoesNotFailTheNextRun(t *testing.T) {
 	info, err := b.send(text).Info(t.Context())
 	b.must(err)
 	b.follow(info.Seq, b.Stop(t.Context()))
-	if b.send(signal("tick", "")); b.ended.Status != event.Done {
+	b.send(signal("tick", ""))
+	if b.ended.Status != event.Done {
 		t.Errorf("the signal's run ended as %s: %s", b.ended.Status, b.ended.Error)
 	}
 }

@@ -52,7 +52,8 @@ type site struct {
 func newSite(t testing.TB, h errand.Handler, s store.Store, config platform.WebhookConfig) *site {
 	rt := errand.New(h, errand.Config{Store: s})
 	t.Cleanup(func() { _ = rt.Close(context.Background()) })
-	if config.Logger = slog.New(slog.DiscardHandler); config.Secret == "" {
+	config.Logger = slog.New(slog.DiscardHandler)
+	if config.Secret == "" {
 		config.Secret = secret
 	}
 	hub, err := github.Webhooks(rt, config)

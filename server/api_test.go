@@ -151,7 +151,8 @@ func TestListPagesAndDelete(t *testing.T) {
 		for _, info := range page.Sessions {
 			got = slices.Insert(got, 0, info.ID)
 		}
-		if cursor = page.Next; cursor == "" {
+		cursor = page.Next
+		if cursor == "" {
 			break
 		}
 	}

@@ -72,7 +72,8 @@ func TestOnlyOneUserGetsAContestedID(t *testing.T) {
 			}
 		})
 	}
-	if all.Wait(); accepted.Load() != 1 {
+	all.Wait()
+	if accepted.Load() != 1 {
 		t.Errorf("%d users wrote to one session", accepted.Load())
 	}
 }

@@ -31,7 +31,8 @@ func TestDocumentDescribesEveryRoute(t *testing.T) {
 			described = append(described, tool.Operation)
 		}
 	}
-	if slices.Sort(described); !slices.Equal(described, s.server.Routes()) {
+	slices.Sort(described)
+	if !slices.Equal(described, s.server.Routes()) {
 		t.Errorf("described %q\nserved %q", described, s.server.Routes())
 	}
 }

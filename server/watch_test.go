@@ -26,7 +26,8 @@ func TestAClientDropsMidMessageAndReturns(t *testing.T) {
 		for id, data := range s.open("GET /v1/sessions/a/events?after=0", "", "Last-Event-ID", strconv.Itoa(last)).frames() {
 			e := s.event(data)
 			if d, ok := e.(event.TextDelta); ok {
-				if text = text[:d.Offset] + d.Text; d.Final {
+				text = text[:d.Offset] + d.Text
+				if d.Final {
 					finals++
 				}
 			} else if last++; id != strconv.Itoa(last) {
@@ -136,7 +137,8 @@ func TestDeletingASessionEndsItsStream(t *testing.T) {
 	s.ask("a", "Hi")
 	var last string
 	for id, data := range s.open("GET /v1/sessions/a/events", "").frames() {
-		if last = data; id == "1" {
+		last = data
+		if id == "1" {
 			s.want(204, "DELETE /v1/sessions/a", "")
 		}
 	}

@@ -170,7 +170,8 @@ func (b *benchmark) publish(r *eval.Result) (err error) {
 	if err != nil || b.out == "" || r.Summary.Trials == 0 {
 		return err
 	}
-	if err = report.Write(b.out, r); err == nil && !b.setup.JSON {
+	err = report.Write(b.out, r)
+	if err == nil && !b.setup.JSON {
 		b.console.Notef("The report is in %s: open index.html.", b.out)
 	}
 	return err

@@ -73,7 +73,8 @@ func TestBenchCall(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		delta := `{"tool_calls":[{"index":0,"id":"c","function":{"name":"addToCart","arguments":"{\"body\":{\"variant_id\":\"hush-sand\"}}"}}]}`
-		switch requests.Add(1); {
+		requests.Add(1)
+		switch {
 		case r.URL.Path == "/cart/items":
 			writes.Add(1)
 		case bytes.Contains(body, []byte("Ctrl-C")):

@@ -53,7 +53,8 @@ func TestServeTakesAWebhookOnceAcrossARestart(t *testing.T) {
 	s.hook("/hooks/gitlab", "{}", push, 202, `{"action":"","category":"Push Hook","name":"gitlab.push_hook"}`)
 	s.gets("GET /v1/sessions/github:acme:shop:7", "", 200, `"seq":1,`)
 	s.gets("GET /v1/sessions/github:acme:shop:7", "", 200, `"owner":"github:webhooks"`) // without one, its timers would not fire
-	if s.terminate(); len(w.asked()) > 0 {
+	s.terminate()
+	if len(w.asked()) > 0 {
 		t.Error("a webhook with no route started the agent")
 	}
 }

@@ -65,7 +65,8 @@ func TestAFoundConfigNeedsTrust(t *testing.T) {
 	w := newWorld(t, says("From the model."))
 	settings := fmt.Sprintf("model: openai:test\nmodel-url: %s\n", w.modelURL)
 	w.write("errand.yaml", settings)
-	if w.errand("run", "--yes", "hi").exits(0, "errand trust", "offline"); len(w.asked()) > 0 {
+	w.errand("run", "--yes", "hi").exits(0, "errand trust", "offline")
+	if len(w.asked()) > 0 {
 		t.Fatal("an untrusted file was used")
 	}
 	w.errand("run", "--config", "errand.yaml", "hi").exits(0).prints("From the model.\n")
@@ -162,7 +163,8 @@ func TestAPipedChatEditsApprovesAndPicks(t *testing.T) {
 	w := newWorld(t, order(dune), calls("show", `{"component":"options","props":{"options":["Post","Pick up"]}}`), says("Which?"), says("Fine."))
 	p := w.start("\ufeffOrder Dune\r\nwhat\r\ne\r\nbody.title=Emma\r\n\r\ny\r\n\r\n2\r\n", w.with("chat", "--builtins", "ui")...)
 	p.exits(0).prints("1. Post\n2. Pick up\nWhich?\nFine.\n")
-	if w.wantWrites(emma); !strings.Contains(w.asked()[3], `"content":"Pick up"`) {
+	w.wantWrites(emma)
+	if !strings.Contains(w.asked()[3], `"content":"Pick up"`) {
 		t.Errorf("the pick did not reach the model: %s", w.asked()[3])
 	}
 }

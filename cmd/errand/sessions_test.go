@@ -65,7 +65,8 @@ func TestARefusedEditCanOnlyBeMended(t *testing.T) {
 func TestADenialTellsTheModelWhy(t *testing.T) {
 	w, _ := waiting(t)
 	w.errand(w.with("deny", "s", "--reason", "too dear")...).exits(0)
-	if w.wantWrites(); !strings.Contains(w.asked()[1], "too dear") {
+	w.wantWrites()
+	if !strings.Contains(w.asked()[1], "too dear") {
 		t.Error("the model was not told the reason")
 	}
 }
@@ -74,11 +75,13 @@ func TestOneOfSeveralProcessesApproves(t *testing.T) {
 	w, _ := waiting(t)
 	var statuses []int
 	for _, p := range []*process{w.errand(w.with("approve", "s")...), w.errand(w.with("approve", "s")...), w.errand(w.with("approve", "s")...)} {
-		if statuses = append(statuses, p.status()); p.status() != 0 {
+		statuses = append(statuses, p.status())
+		if p.status() != 0 {
 			p.exits(2, "already answered")
 		}
 	}
-	if slices.Sort(statuses); !slices.Equal(statuses, []int{0, 2, 2}) {
+	slices.Sort(statuses)
+	if !slices.Equal(statuses, []int{0, 2, 2}) {
 		t.Errorf("exit statuses %v", statuses)
 	}
 	w.wantWrites(dune)
@@ -109,7 +112,8 @@ func TestAWriteIsNotRepeatedAfterAKill(t *testing.T) {
 	w.errand(w.with("resume", "s", "--yes")...).exits(3, "unknown", "--outcome")
 	w.errand(w.with("approve", "s")...).exits(3, "--outcome")
 	w.errand(w.with("resume", "s", "--outcome", "happened")...).exits(0).prints("Both ordered.\n")
-	if w.wantWrites(dune, emma); len(w.asked()) != 2 {
+	w.wantWrites(dune, emma)
+	if len(w.asked()) != 2 {
 		t.Errorf("the model was asked %d times, want 2", len(w.asked()))
 	}
 }

@@ -27,7 +27,8 @@ func TestTheFlowOrdersAndTheAgentOnlyReads(t *testing.T) {
 		"I have dropped that order.",
 	} {
 		var found bool
-		if _, rest, found = strings.Cut(rest, want); !found {
+		_, rest, found = strings.Cut(rest, want)
+		if !found {
 			t.Fatalf("no %q in its place in\n%s", want, &out)
 		}
 	}

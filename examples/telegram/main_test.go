@@ -44,7 +44,8 @@ func TestOnlyTheManagerApprovesAndAfterARestart(t *testing.T) {
 	api.Press(staff, request, "Deny")
 	api.Press(manager, request, "Approve")
 	api.Await(t, "Refunded 20 euros for order 7.")
-	if stop(); len(api.Messages()) != 2 {
+	stop()
+	if len(api.Messages()) != 2 {
 		t.Errorf("the chat shows %+v", api.Messages())
 	}
 }

@@ -172,7 +172,8 @@ func (s *set) candidates(among []string) ([]int, error) {
 
 // verdict applies the threshold.
 func (s *set) verdict(best event.Intent) event.Intent {
-	if best.Score = min(max(best.Score, 0), 1); best.Score < s.threshold {
+	best.Score = min(max(best.Score, 0), 1)
+	if best.Score < s.threshold {
 		return event.Intent{Score: best.Score}
 	}
 	return best

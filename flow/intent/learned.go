@@ -60,9 +60,11 @@ func (l *learned) Classify(ctx context.Context, text string, among []string) (ev
 	for c, i := range candidates {
 		d := l.intents[i]
 		found := d.extract(m)
-		if values[c] = d.values(found); values[c] != nil {
+		values[c] = d.values(found)
+		if values[c] != nil {
 			text := d.mask(m.text, found)
-			if masked[c] = slices.Index(texts, text); masked[c] < 0 {
+			masked[c] = slices.Index(texts, text)
+			if masked[c] < 0 {
 				masked[c], texts = len(texts), append(texts, text)
 			}
 		}

@@ -28,7 +28,8 @@ func Load(path string) ([]Intent, error) {
 	number := 0
 	data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	for line := range bytes.Lines(data) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
+		number++
+		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		text, name, err := parseExample(line)
@@ -41,7 +42,8 @@ func Load(path string) ([]Intent, error) {
 			i, positions[key] = len(intents), len(intents)
 			intents = append(intents, Intent{Name: name})
 		}
-		if uses[name]++; uses[name] > uses[intents[i].Name] {
+		uses[name]++
+		if uses[name] > uses[intents[i].Name] {
 			intents[i].Name = name
 		}
 		intents[i].Examples = append(intents[i].Examples, text)
@@ -63,7 +65,8 @@ func parseExample(line []byte) (text, name string, err error) {
 	if err := json.Unmarshal(line, &row, json.MatchCaseInsensitiveNames(true)); err != nil {
 		return "", "", err
 	}
-	switch text, name = strings.TrimSpace(row.Text), strings.TrimSpace(row.Intent); {
+	text, name = strings.TrimSpace(row.Text), strings.TrimSpace(row.Intent)
+	switch {
 	case text == "":
 		err = errors.New(`"text" is missing or empty`)
 	case name == "":

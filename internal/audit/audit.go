@@ -32,7 +32,8 @@ func Check(ctx context.Context, s store.Store, effects []Effect, inputs []Input,
 		a.writes[name] = true
 	}
 	for _, e := range effects {
-		if a.done[e.Arguments]++; a.done[e.Arguments] == 2 {
+		a.done[e.Arguments]++
+		if a.done[e.Arguments] == 2 {
 			a.report("repeated: the write %s happened more than once", e.Arguments)
 		}
 	}
@@ -143,7 +144,8 @@ func (a *auditor) session(info store.Info, log []event.Event) {
 			}
 		case event.CallStarted:
 			c := of(e.CallID)
-			if c.started = e.Arguments; bytes.Equal(c.allowed, e.Arguments) {
+			c.started = e.Arguments
+			if bytes.Equal(c.allowed, e.Arguments) {
 				a.approved[string(e.Arguments)] = true
 			}
 		case event.CallRejected:
@@ -151,7 +153,8 @@ func (a *auditor) session(info store.Info, log []event.Event) {
 		case event.CallEnded:
 			c := of(e.CallID)
 			happened := a.done[string(c.started)] > 0
-			if c.results++; a.writes[e.Tool] && e.Status != event.CallUnknown && happened != (e.Status == event.CallOK) {
+			c.results++
+			if a.writes[e.Tool] && e.Status != event.CallUnknown && happened != (e.Status == event.CallOK) {
 				a.report("untrue: the write %s of %s ended %s, and the API saw it %d times", c.started, info.ID, e.Status, a.done[string(c.started)])
 			}
 		}

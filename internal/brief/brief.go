@@ -55,7 +55,8 @@ func split(text string) iter.Seq[string] {
 				return
 			}
 			for _, word := range fields {
-				if sentence = append(sentence, word); endsSentence(word) && !flush() {
+				sentence = append(sentence, word)
+				if endsSentence(word) && !flush() {
 					return
 				}
 			}

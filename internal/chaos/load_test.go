@@ -73,7 +73,8 @@ func TestThreeNodesOnPostgreSQL(t *testing.T) {
 		} else {
 			database.Stop()
 		}
-		if pause(); round%4 == 3 { // every lease runs out
+		pause()
+		if round%4 == 3 { // every lease runs out
 			time.Sleep(lease)
 		}
 		database.Start(t)

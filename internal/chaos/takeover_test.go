@@ -41,7 +41,8 @@ func TestAClientWatchesLiveTextOfARunOnAnotherNode(t *testing.T) {
 		e, err := event.Unmarshal(data)
 		check(t, err)
 		if delta, live := e.(event.TextDelta); live {
-			if text += delta.Text; text == firstWords && delta.Text != "" {
+			text += delta.Text
+			if text == firstWords && delta.Text != "" {
 				close(answering.opened)
 			}
 		} else if seq++; e.Head().Seq != seq {
@@ -127,7 +128,8 @@ func TestResumeTakesOverAndAsksEvenUnderYes(t *testing.T) {
 	died := time.Now()
 	output := c.expect(3, c.start("resume", "s"))
 	took := time.Since(died)
-	if t.Logf("asked after %v", took); took > 10*time.Second || !strings.Contains(output, "is unknown") {
+	t.Logf("asked after %v", took)
+	if took > 10*time.Second || !strings.Contains(output, "is unknown") {
 		t.Errorf("after %v:\n%s", took, output)
 	}
 	c.expect(3, c.start("resume", "s"))

@@ -118,7 +118,8 @@ func TestFlagsWin(t *testing.T) {
 	if s.Yes || !reflect.DeepEqual(s.API, List[API]{{Document: "c"}, {Document: "d"}}) || s.Model.Name != "openai:b" || s.Model.Key != "OPENAI_KEY" {
 		t.Errorf("got %+v", s)
 	}
-	if set("model", "gemini:c"); s.Model.Key != "" {
+	set("model", "gemini:c")
+	if s.Model.Key != "" {
 		t.Error("one provider's key would go to another")
 	}
 }

@@ -169,7 +169,8 @@ func (h harness) check(code string) error {
 		if err == nil {
 			err = h.checkTypes(file)
 		}
-		if failure = err; err == nil {
+		failure = err
+		if err == nil {
 			break
 		}
 	}

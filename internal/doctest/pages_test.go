@@ -71,7 +71,8 @@ func parsePage(name, content string) page {
 		s := snippet{place: fmt.Sprintf("%s:%d", name, 1+bytes.Count(source[:max(n.Pos(), 0)], []byte("\n")))}
 		switch n := n.(type) {
 		case *ast.FencedCodeBlock:
-			if s.text = string(n.Lines().Value(source)); n.Info != nil {
+			s.text = string(n.Lines().Value(source))
+			if n.Info != nil {
 				s.language = string(n.Info.Value(source))
 			}
 			p.blocks = append(p.blocks, s)

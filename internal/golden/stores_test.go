@@ -33,7 +33,8 @@ var launch = sync.OnceValue(func() (err error) {
 })
 
 func TestMain(m *testing.M) {
-	if m.Run(); server != nil {
+	m.Run()
+	if server != nil {
 		_ = server.Close()
 	}
 }

@@ -149,7 +149,8 @@ func (s Secrets) Error(err error) error {
 	if u, ok := errors.AsType[*url.Error](err); ok {
 		text = strings.ReplaceAll(text, u.Error(), s.Error(u).Error())
 	}
-	if text = s.String(text); text == err.Error() {
+	text = s.String(text)
+	if text == err.Error() {
 		return err
 	}
 	return &scrubbed{text: text, original: err, cause: s.Error(errors.Unwrap(err))}

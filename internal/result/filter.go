@@ -72,7 +72,8 @@ func (l list) filter(q Query) (filter, error) {
 	f.test = func(it item) bool {
 		found := wantsNone
 		for v := range valuesAt(it.value, path) {
-			if found = holds(v); found {
+			found = holds(v)
+			if found {
 				break
 			}
 		}

@@ -80,7 +80,8 @@ func Read(value jsontext.Value, q Query, budget int) (string, error) {
 	heading := ""
 	if decoded, changed := decodeBase64(value); changed {
 		encoded := part
-		if part, _ = locate(decoded, q.Pointer); !bytes.Equal(part, encoded) {
+		part, _ = locate(decoded, q.Pointer)
+		if !bytes.Equal(part, encoded) {
 			heading = base64Notice
 		}
 	}
@@ -133,7 +134,8 @@ func describe(value jsontext.Value) string {
 	var keys []string
 	count := 0
 	for key, v := range jsonptr.Children(value) {
-		if count++; value[0] == '[' && count == 1 && v[0] == '{' {
+		count++
+		if value[0] == '[' && count == 1 && v[0] == '{' {
 			keys = append(keys, ", and the first "+describe(v))
 		} else if value[0] == '{' && count <= most {
 			keys = append(keys, columnName(fit(key, 20)))
@@ -183,7 +185,8 @@ func readJSON(value jsontext.Value, q Query, budget int) (string, error) {
 		cost := len(part) / 10
 		if cost <= room {
 			text := whole(part)
-			if cost = tokens.Estimate(text); cost <= room {
+			cost = tokens.Estimate(text)
+			if cost <= room {
 				return heading + text, nil
 			}
 		}

@@ -77,7 +77,8 @@ func TestPagesCoverEverythingOnce(t *testing.T) {
 		var all string
 		for offset := 0; offset >= 0; {
 			page := read(t, value, fmt.Sprintf(`{"offset":%d}`, offset), 500)
-			if all, offset = all+page, -1; tokens.Estimate(page) > 500 {
+			all, offset = all+page, -1
+			if tokens.Estimate(page) > 500 {
 				t.Fatalf("%s: a page of %d tokens", name, tokens.Estimate(page))
 			}
 			if next := regexp.MustCompile(`use offset (\d+)`).FindStringSubmatch(page); next != nil {

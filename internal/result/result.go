@@ -63,7 +63,8 @@ func Shorten(value jsontext.Value, v View) string {
 		if fits(text, min(2*small, budget)) {
 			return text
 		}
-		if value = embedded(text); value == nil {
+		value = embedded(text)
+		if value == nil {
 			return s.text(text, newTopic(v.Request))
 		}
 	}

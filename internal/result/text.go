@@ -28,7 +28,8 @@ func fit(text string, budget int) string {
 // wordEnd moves the offset i back to a nearby end of a line, a sentence or a word.
 func wordEnd(text string, i int) int {
 	const reach = 64
-	if i = len(clip.Head(text, i)); i == len(text) {
+	i = len(clip.Head(text, i))
+	if i == len(text) {
 		return i
 	}
 	from := max(i-reach, i/2)
@@ -103,7 +104,8 @@ func readText(text string, q Query, budget int) (string, error) {
 // byteOffset returns where the first n characters of text end.
 func byteOffset(text string, n int) int {
 	for i := range text {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			return i
 		}
 	}
@@ -123,7 +125,8 @@ func findText(text string, q Query, budget int) string {
 		start := wordEnd(text, max(at[0]-passageSize/2, 0))
 		end := max(wordEnd(text, at[1]+passageSize/2), at[1])
 		p := passage{offset + utf8.RuneCountInString(text[:start]), text[start:end]}
-		if budget -= tokens.Estimate(p.String()); found > 0 && (budget < 0 || found == q.Limit) {
+		budget -= tokens.Estimate(p.String())
+		if found > 0 && (budget < 0 || found == q.Limit) {
 			return fmt.Sprintf("[The first %d passages that contain %q. For more, use offset %d.]%s", found, q.Match, offset, &out)
 		}
 		out.WriteString(p.String())

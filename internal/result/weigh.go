@@ -72,7 +72,8 @@ func (f *field) weigh(about *topic, tables int) {
 		f.cost = f.tokens + tables*key
 	}
 	if f.lists > 0 {
-		if tables = 0; f.items >= minRows*f.lists {
+		tables = 0
+		if f.items >= minRows*f.lists {
 			tables = f.lists
 		}
 	}

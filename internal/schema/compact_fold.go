@@ -91,7 +91,8 @@ func mergeForms(a, b *form) *form {
 			}
 			next = typeClause(types)
 		case next.keyword == "properties":
-			if next.parts = mergeProperties(old.parts, next.parts); next.parts == nil {
+			next.parts = mergeProperties(old.parts, next.parts)
+			if next.parts == nil {
 				return nil
 			}
 		case old.parts != nil || !bytes.Equal(old.value, next.value):

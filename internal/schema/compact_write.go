@@ -70,7 +70,8 @@ func (w *formWriter) share() {
 			for _, part := range c.parts {
 				f := w.target(part.form)
 				recursive[f] = recursive[f] || part.cycle != ""
-				if uses[f]++; uses[f] == 1 {
+				uses[f]++
+				if uses[f] == 1 {
 					order = append(order, f)
 				}
 			}

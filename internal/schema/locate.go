@@ -63,7 +63,8 @@ func (l *locator) collect(s *jsonschema.Schema, at Field) {
 	for _, i := range marked {
 		f := l.person[i]
 		here := at.child(jsontext.Pointer(f.Pointer).LastToken())
-		if f.Pointer, f.Name = here.Pointer, here.Name; !l.seen[f.Pointer] {
+		f.Pointer, f.Name = here.Pointer, here.Name
+		if !l.seen[f.Pointer] {
 			l.seen[f.Pointer] = true
 			l.found = append(l.found, f)
 		}
@@ -80,7 +81,8 @@ func branchInUse(branches []*jsonschema.Schema, v jsontext.Value) *jsonschema.Sc
 	var best *jsonschema.Schema
 	most := -1
 	for i, branch := range branches {
-		if flaws[i] = check(branch, v); flaws[i] != nil {
+		flaws[i] = check(branch, v)
+		if flaws[i] != nil {
 			continue
 		}
 		named := 0

@@ -250,7 +250,8 @@ func standardTypes(in []any) ([]any, bool) {
 	out := make([]any, len(in))
 	for i, v := range in {
 		name, _ := v.(string)
-		switch name = strings.ToLower(name); {
+		name = strings.ToLower(name)
+		switch {
 		case v == nil: // YAML's unquoted null
 			out[i] = "null"
 		case slices.Contains([]string{"null", "boolean", "integer", "number", "string", "array", "object"}, name):

@@ -66,7 +66,8 @@ func (w *world) answer(rt *errand.Runtime) {
 	a := errand.Answer{Decision: event.Approve}
 	switch asked := pending[w.roll(len(pending))].(type) {
 	case event.ApprovalRequested:
-		if a.RequestID = asked.RequestID; w.roll(8) == 0 {
+		a.RequestID = asked.RequestID
+		if w.roll(8) == 0 {
 			a.Decision = event.Deny
 		}
 	case event.InputRequested:

@@ -35,7 +35,8 @@ func simulate(t *testing.T, s scenario, seed uint64, schedule map[int]fault) (po
 
 		w.mu.Lock()
 		findings, err := audit.Check(ctx, w.store, w.effects, w.acked, "pay", "book")
-		if points = w.points; len(schedule) == 0 && len(w.effects) == 0 {
+		points = w.points
+		if len(schedule) == 0 && len(w.effects) == 0 {
 			findings = append(findings, "nothing happened")
 		}
 		nodes := w.nodes
@@ -93,7 +94,8 @@ func TestSeededSchedules(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		s, schedule := scenarios[seed%uint64(len(scenarios))], map[int]fault{}
 		for at, left := 0, 2+random.IntN(6); left > 0; left-- {
-			if at += 1 + random.IntN(4); at < 5 || random.IntN(2) == 0 { // faults also come in bursts
+			at += 1 + random.IntN(4)
+			if at < 5 || random.IntN(2) == 0 { // faults also come in bursts
 				at = 1 + random.IntN(points[s.name])
 			}
 			schedule[at] = fault(1 + random.IntN(int(faults)-1))

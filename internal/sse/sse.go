@@ -90,7 +90,8 @@ func (r *Reader) Next() (Event, error) {
 func (r *Reader) line() ([]byte, error) {
 	for {
 		if r.afterCR && r.next < len(r.buf) {
-			if r.afterCR = false; r.buf[r.next] == '\n' {
+			r.afterCR = false
+			if r.buf[r.next] == '\n' {
 				r.next++
 			}
 		}

@@ -158,7 +158,8 @@ func (a *API) Await(t testing.TB, text string) Message {
 // RoundTrip serves a request in place.
 func (a *API) RoundTrip(r *http.Request) (*http.Response, error) {
 	w := httptest.NewRecorder()
-	if a.ServeHTTP(w, r); r.Context().Err() != nil {
+	a.ServeHTTP(w, r)
+	if r.Context().Err() != nil {
 		return nil, r.Context().Err()
 	}
 	return w.Result(), nil

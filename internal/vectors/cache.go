@@ -35,7 +35,8 @@ func Cached(ctx context.Context, embedder model.Embedder, dir string, texts []st
 	all := make([][]float32, len(texts))
 	var missing []int
 	for i, text := range texts {
-		if all[i] = cache.read(text); len(all[i]) != len(probed[0]) {
+		all[i] = cache.read(text)
+		if len(all[i]) != len(probed[0]) {
 			missing = append(missing, i)
 		}
 	}

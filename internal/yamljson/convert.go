@@ -26,7 +26,8 @@ type written struct{ from, to, height int }
 type member struct{ key, value *yaml.Node }
 
 func (c *converter) checkLimits(n *yaml.Node, depth int) error {
-	switch c.deepest = max(c.deepest, depth); {
+	c.deepest = max(c.deepest, depth)
+	switch {
 	case depth > MaxDepth:
 		return errorAt(n, "%s, or an alias refers to itself", tooDeep)
 	case len(c.out)+c.merged > c.budget:
@@ -55,7 +56,8 @@ func (c *converter) write(n *yaml.Node, depth int) error {
 	if err := c.checkLimits(n, depth); err != nil {
 		return err
 	}
-	switch n = unalias(n); n.Kind {
+	n = unalias(n)
+	switch n.Kind {
 	case yaml.MappingNode:
 		members, err := c.members(n, depth)
 		if err != nil {

@@ -36,7 +36,8 @@ func lineInYAML(n *yaml.Node, pointer jsontext.Pointer) int {
 	line := max(n.Line, 1)
 	c := converter{lenient: true, budget: 16 << 20}
 	for token := range pointer.Tokens() {
-		switch n = unalias(n); n.Kind {
+		n = unalias(n)
+		switch n.Kind {
 		case yaml.MappingNode:
 			members, _ := c.members(n, 0)
 			i := slices.IndexFunc(members, func(m member) bool { return m.key.Value == token })

@@ -70,7 +70,8 @@ func convert(data []byte, lenient bool) (jsontext.Value, error) {
 // IsJSON reports whether text begins as a JSON object or array does. Such text
 // is held to JSON's rules, since YAML would quietly accept some of its typos.
 func IsJSON(text []byte) bool {
-	if text = bytes.TrimSpace(text); startsComment(text) {
+	text = bytes.TrimSpace(text)
+	if startsComment(text) {
 		return true
 	}
 	rest := bytes.TrimLeft(text, "{[ \t\r\n")

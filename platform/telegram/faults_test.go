@@ -31,7 +31,8 @@ func TestALongAnswerComesInValidParts(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.start(&errand.Agent{Model: modeltest.New(modeltest.Say(longAnswer))}, telegram.Config{})
 		w.Say(ada, "Notes, please")
-		if settle(); len(w.texts()) < 3 || squeezed(w.texts()...) != squeezed(longAnswer) {
+		settle()
+		if len(w.texts()) < 3 || squeezed(w.texts()...) != squeezed(longAnswer) {
 			t.Fatalf("%d parts do not add up to the answer", len(w.texts()))
 		}
 		for _, c := range slices.Concat(w.Calls("sendMessage"), w.Calls("editMessageText")) {
@@ -72,7 +73,8 @@ func slow(text string) model.Model {
 	return model.Func(func(_ context.Context, _ *model.Request) iter.Seq2[model.Chunk, error] {
 		return func(yield func(model.Chunk, error) bool) {
 			for word := range strings.SplitAfterSeq(text, " ") {
-				if time.Sleep(300 * time.Millisecond); !yield(model.Chunk{Text: word}, nil) {
+				time.Sleep(300 * time.Millisecond)
+				if !yield(model.Chunk{Text: word}, nil) {
 					return
 				}
 			}
@@ -88,7 +90,8 @@ func TestEditsPauseAndMerge(t *testing.T) {
 		edits := 0
 		w.Refuse(func(c telegramtest.Call) *telegramtest.Refusal {
 			if c.Method == "editMessageText" {
-				if edits++; edits == 2 {
+				edits++
+				if edits == 2 {
 					return &telegramtest.Refusal{Code: 429, Description: "Too Many Requests: retry after 3", RetryAfter: 3}
 				}
 			}
@@ -149,7 +152,8 @@ func TestAButtonSurvivesARestartAndObeysOnlyAnApprover(t *testing.T) {
 		before := len(second.events(t, group))
 		w.Press(bob, request, "Approve")
 		w.Press(stranger, request, "Deny")
-		if settle(); len(second.events(t, group)) != before || len(w.Messages()[0].Buttons) != 2 {
+		settle()
+		if len(second.events(t, group)) != before || len(w.Messages()[0].Buttons) != 2 {
 			t.Fatal("a press by somebody else changed something")
 		}
 		w.Press(ada, request, "Approve")

@@ -92,7 +92,8 @@ func (w *world) texts() (texts []string) {
 
 func (w *world) expect(want ...string) {
 	w.t.Helper()
-	if settle(); !slices.Equal(w.texts(), want) {
+	settle()
+	if !slices.Equal(w.texts(), want) {
 		w.t.Fatalf("the chat shows %q, want %q\n%s", w.texts(), want, w.log.String())
 	}
 }

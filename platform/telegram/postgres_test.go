@@ -31,7 +31,8 @@ func TestTwoNodesOnPostgreSQLAnswerOnce(t *testing.T) {
 	first.stop()
 	w.Say(ada, "three")
 	w.Await(t, "three!!")
-	if second.stop(); !slices.Equal(w.texts(), []string{"one", "two!", "three!!"}) {
+	second.stop()
+	if !slices.Equal(w.texts(), []string{"one", "two!", "three!!"}) {
 		t.Errorf("the chat shows %q\n%s", w.texts(), w.log.String())
 	}
 }

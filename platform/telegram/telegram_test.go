@@ -132,7 +132,8 @@ func TestATypedSecretAnswersOnceAndStaysOutOfTheLog(t *testing.T) {
 			t.Errorf("the secret stays in the chat: deleted %v", deleted)
 		}
 		w.Queue(answer)
-		if settle(); len(w.texts()) != 2 || strings.Contains(fmt.Sprintf("%s", p.events(t, ada)), "open-sesame") {
+		settle()
+		if len(w.texts()) != 2 || strings.Contains(fmt.Sprintf("%s", p.events(t, ada)), "open-sesame") {
 			t.Errorf("the chat shows %q, and the log has %s", w.texts(), p.events(t, ada))
 		}
 	})
@@ -155,7 +156,8 @@ func TestAWebhookNeedsItsSecret(t *testing.T) {
 		if got := fmt.Sprint(post("", w.Say(ada, "forged")), post(secret, update), post(secret, update)); got != "401 200 200" {
 			t.Error(got)
 		}
-		if w.expect("Hi"); len(w.Calls("getUpdates")) > 0 {
+		w.expect("Hi")
+		if len(w.Calls("getUpdates")) > 0 {
 			t.Error("it polls too")
 		}
 	})
@@ -169,7 +171,8 @@ func TestAnIdleChatHasNoGoroutine(t *testing.T) {
 		for user := range int64(150) {
 			w.Say(user+1, "Hi")
 		}
-		if settle(); len(w.texts()) != 150 || runtime.NumGoroutine() > before+3 {
+		settle()
+		if len(w.texts()) != 150 || runtime.NumGoroutine() > before+3 {
 			t.Errorf("%d replies, and %d goroutines after %d", len(w.texts()), runtime.NumGoroutine(), before)
 		}
 	})

@@ -41,7 +41,8 @@ func TestProcessesShareAFileAndLoseNothingWhenKilled(t *testing.T) {
 		go func() {
 			var acknowledged []string
 			for lines := bufio.NewScanner(out); lines.Scan(); {
-				if acknowledged = append(acknowledged, lines.Text()); len(acknowledged) == 30 {
+				acknowledged = append(acknowledged, lines.Text())
+				if len(acknowledged) == 30 {
 					_ = child.Process.Kill()
 				}
 			}

@@ -100,7 +100,8 @@ func TestAnyPathWorksAndIsPrivate(t *testing.T) {
 		check(t, say(t.Context(), s, "a", path))
 		for _, name := range []string{path, path + "-wal", path + "-shm", "new", "new/folder"} {
 			info, err := os.Stat(name)
-			if check(t, err); info.Mode().Perm()&0o077 != 0 {
+			check(t, err)
+			if info.Mode().Perm()&0o077 != 0 {
 				t.Errorf("%s has the mode %v", name, info.Mode())
 			}
 		}

@@ -79,7 +79,8 @@ func TestNewerServerPagesAndChanges(t *testing.T) {
 	equal(t, len(toolsOf(t, c)), 5)
 	polls := 0
 	eventually(t, "the new tool is listed", func() bool {
-		if polls++; polls%20 == 1 { // the subscription begins in the background
+		polls++
+		if polls%20 == 1 { // the subscription begins in the background
 			addTool(s, "f", done)
 		}
 		return len(toolsOf(t, c)) == 6

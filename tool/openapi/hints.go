@@ -77,7 +77,8 @@ func (d *document) bodyHints(schema node) (list []tool.Parameter) {
 	for queue := []level{{inBody + ".", d.element(schema), 1, true}}; len(queue) > 0; queue = queue[1:] {
 		at := queue[0]
 		for _, f := range at.shape.fields {
-			if visited++; visited > 5*maxHintFields {
+			visited++
+			if visited > 5*maxHintFields {
 				return list
 			}
 			if d.shape(f.schema).readOnly {

@@ -76,7 +76,8 @@ func plainKeyword(o *object, n node, keyword string, value node) {
 // typesOf returns a schema's types under their proper names, or nil for any type.
 func typesOf(n node) (types []string) {
 	for _, name := range n.get("type").texts() {
-		switch name = strings.ToLower(name); name {
+		name = strings.ToLower(name)
+		switch name {
 		case "string", "integer", "number", "boolean", "object", "array", "null":
 		case "int", "int32", "int64", "long":
 			name = "integer"

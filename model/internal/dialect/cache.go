@@ -33,7 +33,8 @@ func (d Dialect) Bend(schema jsontext.Value) jsontext.Value {
 	bent = d.rewrite(schema)
 	cache.Lock()
 	defer cache.Unlock()
-	if cache.size += len(schema); cache.bent == nil || cache.size > cacheSize {
+	cache.size += len(schema)
+	if cache.bent == nil || cache.size > cacheSize {
 		cache.bent, cache.size = map[cacheKey]jsontext.Value{}, len(schema)
 	}
 	cache.bent[cacheKey{d, string(schema)}] = bent
