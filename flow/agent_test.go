@@ -81,6 +81,27 @@ func TestTheAgentHasOnlyTheToolsThatItIsGiven(t *testing.T) {
 	}
 }
 
+func TestATaskWithholdsTheBuiltinsThatItDoesNotList(t *testing.T) {
+	for _, c := range []struct {
+		tools tool.Patterns
+		given bool
+	}{{nil, true}, {tool.Patterns{"no*"}, true}, {tool.Patterns{"menu"}, false}, {tool.Patterns{}, false}} {
+		agent, m := scripted(new(shop), modeltest.Call("note", "{}"), modeltest.Say("ok"))
+		ran := false
+		agent.Builtins = tool.Set{tool.Read("note", "Take a note.", func(context.Context, struct{}) (int, error) {
+			ran = true
+			return 0, nil
+		})}
+		start(t, ordering(agent, handOver(flow.Task{Tools: c.tools}))).say("order").shows("ok", "done")
+		if got := offered(m.Requests()[0]); strings.Contains(got, "note") != c.given || ran != c.given {
+			t.Errorf("with the tools %#v the model was offered %q, and the built-in ran: %v", c.tools, got, ran)
+		}
+		if agent.Builtins[0] == nil {
+			t.Error("the flow changed the agent that it was given")
+		}
+	}
+}
+
 func TestToolsAreSelectedForTheMessage(t *testing.T) {
 	agent, m := scripted(new(shop), modeltest.Say("ok"))
 	tools := agent.Tools.(tool.Set)

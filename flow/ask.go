@@ -54,23 +54,25 @@ func (c *Context) ask(message string, shape jsontext.Value, answer any) error {
 		shape = fmt.Appendf(nil, `{"type":"object","properties":{%q:%s},"required":[%[1]q]}`, answerField, shape)
 	}
 	q := question{message: strings.ToValidUTF8(message, "\uFFFD"), shape: shape}
-	if d := c.logged(); d == nil || !d.Done { // a replay has no use for the costly schema
+	if item := c.logged(); item == nil || !item.Done { // a replay has no use for the costly schema
 		q.schema = c.compile(q)
 	}
-	d := c.do(deed{Kind: didAsk, Name: q.message, Detail: shape}, func() { c.pose(q) })
-	for !d.Done {
-		c.listen(q, d)
+	item := c.do(entry{Kind: kindAsk, Name: q.message, Detail: shape}, func() { c.emitQuestion(q) })
+	for !item.Done {
+		c.listen(q, item)
 	}
-	if d.Status != event.CallOK {
+	if item.Status != event.CallOK {
 		return fmt.Errorf("%w: the person declined to answer %q", ErrDenied, message)
 	}
-	value, _ := jsonptr.Get(d.Value, pointer)
+	value, _ := jsonptr.Get(item.Value, pointer)
 	if err := json.Unmarshal(value, answer, lenient); err != nil {
 		return fmt.Errorf("read the answer to %q: %w", message, err)
 	}
 	return nil
 }
 
+// A question is what a body asks a person. Its shape is always an object's schema,
+// which is compiled only while an answer is awaited.
 type question struct {
 	message string
 	shape   jsontext.Value
@@ -88,7 +90,7 @@ func (c *Context) compile(q question) *schema.Schema {
 	return compiled
 }
 
-func (c *Context) pose(q question) {
+func (c *Context) emitQuestion(q question) {
 	c.m.turn.Emit(event.InputRequested{RequestID: errand.NewID("req_"), Kind: event.AskQuestion, Message: q.message, Schema: q.shape})
 }
 
@@ -97,15 +99,15 @@ func (c *Context) pose(q question) {
 const sureScore = 0.9
 
 // listen takes the next thing that a person said, or leaves the body to wait.
-func (c *Context) listen(q question, d *deed) {
+func (c *Context) listen(q question, item *entry) {
 	m := c.m
-	c.heed()
+	c.leaveIfStopped()
 	var in *input
 	for _, e := range m.queue {
 		if isReset(e) {
 			break
 		}
-		if said := readInput(e); said.spoken() {
+		if said := readInput(e); said.fromPerson() {
 			in = said
 			break
 		}
@@ -116,8 +118,8 @@ func (c *Context) listen(q question, d *deed) {
 
 	value, free := q.read(in)
 	if value == nil || free {
-		if err := m.understand(in); err != nil {
-			c.heed()
+		if err := m.classifyHere(in); err != nil {
+			c.leaveIfStopped()
 			m.report("classifier", fmt.Sprintf("the message could not be classified: %v", err))
 		}
 		for i, t := range m.state().transitions {
@@ -129,11 +131,11 @@ func (c *Context) listen(q question, d *deed) {
 	m.consume(in.seq())
 	m.save()
 	if value != nil {
-		m.turn.Emit(event.Answered{RequestID: d.ID, Decision: event.Approve, By: cmp.Or(in.origin.Sender, "user"), Value: value})
+		m.turn.Emit(event.Answered{RequestID: item.ID, Decision: event.Approve, By: cmp.Or(in.origin.Sender, "user"), Value: value})
 	} else {
 		// The message has withdrawn the request, unless it came before it.
-		m.turn.Emit(event.Answered{RequestID: d.ID, Decision: event.Deny, By: byFlow, Reason: "the message does not answer the question"})
-		c.pose(q)
+		m.turn.Emit(event.Answered{RequestID: item.ID, Decision: event.Deny, By: byFlow, Reason: "the message does not answer the question"})
+		c.emitQuestion(q)
 	}
 	m.sync()
 }
@@ -149,7 +151,7 @@ func (q question) read(in *input) (value jsontext.Value, free bool) {
 	}
 	properties, _ := jsonptr.Get(q.shape, "/properties")
 	var fields map[string]jsontext.Value
-	_ = json.Unmarshal(properties, &fields)
+	_ = json.Unmarshal(properties, &fields) // without properties there are no fields
 	if len(fields) != 1 || in.words == "" {
 		return nil, false // words cannot fill a form
 	}
@@ -161,6 +163,7 @@ func (q question) read(in *input) (value jsontext.Value, free bool) {
 	return value, free
 }
 
+// checked returns the value, repaired, if it fits the question, and otherwise nil.
 func (q question) checked(value jsontext.Value) jsontext.Value {
 	value = q.schema.Repair(value)
 	if q.schema.Validate(value) != nil {

@@ -82,7 +82,7 @@ func (m *machine) holds(t *Transition, why trigger) (holds bool) {
 
 // runBody runs the body that has not finished, as far as it can go.
 func (m *machine) runBody() (errand.Rest, error) {
-	m.tell()
+	m.reportFailure()
 	body, c := m.state().Body, &Context{View: View{m: m, trigger: m.Trigger}}
 	if m.Fallback != nil {
 		body, c.trigger = m.state().Fallback, *m.Fallback
@@ -112,7 +112,7 @@ func (m *machine) runBody() (errand.Rest, error) {
 			return x.rest, nil
 		}
 	}
-	if err := m.conclude(c, x); err != nil {
+	if err := m.endBody(c, x); err != nil {
 		return errand.Rest{}, err
 	}
 	switch {
@@ -127,12 +127,13 @@ func (m *machine) runBody() (errand.Rest, error) {
 	return errand.Rest{}, nil
 }
 
-// conclude logs the end of a body. If a transition cut it short, the move does that.
-func (m *machine) conclude(c *Context, x exit) (err error) {
+// endBody logs the end of a body. If a transition cut it short, the move does that.
+func (m *machine) endBody(c *Context, x exit) (err error) {
 	cut := x.transition != nil || x.rest.For != ""
 	suspended := int64(0)
 	if x.input != nil && m.Fallback == nil && m.flow.byName[x.transition.To].Global != "" {
-		if suspended, err = m.keep(encode(c.suspension())); err != nil {
+		suspended, err = m.storeValue(encode(c.suspension()))
+		if err != nil {
 			return err
 		}
 	}
@@ -144,16 +145,17 @@ func (m *machine) conclude(c *Context, x exit) (err error) {
 	if err := m.setVariables(c.changes); err != nil {
 		return err
 	}
-	if m.Fallback == nil {
+	switch {
+	case m.Fallback == nil:
 		m.Acted, m.Suspended = c.acted || len(c.changes) > 0, suspended
-	} else if m.Deferred = 0; x.failure != nil {
-		x.failure.Fallback = true
-	} else {
-		m.Fallback = nil
+	case x.failure != nil:
+		m.Deferred, x.failure.Fallback = 0, true
+	default:
+		m.Deferred, m.Fallback = 0, nil
 	}
 	m.Running, m.Failure = false, x.failure
-	if m.Failure == nil && !cut && m.rests() {
-		m.Haven = nil
+	if m.Failure == nil && !cut && m.canWait() {
+		m.LastWait = nil
 	}
 	if !cut {
 		c.flush()
@@ -165,8 +167,8 @@ func (m *machine) conclude(c *Context, x exit) (err error) {
 func (m *machine) withdraw(why string) error {
 	m.sync()
 	switch open := m.journal.open(); {
-	case !m.Running || open == nil || open.Kind == didStep:
-	case open.Kind == didAsk:
+	case !m.Running || open == nil || open.Kind == kindStep:
+	case open.Kind == kindAsk:
 		m.turn.Emit(event.Answered{RequestID: open.ID, Decision: event.Deny, By: byFlow, Reason: why})
 	default:
 		ctx, stop := context.WithCancelCause(m.ctx)
@@ -199,7 +201,7 @@ func (c *Context) flush() {
 func (c *Context) resume() {
 	if seq := c.m.Suspended; seq != 0 && c.m.Fallback == nil {
 		c.earlier = new(suspension)
-		c.must(json.Unmarshal(c.kept(seq), c.earlier, lenient))
+		c.must(json.Unmarshal(c.storedValue(seq), c.earlier, lenient))
 	}
 }
 
@@ -208,13 +210,13 @@ func (c *Context) suspension() suspension {
 	if c.earlier != nil {
 		s = *c.earlier
 	}
-	s.Journal = slices.DeleteFunc(slices.Concat(s.Journal, c.m.journal), func(d *deed) bool { return !d.Done })
+	s.Journal = slices.DeleteFunc(slices.Concat(s.Journal, c.m.journal), func(item *entry) bool { return !item.Done })
 	return s
 }
 
-// logged returns the deed that the log has at the body's place, if any.
-func (c *Context) logged() *deed {
-	at := c.deeds
+// logged returns the entry that the log has at the body's place, if any.
+func (c *Context) logged() *entry {
+	at := c.next
 	if c.earlier != nil {
 		if at < len(c.earlier.Journal) {
 			return c.earlier.Journal[at]
@@ -227,34 +229,34 @@ func (c *Context) logged() *deed {
 	return nil
 }
 
-// replay returns the logged deed at the body's place, or nil if it is yet to be done.
-func (c *Context) replay(wanted deed) *deed {
-	c.check()
-	d := c.logged()
-	if d != nil && (d.Kind != wanted.Kind || d.Name != wanted.Name || !jsonptr.Equal(d.Detail, wanted.Detail)) {
-		c.diverged(d, wanted.String())
+// replay returns the logged entry at the body's place, or nil if it is yet to be done.
+func (c *Context) replay(wanted entry) *entry {
+	c.checkUsable()
+	item := c.logged()
+	if item != nil && (item.Kind != wanted.Kind || item.Name != wanted.Name || !jsonptr.Equal(item.Detail, wanted.Detail)) {
+		c.diverged(item, wanted.String())
 	}
-	c.deeds++
-	return d
+	c.next++
+	return item
 }
 
-// do returns the deed at the body's place. If the log does not have it, begin
+// do returns the entry at the body's place. If the log does not have it, begin
 // must log it.
-func (c *Context) do(wanted deed, begin func()) *deed {
+func (c *Context) do(wanted entry, begin func()) *entry {
 	c.acted = true
-	d := c.replay(wanted)
-	if d == nil {
+	item := c.replay(wanted)
+	if item == nil {
 		c.flush()
-		c.heed()
+		c.leaveIfStopped()
 		begin()
 		c.m.sync()
-		d = c.m.journal[len(c.m.journal)-1]
+		item = c.m.journal[len(c.m.journal)-1]
 	}
-	return d
+	return item
 }
 
-// heed leaves the body if the run has been stopped or is handed to another process.
-func (c *Context) heed() {
+// leaveIfStopped leaves the body if the run has been stopped or is handed to another process.
+func (c *Context) leaveIfStopped() {
 	cause := context.Cause(c.m.ctx)
 	if errors.Is(cause, errand.ErrStopped) {
 		c.leave(exit{failure: &failure{Message: cause.Error(), Quiet: true, Final: true}})
@@ -262,17 +264,18 @@ func (c *Context) heed() {
 	c.must(cause)
 }
 
-func (c *Context) diverged(logged *deed, now string) {
+// diverged fails a body that does not do what the log says that it did.
+func (c *Context) diverged(logged *entry, now string) {
 	c.changes = nil
 	c.fail("the body has changed since it began: it did %s, and now does %s. If its code is the same, put what may differ between runs in flow.Read", logged, now)
 }
 
-func (d deed) String() string {
-	if d.Kind == didCall {
-		return fmt.Sprintf("the call %s %.200s", d.Name, d.Detail)
+func (item entry) String() string {
+	if item.Kind == kindCall {
+		return fmt.Sprintf("the call %s %.200s", item.Name, item.Detail)
 	}
-	if d.Name == "" {
-		return "a " + d.Kind
+	if item.Name == "" {
+		return "a " + item.Kind
 	}
-	return fmt.Sprintf("the %s %.200q", d.Kind, d.Name)
+	return fmt.Sprintf("the %s %.200q", item.Kind, item.Name)
 }

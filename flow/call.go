@@ -50,34 +50,34 @@ func (c *Context) Call(name string, arguments, result any) error {
 	} else if args.Kind() != '{' {
 		c.fail("the arguments of %s must be an object, not %.100s", name, args)
 	}
-	d := c.do(deed{Kind: didCall, Name: name, Detail: args}, func() { c.m.turn.Call(name, args) })
-	if !d.Done {
+	item := c.do(entry{Kind: kindCall, Name: name, Detail: args}, func() { c.m.turn.Call(name, args) })
+	if !item.Done {
 		if err := c.await(c.m.flow.agent.Perform(c.m.ctx, c.m.turn, c.scope())); err != nil {
 			c.fail("%s: %v", name, err)
 		}
 	}
-	if d.Status == event.CallCancelled {
-		c.leave(exit{failure: &failure{Message: name + ": " + d.Error, Quiet: true}})
+	if item.Status == event.CallCancelled {
+		c.leave(exit{failure: &failure{Message: name + ": " + item.Error, Quiet: true}})
 	}
-	value := d.Value
-	if d.Blob != "" {
+	value := item.Value
+	if item.Blob != "" {
 		var err error
-		value, err = c.m.turn.Session().ReadFile(context.WithoutCancel(c.m.ctx), event.Attachment{Blob: d.Blob})
+		value, err = c.m.turn.Session().ReadFile(context.WithoutCancel(c.m.ctx), event.Attachment{Blob: item.Blob})
 		c.must(err)
 	}
-	return outcome(d, value, result)
+	return outcome(item, value, result)
 }
 
-// outcome reads a deed's value into result, or returns its failure.
-func outcome(d *deed, value jsontext.Value, result any) error {
-	if d.Status != event.CallOK {
-		return &CallError{Name: d.Name, Status: d.Status, Message: d.Error, Result: value}
+// outcome reads an entry's value into result, or returns its failure.
+func outcome(item *entry, value jsontext.Value, result any) error {
+	if item.Status != event.CallOK {
+		return &CallError{Name: item.Name, Status: item.Status, Message: item.Error, Result: value}
 	}
 	if result == nil || value == nil {
 		return nil
 	}
 	if err := json.Unmarshal(value, result, lenient, json.MatchCaseInsensitiveNames(true)); err != nil {
-		return fmt.Errorf("read the result of %s: %w", d.Name, err)
+		return fmt.Errorf("read the result of %s: %w", item.Name, err)
 	}
 	return nil
 }
@@ -90,7 +90,7 @@ func (c *Context) scope() errand.Scope {
 func (c *Context) await(rest errand.Rest, err error) error {
 	c.m.sync()
 	if err != nil {
-		c.heed()
+		c.leaveIfStopped()
 	} else if rest.For != "" {
 		c.leave(exit{rest: errand.Rest{For: rest.For, WakeAt: rest.WakeAt}})
 	}
@@ -111,15 +111,15 @@ type Task struct {
 // session's history, but no input that the flow has yet to take. If the message
 // has a schema, the answer fits it and becomes the run's output.
 func (c *Context) Agent(task Task) (answer string, err error) {
-	m, begun := c.m, deed{Kind: didAgent}
-	d := c.do(begun, func() {
+	m, begun := c.m, entry{Kind: kindAgent}
+	item := c.do(begun, func() {
 		c.log(begun)
 		if cause := c.trigger.Cause; len(m.Held) > 0 && m.Held[0] == cause { // the agent answers the opening message
 			m.consume(cause)
 			m.save()
 		}
 	})
-	if !d.Done {
+	if !item.Done {
 		scope := c.scope()
 		scope.Instructions = task.Instructions
 		rest, err := m.flow.agentWith(task.Tools).Respond(m.ctx, m.turn, scope)
@@ -129,27 +129,27 @@ func (c *Context) Agent(task Task) (answer string, err error) {
 		}
 		if err != nil {
 			c.must(m.withdraw(err.Error()))
-			c.log(deed{Kind: didAgent, Done: true, Status: event.CallFailed, Error: err.Error()})
+			c.log(entry{Kind: kindAgent, Done: true, Status: event.CallFailed, Error: err.Error()})
 		} else if rest.Output != nil {
-			c.log(deed{Kind: didAgent, Done: true, Status: event.CallOK, Value: d.Value, Output: rest.Output})
+			c.log(entry{Kind: kindAgent, Done: true, Status: event.CallOK, Value: item.Value, Output: rest.Output})
 		}
 	}
-	if d.Status != event.CallOK {
-		return "", fmt.Errorf("the agent failed: %s", d.Error)
+	if item.Status != event.CallOK {
+		return "", fmt.Errorf("the agent failed: %s", item.Error)
 	}
-	if m.Typed && d.Output != nil {
-		m.Output = d.Output
+	if m.Typed && item.Output != nil {
+		m.Output = item.Output
 	}
-	return jsonptr.Text(d.Value), nil
+	return jsonptr.Text(item.Value), nil
 }
 
-// log adds a deed that has no event of its own to the journal.
-func (c *Context) log(d deed) {
-	c.m.turn.Emit(d.signal())
+// log adds an entry that has no event of its own to the journal.
+func (c *Context) log(item entry) {
+	c.m.turn.Emit(item.signal())
 	c.m.sync()
 }
 
-func (d deed) signal() event.Signal { return event.Signal{Topic: topicStep, Data: encode(d)} }
+func (item entry) signal() event.Signal { return event.Signal{Topic: topicStep, Data: encode(item)} }
 
 // agentWith returns the agent with only some tools. It is kept for the sake of its index.
 func (f *Flow) agentWith(tools tool.Patterns) *errand.Agent {

@@ -19,13 +19,15 @@ type Context struct {
 	View
 	// replies wait for the move that they follow to be logged.
 	replies []event.Event
-	acted   bool
-	inStep  bool
+	// acted says that the body has done more than reply.
+	acted bool
+	// inStep says that the function of a Step or a Read is running.
+	inStep bool
 }
 
 // Set gives a variable any value that has a JSON form. Nil removes it.
 func (c *Context) Set(name string, value any) {
-	c.check()
+	c.checkUsable()
 	c.changes = with(c.changes, name, c.encode("the variable "+name, value))
 	if err := c.m.roomFor(c.changes); err != nil {
 		delete(c.changes, name)
@@ -33,8 +35,8 @@ func (c *Context) Set(name string, value any) {
 	}
 }
 
-// check keeps a body from doing what a replay would not do again.
-func (c *Context) check() {
+// checkUsable keeps a body from doing what a replay would not do again.
+func (c *Context) checkUsable() {
 	if c.exit != nil {
 		panic(c.exit)
 	}
@@ -92,7 +94,7 @@ func (c *Context) ShowFile(file event.Attachment) {
 	if kind != "image" && kind != "audio" {
 		kind = "file"
 	}
-	c.check()
+	c.checkUsable()
 	if c.logged() == nil {
 		c.flush()
 		c.must(c.m.turn.Attach(c.m.ctx, file))
@@ -102,7 +104,7 @@ func (c *Context) ShowFile(file event.Attachment) {
 
 // send logs a reply, unless an earlier run of the body did.
 func (c *Context) send(reply event.Event) {
-	if c.replay(deed{Kind: didReply}) == nil {
+	if c.replay(entry{Kind: kindReply}) == nil {
 		c.replies = append(c.replies, reply)
 	}
 }

@@ -103,8 +103,8 @@ type Flow struct {
 	states   []*state
 	byName   map[string]*state
 	anywhere []Transition
-	// hub is the one state in which sessions rest, or nil if there are more.
-	hub *state
+	// onlyWaiting is the one state in which sessions rest, or nil if there are more.
+	onlyWaiting *state
 
 	classifier intent.Classifier
 	intents    []string // of all the states
@@ -152,7 +152,7 @@ func New(config Config) (*Flow, error) {
 	}
 	resting := slices.DeleteFunc(slices.Clone(f.states), func(s *state) bool { return s.passing || s.last && !s.main })
 	if len(resting) == 1 {
-		f.hub = resting[0]
+		f.onlyWaiting = resting[0]
 	}
 	f.adopt(cmp.Or(config.Agent, &errand.Agent{}))
 	return f, nil

@@ -15,7 +15,8 @@ import (
 	"github.com/errand/errand/store"
 )
 
-// input is an event as transitions see it.
+// An input is an event as transitions see it. Its intent holds only for the state
+// that the intent names.
 type input struct {
 	event event.Event
 	// origin is nil unless it is a message.
@@ -57,8 +58,8 @@ func (in *input) intentName() string {
 	return in.intent.Name
 }
 
-// spoken reports whether it is a person's text or JSON, which withdraws a request.
-func (in *input) spoken() bool { return named(anyMessage, in.event) && in.origin.Human }
+// fromPerson reports whether it is a person's text or JSON, which withdraws a request.
+func (in *input) fromPerson() bool { return named(anyMessage, in.event) && in.origin.Human }
 
 // missed reports whether it is a person's words with no intent.
 func (in *input) missed() bool { return in.words != "" && in.origin.Human && in.intentName() == "" }
@@ -150,8 +151,8 @@ func (f *Flow) Annotate(ctx context.Context, session *errand.Session, e event.Ev
 // awaiting returns the state that a session's next input will meet, or nil if
 // that cannot be known yet.
 func (f *Flow) awaiting(ctx context.Context, session *errand.Session) (*state, error) {
-	if f.hub != nil { // which spares reading the log
-		return f.hub, nil
+	if f.onlyWaiting != nil { // which spares reading the log
+		return f.onlyWaiting, nil
 	}
 	events, err := recent(ctx, session)
 	if errors.Is(err, store.ErrNotFound) {

@@ -9,18 +9,20 @@ import (
 
 // The kinds of things that a body does.
 const (
-	didReply = "reply"
-	didCall  = "call"
-	didAsk   = "question"
-	didStep  = "step"
-	didAgent = "hand-over"
+	kindReply = "reply"
+	kindCall  = "call"
+	kindAsk   = "question"
+	kindStep  = "step"
+	kindAgent = "hand-over"
 )
 
 // byFlow marks the denial with which the flow takes back its own question.
 const byFlow = "flow"
 
-// A deed is one thing that a body did, with its outcome once it has one.
-type deed struct {
+// An entry is one thing that a body did, with its outcome once it has one. A body
+// that runs again is given the outcome, and does not do the thing twice.
+// Its JSON is a stored format: keys are never renamed.
+type entry struct {
 	Kind string `json:"kind"`
 	// Name and Detail must be the same when the body does it again.
 	Name   string         `json:"name,omitzero"`
@@ -37,30 +39,33 @@ type deed struct {
 	Output jsontext.Value `json:"output,omitzero"`
 }
 
-// A journal is a fold over the events since a body began.
-type journal []*deed
+// A journal lists, in order, what a body has done. It is rebuilt from the events
+// since the last move, and only its last entry can lack an outcome.
+type journal []*entry
 
-// open returns the deed that has no outcome yet. Only the last can be one.
-func (j journal) open() *deed {
+// open returns the entry that has no outcome yet.
+func (j journal) open() *entry {
 	if len(j) == 0 || j[len(j)-1].Done {
 		return nil
 	}
 	return j[len(j)-1]
 }
 
-// handOver returns the last deed, if it is one.
-func (j journal) handOver() *deed {
-	if len(j) == 0 || j[len(j)-1].Kind != didAgent {
+// handOver returns the last entry, if it is one.
+func (j journal) handOver() *entry {
+	if len(j) == 0 || j[len(j)-1].Kind != kindAgent {
 		return nil
 	}
 	return j[len(j)-1]
 }
 
+// apply adds an entry for an event that the body caused, or gives the open one its outcome.
 func (j *journal) apply(e event.Event) {
 	head, open := e.Head(), j.open()
 	if open == nil {
-		open = &deed{}
+		open = &entry{}
 	}
+	// Nobody outside the run, and no sub-agent, can write an entry.
 	own := head.RunID != "" && head.Path == ""
 	switch e := e.(type) {
 	case event.StateChanged:
@@ -68,13 +73,13 @@ func (j *journal) apply(e event.Event) {
 	case event.Message:
 		switch {
 		case e.Stage != event.StageFlow:
-			if open.Kind == didAgent && len(e.Calls) == 0 {
+			if open.Kind == kindAgent && len(e.Calls) == 0 {
 				open.Done, open.Status, open.Value = true, event.CallOK, encode(e.Text)
 			}
 		case len(e.Calls) == 0:
-			*j = append(*j, &deed{Kind: didReply, Done: true})
+			*j = append(*j, &entry{Kind: kindReply, Done: true})
 		default:
-			*j = append(*j, &deed{Kind: didCall, Name: e.Calls[0].Tool, Detail: e.Calls[0].Arguments, ID: e.Calls[0].ID})
+			*j = append(*j, &entry{Kind: kindCall, Name: e.Calls[0].Tool, Detail: e.Calls[0].Arguments, ID: e.Calls[0].ID})
 		}
 	case event.Error:
 		if last := j.handOver(); last != nil && own && e.Note != "" { // the model is told to try again
@@ -82,7 +87,7 @@ func (j *journal) apply(e event.Event) {
 		}
 	case event.Component:
 		if own && e.CallID == "" {
-			*j = append(*j, &deed{Kind: didReply, Done: true})
+			*j = append(*j, &entry{Kind: kindReply, Done: true})
 		}
 	case event.CallEnded:
 		if e.CallID == open.ID {
@@ -94,7 +99,7 @@ func (j *journal) apply(e event.Event) {
 		}
 	case event.InputRequested:
 		if own && e.CallID == "" {
-			j.put(&deed{Kind: didAsk, Name: e.Message, Detail: e.Schema, ID: e.RequestID})
+			j.put(&entry{Kind: kindAsk, Name: e.Message, Detail: e.Schema, ID: e.RequestID})
 		}
 	case event.Answered:
 		if e.RequestID == open.ID && (!own || e.By != byFlow || e.Decision != event.Deny) {
@@ -104,24 +109,25 @@ func (j *journal) apply(e event.Event) {
 			}
 		}
 	case event.Signal:
-		if d := new(deed); own && e.Topic == topicStep && json.Unmarshal(e.Data, d, lenient) == nil {
-			j.put(d)
+		if item := new(entry); own && e.Topic == topicStep && json.Unmarshal(e.Data, item, lenient) == nil {
+			j.put(item)
 		}
 	}
 }
 
-// put adds a deed, or replaces the open one: a step that has ended, or a
+// put adds an entry, or replaces the open one: a step that has ended, or a
 // question that is asked again. A hand-over's outcome overrules the model's last message.
-func (j *journal) put(d *deed) {
+func (j *journal) put(item *entry) {
 	if open := j.open(); open != nil {
-		*open = *d
-	} else if last := j.handOver(); last != nil && d.Kind == didAgent && d.Done {
-		*last = *d
+		*open = *item
+	} else if last := j.handOver(); last != nil && item.Kind == kindAgent && item.Done {
+		*last = *item
 	} else {
-		*j = append(*j, d)
+		*j = append(*j, item)
 	}
 }
 
+// rejection words a refused call for the body.
 func rejection(e event.CallRejected) string {
 	if len(e.Problems) == 0 {
 		return e.Reason

@@ -12,7 +12,8 @@ import (
 	"github.com/errand/errand/event"
 )
 
-// A machine is a flow at work on one turn. What must outlast it is in its record.
+// A machine is a flow at work on one turn of one session. What must outlast the
+// turn is in its record: every other field is rebuilt from the log.
 type machine struct {
 	record
 	flow *Flow
@@ -37,6 +38,7 @@ type machine struct {
 	// ending. Checked is when they were last found not to be due.
 	began, checked time.Time
 
+	// failed is what the run will end with, unless it goes on after all.
 	failed *runError
 }
 
@@ -47,11 +49,11 @@ const retryAfter = 5 * time.Second
 func (f *Flow) Handle(ctx context.Context, t *errand.Turn) (errand.Rest, error) {
 	m := &machine{flow: f, ctx: ctx, turn: t, began: time.Now(), known: map[int64]event.Event{}}
 	events := t.Events(0)
-	var at int
-	var err error
-	if m.record, at, err = lastRecord(events); err != nil {
+	saved, at, err := lastRecord(events)
+	if err != nil {
 		return errand.Rest{}, err
 	}
+	m.record = saved
 	for i, e := range events {
 		m.apply(e)
 		if i > at {
@@ -64,7 +66,7 @@ func (f *Flow) Handle(ctx context.Context, t *errand.Turn) (errand.Rest, error) 
 	if finished {
 		rest.Output = m.answer()
 	} else {
-		m.tell()
+		m.reportFailure()
 	}
 	if m.unsaved && m.move == nil {
 		m.save()
@@ -105,7 +107,7 @@ func (m *machine) run() (errand.Rest, error) {
 		case m.Running:
 			rest, err = m.runBody()
 		case m.Failure != nil:
-			m.recover()
+			m.handleFailure()
 		case m.ctx.Err() != nil:
 			err = context.Cause(m.ctx)
 		default:
@@ -127,6 +129,7 @@ func (m *machine) sync() bool {
 	return len(events) > 0
 }
 
+// apply puts an input in the queue, and any other event in the journal.
 func (m *machine) apply(e event.Event) {
 	seq := e.Head().Seq
 	m.read, m.lastSeq = m.read+1, max(m.lastSeq, seq)
@@ -153,12 +156,14 @@ func (m *machine) applyToRecord(e event.Event) {
 	}
 }
 
-func (m *machine) event(seq int64) (e event.Event, err error) {
-	e = m.known[seq]
-	if e == nil {
-		if e, err = stored(m.ctx, m.turn.Session(), seq); err == nil {
-			m.known[seq] = e
-		}
+// event returns an event of any age, and reads it from the store at most once.
+func (m *machine) event(seq int64) (event.Event, error) {
+	if e := m.known[seq]; e != nil {
+		return e, nil
+	}
+	e, err := storedEvent(m.ctx, m.turn.Session(), seq)
+	if err == nil {
+		m.known[seq] = e
 	}
 	return e, err
 }
@@ -180,7 +185,7 @@ func (m *machine) advance() (moved bool, err error) {
 		return in != nil, err
 	}
 	if s.last && len(m.Detours) > 0 {
-		m.comeBack()
+		m.endDetour()
 		return true, nil
 	}
 	// Transitions are tried in order, but an input that came after a timer ran
@@ -193,8 +198,8 @@ func (m *machine) advance() (moved bool, err error) {
 			m.follow(t, nil, m.Trigger)
 			return true, nil
 		case t.takesEvent() && timer == nil && in != nil:
-			if err := m.understand(in); err != nil {
-				return true, m.misunderstood(in, err)
+			if err := m.classifyHere(in); err != nil {
+				return true, m.dropUnclassified(in, err)
 			}
 			if m.takes(t, in) {
 				m.take(t, in)
@@ -207,7 +212,7 @@ func (m *machine) advance() (moved bool, err error) {
 		m.moves = 0
 		m.follow(timer, nil, trigger{})
 	case in != nil:
-		err = m.leftOver(in)
+		err = m.handleUnmatched(in)
 	}
 	return timer != nil || in != nil, err
 }
@@ -230,8 +235,8 @@ func (m *machine) next() (*input, error) {
 
 // consume takes an input. Any that it overtakes are held.
 func (m *machine) consume(seq int64) {
-	m.tell()
-	m.expect(m.known[seq])
+	m.reportFailure()
+	m.noteSchema(m.known[seq])
 	for len(m.queue) > 0 && m.queue[0].Head().Seq <= seq {
 		m.Held, m.queue = append(m.Held, m.queue[0].Head().Seq), m.queue[1:]
 	}
@@ -282,16 +287,16 @@ func (m *machine) take(t *Transition, in *input) {
 	m.follow(t, in, in.trigger())
 }
 
-// understand makes sure that an input's intent is the one that it has in this state.
-func (m *machine) understand(in *input) error {
+// classifyHere makes sure that an input's intent is the one that it has in this state.
+func (m *machine) classifyHere(in *input) error {
 	if in.intent != nil && in.intent.State == m.State {
 		return nil
 	}
 	return m.flow.classify(m.ctx, in, m.state())
 }
 
-// misunderstood drops an input that the classifier failed on, lest it block the rest.
-func (m *machine) misunderstood(in *input, err error) error {
+// dropUnclassified drops an input that the classifier failed on, lest it block the rest.
+func (m *machine) dropUnclassified(in *input, err error) error {
 	if m.ctx.Err() != nil {
 		return context.Cause(m.ctx)
 	}
@@ -300,10 +305,10 @@ func (m *machine) misunderstood(in *input, err error) error {
 	return nil
 }
 
-// leftOver deals with an input that no transition takes.
-func (m *machine) leftOver(in *input) error {
+// handleUnmatched deals with an input that no transition takes.
+func (m *machine) handleUnmatched(in *input) error {
 	if signal, ok := in.control(); ok {
-		return m.obey(signal)
+		return m.applyControl(signal)
 	}
 	if len(m.state().intents) == 0 {
 		in.intent = nil // it was predicted for another state
@@ -327,7 +332,8 @@ func (m *machine) leftOver(in *input) error {
 	return nil
 }
 
-func (m *machine) obey(signal event.Signal) error {
+// applyControl carries out a start, reset or variables signal.
+func (m *machine) applyControl(signal event.Signal) error {
 	if signal.Topic == ResetSignal {
 		m.reset(signal.Seq)
 		return nil
@@ -350,6 +356,7 @@ func (m *machine) obey(signal event.Signal) error {
 	return m.setVariables(changes)
 }
 
+// roomFor refuses changes that would pass the limit on variables.
 func (m *machine) roomFor(changes variables) error {
 	count := len(m.Variables) + len(m.Large)
 	for name, value := range changes {

@@ -35,7 +35,7 @@ func (m *machine) skipBody(halted bool) {
 func (m *machine) open(in *input) error {
 	first := place{State: m.flow.states[0].Name}
 	if signal, ok := in.control(); ok {
-		if err := m.obey(signal); err != nil || signal.Topic == ResetSignal {
+		if err := m.applyControl(signal); err != nil || signal.Topic == ResetSignal {
 			return err
 		}
 	} else {
@@ -60,13 +60,13 @@ func (m *machine) restart() error {
 		return err
 	}
 	m.report("flow_changed", fmt.Sprintf("the flow no longer has the state %q, so the session goes to the initial state", m.State))
-	m.Detours, m.Haven = nil, nil
+	m.Detours, m.LastWait = nil, nil
 	m.arrive(place{State: m.flow.states[0].Name}, event.StateChanged{Reason: reasonStart})
 	return nil
 }
 
-// rests reports whether the session can wait in its state.
-func (m *machine) rests() bool {
+// canWait reports whether the session can wait in its state.
+func (m *machine) canWait() bool {
 	s := m.state()
 	return !s.passing && (!s.last || len(m.Detours) == 0)
 }
@@ -78,10 +78,11 @@ func (m *machine) follow(t *Transition, in *input, why trigger) {
 		m.Failure = &failure{Final: true, Message: fmt.Sprintf("%d transitions followed one event: check the conditions and error transitions that lead here", maxMoves)}
 		return
 	}
-	here, before := &haven{Place: m.place, Detours: m.Detours}, m.Haven
-	if m.rests() {
-		m.Haven = &haven{Place: m.place, Detours: m.Detours}
-		m.Haven.Place.Suspended = 0
+	// A global state begins a detour, which returns to where the session last waited.
+	here, before := &lastWait{Place: m.place, Detours: m.Detours}, m.LastWait
+	if m.canWait() {
+		m.LastWait = &lastWait{Place: m.place, Detours: m.Detours}
+		m.LastWait.Place.Suspended = 0
 	}
 	to := m.flow.byName[t.To]
 	again := slices.IndexFunc(m.Detours, func(d detour) bool { return d.Global == t.To })
@@ -92,10 +93,10 @@ func (m *machine) follow(t *Transition, in *input, why trigger) {
 	case again >= 0:
 		m.Detours = m.Detours[:again+1]
 	case m.Suspended != 0:
-		m.Detours = append(slices.Clip(m.Detours), detour{Global: t.To, From: m.place, Haven: before})
+		m.Detours = append(slices.Clip(m.Detours), detour{Global: t.To, From: m.place, LastWait: before})
 	default:
-		if !m.rests() && m.Haven != nil {
-			here = m.Haven
+		if !m.canWait() && m.LastWait != nil {
+			here = m.LastWait
 		}
 		m.Detours = append(slices.Clip(here.Detours), detour{Global: t.To, From: here.Place, Unasked: in == nil})
 	}
@@ -106,20 +107,20 @@ func (m *machine) follow(t *Transition, in *input, why trigger) {
 	m.arrive(place{State: t.To, Trigger: why}, move)
 }
 
-// comeBack ends a detour. A body that was asking a question goes on, and one
+// endDetour ends a detour. A body that was asking a question goes on, and one
 // that only replied runs again, to remind the person.
-func (m *machine) comeBack() {
+func (m *machine) endDetour() {
 	last := m.Detours[len(m.Detours)-1]
-	m.Detours, m.Haven = m.Detours[:len(m.Detours)-1], last.Haven
+	m.Detours, m.LastWait = m.Detours[:len(m.Detours)-1], last.LastWait
 	m.arrive(last.From, event.StateChanged{Reason: reasonReturn})
 	if last.From.Suspended == 0 && (last.From.Acted || last.Unasked) {
 		m.skipBody(last.Unasked)
 	}
 }
 
-// recover takes an error transition or, failing that, finds a state to wait in.
+// handleFailure takes an error transition or, failing that, finds a state to wait in.
 // It never takes the transitions that follow on success.
-func (m *machine) recover() {
+func (m *machine) handleFailure() {
 	failed, s := *m.Failure, m.state()
 	m.Failure, m.unsaved = nil, true
 	why := m.Trigger
@@ -144,11 +145,11 @@ func (m *machine) recover() {
 	}
 	switch {
 	case failed.Fallback:
-	case m.rests():
+	case m.canWait():
 		m.Halted, m.Acted = true, true
-	case m.Haven != nil:
-		back := m.Haven
-		m.Detours, m.Haven = back.Detours, nil
+	case m.LastWait != nil:
+		back := m.LastWait
+		m.Detours, m.LastWait = back.Detours, nil
 		m.arrive(back.Place, event.StateChanged{Reason: reasonBack})
 		m.skipBody(true)
 	default: // it has never waited anywhere, so the next input opens it again

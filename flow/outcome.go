@@ -22,16 +22,16 @@ func (e *runError) Code() string  { return e.code }
 // fail makes the run end as failed, and leave later input to the next run.
 func (m *machine) fail(code, message string) { m.failed = &runError{code, message} }
 
-// tell logs a failure in its place, since the run does not end with it after all.
-func (m *machine) tell() {
+// reportFailure logs a failure in its place, since the run does not end with it after all.
+func (m *machine) reportFailure() {
 	if m.failed != nil {
 		m.report(m.failed.code, m.failed.message)
 		m.failed = nil
 	}
 }
 
-// expect notes whether an input asks for an answer that fits a schema.
-func (m *machine) expect(e event.Event) {
+// noteSchema notes whether an input asks for an answer that fits a schema.
+func (m *machine) noteSchema(e event.Event) {
 	if text, ok := e.(event.Text); ok && (text.Human || text.Schema != nil) {
 		m.Typed, m.Output = text.Schema != nil, nil
 	}

@@ -52,19 +52,21 @@ type detour struct {
 	// Unasked says that no input began the detour. A body that ran again on return,
 	// or a condition that was asked, could then begin it anew.
 	Unasked bool `json:"unasked,omitzero"`
-	// Haven is the session's at the time, if From is suspended.
-	Haven *haven `json:"haven,omitzero"`
+	// LastWait is where the session had last waited, if From is suspended.
+	LastWait *lastWait `json:"haven,omitzero"`
 }
 
-// A haven is where the session last waited, and goes back to if a state that it
+// A lastWait is the place where the session last waited, and goes back to if a state that it
 // was only passing through fails.
-type haven struct {
+type lastWait struct {
 	Place   place    `json:"place"`
 	Detours []detour `json:"detours,omitempty"`
 }
 
+// A position is all that a session must remember between runs, but its variables.
+// Its JSON, and that of its parts, is a stored format: keys are never renamed.
 type position struct {
-	place   `json:",embed"`
+	place
 	Entered time.Time `json:"entered,omitzero"`
 	// Running says that a body has not finished: the state's, or its fallback if
 	// Fallback is set.
@@ -72,9 +74,9 @@ type position struct {
 	Fallback *trigger `json:"fallback,omitzero"`
 	Failure  *failure `json:"failure,omitzero"`
 	// Halted keeps conditions from being asked until the next input.
-	Halted  bool     `json:"halted,omitzero"`
-	Detours []detour `json:"detours,omitempty"`
-	Haven   *haven   `json:"haven,omitzero"`
+	Halted   bool      `json:"halted,omitzero"`
+	Detours  []detour  `json:"detours,omitempty"`
+	LastWait *lastWait `json:"haven,omitzero"`
 
 	// Through is the seq of the last input that was taken. Held are those of the
 	// earlier ones that still wait, of which this state has deferred the first few.
@@ -105,10 +107,13 @@ type failure struct {
 	Fallback bool `json:"fallback,omitzero"`
 }
 
+// variables holds JSON values by name. In a set of changes, null removes one.
 type variables = map[string]jsontext.Value
 
+// A record is a session's whole state in its flow. The latest one in the log, with
+// the events after it, is enough to go on.
 type record struct {
-	position  `json:",embed"`
+	position
 	Variables variables `json:"variables,omitempty"`
 }
 
@@ -165,6 +170,7 @@ func (m *machine) save() {
 // largeValue is the size in bytes above which a variable is logged just once.
 const largeValue = 512
 
+// setVariables applies changes. A name is in Variables or in Large, never in both.
 func (m *machine) setVariables(changes variables) error {
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		delete(m.Variables, name)
@@ -174,7 +180,7 @@ func (m *machine) setVariables(changes variables) error {
 		case len(value) <= largeValue:
 			m.Variables = with(m.Variables, name, value)
 		default:
-			seq, err := m.keep(value)
+			seq, err := m.storeValue(value)
 			if err != nil {
 				return err
 			}
@@ -184,6 +190,7 @@ func (m *machine) setVariables(changes variables) error {
 	return nil
 }
 
+// with sets a key in a map that may be nil.
 func with[V any](all map[string]V, name string, value V) map[string]V {
 	if all == nil {
 		all = map[string]V{}
@@ -192,8 +199,8 @@ func with[V any](all map[string]V, name string, value V) map[string]V {
 	return all
 }
 
-// keep logs a value, and returns the seq by which records refer to it.
-func (m *machine) keep(value jsontext.Value) (int64, error) {
+// storeValue logs a value, and returns the seq by which records refer to it.
+func (m *machine) storeValue(value jsontext.Value) (int64, error) {
 	m.sync()
 	m.turn.Emit(event.Signal{Topic: topicValue, Data: value})
 	if err := m.turn.Commit(); err != nil {
@@ -202,20 +209,22 @@ func (m *machine) keep(value jsontext.Value) (int64, error) {
 	return m.turn.Events(m.read)[0].Head().Seq, nil
 }
 
-func kept(ctx context.Context, session *errand.Session, seq int64) (jsontext.Value, error) {
-	e, err := stored(ctx, session, seq)
+// storedValue reads what storeValue logged.
+func storedValue(ctx context.Context, session *errand.Session, seq int64) (jsontext.Value, error) {
+	e, err := storedEvent(ctx, session, seq)
 	signal, _ := e.(event.Signal)
 	return signal.Data, err
 }
 
-// stored reads one event of any age.
-func stored(ctx context.Context, session *errand.Session, seq int64) (event.Event, error) {
+// storedEvent reads one event of any age.
+func storedEvent(ctx context.Context, session *errand.Session, seq int64) (event.Event, error) {
 	for e, err := range session.Log(context.WithoutCancel(ctx), seq-1) {
 		return e, err
 	}
 	return nil, fmt.Errorf("session %q has no event %d", session.ID(), seq)
 }
 
+// readVariables returns the changes that a signal from outside asks for.
 func readVariables(signal event.Signal) (changes variables, err error) {
 	if signal.Data.Kind() != '{' || json.Unmarshal(signal.Data, &changes, lenient) != nil || len(changes) > maxVariables {
 		return nil, fmt.Errorf("%w: the data of %s must be an object of up to %d variables", errand.ErrInvalid, signal.Name(), maxVariables)
@@ -247,7 +256,7 @@ func Inspect(ctx context.Context, session *errand.Session) (Snapshot, error) {
 		return Snapshot{}, err
 	}
 	for name, seq := range r.Large {
-		value, err := kept(ctx, session, seq)
+		value, err := storedValue(ctx, session, seq)
 		if err != nil {
 			return Snapshot{}, err
 		}

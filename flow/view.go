@@ -16,12 +16,16 @@ import (
 type View struct {
 	m       *machine
 	trigger trigger
-	exit    *exit
+	// exit is the first reason to leave, which a recover in the body cannot undo.
+	exit *exit
 
-	// The rest is a body's: the variables that it has set, how many deeds it has
-	// done, and what it had done before it was suspended.
+	// The rest is only for a body.
+
+	// changes holds the variables that it has set. They count once it has ended.
 	changes variables
-	deeds   int
+	// next is the index in the journal of the next thing that it does.
+	next int
+	// earlier is what it had done before a global state interrupted it.
 	earlier *suspension
 }
 
@@ -147,16 +151,17 @@ func (v *View) variable(name string) jsontext.Value {
 		return value
 	}
 	small, large := v.m.Variables, v.m.Large
-	if v.earlier != nil && v.deeds <= len(v.earlier.Journal) {
+	// What is replayed must see the variables that it saw the first time.
+	if v.earlier != nil && v.next <= len(v.earlier.Journal) {
 		small, large = v.earlier.Variables, v.earlier.Large
 	}
 	if seq := large[name]; seq != 0 {
-		return v.kept(seq)
+		return v.storedValue(seq)
 	}
 	return small[name]
 }
 
-func (v *View) kept(seq int64) jsontext.Value {
+func (v *View) storedValue(seq int64) jsontext.Value {
 	e, err := v.m.event(seq)
 	v.must(err)
 	signal, _ := e.(event.Signal)

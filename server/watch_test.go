@@ -30,8 +30,10 @@ func TestAClientDropsMidMessageAndReturns(t *testing.T) {
 				if d.Final {
 					finals++
 				}
-			} else if last++; id != strconv.Itoa(last) {
-				t.Fatalf("got id %q, want %d", id, last)
+			} else if id == strconv.Itoa(last+1) {
+				last++
+			} else {
+				t.Fatalf("got id %q, want %d", id, last+1)
 			}
 			if _, ok := e.(event.Message); ok {
 				messages++

@@ -45,8 +45,10 @@ func TestAClientWatchesLiveTextOfARunOnAnotherNode(t *testing.T) {
 			if text == firstWords && delta.Text != "" {
 				close(answering.opened)
 			}
-		} else if seq++; e.Head().Seq != seq {
-			t.Fatalf("event %d is %s", seq, data)
+		} else if e.Head().Seq == seq+1 {
+			seq++
+		} else {
+			t.Fatalf("event %d is %s", seq+1, data)
 		}
 		_, ended = e.(event.RunEnded)
 	}
