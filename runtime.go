@@ -85,7 +85,8 @@ func keyFor(info store.Info) sessionKey { return sessionKey{info.ID, live.Identi
 
 const backgroundRuns = 512
 
-// New returns a runtime that runs handler on every session.
+// New returns a runtime that runs handler on every session. With a nil handler
+// it reads, stores and erases, and leaves the running to other processes.
 func New(handler Handler, config Config) *Runtime {
 	if config.Store == nil {
 		config.Store = new(store.Memory)

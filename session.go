@@ -232,7 +232,9 @@ func (s *Session) Delete(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.rt.store.Delete(ctx, s.id); err != nil {
+	// Another node may have deleted it meanwhile, and somebody else taken its id.
+	same := s.confined(live.IdentityOf(info)).mayWrite
+	if err := s.rt.store.Delete(ctx, s.id, same); err != nil {
 		return fmt.Errorf("session %q: %w", s.id, err)
 	}
 	s.rt.calls.Secrets.Forget(s.id)
@@ -260,7 +262,8 @@ func (s *Session) write(ctx context.Context, c store.Commit) (receipt store.Rece
 	if s.owned || s.only.Exists() || len(s.id) > maxSessionID {
 		c.If = s.mayWrite
 	}
-	if c.Wake {
+	runsHere := c.Wake && s.rt.handler != nil // otherwise it stays due for a process that can run it
+	if runsHere {
 		c.Claim = s.rt.config.Lease // which spares the run a commit of its own
 	}
 	for i, e := range c.Events {
@@ -285,7 +288,7 @@ func (s *Session) write(ctx context.Context, c store.Commit) (receipt store.Rece
 			hub.Stored(receipt.Events)
 		}
 	}
-	if c.Wake {
+	if runsHere {
 		s.rt.start(s.id, s.rt.newLease(receipt.Claimed, asked), nil)
 	}
 	return receipt, after, nil

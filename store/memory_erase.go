@@ -9,14 +9,22 @@ import (
 )
 
 // Delete implements [Store].
-func (m *Memory) Delete(ctx context.Context, session string) error {
+func (m *Memory) Delete(ctx context.Context, session string, conditions ...func(Info) error) error {
 	if err := m.lock(ctx); err != nil {
 		return err
 	}
 	defer m.mu.Unlock()
 	family, err := m.families(session)
+	if err != nil {
+		return err
+	}
+	for _, condition := range conditions {
+		if err := condition(family[0].info(time.Now())); err != nil {
+			return err
+		}
+	}
 	m.erase(family)
-	return err
+	return nil
 }
 
 // Expire implements [Pruner].

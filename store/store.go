@@ -55,8 +55,9 @@ type Store interface {
 	// List describes sessions, most recently updated first.
 	List(ctx context.Context, q Query) ([]Info, error)
 	// Delete erases a session with its blobs, values and descendants, or returns
-	// ErrNotFound.
-	Delete(ctx context.Context, session string) error
+	// ErrNotFound. Like [Commit.If], a condition is given the session as it is at
+	// that moment, must not block, and may refuse with an error of its own.
+	Delete(ctx context.Context, session string, conditions ...func(Info) error) error
 }
 
 // Archiver is the part of a store that [Export] and [Import] need.

@@ -66,7 +66,18 @@ func deletion(s suite) {
 			Session: id, Meta: store.Meta{Parent: parent}, Key: "k", Events: texts("one"), Blobs: map[string][]byte{"b": {'x'}}, Wake: true,
 		})
 	}
-	s.ok(s.store.Delete(s.Context(), "a"))
+	unless := func(id string) func(store.Info) error {
+		return func(found store.Info) error {
+			if found.ID == id && found.Seq == 1 {
+				return store.ErrConflict
+			}
+			return nil
+		}
+	}
+	s.is(s.store.Delete(s.Context(), "a", unless("a")), store.ErrConflict)
+	s.holds("a", "one")
+	s.holds("grandchild", "one")
+	s.ok(s.store.Delete(s.Context(), "a", unless("child")))
 	s.ok(s.store.Delete(s.Context(), "x"))
 	s.equal("due", ids(s.claimDue(9, long)), []string{"other"})
 	s.hasBlob("other", "b", "x")

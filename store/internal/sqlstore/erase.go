@@ -12,10 +12,20 @@ import (
 )
 
 // Delete implements [store.Store].
-func (s *Store) Delete(ctx context.Context, session string) error {
-	erased, err := s.erase(ctx, func(store.Info) bool { return true }, session)
+func (s *Store) Delete(ctx context.Context, session string, conditions ...func(store.Info) error) error {
+	var refusal error
+	erased, err := s.erase(ctx, func(member store.Info) bool {
+		if member.ID != session {
+			return true
+		}
+		refusal = nil // the transaction may be a second attempt
+		for _, condition := range conditions {
+			refusal = cmp.Or(refusal, condition(member))
+		}
+		return refusal == nil
+	}, session)
 	if erased == 0 {
-		return cmp.Or(err, notFound(session))
+		return cmp.Or(err, refusal, notFound(session))
 	}
 	return s.scrub(ctx, true)
 }
