@@ -12,6 +12,7 @@ import (
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/calls"
+	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/internal/pause"
 	"github.com/errand/errand/store"
@@ -64,7 +65,7 @@ func (childHandler) Handle(ctx context.Context, t *Turn) (Rest, error) {
 			ending.Status = event.Stopped
 			t.Emit(ending)
 		case err != nil:
-			ending.Status, ending.Answer = event.Failed, err.Error()
+			ending.Status, ending.Answer = event.Failed, reasonForParent(err)
 			t.Emit(ending)
 		case rest.For == "":
 			t.Emit(ending)
@@ -77,6 +78,15 @@ func (childHandler) Handle(ctx context.Context, t *Turn) (Rest, error) {
 		return Rest{}, t.Abandon(failure)
 	}
 	return rest, err
+}
+
+// reasonForParent keeps the words of a provider, a store or a panic in the child's
+// own log. The parent's model would pass them on to whoever it is talking to.
+func reasonForParent(err error) string {
+	if fault.WordedForCallers(fault.Code(err)) {
+		return err.Error()
+	}
+	return "the operator can read the cause in that agent's log"
 }
 
 // A leadKey names the agent that began a tree. A handler may have other agents

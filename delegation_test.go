@@ -2,6 +2,7 @@ package errand_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/model/modeltest"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
 )
@@ -136,4 +138,17 @@ func TestAWrapperKeepsWhatItsAgentHeeds(t *testing.T) {
 	_, err := drain(s.Run(t.Context(), event.Signal{Topic: "noise"}))
 	equal(t, err, nil)
 	equal(t, logOf(t, s).names(), "signal.noise")
+}
+
+func TestAParentsModelIsNotToldWhatAChildsProviderSaid(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lead := tree(new(ledger))
+		lead.Team[0].Model = modeltest.Always(modeltest.Fail(errors.New("no route to billing.internal")))
+		rt := newRuntime(t, lead, errand.Config{})
+		s := rt.Session("s")
+		told := last[event.Message](t, run(t, s, "Go", event.Done)).Text
+		contains(t, told, "the agent manager failed")
+		equal(t, strings.Contains(told, "billing.internal"), false)
+		contains(t, last[event.RunEnded](t, logOf(t, rt.Session(firstChild(t, s)))).Error, "billing.internal")
+	})
 }

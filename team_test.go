@@ -46,7 +46,7 @@ func TestChildrenRunInParallelAndStreamToTheParent(t *testing.T) {
 		began := time.Now()
 		all := run(t, s, "Go", event.Done)
 		equal(t, time.Since(began), 2*time.Second)
-		equal(t, last[event.Message](t, all).Text, "<a+b+the agent c failed: no model. Part of the task may have been done>")
+		equal(t, last[event.Message](t, all).Text, "<a+b+the agent c failed: the operator can read the cause in that agent's log. Part of the task may have been done>")
 		texts := map[string]string{}
 		for _, d := range only[event.TextDelta](all) {
 			texts[d.Path] += d.Text

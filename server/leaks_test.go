@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -82,8 +83,10 @@ func TestOnlyTheOperatorReadsWhyASubAgentFailed(t *testing.T) {
 	lead := &errand.Agent{Name: "lead", Team: []*errand.Agent{worker},
 		Model: modeltest.New(modeltest.Call("delegate", `{"agent":"worker","task":"Work"}`), modeltest.Say("It failed."))}
 	ada := serve(t, lead, server.Config{Authenticate: byName}).as("ada")
-	ada.lacks(ada.ask("a", "Hi")+ada.want(200, "GET /v1/sessions/a/log", ""), private)
-	ada.has(ada.as("root").want(200, "GET /v1/sessions/a/log", ""), private)
+	seen := ada.ask("a", "Hi") + ada.want(200, "GET /v1/sessions/a/log", "")
+	childLog := "GET /v1/sessions/" + regexp.MustCompile(`a~\w+`).FindString(seen) + "/log"
+	ada.lacks(seen+ada.want(200, childLog, ""), private)
+	ada.has(ada.as("root").want(200, childLog, ""), private)
 }
 
 func TestACallerReadsARefusalAndALimit(t *testing.T) {

@@ -2,10 +2,10 @@ package server
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/fault"
 )
 
 // concealed stands for the words of a provider, a store or a panic, which may
@@ -42,7 +42,7 @@ func (v *view) of(e event.Event) event.Event {
 func (v *view) withoutCause(e event.Event) event.Event {
 	switch e := e.(type) {
 	case event.Error:
-		if !wordedForCallers(e.Code) {
+		if !fault.WordedForCallers(e.Code) {
 			e.Message = concealed
 		}
 		if !e.Recoverable {
@@ -78,12 +78,6 @@ func (v *view) withoutCause(e event.Event) event.Event {
 		return e
 	}
 	return e
-}
-
-// wordedForCallers knows the codes of errors that quote nothing from outside.
-func wordedForCallers(code string) bool {
-	return strings.HasSuffix(code, "_limit") && code != "rate_limit" || // which is the provider's
-		slices.Contains([]string{"refused", "refusal", "cut_off", "repeating"}, code)
 }
 
 // shown is an event in a JSON reply.

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
+	"strings"
 
 	"github.com/errand/errand/model"
 )
@@ -71,6 +73,12 @@ func Code(err error) string {
 		return "refused"
 	}
 	return string(model.KindOf(err))
+}
+
+// WordedForCallers knows the codes of errors that quote nothing from outside.
+func WordedForCallers(code string) bool {
+	return strings.HasSuffix(code, "_limit") && code != "rate_limit" || // which is the provider's
+		slices.Contains([]string{"refused", "refusal", "cut_off", "repeating"}, code)
 }
 
 type codedError interface {

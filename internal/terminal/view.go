@@ -86,6 +86,9 @@ func (v *view) show(e event.Event) error {
 		if path == "" && e.Output != nil {
 			v.print(exact(string(e.Output)))
 		}
+		if path != "" && e.Status == event.Failed { // its parent is not told the cause
+			v.step(path, red, "✗", e.Error)
+		}
 	default:
 		v.display(e)
 	}
