@@ -107,6 +107,20 @@ func TestOnATerminalARefusedEditIsEditedFurther(t *testing.T) {
 	w.wantWrites(`{"title":"Emma","note":"mine"}`)
 }
 
+func TestOnATerminalAnEditedSecretIsNotShown(t *testing.T) {
+	w := newWorld(t, order(dune), says("Done."))
+	w.write("api.yaml", strings.Replace(fmt.Sprintf(document, w.apiURL), "{title: {type: string}}", "{title: {type: string}, pin: {type: string, format: password}}", 1))
+	u := w.onTerminal(w.with("run", "Order Dune")...)
+	u.sees("needs body.pin", "body.pin", ": ").types("first-pin\r").sees("Approve?").types("e\r")
+	u.sees("edit: ").types("body.pin=second-pin\r").sees(`"pin":"[redacted]"`, "edit: ")
+	u.types(`{"body":{"title":"Emma","pin":"third-pin"}}`+"\r").sees("Emma", "edit: ")
+	u.types("\r").sees("[y/N]").types("y\r").exits(0)
+	w.wantWrites(`{"title":"Emma","pin":"third-pin"}`)
+	if strings.Contains(u.shown(), "-pin") {
+		t.Error("a secret is on the screen")
+	}
+}
+
 func TestOnATerminalAlwaysLastsUntilItIsRevoked(t *testing.T) {
 	w := newWorld(t, order(dune), order(emma), says("Done."), order(dune))
 	u := w.onTerminal(w.with("chat")...)

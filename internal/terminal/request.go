@@ -14,6 +14,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/calls"
 	"github.com/errand/errand/internal/jsonptr"
 )
 
@@ -169,7 +170,7 @@ func (c *Conversation) askApproval(ctx context.Context, request event.ApprovalRe
 	for {
 		if editing {
 			editing = false
-			edited, err := c.Console.editArguments(ctx, request.Arguments)
+			edited, err := c.Console.editArguments(ctx, request)
 			if err != nil || edited != nil {
 				return errand.Answer{Decision: event.Approve, Arguments: edited}, err
 			}
@@ -198,11 +199,16 @@ func (c *Conversation) askApproval(ctx context.Context, request event.ApprovalRe
 }
 
 // editArguments returns the arguments that the person has changed and approved, or nil.
-func (c *Console) editArguments(ctx context.Context, args jsontext.Value) (jsontext.Value, error) {
+func (c *Console) editArguments(ctx context.Context, request event.ApprovalRequested) (jsontext.Value, error) {
 	c.Notef("Type NAME=VALUE (as in body.quantity=2) or a whole JSON object. Enter ends.")
+	args, secret := request.Arguments, len(request.Secrets) > 0
+	if secret {
+		c.Notef("This call takes a secret, so a line is shown only once you have entered it.")
+	}
 	for changed := false; ; {
-		c.say(exact(string(args)))
-		text, err := c.prompt(ctx, "edit: ", false)
+		shown, _ := calls.ReadEdit(request, args, func(string, jsontext.Value) jsontext.Value { return jsonptr.Quote("[redacted]") })
+		c.say(exact(string(shown)))
+		text, err := c.prompt(ctx, "edit: ", secret)
 		name, value, assigns := strings.Cut(text, "=")
 		switch whole := jsontext.Value(strings.TrimSpace(text)); {
 		case err != nil || len(whole) == 0 && !changed:
