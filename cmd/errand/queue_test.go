@@ -1,6 +1,9 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -48,6 +51,27 @@ func TestAServerFiresTheTimersThatRunSetWithItsSettings(t *testing.T) {
 			w.serveUntil([]string{duneForOurs, emmaForTheirs}, append(flags("theirs"), "--config", "theirs.yaml")...)
 		})
 	}
+}
+
+func TestALinkedPathIsTheSameAgent(t *testing.T) {
+	w := newWorld(t)
+	link := func(to string) {
+		_ = os.Remove(filepath.Join(w.dir, "current"))
+		if err := os.Symlink(to, filepath.Join(w.dir, "current")); err != nil {
+			t.Skip(err)
+		}
+	}
+	for _, release := range []string{"v1", "v2"} {
+		w.write(release+"/agent.yaml", strings.Replace(reminder("Dune"), "api.yaml", "../api.yaml", 1))
+	}
+	link("v1")
+	w.setTimer("ours", "v1/agent.yaml")
+	w.serveUntil([]string{duneForOurs}, "--config", "current/agent.yaml")
+
+	w.errand("sessions", "delete", "ours").exits(0)
+	w.setTimer("ours", "current/agent.yaml")
+	link("v2")
+	w.serveUntil([]string{duneForOurs, duneForOurs}, "--config", "current/agent.yaml")
 }
 
 func TestImportedSessionsJoinTheAgentThatImportsThem(t *testing.T) {

@@ -1,16 +1,20 @@
 package wiring
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/store"
 )
 
@@ -24,7 +28,39 @@ func (s *Setup) queue() string {
 	if s.Queue != "" || s.Settings.Store != "" {
 		return s.Queue
 	}
-	return fmt.Sprintf("serve-%.6x", sha256.Sum256([]byte(s.Identity()))) // stored sessions have this name
+	// Each way to write the paths is remembered with the queue that it led to. So a
+	// link and its target are one agent, and so is a link that moves to a new release.
+	written := queueName(s.Identity())
+	resolved := queueName(s.ResolvedIdentity())
+	queue := cmp.Or(rememberedQueue(resolved), rememberedQueue(written), written)
+	for _, name := range []string{resolved, written} {
+		if s.Identity() != "" && rememberedQueue(name) != queue {
+			s.rememberQueue(name, queue)
+		}
+	}
+	return queue
+}
+
+func queueName(identity string) string {
+	return fmt.Sprintf("serve-%.6x", sha256.Sum256([]byte(identity))) // stored sessions have this name
+}
+
+// rememberedQueue returns the queue that a name stands for, or "" if it is new.
+func rememberedQueue(name string) string {
+	path, _ := config.DataPath("queues", name)
+	queue, _ := os.ReadFile(path)
+	return string(queue)
+}
+
+func (s *Setup) rememberQueue(name, queue string) {
+	folder, err := config.DataPath("queues")
+	if err == nil {
+		_ = os.Mkdir(folder, 0o700) // if this matters, the write fails
+		err = os.WriteFile(filepath.Join(folder, name), []byte(queue), 0o600)
+	}
+	if err != nil && !errors.Is(err, os.ErrNotExist) { // with no data folder there are no sessions either
+		s.Logger.Warn("another path to these settings will count as another agent", "error", err)
+	}
 }
 
 // Import adds exported sessions to a store. A queue's name depends on where the
@@ -90,12 +126,22 @@ func PruneLapsed(ctx context.Context, rt *errand.Runtime, before time.Time) (era
 			if !info.Due || !info.WakeAt.Before(before) || !hasLapsed(ctx, rt.Session(info.ID), info.Seq) {
 				continue
 			}
-			if err := rt.Session(info.ID).Delete(ctx); err == nil {
+			if err := rt.Store().Delete(ctx, info.ID, unchangedSince(info)); err == nil {
 				erased++
-			} else if !errors.Is(err, store.ErrNotFound) {
+			} else if !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrConflict) {
 				return erased, err
 			}
 		}
+	}
+}
+
+// unchangedSince spares a session that has had input, or been resumed, since it was seen.
+func unchangedSince(seen store.Info) func(store.Info) error {
+	return func(now store.Info) error {
+		if now.Seq != seen.Seq || now.Status != seen.Status || !now.Created.Equal(seen.Created) {
+			return store.ErrConflict
+		}
+		return nil
 	}
 }
 
