@@ -11,7 +11,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
-	"github.com/errand/errand/internal/names"
 )
 
 // Policy is what an operator says about a catalogue. The zero value changes nothing.
@@ -170,40 +169,4 @@ func (p Policy) govern(t *Tool) {
 			return Result{}, fmt.Errorf("the policy denies %s", t.Name)
 		}
 	}
-}
-
-// Unmatched describes the parts of p that have no effect on tools, which are
-// those of the source before p is applied. Such a part is usually a typo.
-func (p Policy) Unmatched(tools []*Tool) []string {
-	var known, notes []string
-	classified := make([]*Tool, len(tools))
-	for i, t := range tools {
-		classified[i], known = p.classify(t), append(known, t.Name)
-	}
-	for place, s := range p.selectors {
-		before := len(notes)
-		for what, single := range s.each {
-			if slices.ContainsFunc(tools, single.Matches) {
-				continue
-			}
-			note := fmt.Sprintf("policy %s: %s matches no tool", place, what)
-			if len(single.Name) > 0 {
-				for _, name := range names.Nearest(single.Name[0], known, 1) {
-					note += fmt.Sprintf("; did you mean %q?", name)
-				}
-			}
-			notes = append(notes, note)
-		}
-		if len(notes) == before && !slices.ContainsFunc(tools, s.Matches) && !slices.ContainsFunc(classified, s.Matches) {
-			notes = append(notes, fmt.Sprintf("policy %s: it matches no tool", place))
-		}
-	}
-	for i, r := range p.Rules {
-		for _, name := range slices.Sorted(maps.Keys(r.Fixed)) {
-			if !slices.ContainsFunc(classified, func(t *Tool) bool { return r.Match.Matches(t) && hasArgument(t, name) }) {
-				notes = append(notes, fmt.Sprintf("policy rule %d: no tool that it matches has the argument %q", i+1, name))
-			}
-		}
-	}
-	return notes
 }

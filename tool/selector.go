@@ -22,6 +22,9 @@ type Selector struct {
 	Path   Patterns `json:"path,omitzero"`
 	Method Patterns `json:"method,omitzero"`
 	Risk   Patterns `json:"risk,omitzero"`
+	// Optional says that the tools may be absent, so that [Policy.Unmatched] and
+	// [Policy.CheckGuards] pass over it.
+	Optional bool `json:"optional,omitzero"`
 }
 
 // Patterns matches a text if any of its patterns does. Letter case is ignored,

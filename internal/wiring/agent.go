@@ -124,22 +124,28 @@ func (s *Setup) addModels(agent *errand.Agent, a config.Agent, main *errand.Agen
 }
 
 func (s *Setup) addTools(ctx context.Context, agent *errand.Agent, a config.Agent, main *errand.Agent) (err error) {
-	source := main.Tools
+	source, ungoverned := main.Tools, s.ungoverned
 	switch {
 	case agent == main && s.hasCatalogue():
 		agent.Tools, err = s.Catalogue(ctx)
 		return err
+	case agent == main:
+		return s.checkTopPolicy(ctx)
 	case hasTools(a):
-		own, err := s.load(ctx, a)
+		ungoverned, err = s.ownTools(ctx, agent.Name)
 		if err != nil {
 			return err
 		}
-		source = s.Policy.Apply(tool.Join(own...))
+		source = s.Policy.Apply(ungoverned)
 	case source == nil:
 		return nil
 	}
-	agent.Tools, err = s.applyPolicy(ctx, source, a.Policy)
-	return err
+	agent.Tools = a.Policy.Apply(source)
+	tools, err := ungoverned.Tools(ctx)
+	if err != nil {
+		return err
+	}
+	return s.checkPolicy(a.Policy, tools)
 }
 
 // PersonalFields picks the fields that the settings leave to a person. It may be nil.

@@ -27,6 +27,11 @@ type Setup struct {
 	// APIs are the documents that have been loaded.
 	APIs []*openapi.API
 
+	// ungoverned is the main agent's tools before any policy, and own holds those
+	// of the other agents that name some.
+	ungoverned tool.Source
+	own        map[string]tool.Source
+
 	catalogue tool.Source
 	store     store.Store
 	shop      *demo.Shop

@@ -46,23 +46,15 @@ func (s *Setup) Catalogue(ctx context.Context) (tool.Source, error) {
 	if forges := s.forgeTools(); len(forges) > 0 {
 		sources = append(sources, forges)
 	}
-	s.catalogue, err = s.applyPolicy(ctx, tool.Join(sources...), s.Policy)
-	return s.catalogue, err
+	s.ungoverned = tool.Join(sources...)
+	if err := s.checkTopPolicy(ctx); err != nil {
+		return nil, err
+	}
+	s.catalogue = s.Policy.Apply(s.ungoverned)
+	return s.catalogue, nil
 }
 
 func (s *Setup) hasCatalogue() bool { return s.Demo || hasTools(s.Agent) || len(s.forgeTools()) > 0 }
-
-// applyPolicy applies a policy, and warns of the parts that do nothing.
-func (s *Setup) applyPolicy(ctx context.Context, source tool.Source, policy tool.Policy) (tool.Source, error) {
-	tools, err := source.Tools(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, idle := range policy.Unmatched(tools) {
-		s.Logger.Warn("policy: " + idle)
-	}
-	return policy.Apply(source), nil
-}
 
 // load reads an agent's own sources. Programs are started last, once all else is good.
 func (s *Setup) load(ctx context.Context, a config.Agent) ([]tool.Source, error) {

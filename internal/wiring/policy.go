@@ -1,0 +1,68 @@
+package wiring
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/errand/errand/tool"
+)
+
+// checkPolicy refuses a guard that fits no tool, and warns of other parts that do nothing.
+func (s *Setup) checkPolicy(policy tool.Policy, tools []*tool.Tool) error {
+	notes := policy.Unmatched(tools)
+	if len(notes) == 0 {
+		return nil
+	}
+	if err := policy.CheckGuards(tools); err != nil {
+		return err
+	}
+	for _, note := range notes {
+		s.Logger.Warn(note)
+	}
+	return nil
+}
+
+// checkTopPolicy looks among every agent's tools, since that policy binds them all.
+// Those of other agents are loaded only if the main agent's leave a part unmatched.
+func (s *Setup) checkTopPolicy(ctx context.Context) (err error) {
+	var tools []*tool.Tool
+	if s.ungoverned != nil {
+		tools, err = s.ungoverned.Tools(ctx)
+	}
+	if err != nil || len(s.Policy.Unmatched(tools)) == 0 {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Agents)) {
+		source, err := s.ownTools(ctx, name)
+		if err != nil {
+			return fmt.Errorf("agents.%s: %w", name, err)
+		}
+		more, err := source.Tools(ctx)
+		if err != nil {
+			return fmt.Errorf("agents.%s: %w", name, err)
+		}
+		tools = slices.Concat(tools, more)
+	}
+	if len(tools) == 0 {
+		return nil // nothing can run unguarded
+	}
+	return s.checkPolicy(s.Policy, tools)
+}
+
+// ownTools loads, once, the sources that an agent under "agents" names.
+func (s *Setup) ownTools(ctx context.Context, name string) (tool.Source, error) {
+	if source, loaded := s.own[name]; loaded {
+		return source, nil
+	}
+	sources, err := s.load(ctx, s.Agents[name])
+	if err != nil {
+		return nil, err
+	}
+	if s.own == nil {
+		s.own = map[string]tool.Source{}
+	}
+	s.own[name] = tool.Join(sources...)
+	return s.own[name], nil
+}
