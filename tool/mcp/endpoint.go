@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/redact"
@@ -59,7 +60,7 @@ type otherKeys struct {
 	ExcludeTools tool.Patterns `json:"excludeTools,case:ignore"`
 	// Tools is a list to enable, or an object with "include" and "exclude" or with
 	// a switch for each tool.
-	Tools jsontext.Value `json:"tools"`
+	Tools jsontext.Value `json:"tools,case:ignore"`
 
 	EnvFile string `json:"envFile,case:ignore"`
 }
@@ -139,7 +140,17 @@ func (e Endpoint) uses(server, name string) bool {
 		return len(names) > 0 && tool.Selector{Name: names}.Matches(&tool.Tool{Name: name})
 	}
 	prefixed := slices.DeleteFunc(slices.Clone(e.DisabledTools), func(p string) bool { return !strings.HasPrefix(p, server+"_") })
-	return (e.EnabledTools == nil || in(e.EnabledTools, name)) && !in(e.DisabledTools, name) && !in(prefixed, server+"_"+name)
+	respelt := slices.ContainsFunc(e.DisabledTools, func(p string) bool { return bare(p) == bare(name) })
+	disabled := respelt || in(e.DisabledTools, name) || in(prefixed, server+"_"+name)
+	return !disabled && (e.EnabledTools == nil || in(e.EnabledTools, name))
+}
+
+var punctuation = regexp.MustCompile(`[^\pL\pN*]`)
+
+// bare is a name without what people vary in writing it, so that "drop-table "
+// disables drop_table.
+func bare(name string) string {
+	return punctuation.ReplaceAllString(strings.ToLower(norm.NFKC.String(name)), "")
 }
 
 var variable = regexp.MustCompile(`\$\{(env:|input:)?([\w-]+)(:-[^}]*)?\}`)

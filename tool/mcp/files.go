@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/kballard/go-shellquote"
 
+	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/internal/yamljson"
 )
@@ -97,8 +99,35 @@ func readServers(path string) (Servers, error) {
 	for name, e := range servers {
 		e.Disabled = e.Disabled || file.disables(name)
 		servers[name] = e
+		if pointer := unreadSwitch(raw, name); pointer != "" && !e.Disabled {
+			return nil, fmt.Errorf(`%s:%d: the key %q is not understood: write "disabled", "disabledTools" or "enabledTools", or remove it`,
+				path, yamljson.Line(text, pointer), pointer.LastToken())
+		}
 	}
 	return servers, nil
+}
+
+// These match a [bare] key.
+var (
+	looksLikeSwitch = regexp.MustCompile(`^(dis|en)able.?$|tool(s|list|names|filter)?$|^(deny|block|black)list$`)
+	// A key that is read, or that grants a permission, may pass.
+	harmlessSwitch = regexp.MustCompile(`^(disabled|enabled)$|^(disabled|enabled|include|exclude|allowed)?tools$|approve|always|trust|auto|cache`)
+)
+
+// unreadSwitch finds a server's key that seems meant to hold tools back, but is
+// misspelt or unknown. Other clients' files have too many keys to refuse them all.
+func unreadSwitch(file jsontext.Value, server string) jsontext.Pointer {
+	for _, section := range []string{"/mcpServers", "/servers"} {
+		pointer := jsonptr.Append(section, server)
+		settings, _ := jsonptr.Get(file, pointer)
+		for key := range jsonptr.Children(settings) {
+			plain := bare(key)
+			if looksLikeSwitch.MatchString(plain) && !harmlessSwitch.MatchString(plain) {
+				return jsontext.Pointer(jsonptr.Append(pointer, key))
+			}
+		}
+	}
+	return ""
 }
 
 // fileError says where in a file decoding failed.

@@ -136,6 +136,17 @@ func (r *remote) Tools(ctx context.Context) ([]*tool.Tool, error) {
 	return r.tools, nil
 }
 
+// warnOfAbsent names the disabled tools that the server does not have. It cannot
+// refuse them, since clients keep the names of tools that a server has dropped.
+func (r *remote) warnOfAbsent(entries []*sdk.Tool) {
+	for _, pattern := range r.endpoint.DisabledTools {
+		alone := Endpoint{DisabledTools: tool.Patterns{pattern}}
+		if !slices.ContainsFunc(entries, func(t *sdk.Tool) bool { return !alone.uses(r.name, t.Name) }) {
+			r.config.Logger.Warn(fmt.Sprintf("MCP server %s has no tool %q to disable: check the spelling", r.name, pattern))
+		}
+	}
+}
+
 func (r *remote) refresh(ctx context.Context) error {
 	s, err := r.connected(ctx)
 	if err != nil {
@@ -152,6 +163,9 @@ func (r *remote) refresh(ctx context.Context) error {
 		if r.endpoint.uses(r.name, entry.Name) {
 			list = append(list, listedOf(entry, r.secrets))
 		}
+	}
+	if r.listed == nil {
+		r.warnOfAbsent(entries)
 	}
 	if r.listed != nil && slices.EqualFunc(list, r.listed, listed.equal) {
 		return nil

@@ -86,6 +86,8 @@ func TestOtherClientsSwitchesAreHonoured(t *testing.T) {
 	address := listen(t, streamable(t, sdkServer(done, "drop", "read", "write"), true)).URL
 	for keys, want := range map[string]string{
 		`"enabled":true}}`:                                         "drop read write",
+		`"disabledAutoApproveTools":["drop"]}}`:                    "drop read write",
+		`"disabledTools":[" Drop.","ｒｅａｄ"]}}`:                      "write",
 		`"enabled":false}}`:                                        "",
 		`"isActive":false}}`:                                       "",
 		`"disabled":true,"enabled":true}}`:                         "",
@@ -118,6 +120,10 @@ func TestOtherClientsSwitchesAreHonoured(t *testing.T) {
 	}
 	_, err := mcp.ParseServers(saved(t, "s.json", `{"servers":{"db":{"command":"x","envFile":".env"}}}`))
 	contains(t, err, `"envFile" is not read`)
+	for _, key := range []string{"disableTools", "disbaled_tools", "blockedTools", "disable"} {
+		_, err := mcp.ParseServers(saved(t, "s.json", `{"mcpServers":{"db":{"command":"x","`+key+`":["drop"]}}}`))
+		contains(t, err, `"`+key+`" is not understood`)
+	}
 }
 
 func TestNumbersKeepTheirDigitsOverEveryTransport(t *testing.T) {
