@@ -2,7 +2,9 @@
 package form
 
 import (
+	"bytes"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -135,7 +137,7 @@ func (f *Form) FromModel(args jsontext.Value) jsontext.Value {
 	if err != nil {
 		return args // Check reports it
 	}
-	args, _ = withoutFixed(validator.RepairWrite(args, f.nulls.levels), f.fixed)
+	args, _ = f.withoutFixed(validator.RepairWrite(args, f.nulls.levels))
 	for _, field := range f.parts.Locate(validator, args) {
 		args = jsonptr.Delete(args, field.Pointer)
 	}
@@ -150,7 +152,7 @@ func (f *Form) Check(args jsontext.Value) []event.Problem {
 	if err != nil {
 		return []event.Problem{{Message: "this tool cannot be used: " + err.Error()}}
 	}
-	args, problems := withoutFixed(args, f.fixed)
+	args, problems := f.withoutFixed(args)
 	problems = append(problems, f.nulls.check(validator, args)...)
 	for i, p := range problems {
 		for key := range jsontext.Pointer(p.Path).Tokens() {
@@ -180,8 +182,14 @@ func (f *Form) Fields(args jsontext.Value) []tool.Field {
 	return f.parts.Locate(validator, args)
 }
 
-// withoutFixed removes what args hold at paths, and gives a problem for each.
-func withoutFixed(args jsontext.Value, paths [][]string) (jsontext.Value, []event.Problem) {
+// spells reports whether a key stands for a fixed name. Many servers ignore letter
+// case, so another case counts too, unless the schema knows that spelling.
+func (f *Form) spells(key, name string) bool {
+	return key == name || strings.EqualFold(key, name) && !bytes.Contains(f.parts.Open, jsonptr.Quote(key))
+}
+
+// withoutFixed removes the fixed arguments that args hold, and gives a problem for each.
+func (f *Form) withoutFixed(args jsontext.Value) (jsontext.Value, []event.Problem) {
 	var problems []event.Problem
 	var remove func(doc jsontext.Value, pointer string, path []string) jsontext.Value
 	remove = func(doc jsontext.Value, pointer string, path []string) jsontext.Value {
@@ -191,7 +199,7 @@ func withoutFixed(args jsontext.Value, paths [][]string) (jsontext.Value, []even
 		}
 		return jsonptr.Map(doc, func(key string, child jsontext.Value) (string, jsontext.Value) {
 			switch {
-			case path[0] == "*" || path[0] == key:
+			case path[0] == "*" || f.spells(key, path[0]):
 				child = remove(child, jsonptr.Append(pointer, key), path[1:])
 			case doc.Kind() == '[':
 				child = remove(child, jsonptr.Append(pointer, key), path)
@@ -199,7 +207,7 @@ func withoutFixed(args jsontext.Value, paths [][]string) (jsontext.Value, []even
 			return key, child
 		})
 	}
-	for _, path := range paths {
+	for _, path := range f.fixed {
 		args = remove(args, "", path)
 	}
 	return args, problems

@@ -162,3 +162,19 @@ func BenchmarkParameters(b *testing.B) {
 		formOf(b, search).Parameters()
 	}
 }
+
+func TestAFixedArgumentCannotBeGivenInAnotherLetterCase(t *testing.T) {
+	pay := withSchema(`{"type":"object","properties":{"ID":{"type":"string"}}}`)
+	pay.Fixed = func() [][]string { return [][]string{{"currency"}, {"id"}} }
+	f, err := form.New(pay, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	args := jsontext.Value(`{"ID":"a","Currency":"JPY"}`)
+	if problems := f.Check(args); len(problems) != 1 || problems[0].Path != "/Currency" {
+		t.Errorf("an edit has the problems %v", problems)
+	}
+	if got := string(f.FromModel(args)); got != `{"ID":"a"}` {
+		t.Errorf("a model's arguments became %s", got)
+	}
+}
