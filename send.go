@@ -51,11 +51,15 @@ func File(name string, data []byte) event.File {
 // completeFile drops the folders from a name, and fills in the media type.
 func completeFile(f event.Attachment) event.Attachment {
 	f.Name = cmp.Or(f.Name[strings.LastIndexAny(f.Name, `/\`)+1:], "file")
-	if f.MediaType == "" {
-		f.MediaType = mime.TypeByExtension(filepath.Ext(f.Name))
+	if f.MediaType != "" {
+		return f
 	}
+	f.MediaType = mime.TypeByExtension(filepath.Ext(f.Name))
 	if f.MediaType == "" && f.Data != nil {
 		f.MediaType = http.DetectContentType(f.Data)
+	}
+	if !utf8.Valid(f.Data) { // both guesses call any text UTF-8, and an API would believe it
+		f.MediaType = strings.TrimSuffix(f.MediaType, "; charset=utf-8")
 	}
 	return f
 }

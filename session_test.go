@@ -336,3 +336,8 @@ func TestAnInputInterceptorsFaultIsNotTheCallers(t *testing.T) {
 	}
 	is(t, send(nil, fmt.Errorf("%w: too rude", errand.ErrInvalid)), errand.ErrInvalid)
 }
+
+func TestAFileInAnotherEncodingIsNotCalledUTF8(t *testing.T) {
+	equal(t, errand.File("page.html", []byte("caf\xe9")).File.MediaType, "text/html")
+	equal(t, errand.File("page.html", []byte("café")).File.MediaType, "text/html; charset=utf-8")
+}
