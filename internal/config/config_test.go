@@ -162,3 +162,16 @@ func TestPricesHaveTiers(t *testing.T) {
 		}
 	}
 }
+
+func TestAGapThatWouldLoosenALimitIsRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"policy:\n  rules:\n  - match:\n    #  name: search\n    permission: allow": "would match every tool",
+		"prices: {m: {input: 1}}":            "needs both input and output",
+		"prices: {m: {input: 1, output: 0}}": "",
+	} {
+		_, err := File{Path: "errand.yaml", Text: []byte(text)}.Settings()
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}

@@ -14,10 +14,12 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/internal/yamljson"
+	"github.com/errand/errand/tool"
 )
 
 // FileName is the usual name of a settings file.
@@ -145,6 +147,12 @@ func check(v reflect.Value, from jsontext.Value, at jsontext.Pointer) *fault {
 	if allowed := choices[v.Type()]; allowed != nil && v.String() != "" && !slices.Contains(allowed, v.String()) {
 		return &fault{at, "must be one of " + strings.Join(allowed, ", ")}
 	}
+	if v.Type() == reflect.TypeFor[tool.Selector]() && from.Kind() == 'n' { // as when its one line is commented out
+		return &fault{at, `is empty, so it would match every tool: if that is meant, write {name: "*"}`}
+	}
+	if price, ok := reflect.TypeAssert[errand.Price](v); ok && (price.Input == 0) != (price.Output == 0) && !givesBothRates(from) {
+		return &fault{at, "needs both input and output, or one of them would count as free"}
+	}
 	if v.Kind() == reflect.Slice && v.Len() == 1 && from.Kind() != '[' {
 		return check(v.Index(0), from, at)
 	}
@@ -172,6 +180,16 @@ func check(v reflect.Value, from jsontext.Value, at jsontext.Pointer) *fault {
 		}
 	}
 	return nil
+}
+
+func givesBothRates(price jsontext.Value) bool {
+	given := 0
+	for name := range jsonptr.Children(price) {
+		if strings.EqualFold(name, "input") || strings.EqualFold(name, "output") {
+			given++
+		}
+	}
+	return given == 2
 }
 
 // Set lays a flag's values over the settings. They replace those of its key.
