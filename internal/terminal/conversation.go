@@ -352,10 +352,11 @@ func (c *Conversation) runsAgent() bool {
 // unfinished says how to go on after a run that ended early. Of a failure it keeps
 // only the words, since whatever the cause, the input had been accepted.
 func (c *Conversation) unfinished(cause error) error {
+	deleted := errors.Is(cause, store.ErrNotFound)
 	if !errors.Is(cause, errand.ErrStopped) {
 		cause = errors.New(cause.Error())
 	}
-	if !c.kept() {
+	if deleted || !c.kept() {
 		return cause
 	}
 	return fmt.Errorf("%w\nThe session is kept. To go on:\n  %s", cause, c.Command("resume"))
