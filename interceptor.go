@@ -60,6 +60,9 @@ func (rt *Runtime) interceptInput(ctx context.Context, session string, input eve
 		out, err = next(ctx, session, input)
 		return err
 	})
+	if errors.Is(err, ErrNotPending) || errors.Is(err, ErrIDReused) { // a server quotes errand's own errors of these kinds
+		err = fault.PrivateError{Err: err}
+	}
 	return out, err
 }
 

@@ -25,6 +25,7 @@ func TestAFailureToTakeInputGoesOnlyToTheLog(t *testing.T) {
 	for name, fail := range map[string]func() error{
 		"plain":     func() error { return errors.New(private) },
 		"not found": func() error { return fmt.Errorf("%s: %w", private, store.ErrNotFound) },
+		"answered":  func() error { return fmt.Errorf("%s: %w", private, errand.ErrNotPending) },
 		"panic":     func() error { panic(private) },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/store"
 )
 
@@ -34,12 +35,13 @@ func (s *Server) explain(r *http.Request, err error) (status int, message string
 	level := slog.LevelDebug
 	refused, _ := errors.AsType[*refusal](err)
 	tooLarge, _ := errors.AsType[*http.MaxBytesError](err)
+	_, private := errors.AsType[fault.PrivateError](err)
 	switch {
 	case refused != nil:
 		status, message = refused.status, refused.message
 	case tooLarge != nil:
 		status, message = http.StatusRequestEntityTooLarge, fmt.Sprintf("the request body is too large: the limit is %d bytes", tooLarge.Limit)
-	case errors.Is(err, errand.ErrNotPending), errors.Is(err, errand.ErrIDReused):
+	case !private && (errors.Is(err, errand.ErrNotPending) || errors.Is(err, errand.ErrIDReused)):
 		status, message = http.StatusConflict, err.Error()
 	case errors.Is(err, errand.ErrInvalid):
 		status, message = http.StatusBadRequest, err.Error()

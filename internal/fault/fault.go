@@ -63,6 +63,13 @@ func Conceal(logger *slog.Logger, session string, err error, beneath ...error) e
 	return concealedError{err}
 }
 
+// PrivateError marks an error whose words are an interceptor's. The program that called
+// may read them, and its clients may not.
+type PrivateError struct{ Err error }
+
+func (e PrivateError) Error() string { return e.Err.Error() }
+func (e PrivateError) Unwrap() error { return e.Err }
+
 // Code classifies an error for the log: by its method Code if it has one, and
 // otherwise as a model's failure.
 func Code(err error) string {
