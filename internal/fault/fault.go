@@ -44,7 +44,9 @@ func Guard(logger *slog.Logger, what string, f func() error) (err error) {
 // A concealedError answers [errors.Is] like its cause, without its words.
 type concealedError struct{ cause error }
 
-func (concealedError) Error() string   { return "an interceptor failed: the operator's log has the cause" }
+func (concealedError) Error() string {
+	return "an interceptor failed: the operator's log has the cause"
+}
 func (e concealedError) Unwrap() error { return e.cause }
 
 // Conceal keeps the words of an interceptor's failure out of a session, since

@@ -57,6 +57,7 @@ func (s *Setup) NewAgent(ctx context.Context) (*errand.Agent, error) {
 			main.Team = append(main.Team, agents[name])
 		}
 	}
+	s.warnOfIdlePersonal(ctx)
 	return main, cmp.Or(main.Check(), s.CheckServers())
 }
 

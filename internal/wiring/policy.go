@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/errand/errand/internal/config"
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/tool"
 )
 
@@ -65,4 +67,38 @@ func (s *Setup) ownTools(ctx context.Context, name string) (tool.Source, error) 
 	}
 	s.own[name] = tool.Join(sources...)
 	return s.own[name], nil
+}
+
+// warnOfIdlePersonal names each personal field that no agent's tool has. It only
+// warns, since people list such fields in case an API has them.
+func (s *Setup) warnOfIdlePersonal(ctx context.Context) {
+	sources := slices.Collect(maps.Values(s.own))
+	if s.ungoverned != nil {
+		sources = append(sources, s.ungoverned)
+	}
+	rules := s.Personal
+	for _, name := range slices.Sorted(maps.Keys(s.Agents)) {
+		rules = slices.Concat(rules, s.Agents[name].Personal)
+	}
+	for _, rule := range rules {
+		for _, field := range rule.Fields {
+			single := config.Personal{Match: rule.Match, Fields: []string{field}}
+			if !rule.Match.Optional && !slices.ContainsFunc(sources, func(source tool.Source) bool { return fills(ctx, single, source) }) {
+				s.Logger.Warn(fmt.Sprintf("personal: no tool has the field %q, so nobody is asked for it: check the spelling", field))
+			}
+		}
+	}
+}
+
+// fills reports whether a rule leaves any field of a source's tools to a person.
+func fills(ctx context.Context, rule config.Personal, source tool.Source) bool {
+	tools, _ := source.Tools(ctx) // the first run reports a failure
+	personal := personalFields([]config.Personal{rule})
+	return slices.ContainsFunc(tools, func(t *tool.Tool) bool {
+		if !rule.Match.Matches(t) {
+			return false
+		}
+		raw, err := t.Parameters()
+		return err == nil && len(schema.Split(raw, func(f tool.Field) bool { return personal(t, f) }).Person) > 0
+	})
 }

@@ -44,3 +44,15 @@ func TestAGuardThatFitsNoToolIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAPersonalFieldThatNoToolHasIsNamed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "tools.json")
+	if err := os.WriteFile(path, []byte(`[{"name":"pay","inputSchema":{"type":"object","properties":{"iban":{}}}}]`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var log strings.Builder
+	s := &Setup{Settings: parse(t, "personal: [IBAN, ibn]\ntools: "+path), Logger: slog.New(slog.NewTextHandler(&log, nil))}
+	if _, err := s.NewAgent(t.Context()); err != nil || !strings.Contains(log.String(), "ibn") || strings.Contains(log.String(), "IBAN") {
+		t.Errorf("got %v and %s", err, &log)
+	}
+}

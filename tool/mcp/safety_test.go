@@ -120,7 +120,7 @@ func TestOtherClientsSwitchesAreHonoured(t *testing.T) {
 	}
 	_, err := mcp.ParseServers(saved(t, "s.json", `{"servers":{"db":{"command":"x","envFile":".env"}}}`))
 	contains(t, err, `"envFile" is not read`)
-	for _, key := range []string{"disableTools", "disbaled_tools", "blockedTools", "disable"} {
+	for _, key := range []string{"disableTools", "dsabled_tools", "blockedTools", "disable"} {
 		_, err := mcp.ParseServers(saved(t, "s.json", `{"mcpServers":{"db":{"command":"x","`+key+`":["drop"]}}}`))
 		contains(t, err, `"`+key+`" is not understood`)
 	}
