@@ -226,11 +226,3 @@ func (r *recent[K, V]) take(key K) V {
 	}
 	return value
 }
-
-// appendBounded appends v, dropping the oldest element of a full list.
-func appendBounded[T any](list []T, v T, limit int) []T {
-	if len(list) >= limit {
-		list = slices.Delete(list, 0, 1)
-	}
-	return append(list, v)
-}

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/jsontree"
 )
 
 // mostColumns is the widest table. Wider items are shown one below the other.
@@ -28,7 +29,7 @@ func markdown(result string) string {
 		}
 		return "    " + strings.ReplaceAll(strings.ReplaceAll(result, "\r", ""), "\n", "\n    ")
 	}
-	return strings.TrimSpace(escape(note) + "\n\n" + block(value))
+	return strings.TrimSpace(escape(note) + "\n\n" + block(jsontree.Parse(value)))
 }
 
 // split separates a result's note from the JSON object or array that ends it.
@@ -45,59 +46,44 @@ func split(result string) (note string, value jsontext.Value) {
 	return result, nil
 }
 
-// child is a member of an object or an item of an array.
-type child struct {
-	key   string
-	value jsontext.Value
-}
-
-func children(v jsontext.Value) []child {
-	var all []child
-	for key, value := range jsonptr.Children(v) {
-		all = append(all, child{key, value})
-	}
-	return all
-}
-
 // isRecords reports whether v is a list of objects.
-func isRecords(v jsontext.Value) bool {
-	items := children(v)
-	return v.Kind() == '[' && len(items) > 0 && !slices.ContainsFunc(items, func(c child) bool { return c.value.Kind() != '{' })
+func isRecords(v *jsontree.Node) bool {
+	return len(v.Items()) > 0 && !slices.ContainsFunc(v.Items(), func(item *jsontree.Node) bool { return !item.Is('{') })
 }
 
-func block(v jsontext.Value) string {
+func block(v *jsontree.Node) string {
 	switch {
-	case len(children(v)) == 0:
+	case len(v.Children) == 0:
 		return "There is nothing to show."
 	case isRecords(v):
-		return table(children(v))
-	case v.Kind() == '[':
+		return table(v.Items())
+	case v.Is('['):
 		return escape(inline(v))
 	}
 	var fields, tables string
-	for _, c := range children(v) {
-		label := "**" + escape(c.key) + "**"
-		if isRecords(c.value) {
-			tables += "\n" + label + "\n\n" + block(c.value) + "\n"
+	for _, member := range v.Members() {
+		label := "**" + escape(member.Key) + "**"
+		if isRecords(member) {
+			tables += "\n" + label + "\n\n" + block(member) + "\n"
 		} else {
-			fields += "- " + label + ": " + escape(inline(c.value)) + "\n"
+			fields += "- " + label + ": " + escape(inline(member)) + "\n"
 		}
 	}
 	return strings.TrimSpace(fields + tables)
 }
 
-func table(items []child) string {
+func table(items []*jsontree.Node) string {
 	var keys, lines []string
 	for _, item := range items {
-		for key := range jsonptr.Children(item.value) {
-			if len(keys) <= mostColumns && !slices.Contains(keys, key) {
-				keys = append(keys, key)
+		for _, member := range item.Members() {
+			if len(keys) <= mostColumns && !slices.Contains(keys, member.Key) {
+				keys = append(keys, member.Key)
 			}
 		}
 	}
 	if len(keys) == 0 || len(keys) > mostColumns {
 		for _, item := range items {
-			lines = append(lines, block(item.value))
+			lines = append(lines, block(item))
 		}
 		return strings.Join(lines, "\n\n---\n\n")
 	}
@@ -111,27 +97,24 @@ func table(items []child) string {
 	row(func(key string) string { return key })
 	row(func(string) string { return "---" })
 	for _, item := range items {
-		row(func(key string) string {
-			value, _ := jsonptr.Get(item.value, jsonptr.Append("", key))
-			return inline(value)
-		})
+		row(func(key string) string { return inline(item.Get(key)) })
 	}
 	return strings.Join(lines, "\n")
 }
 
 // inline renders any value as plain text on one line.
-func inline(v jsontext.Value) string {
-	if v.Kind() != '{' && v.Kind() != '[' {
-		return jsonptr.Text(v)
+func inline(v *jsontree.Node) string {
+	if !v.Is('{') && !v.Is('[') {
+		return jsonptr.Text(v.JSON())
 	}
 	var parts []string
-	for key, value := range jsonptr.Children(v) {
-		part := inline(value)
-		if value.Kind() == '{' {
+	for _, child := range v.Children {
+		part := inline(child)
+		if child.Is('{') {
 			part = "(" + part + ")"
 		}
-		if v.Kind() == '{' {
-			part = key + ": " + part
+		if v.Is('{') {
+			part = child.Key + ": " + part
 		}
 		parts = append(parts, part)
 	}
@@ -140,10 +123,3 @@ func inline(v jsontext.Value) string {
 
 func escape(s string) string  { return markup.ReplaceAllString(oneLine(s), `\$0`) }
 func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
-
-func clip(s string, length int) string {
-	if runes := []rune(s); len(runes) > length {
-		return string(runes[:length]) + "…"
-	}
-	return s
-}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/model"
 )
 
@@ -73,7 +74,7 @@ func extract(messages []model.Message) string {
 	var lines []string
 	for _, m := range messages {
 		if m.Text != "" && m.Tool != model.AskPerson && m.Tool != model.SearchTools {
-			lines = append(lines, "- "+cmp.Or(m.Tool, string(m.Role))+": "+clip(oneLine(m.Text), lineLength))
+			lines = append(lines, "- "+cmp.Or(m.Tool, string(m.Role))+": "+clip.Text(oneLine(m.Text), lineLength))
 		}
 	}
 	return "An extract of the conversation so far:\n" + strings.Join(lines[max(0, len(lines)-mostLines):], "\n")

@@ -10,7 +10,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/jsontree"
 	"github.com/errand/errand/internal/result"
 	"github.com/errand/errand/model"
 )
@@ -161,8 +163,7 @@ func (t turn) call(name, arguments string) model.Reply {
 }
 
 func hasArguments(tool model.Tool) bool {
-	properties, _ := jsonptr.Get(tool.Parameters, "/properties")
-	return len(children(properties)) > 0
+	return len(jsontree.Parse(tool.Parameters).Get("properties").Members()) > 0
 }
 
 // summary is the first sentence of a tool's description, and its name.
@@ -173,7 +174,7 @@ func summary(tool model.Tool) string {
 	if line == "" {
 		return tool.Name
 	}
-	return clip(line, 80) + " (" + tool.Name + ")"
+	return clip.Text(line, 80) + " (" + tool.Name + ")"
 }
 
 func report(m model.Message) string {

@@ -28,9 +28,8 @@ func New(tools []*tool.Tool, config Config) *Index {
 	// The terms of all tools lie end to end, field by field.
 	var terms [fields][]termID
 	ends := make([][fields]int, len(tools)+1)
-	var schemas schemaReader
 	for i, t := range tools {
-		x.docs[i].read(t, schemas.hints(t), x.vocab, &terms)
+		x.docs[i].read(t, hintsOf(t), x.vocab, &terms)
 		for f := range fields {
 			ends[i+1][f] = len(terms[f])
 		}

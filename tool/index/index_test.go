@@ -261,20 +261,20 @@ func FuzzSearch(f *testing.F) {
 	})
 }
 
-// Whatever surrounds it, or follows it, an argument's description finds its tool.
+// Whatever JSON surrounds it, an argument's description finds its tool. A tool
+// whose schema is no JSON is still found by its name.
 func FuzzSchema(f *testing.F) {
 	for _, seed := range []string{`true`, `{"required":true,"items":[{}],"enum":[1,"a",{}]}`, `{"description":{},"properties":{"a":false}}`, `{"properties":{"a":{"enum":["`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, other string) {
-		const wanted = `"a":{"description":"xylophone"}`
-		schema := `{"properties":{` + wanted + `,"b":` + other + `}}`
+		schema, query := `{"properties":{"b":`+other+`,"a":{"description":"xylophone"}}}`, "play"
 		if jsontext.Value(other).IsValid() && len(other) < 10_000 {
-			schema = `{"properties":{"b":` + other + `,` + wanted + `}}`
+			query = "xylophone"
 		}
 		x := index.New([]*tool.Tool{{Name: "play", Schema: func() (jsontext.Value, error) { return jsontext.Value(schema), nil }}}, index.Config{})
-		if len(search(t, x, index.Query{Text: "xylophone"})) != 1 {
-			t.Errorf("the argument was not found in %s", schema)
+		if len(search(t, x, index.Query{Text: query})) != 1 {
+			t.Errorf("%s was not found with %s", query, schema)
 		}
 	})
 }
