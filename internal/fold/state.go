@@ -50,6 +50,9 @@ type State struct {
 	applied int // how many events have been read
 	lastSeq int64
 	err     error
+	// belowFloor says that a compaction has dropped events which this state has
+	// read. It would word its history otherwise than a state that never saw them.
+	belowFloor bool
 
 	// kept is the part that outlives a compaction.
 	kept Checkpoint
@@ -97,7 +100,12 @@ func New(log Log, options Options) *State {
 }
 
 // Sync takes in the events that have joined the log.
-func (s *State) Sync(log Log) { log.Each(s.applied, s.apply) }
+func (s *State) Sync(log Log) {
+	log.Each(s.applied, s.apply)
+	if s.belowFloor {
+		s.Reread(log)
+	}
+}
 
 // Reread starts afresh. After a commit, that gives every message its seq.
 func (s *State) Reread(log Log) { *s = *New(log, s.options) }
@@ -170,6 +178,7 @@ func (s *State) apply(e event.Event) {
 		s.applyMessage(e)
 	case event.Compacted:
 		s.err = cmp.Or(s.err, s.applyCompaction(e))
+		s.belowFloor = e.Keep > s.floor
 
 	case event.Plan:
 		s.kept.Plan = &e
