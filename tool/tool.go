@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -18,6 +19,9 @@ import (
 // Tool is one operation. It is not changed once it is in a [Source]; a wrapper
 // copies it. All of its functions may be called concurrently.
 type Tool struct {
+	// ID is optional. It is unique across sources, the same in every process, and
+	// stays as it is when [Join] or the catalogue renames the tool.
+	ID string
 	// Name is unique in its source. It need not be legal for a provider.
 	Name        string
 	Description string
@@ -42,6 +46,10 @@ type Tool struct {
 	// Target, if set, says where Run would send the call, and as whom. An approval
 	// is void once that changes. An error refuses the call.
 	Target func(ctx context.Context, call Call) (Target, error)
+	// Change, if set, says what Run would change and how that is undone. It is
+	// called when the write is proposed and again just before it is sent, so it
+	// must change nothing itself. It reads through look.
+	Change func(ctx context.Context, call Call, look Look) (Change, error)
 
 	// ReadOnly says that the tool changes nothing: it runs without approval,
 	// beside other reads, and again after a crash.
@@ -162,6 +170,11 @@ type Call struct {
 	// Stored returns the whole result of an earlier call in the session, by the id
 	// that the model sees. It is nil outside a session.
 	Stored func(ctx context.Context, call string) (jsontext.Value, error)
+	// Preview marks a read that is made through a [Look].
+	Preview bool
+	// Version is [Change.Version]. The write should fail if the thing has another
+	// version by now. It is no part of the text of [Tool.Preview].
+	Version string
 }
 
 // Result is what a call gave.
@@ -178,6 +191,15 @@ type Result struct {
 	Files []event.Attachment
 	// Sources names the documents that Value was drawn from.
 	Sources []string
+	// Status is the HTTP status, for a tool that has one.
+	Status int
+	// Header holds ETag, Location, Link, Retry-After and headers about paging or
+	// totals. Names are in lower case, and secrets are masked.
+	Header map[string]string
+	// Again says that nothing was done, or that a repeat does no harm, so the call
+	// should be sent again after a wait: RetryAfter, if the service named one.
+	Again      bool
+	RetryAfter time.Duration
 }
 
 // ErrUnknownOutcome marks an error after which the action may or may not have
