@@ -11,6 +11,14 @@ import (
 // error means that the read is not allowed, is switched off, or failed.
 type Look func(ctx context.Context, tool string, arguments jsontext.Value) (Result, error)
 
+// through returns a wrapper of look, unless look is nil and so reads nothing.
+func (look Look) through(wrapper Look) Look {
+	if look == nil {
+		return nil
+	}
+	return wrapper
+}
+
 // Change says what a write will do, for the person who approves it, and how to
 // undo it. Its words come from the tool and its data, never from a model's prose.
 type Change struct {
@@ -34,6 +42,9 @@ type Change struct {
 	// is called with nil before the write, when an edit's inverse is known already,
 	// and with the successful result after it. It may return nil either time.
 	Undo func(result *Result) *Inverse
+	// UndoTool, if set, is the tool that Undo will name. A policy that withholds it
+	// can then say so before the write.
+	UndoTool string
 	// NoUndo says why Undo is nil.
 	NoUndo string
 }

@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -35,7 +36,7 @@ type fixedValue struct {
 }
 
 // fixArguments changes t so that some arguments are hidden and always the same.
-func fixArguments(t *Tool, values map[string]jsontext.Value) {
+func fixArguments(t *Tool, values map[string]jsontext.Value) func() (*fixing, error) {
 	inner := *t
 	prepare := sync.OnceValues(func() (*fixing, error) { return newFixing(&inner, values) })
 	t.Fixed = func() (paths [][]string) {
@@ -67,6 +68,7 @@ func fixArguments(t *Tool, values map[string]jsontext.Value) {
 		result, err := inner.Run(ctx, f.complete(call))
 		result.Value = f.secrets.JSON(result.Value)
 		result.Note = f.secrets.String(result.Note)
+		result.Header = maskHeader(result.Header, f.secrets.String)
 		return result, f.secrets.Error(err)
 	}
 	t.Target = func(ctx context.Context, call Call) (target Target, err error) {
@@ -90,6 +92,16 @@ func fixArguments(t *Tool, values map[string]jsontext.Value) {
 			return f.secrets.String(preview), f.secrets.Error(err)
 		}
 	}
+	if inner.Change != nil {
+		t.Change = func(ctx context.Context, call Call, look Look) (Change, error) {
+			f, err := prepare()
+			if err != nil {
+				return Change{}, err
+			}
+			change, err := inner.Change(ctx, f.complete(call), look)
+			return change, f.secrets.Error(err)
+		}
+	}
 	if inner.Hints != nil {
 		t.Hints = func() Hints {
 			h := inner.Hints()
@@ -97,6 +109,60 @@ func fixArguments(t *Tool, values map[string]jsontext.Value) {
 			return h
 		}
 	}
+	return prepare
+}
+
+// hideFixedSecrets keeps a fixed password out of a [Change], and out of the calls
+// that it names, which are logged.
+func hideFixedSecrets(t *Tool, prepare func() (*fixing, error)) {
+	inner := t.Change
+	if inner == nil {
+		return
+	}
+	t.Change = func(ctx context.Context, call Call, look Look) (Change, error) {
+		f, err := prepare()
+		if err != nil {
+			return Change{}, err
+		}
+		change, err := inner(ctx, call, look.through(func(ctx context.Context, tool string, arguments jsontext.Value) (Result, error) {
+			if !bytes.Equal(f.secrets.JSON(arguments), arguments) {
+				return Result{}, fmt.Errorf("%s needs a secret that the policy fixes only for %s", tool, t.Name)
+			}
+			return look(ctx, tool, arguments)
+		}))
+		change.mask(f.secrets.String, func(_ string, v jsontext.Value) jsontext.Value { return f.secrets.JSON(v) })
+		return change, err
+	}
+}
+
+// leaveOut removes the fixed arguments from a call that a [Change] has worked
+// out. It fails if one has another value, since the call would then do something else.
+func (f *fixing) leaveOut(arguments jsontext.Value) (jsontext.Value, error) {
+	for _, v := range f.values {
+		var agrees bool
+		arguments, agrees = v.takeFrom(arguments, v.path)
+		if !agrees {
+			return nil, fmt.Errorf("the policy fixes %s to another value", strings.Join(v.path, "."))
+		}
+	}
+	return arguments, nil
+}
+
+// takeFrom returns doc without the fixed argument, and whether that had the fixed value.
+func (v fixedValue) takeFrom(doc jsontext.Value, path []string) (rest jsontext.Value, agrees bool) {
+	if len(path) == 0 {
+		return nil, jsonptr.Equal(doc, v.value) || jsonptr.Text(doc) == jsonptr.Text(v.value)
+	}
+	agrees = true
+	rest = jsonptr.Map(doc, func(key string, child jsontext.Value) (string, jsontext.Value) {
+		if path[0] != "*" && path[0] != key {
+			return key, child
+		}
+		child, ok := v.takeFrom(child, path[1:])
+		agrees = agrees && ok
+		return key, child
+	})
+	return rest, agrees
 }
 
 func newFixing(t *Tool, values map[string]jsontext.Value) (*fixing, error) {

@@ -1,9 +1,12 @@
 package tool
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/internal/same"
@@ -11,7 +14,8 @@ import (
 
 // Join returns the tools of several sources, in order. Nil sources are skipped.
 // Where names clash, the first tool keeps its name and a later one gets the
-// position of its source as a suffix: "search", "search_2".
+// position of its source as a suffix: "search", "search_2". So does an ID, if one
+// API is given twice.
 func Join(sources ...Source) Source {
 	return &derived{
 		sources: slices.DeleteFunc(slices.Clone(sources), func(s Source) bool { return s == nil }),
@@ -20,25 +24,67 @@ func Join(sources ...Source) Source {
 }
 
 func concatenate(lists [][]*Tool) ([]*Tool, error) {
-	all := slices.Concat(lists...)
-	taken := make(map[string]bool, len(all))
-	var clashes [][2]int // the positions of a tool and of its source
-	i := 0
+	taken := map[string]bool{} // the names and IDs of all sources
+	for _, t := range slices.Concat(lists...) {
+		taken[t.Name], taken[t.ID] = true, true
+	}
+	var all []*Tool
+	seen := map[string]bool{}
 	for source, list := range lists {
-		for _, t := range list {
-			if taken[t.Name] {
-				clashes = append(clashes, [2]int{i, source})
+		// moved maps a name or an ID that an earlier source has to what this source's tool has instead.
+		moved, own := map[string]string{}, map[string]bool{}
+		unique := func(name string) string {
+			given := name
+			if name != "" && seen[name] {
+				given = names.Unused(name, max(source+1, 2), taken)
 			}
-			taken[t.Name] = true
-			i++
+			if given != name && !own[name] {
+				moved[name] = given
+			}
+			seen[name], own[name] = true, true
+			return given
+		}
+		first := len(all)
+		for _, t := range list {
+			name, id := unique(t.Name), t.ID
+			if id != t.Name {
+				id = unique(id)
+			} else {
+				id = name
+			}
+			if name != t.Name || id != t.ID {
+				renamed := *t
+				renamed.Name, renamed.ID = name, id
+				t = &renamed
+			}
+			all = append(all, t)
+		}
+		for i := first; i < len(all) && len(moved) > 0; i++ {
+			all[i] = following(all[i], moved)
 		}
 	}
-	for _, clash := range clashes {
-		renamed := *all[clash[0]]
-		renamed.Name = names.Unused(renamed.Name, max(clash[1]+1, 2), taken)
-		all[clash[0]] = &renamed
-	}
 	return all, nil
+}
+
+// following returns t with a Change that calls its own source's tools by their new names.
+func following(t *Tool, moved map[string]string) *Tool {
+	if t.Change == nil {
+		return t
+	}
+	now := func(name string) string { return cmp.Or(moved[name], name) }
+	follower := *t
+	follower.Change = func(ctx context.Context, call Call, look Look) (Change, error) {
+		change, err := t.Change(ctx, call, look.through(func(ctx context.Context, tool string, arguments jsontext.Value) (Result, error) {
+			return look(ctx, now(tool), arguments)
+		}))
+		change.UndoTool = now(change.UndoTool)
+		change.editUndo("", func(inverse Inverse) *Inverse {
+			inverse.Tool = now(inverse.Tool)
+			return &inverse
+		})
+		return change, err
+	}
+	return &follower
 }
 
 // derived is a source made from others. It derives its tools again only when

@@ -41,6 +41,13 @@ type Rule struct {
 	// Redact names fields whose values are masked in results and errors, at any
 	// depth and inside text. "card.number" asks for a certain parent.
 	Redact Patterns `json:"redact,omitzero"`
+
+	// Before and Undo say what a tool cannot work out by itself: which read gives
+	// a write's old values, and which call reverses it.
+	Before *Before `json:"before,omitzero"`
+	Undo   *Undo   `json:"undo,omitzero"`
+	// NoUndo says why a write must not be offered for undo, as in "it sends an email".
+	NoUndo string `json:"no_undo,omitzero"`
 }
 
 // Check reports the values in p that cannot be right.
@@ -75,10 +82,11 @@ func (r Rule) validate() error {
 	if slices.Contains(r.Redact, "") {
 		return errors.New("a field to redact has no name")
 	}
-	if r.ReadOnly == nil && r.Idempotent == nil && r.Risk == "" && r.Permission == "" && len(r.Fixed)+len(r.Redact) == 0 {
+	if r.ReadOnly == nil && r.Idempotent == nil && r.Risk == "" && r.Permission == "" && len(r.Fixed)+len(r.Redact) == 0 &&
+		r.Before == nil && r.Undo == nil && r.NoUndo == "" {
 		return errors.New("it changes nothing")
 	}
-	return nil
+	return r.validateChange()
 }
 
 // selectors yields every selector in p with its place.
@@ -104,13 +112,16 @@ func (p Policy) Apply(source Source) Source {
 			return nil, err
 		}
 		var tools []*Tool
+		all := governed{}
 		for _, t := range lists[0] {
 			t = p.classify(t)
 			picks := func(s Selector) bool { return s.Matches(t) }
+			outcome := treatment{withheld: true}
 			if (len(p.Include) == 0 || slices.ContainsFunc(p.Include, picks)) && !slices.ContainsFunc(p.Exclude, picks) {
-				p.govern(t)
+				outcome = p.govern(t, all)
 				tools = append(tools, t)
 			}
+			all[t.Name], all[cmp.Or(t.ID, t.Name)] = outcome, outcome
 		}
 		return tools, nil
 	}}
@@ -140,9 +151,10 @@ func (p Policy) classify(original *Tool) *Tool {
 }
 
 // govern applies the rest of the rules to the policy's own copy of a tool.
-func (p Policy) govern(t *Tool) {
+func (p Policy) govern(t *Tool, all governed) (outcome treatment) {
 	fixed := map[string]jsontext.Value{}
 	var hidden Patterns
+	var change Rule
 	for _, r := range p.Rules {
 		if !r.Match.Matches(t) {
 			continue
@@ -152,6 +164,13 @@ func (p Policy) govern(t *Tool) {
 		}
 		maps.Copy(fixed, r.Fixed)
 		hidden = append(hidden, r.Redact...)
+		change.Before = cmp.Or(r.Before, change.Before)
+		if r.Undo != nil || r.NoUndo != "" {
+			change.Undo, change.NoUndo = r.Undo, r.NoUndo
+		}
+	}
+	if change.Before != nil || change.Undo != nil || change.NoUndo != "" {
+		overrideChange(t, change)
 	}
 	run := t.Run
 	t.Run = func(ctx context.Context, call Call) (Result, error) {
@@ -159,14 +178,75 @@ func (p Policy) govern(t *Tool) {
 		return run(ctx, call)
 	}
 	if len(fixed) > 0 {
-		fixArguments(t, fixed)
+		outcome.fixing = fixArguments(t, fixed)
 	}
 	if len(hidden) > 0 {
-		t.Run = redacting(t.Run, hidden)
+		redactTool(t, hidden)
+	}
+	all.constrain(t)
+	if outcome.fixing != nil {
+		hideFixedSecrets(t, outcome.fixing)
 	}
 	if t.Permission == Deny {
 		t.Run = func(context.Context, Call) (Result, error) {
 			return Result{}, fmt.Errorf("the policy denies %s", t.Name)
 		}
+	}
+	outcome.withheld = t.Permission == Deny
+	return outcome
+}
+
+// governed says what a policy did to each tool, by name and by ID. One tool's
+// [Change] calls others, and must keep to their rules.
+type governed map[string]treatment
+
+// treatment is what a policy did to one tool.
+type treatment struct {
+	withheld bool
+	fixing   func() (*fixing, error) // nil if no argument is fixed
+}
+
+// admit returns the arguments of a call as a caller may give them.
+func (g governed) admit(tool string, arguments jsontext.Value) (jsontext.Value, error) {
+	switch outcome := g[tool]; {
+	case outcome.withheld:
+		return nil, fmt.Errorf("the policy does not allow %s", tool)
+	case outcome.fixing == nil:
+		return arguments, nil
+	}
+	f, err := g[tool].fixing()
+	if err != nil {
+		return nil, err
+	}
+	return f.leaveOut(arguments)
+}
+
+// constrain makes the reads and the inverse of t's Change ones that the policy allows.
+func (g governed) constrain(t *Tool) {
+	const why = "the policy does not allow the call that would undo it"
+	inner := t.Change
+	if inner == nil {
+		return
+	}
+	t.Change = func(ctx context.Context, call Call, look Look) (Change, error) {
+		change, err := inner(ctx, call, look.through(func(ctx context.Context, tool string, arguments jsontext.Value) (Result, error) {
+			arguments, err := g.admit(tool, arguments)
+			if err != nil {
+				return Result{}, err
+			}
+			return look(ctx, tool, arguments)
+		}))
+		if g[change.UndoTool].withheld && change.Undo != nil {
+			change.withdrawUndo(why)
+		}
+		change.editUndo(why, func(inverse Inverse) *Inverse {
+			arguments, err := g.admit(inverse.Tool, inverse.Arguments)
+			if err != nil {
+				return nil
+			}
+			inverse.Arguments = arguments
+			return &inverse
+		})
+		return change, err
 	}
 }

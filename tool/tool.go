@@ -175,6 +175,9 @@ type Call struct {
 	// Version is [Change.Version]. The write should fail if the thing has another
 	// version by now. It is no part of the text of [Tool.Preview].
 	Version string
+	// Before is the reply of the read that a [Rule] names for the old values.
+	// [Tool.Change] uses it in place of a read of its own.
+	Before *Result
 }
 
 // Result is what a call gave.
@@ -201,6 +204,9 @@ type Result struct {
 	Again      bool
 	RetryAfter time.Duration
 }
+
+// Missing reports whether the result says that there is no such thing.
+func (r Result) Missing() bool { return r.Status == 404 || r.Status == 410 }
 
 // ErrUnknownOutcome marks an error after which the action may or may not have
 // happened, such as a connection lost once the request was sent. Unless the

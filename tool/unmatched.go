@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -59,6 +60,11 @@ func (p Policy) idleParts(tools []*Tool) (parts []idlePart) {
 	}
 	for i, r := range p.Rules {
 		check("rule", i, r.Match, r.restricts())
+		for _, name := range []string{cmp.Or(r.Before, &Before{}).Tool, cmp.Or(r.Undo, &Undo{}).Tool} {
+			if name != "" && !slices.ContainsFunc(tools, func(t *Tool) bool { return t.Name == name }) {
+				parts = append(parts, idlePart{note: fmt.Sprintf("policy rule %d: there is no tool %q", i+1, name)})
+			}
+		}
 		matched := slices.DeleteFunc(slices.Clone(classified), func(t *Tool) bool { return !r.Match.Matches(t) })
 		if r.Match.Optional && len(matched) == 0 {
 			continue

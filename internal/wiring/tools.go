@@ -8,9 +8,11 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/errand/errand/internal/config"
+	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
 	"github.com/errand/errand/tool/mcp"
@@ -58,6 +60,9 @@ func (s *Setup) hasCatalogue() bool { return s.Demo || hasTools(s.Agent) || len(
 
 // load reads an agent's own sources. Programs are started last, once all else is good.
 func (s *Setup) load(ctx context.Context, a config.Agent) ([]tool.Source, error) {
+	if err := checkGivenURLs(a); err != nil {
+		return nil, err
+	}
 	var sources []tool.Source
 	var apis, sharing []*openapi.API
 	for _, entry := range a.API {
@@ -72,7 +77,7 @@ func (s *Setup) load(ctx context.Context, a config.Agent) ([]tool.Source, error)
 		}
 	}
 	s.APIs = append(s.APIs, apis...)
-	if err := cmp.Or(checkSchemes(a.APIAuth, apis), checkOneHostEach(ctx, a.APIAuth, sharing)); err != nil {
+	if err := cmp.Or(checkSchemes(a.APIAuth, apis), checkOneOriginEach(a.APIAuth, sharing)); err != nil {
 		return nil, err
 	}
 	for _, path := range a.Tools {
@@ -103,38 +108,51 @@ func checkSchemes(auth config.Auth, apis []*openapi.API) error {
 	return nil
 }
 
-// checkOneHostEach keeps one API's secret from another that happens to have a
-// scheme of the same name.
-func checkOneHostEach(ctx context.Context, auth config.Auth, apis []*openapi.API) error {
-	if len(apis) < 2 {
-		return nil
-	}
+// checkOneOriginEach keeps one API's secret from another that happens to have a
+// scheme of the same name. Such APIs must all be served from the same origins.
+func checkOneOriginEach(auth config.Auth, apis []*openapi.API) error {
 	for _, scheme := range slices.Sorted(maps.Keys(auth)) {
-		first := ""
+		var origins [][]*url.URL
 		for _, api := range apis {
-			host := hostOf(ctx, api)
-			if host == "" || !api.HasScheme(scheme) {
-				continue
+			if api.HasScheme(scheme) {
+				origins = append(origins, api.Origins())
 			}
-			first = cmp.Or(first, host)
-			if host != first {
-				return fmt.Errorf("--api-auth: the secret for %q would go to both %s and %s: give each API its own auth in %s", scheme, first, host, config.FileName)
-			}
+		}
+		if err := checkSameOrigins(scheme, origins); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// hostOf returns where an API's first operation goes, or "" if none has an address.
-func hostOf(ctx context.Context, api *openapi.API) string {
-	tools, _ := api.Tools(ctx) // it never fails
-	for _, t := range tools {
-		target, _ := t.Target(ctx, tool.Call{Tool: t})
-		if address, err := url.Parse(target.Address); err == nil && address.Host != "" {
-			return address.Host
+// checkGivenURLs is the same check before any document is loaded, since one that
+// is on its API's origin is fetched with the secrets that suit any document.
+func checkGivenURLs(a config.Agent) error {
+	var origins [][]*url.URL
+	for _, entry := range a.API {
+		address, err := url.Parse(cmp.Or(entry.URL, a.APIURL))
+		if err == nil && address.Host != "" && entry.Auth == nil {
+			origins = append(origins, []*url.URL{{Scheme: address.Scheme, Host: address.Host}})
 		}
 	}
-	return ""
+	for _, scheme := range slices.Sorted(maps.Keys(a.APIAuth)) {
+		if scheme == "bearer" || scheme == "basic" || strings.Contains(scheme, ":") {
+			return checkSameOrigins(scheme, origins)
+		}
+	}
+	return nil
+}
+
+// checkSameOrigins takes the origins of each API that would get a secret.
+func checkSameOrigins(scheme string, origins [][]*url.URL) error {
+	for _, one := range origins {
+		for _, other := range slices.Concat(origins...) {
+			if len(one) > 0 && !slices.ContainsFunc(one, func(u *url.URL) bool { return redact.SameOrigin(u, other) }) {
+				return fmt.Errorf("--api-auth: the secret for %q would go to both %s and %s: give each API its own auth in %s", scheme, one[0], other, config.FileName)
+			}
+		}
+	}
+	return nil
 }
 
 // reportProblems warns of a document's faults. Finding them means reading every

@@ -7,8 +7,13 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
+	"slices"
+	"sync"
 	"time"
 
+	"github.com/errand/errand/internal/redact"
+	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/tool"
 )
 
@@ -82,7 +87,10 @@ type API struct {
 	operations []*operation
 	lostPaths  []lostPath
 	tools      []*tool.Tool
+	id         string // begins each tool's ID
+	patterns   func() map[string]*operation
 
+	validators  memo[*operation, *schema.Schema]
 	bodyHints   memo[node, []tool.Parameter]
 	resultHints memo[node, resultHints]
 }
@@ -139,6 +147,7 @@ func newAPI(ctx context.Context, l *loader, entry *file) (*API, error) {
 		return nil, fmt.Errorf(`%s has no operations under "paths"`, entry.name)
 	}
 	nameOperations(a.operations, a.config.Prefix)
+	a.id, a.patterns = a.identity(), sync.OnceValue(a.indexPatterns)
 	a.tools = make([]*tool.Tool, len(a.operations))
 	for i, op := range a.operations {
 		a.tools[i] = op.tool()
@@ -181,4 +190,20 @@ func (a *API) CheckServers() error {
 		}
 	}
 	return nil
+}
+
+// Origins lists each scheme and host that some operation is sent to.
+func (a *API) Origins() (origins []*url.URL) {
+	checked := map[node]bool{}
+	for _, op := range a.operations {
+		if checked[op.servers()] {
+			continue
+		}
+		checked[op.servers()] = true
+		server, err := op.server(a.auth.placeholders())
+		if err == nil && !slices.ContainsFunc(origins, func(u *url.URL) bool { return redact.SameOrigin(u, server) }) {
+			origins = append(origins, &url.URL{Scheme: server.Scheme, Host: server.Host})
+		}
+	}
+	return origins
 }

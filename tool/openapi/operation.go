@@ -136,6 +136,7 @@ func (op *operation) description() string {
 
 func (op *operation) tool() *tool.Tool {
 	t := &tool.Tool{
+		ID:          op.id(),
 		Name:        op.name,
 		Description: op.description(),
 		Operation:   op.title(),
@@ -145,6 +146,7 @@ func (op *operation) tool() *tool.Tool {
 		Run:         op.run,
 		Preview:     op.preview,
 		Target:      op.target,
+		Change:      op.change,
 		ReadOnly:    op.safe(),
 		Idempotent:  !op.safe() && op.inputs().idempotencyKey != "",
 	}

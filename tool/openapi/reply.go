@@ -83,6 +83,7 @@ func (x *exchange) result(resp *http.Response) (tool.Result, error) {
 		remark = "the redirect was not followed"
 	}
 
+	x.describeReply(&result, resp)
 	var notes []string
 	if x.sawOther {
 		notes = append(notes, "HTTP 303 See Other, then "+statusLine(resp))

@@ -81,6 +81,7 @@ func (x *exchange) do(ctx context.Context, call tool.Call, auth map[string]strin
 	if err != nil {
 		return result, 0, err
 	}
+	x.addCallHeaders(call)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	req, err := x.httpRequest(httptrace.WithClientTrace(ctx, x.trace(cancel)))

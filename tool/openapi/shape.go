@@ -18,7 +18,7 @@ type shape struct {
 	names    []string // of the referenced schemas
 	// The first of each that was found.
 	description, enum, xml node
-	readOnly               bool
+	readOnly, nullable     bool
 	file, notFile          bool // whether an alternative is a file, and whether one is not
 }
 
@@ -28,6 +28,8 @@ type field struct {
 	schema node
 	// optional marks a field that only some alternatives have.
 	optional bool
+	// about is the description, where that is not in the schema.
+	about node
 }
 
 // maxShapeParts bounds the schemas that are read for one shape.
@@ -66,6 +68,7 @@ func (s *shape) add(d *document, n node, certain bool, seen map[node]bool) {
 		return
 	}
 	seen[n] = true
+	s.nullable = s.nullable || isNullable(n)
 	if isFile(n) {
 		s.file = true
 	} else if n.get("type").is("string") {
@@ -116,9 +119,9 @@ func (s *shape) addFields(properties node, certain bool) {
 	}
 	for name, schema := range properties.members() {
 		if i, ok := s.index[name]; !ok {
-			s.index[name], s.fields = len(s.fields), append(s.fields, field{name, schema, !certain})
+			s.index[name], s.fields = len(s.fields), append(s.fields, field{name: name, schema: schema, optional: !certain})
 		} else if certain && s.fields[i].optional || s.fields[i].schema.empty() {
-			s.fields[i] = field{name, schema, !certain}
+			s.fields[i] = field{name: name, schema: schema, optional: !certain}
 		}
 	}
 }

@@ -68,6 +68,7 @@ func (t Tracker) Tools(api *API) tool.Set {
 	label := t.Label.tool(api, "label_issue", "Add labels to "+either)
 	assign := t.Assign.tool(api, "assign_issue", "Add assignees to "+either+" "+t.AssignNote)
 	get.ReadOnly, label.Idempotent, assign.Idempotent = true, true, true
+	describe(get.Name, open, comment, label, assign)
 	tools := tool.Set{open, get, comment, label, assign}
 	for _, each := range tools {
 		each.Target = func(context.Context, tool.Call) (tool.Target, error) { return api.target(t.Title), nil }

@@ -1,0 +1,69 @@
+package openapi
+
+import (
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/errand/errand/tool"
+)
+
+// describeReply gives a result the status, the headers that programs need, and
+// whether to send the call again. Waiting and sending are left to the caller.
+func (x *exchange) describeReply(result *tool.Result, resp *http.Response) {
+	result.Status = resp.StatusCode
+	for name, values := range resp.Header {
+		if name == "Etag" || name == "Location" || name == "Link" || name == "Retry-After" || isPagingHeader(name) {
+			if result.Header == nil {
+				result.Header = map[string]string{}
+			}
+			result.Header[strings.ToLower(name)] = x.credentials.secrets.String(strings.ToValidUTF8(strings.Join(values, ", "), "?"))
+		}
+	}
+	if x.write && x.sawOther { // The write is done, and the reply is that of a GET.
+		result.Status = http.StatusSeeOther
+		return
+	}
+	wait, named := retryAfter(resp.Header)
+	switch resp.StatusCode {
+	case http.StatusTooManyRequests:
+		result.Again = true
+	case http.StatusForbidden:
+		result.Again = named
+	case http.StatusServiceUnavailable:
+		result.Again = !x.write || x.request.header.Get(x.op.inputs().idempotencyKey) != ""
+	}
+	if result.Again {
+		result.RetryAfter = wait
+	}
+}
+
+// retryAfter reads seconds or a date. A date is measured by the server's own clock.
+func retryAfter(header http.Header) (wait time.Duration, named bool) {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
+		return time.Duration(min(seconds, math.MaxInt32) * float64(time.Second)), true
+	}
+	then, err := http.ParseTime(value)
+	if err != nil {
+		return 0, false
+	}
+	now, err := http.ParseTime(header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return max(then.Sub(now), 0), true
+}
+
+// addCallHeaders sets the headers that are no part of what a person approves.
+func (x *exchange) addCallHeaders(call tool.Call) {
+	header := x.request.header
+	if call.Preview {
+		header.Set("Errand-Purpose", "preview")
+	}
+	if x.write && call.Version != "" && header.Get("If-Match") == "" {
+		header.Set("If-Match", call.Version)
+	}
+}

@@ -1,0 +1,280 @@
+package openapi
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/errand/errand/internal/clip"
+	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/redact"
+	"github.com/errand/errand/internal/words"
+	"github.com/errand/errand/tool"
+)
+
+// write is one call that changes something, and what is known of its thing.
+type write struct {
+	op   *operation
+	call tool.Call
+	args map[string]jsontext.Value
+
+	creates bool       // it adds a member to a collection
+	reader  *operation // the GET of the thing, if there is one
+	stored  *shape     // the thing as the document describes it
+	// thing is nil unless it was read.
+	thing   jsontext.Value
+	missing bool
+	etag    string
+
+	state, versions, asides []slot
+}
+
+func (op *operation) change(ctx context.Context, call tool.Call, look tool.Look) (tool.Change, error) {
+	args, err := op.inputs().arguments(call.Arguments)
+	if err != nil {
+		return tool.Change{}, err
+	}
+	w := &write{op: op, call: call, args: args, stored: &shape{}}
+	w.findReader()
+	w.read(ctx, look)
+	w.sortSlots()
+
+	change := tool.Change{
+		Summary: op.headline(), Subject: w.subject(), Current: w.current(), Missing: w.missing, Version: w.etag,
+	}
+	if !w.creates {
+		change.Thing = joinSome(" ", op.api.id, op.pathText(args), w.scope())
+	}
+	for _, s := range w.state {
+		change.Fields = append(change.Fields, w.describe(ctx, s, look))
+	}
+	undo, why := w.undo()
+	change.NoUndo = why
+	if why == "" {
+		change.Undo, change.UndoTool = undo.inverse, undo.op.id()
+	}
+	return change, nil
+}
+
+// headline is the summary, or else the description's first sentence, or else the operation.
+func (op *operation) headline() string {
+	line, _, _ := strings.Cut(cmp.Or(op.summary(), strings.TrimSpace(op.inherited("description").text())), "\n")
+	line, _, _ = strings.Cut(line, ". ")
+	return cmp.Or(clip.Text(strings.TrimRight(line, ". \r"), maxSubject), op.title())
+}
+
+// says reports whether the operation's name or headline has one of these words.
+func (op *operation) says(verbs ...string) bool {
+	for word := range words.Split(op.node.get("operationId").text() + " " + op.headline()) {
+		if text := strings.ToLower(string(word)); slices.Contains(verbs, text) || slices.Contains(verbs, strings.TrimSuffix(text, "s")) {
+			return true
+		}
+	}
+	return false
+}
+
+// edits reports whether the operation sets fields to the values that it is given.
+func (op *operation) edits() bool {
+	sets := op.says("update", "edit", "modify", "set", "replace", "change", "patch", "rename")
+	if op.method == http.MethodPut || op.method == http.MethodPatch {
+		return sets || !op.says("add", "append", "increment", "decrement", "remove", "send", "merge", "move")
+	}
+	return op.method == http.MethodPost && sets && !op.says("add", "append", "increment", "decrement")
+}
+
+func (w *write) findReader() {
+	op := w.op
+	if op.method == http.MethodPost && !op.onOneThing() && w.call.Before == nil {
+		isCollection := cmp.Or(op.member(http.MethodGet), op.member(http.MethodDelete)) != nil
+		w.creates = isCollection && !op.edits() || op.declares(http.StatusCreated) && (isCollection || !op.edits())
+		if w.creates || isCollection || !op.edits() {
+			return // A GET of this path would give a list, or something else again.
+		}
+	}
+	if get := op.sibling(http.MethodGet); get != nil && get != op {
+		w.reader, w.stored = get, get.replyShape()
+	}
+}
+
+// branch returns the branch that a file is written to, if the call names one.
+func (w *write) branch() jsontext.Value {
+	if !w.writesFile() {
+		return nil
+	}
+	return scalarOf(w.args[inBody], "branch")
+}
+
+// scope is what, besides the path, says which thing is meant.
+func (w *write) scope() string {
+	parts := []string{jsonptr.Text(w.branch())}
+	for _, p := range w.op.inputs().parameters {
+		if v := w.args[p.argument]; v != nil && p.in == inQuery && w.reader != nil && w.reader.parameterAt(p.place) != nil {
+			parts = append(parts, p.name+"="+jsonptr.Text(v))
+		}
+	}
+	return joinSome(" ", parts...)
+}
+
+// fetch returns the reply that holds the thing, or nil.
+func (w *write) fetch(ctx context.Context, look tool.Look) *tool.Result {
+	if w.call.Before != nil || w.reader == nil || look == nil {
+		return w.call.Before
+	}
+	args := w.op.argumentsFor(w.reader, w.args)
+	if branch := w.branch(); branch != nil {
+		p := cmp.Or(w.reader.parameterAt(place{inQuery, "branch"}), w.reader.parameterAt(place{inQuery, "ref"}))
+		if p == nil {
+			return nil // It would read the file on another branch.
+		}
+		args.set(p.argument, branch)
+	}
+	if w.reader.lacks(args) {
+		return nil
+	}
+	result, err := look(ctx, w.reader.id(), args.json())
+	if err != nil && !result.Missing() {
+		return nil
+	}
+	return &result
+}
+
+func (w *write) read(ctx context.Context, look tool.Look) {
+	result := w.fetch(ctx, look)
+	if result == nil {
+		return
+	}
+	w.missing = result.Missing()
+	thing := unwrap(result.Value, w.isField)
+	if result.Failed || w.missing || result.Status == http.StatusAccepted || !isContainer(thing) || isPartial(result, thing) {
+		return
+	}
+	w.thing = thing
+	// The tag of another address, which a policy may name, would fail every write.
+	if etag := result.Header["etag"]; strings.HasPrefix(etag, `"`) && w.call.Before == nil && !strings.Contains(etag, redact.Mask) {
+		w.etag = etag
+	}
+}
+
+// sortSlots fills in the old values, and sets apart what is not the thing's state.
+func (w *write) sortSlots() {
+	for _, s := range w.findSlots() {
+		s.read, s.old = w.valueIn(w.thing, s), w.writtenIn(w.thing, s, s.new)
+		if w.creates || w.missing && w.op.method != http.MethodPatch && w.op.method != http.MethodDelete {
+			s.old = null
+		}
+		switch w.roleOf(s) {
+		case versionRole:
+			w.versions = append(w.versions, s)
+		case asideRole:
+			w.asides = append(w.asides, s)
+		case stateRole:
+			w.state = append(w.state, s)
+		}
+	}
+}
+
+func (w *write) subject() string {
+	name := subjectOf(w.thing)
+	if w.creates {
+		given, _ := jsonptr.Get(w.call.Arguments, w.sections()[0].pointer)
+		name = nameOf(given)
+	}
+	if name == "" && len(w.op.pathParameters()) > 0 {
+		before, _, _ := strings.Cut(w.op.route(), "{")
+		name = strings.TrimPrefix(w.op.pathText(w.args), before[:strings.LastIndexByte(before, '/')+1])
+	}
+	if branch := w.branch(); branch != nil {
+		name += " on " + jsonptr.Text(branch)
+	}
+	return name
+}
+
+// current returns the fields of the thing that the write does not set.
+func (w *write) current() map[string]jsontext.Value {
+	if w.thing.Kind() != '{' {
+		return nil
+	}
+	current := map[string]jsontext.Value{}
+	for name, v := range jsonptr.Children(w.thing) {
+		current[name] = stable(v)
+	}
+	for _, s := range w.state {
+		delete(current, s.name)
+	}
+	return current
+}
+
+func (w *write) describe(ctx context.Context, s slot, look tool.Look) tool.FieldChange {
+	d := w.op.api.doc
+	f := tool.FieldChange{Name: s.name, Title: s.schema.get("title").text(), Old: s.old, New: s.new}
+	if d.isSecret(s.schema) {
+		f.Old = nil
+		if s.new != nil {
+			f.New = jsonptr.Quote(redact.Mask)
+		}
+		return f
+	}
+	if string(s.new) == "0" && w.refersByNumber(s) {
+		f.New = null
+	}
+	if isReference(s.read, s.old) {
+		f.OldLabel = labelOf(s.read)
+	}
+	if w.thing != nil && look != nil {
+		f.NewLabel = w.newLabel(ctx, s, f.New, look)
+	}
+	return f
+}
+
+// isReference reports whether things that are read whole are written as ids or names.
+func isReference(read, written jsontext.Value) bool {
+	if read.Kind() == '[' {
+		read, written = memberOf(read, "0"), memberOf(written, "0")
+	}
+	return read.Kind() == '{' && written != nil && !isContainer(written)
+}
+
+// maxLabelReads bounds the reads that name the ids in one field.
+const maxLabelReads = 5
+
+// newLabel names the things whose numeric ids are written, if the API can read them.
+func (w *write) newLabel(ctx context.Context, s slot, value jsontext.Value, look tool.Look) string {
+	ids := []jsontext.Value{value}
+	if value.Kind() == '[' {
+		ids = nil
+		for _, id := range jsonptr.Children(value) {
+			ids = append(ids, id)
+		}
+	}
+	finder := w.op.finder(referent(s.name))
+	if finder == nil || finder.lastInPath() == nil || len(ids) > maxLabelReads {
+		return ""
+	}
+	var names []string
+	for _, id := range ids {
+		args := w.op.argumentsFor(finder, w.args)
+		args.set(finder.lastInPath().argument, w.op.api.doc.asType(id, finder.lastInPath().schema))
+		if id.Kind() != '0' || finder.lacks(args) {
+			return ""
+		}
+		result, err := look(ctx, finder.id(), args.json())
+		thing := unwrap(result.Value, func(string) bool { return false })
+		if err != nil || result.Failed || nameOf(thing) == "" || !jsonptr.Equal(w.op.api.doc.keyOf(thing, '0', s.field), id) {
+			return ""
+		}
+		names = append(names, nameOf(thing))
+	}
+	return strings.Join(names, ", ")
+}
+
+// starred matches the stars that an API shows in place of a secret.
+var starred = regexp.MustCompile(`"[^"\s]{0,12}(\*{4,}|•{4,})[^"\s]{0,12}"`)
+
+func isMasked(v jsontext.Value) bool {
+	return strings.Contains(string(v), redact.Mask) || starred.Match(v)
+}
