@@ -107,8 +107,13 @@ func isResource(v jsontext.Value) bool {
 // partLike returns the reply itself, or else the member that has far more of the
 // given names, as the file has in {"content": {…}, "commit": {…}}.
 func partLike(reply jsontext.Value, names []string) jsontext.Value {
-	score := func(v jsontext.Value) int {
-		return len(slices.DeleteFunc(keysOf(v), func(key string) bool { return !slices.Contains(names, key) }))
+	score := func(v jsontext.Value) (n int) {
+		for key, value := range jsonptr.Children(v) {
+			if value.Kind() != '{' && slices.Contains(names, key) {
+				n++
+			}
+		}
+		return n
 	}
 	if scalarOf(reply, "id") != nil {
 		return reply
