@@ -62,6 +62,15 @@ func TestOneAPIsSecretIsNotSharedWithAnotherHost(t *testing.T) {
 	list := []string{"tools", "list", "--api", "api.yaml", "--api", "other.yaml", "--api-auth", "token=ERRAND_HOME"}
 	w.errand(list...).exits(2, "would go to both")
 	w.errand(append(list, "--api-url", w.apiURL)...).exits(0)
+
+	list[len(list)-1] = "bearer=ERRAND_HOME"
+	for _, other := range []string{
+		fmt.Sprintf(document, strings.Replace(w.apiURL, "http:", "https:", 1)),
+		fmt.Sprintf("openapi: 3.1.0\nservers: [{url: %q}]\npaths: {/a: {get: {}}, /b: {get: {servers: [{url: %q}]}}}", w.apiURL, w.modelURL),
+	} {
+		w.write("other.yaml", other)
+		w.errand(list...).exits(2, "would go to both")
+	}
 }
 
 func TestTextInAnotherEncodingIsRefused(t *testing.T) {

@@ -61,10 +61,15 @@ func (op *operation) change(ctx context.Context, call tool.Call, look tool.Look)
 	return change, nil
 }
 
-// headline is the summary, or else the description's first sentence, or else the operation.
+// headline is the summary, or else the description's first sentence, or else the operation's name.
 func (op *operation) headline() string {
 	line, _, _ := strings.Cut(cmp.Or(op.summary(), strings.TrimSpace(op.inherited("description").text())), "\n")
 	line, _, _ = strings.Cut(line, ". ")
+	if line == "" {
+		for word := range words.Split(op.node.get("operationId").text()) {
+			line = joinSome(" ", line, string(word))
+		}
+	}
 	return cmp.Or(clip.Text(strings.TrimRight(line, ". \r"), maxSubject), op.title())
 }
 
@@ -78,11 +83,13 @@ func (op *operation) says(verbs ...string) bool {
 	return false
 }
 
+var editWords = []string{"update", "edit", "modify", "set", "replace", "change", "patch", "rename"}
+
 // edits reports whether the operation sets fields to the values that it is given.
 func (op *operation) edits() bool {
-	sets := op.says("update", "edit", "modify", "set", "replace", "change", "patch", "rename")
+	sets := op.says(editWords...)
 	if op.method == http.MethodPut || op.method == http.MethodPatch {
-		return sets || !op.says("add", "append", "increment", "decrement", "remove", "send", "merge", "move")
+		return sets || !op.says("add", "append", "increment", "decrement", "remove", "merge", "move")
 	}
 	return op.method == http.MethodPost && sets && !op.says("add", "append", "increment", "decrement")
 }

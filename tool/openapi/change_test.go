@@ -197,6 +197,7 @@ func TestChangesAndTheirInverses(t *testing.T) {
 		"the API's own stars":       {patch, plain, named, `{"note":"sk-****1234"}`, `{"note":"y"}`, `{}`, `7: note "sk-****1234" → "y"`, "masked"},
 		"a password":                {patch, plain, one("pin", "{type: string, format: password}"), `{"pin":"1234"}`, `{"pin":"5678"}`, `{}`, `7: pin ? → "[redacted]"`, "masked"},
 		"a map that may be merged":  {patch, plain, one("tags", "{type: object}"), `{"tags":{"a":1}}`, `{"tags":{"b":2}}`, `{}`, `7: tags {"a":1} → {"b":2}`, "may keep"},
+		"bytes read as an address":  {patch, plain, one("icon", "{type: string, contentEncoding: base64}"), `{"icon":"/i.png"}`, `{"icon":"aGk="}`, `{}`, `7: icon ? → "aGk="`, "unknown"},
 		"a PUT wipes the rest":      {put, plain, named, `{"id":7,"name":"A","note":"x"}`, `{"name":"B"}`, `{}`, `A: name "A" → "B", note "x" → ?`, `{"name":"A","note":"x"}`},
 		"a PUT that creates":        {put, plain, named, ``, `{"name":"B"}`, `{}`, `7: name null → "B"`, `{"key":"7"}`},
 		"a rename":                  {patch, plain, named, `{"name":"7"}`, `{"name":"B b"}`, `{"name":"b-b"}`, `7: name "7" → "B b"`, `{"id":"b-b","body":{"name":"7"}}`},
@@ -241,6 +242,12 @@ func TestAPostThatMayFindAThingHasNoUndo(t *testing.T) {
 	document := strings.Replace(things("POST /things", "application/json", "{type: object}"), "Create a thing", "Create a thing, or return the existing one", 1)
 	change := newCatalogue(t, parse(t, document, serve(t, nil).config())).change("write", `{"body":{}}`)
 	contains(t, change.NoUndo, "whether it made something new")
+}
+
+func TestDeletingAMessageIsNoUndoOfSendingIt(t *testing.T) {
+	document := strings.Replace(things("POST /things", "application/json", "{type: object}"), "Create a thing", "Sends a text message", 1)
+	change := newCatalogue(t, parse(t, document, serve(t, nil).config())).change("write", `{"body":{}}`)
+	contains(t, change.NoUndo, "more than change data")
 }
 
 func TestAFailedReadLeavesOldValuesUnknown(t *testing.T) {

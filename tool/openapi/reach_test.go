@@ -27,14 +27,14 @@ func (d *document) sample(schema node, all bool, depth int) jsontext.Value {
 	switch {
 	case s.enum.exists() && s.enum.kind() != '[':
 		return literal(s.enum)
-	case s.isArray() && depth == 0:
+	case s.isArray() && depth <= 0:
 		return jsontext.Value("[]")
 	case s.isArray():
 		return array(d.sample(s.items, all, depth-1))
 	case s.structured():
 		var o object
 		for _, f := range s.fields {
-			if depth > 0 && (all || s.required[f.name]) {
+			if depth > 0 && all || depth > -4 && s.required[f.name] {
 				o.set(f.name, d.sample(f.schema, all, depth-1))
 			}
 		}
@@ -143,7 +143,7 @@ func TestReachOverTheCorpus(t *testing.T) {
 	for group, sum := range totals {
 		t.Logf("total %-40s %+v", group, *sum)
 	}
-	for group, floor := range map[string]reach{"all": {old: 1, inverse: 1}, "all but Kubernetes": {old: 1, inverse: 1}} {
+	for group, floor := range map[string]reach{"all": {old: 770, inverse: 555}, "all but Kubernetes": {old: 338, inverse: 212}} {
 		if got := totals[group]; got.old < floor.old || got.inverse < floor.inverse {
 			t.Errorf("%s: got %+v, want at least %+v", group, *got, floor)
 		}
@@ -169,9 +169,13 @@ func measure(t *testing.T, op *operation) (got reach) {
 			op.api.validators.get(other, func() *schema.Schema { return withoutBounds(t, other) })
 		}
 	}
+	looks := []tool.Look{exists}
+	if op.method == http.MethodPost { // It may make the thing at its own path.
+		looks = append(looks, missing)
+	}
 	reply := op.sampleReply()
 	for _, arguments := range op.sampleCalls() {
-		for i, look := range []tool.Look{exists, missing} {
+		for i, look := range looks {
 			change, err := op.change(t.Context(), tool.Call{Arguments: arguments}, look)
 			if err != nil {
 				t.Fatalf("%s with %s: %v", op.title(), arguments, err)

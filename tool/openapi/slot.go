@@ -235,7 +235,10 @@ func (w *write) valueIn(thing jsontext.Value, s slot) jsontext.Value {
 		}
 		return thing
 	case s.pointer == bodyPointer:
-		return thing
+		if thing.Kind() == '[' && s.new.Kind() == '[' && w.op.method == http.MethodPut {
+			return thing
+		}
+		return nil
 	case thing.Kind() == '[': // The reply is the list that the body's only field sets.
 		if fields := w.sections()[0].fields; len(fields) == 1 && fields[0].name == s.name {
 			return thing
@@ -267,9 +270,9 @@ func referent(name string) string {
 func (w *write) writtenIn(thing jsontext.Value, s slot, like jsontext.Value) jsontext.Value {
 	v := w.valueIn(thing, s)
 	switch {
-	case v == nil && s.path != nil && thing.Kind() == '{' && !redact.SoundsSecret(s.name):
+	case v == nil && s.path != nil && thing.Kind() == '{' && !w.mayBeUnread(s):
 		return null // A patch applies to the very document that was read.
-	case v == nil:
+	case v == nil, v.Kind() == '"' && w.takesBytesOnly(s):
 		return nil
 	case s.path != nil && !s.schema.exists():
 		return v
@@ -284,6 +287,22 @@ func (w *write) writtenIn(thing jsontext.Value, s slot, like jsontext.Value) jso
 		return stable(v) // Nothing says what the items are, and an id is the surest.
 	}
 	return w.op.api.doc.writable(v, like, s.field)
+}
+
+// mayBeUnread reports whether the thing may have a value that a read leaves out.
+func (w *write) mayBeUnread(s slot) bool {
+	undeclared := len(w.stored.fields) > 0 && len(s.path) > 0 && !w.stored.has(s.path[0]) && !w.stored.others.exists()
+	return undeclared || redact.SoundsSecret(s.name) || w.op.api.doc.deref(s.schema).get("writeOnly").isTrue()
+}
+
+// takesBytesOnly reports whether a field is written as bytes but read as something
+// else, as an icon is read as its address.
+func (w *write) takesBytesOnly(s slot) bool {
+	isBytes := func(schema node) bool {
+		n := w.op.api.doc.deref(schema)
+		return n.has("contentEncoding") || n.get("format").is("byte")
+	}
+	return w.op.api.doc.shape(s.schema).file || isBytes(s.schema) && !isBytes(w.stored.named(s.name)) && !w.writesFile()
 }
 
 // writesFile reports whether the operation commits a file, or a page of a wiki.

@@ -149,7 +149,7 @@ const maxSubject = 120
 // nameOf returns what people call a thing, or "".
 func nameOf(thing jsontext.Value) string {
 	name := scalarOf(thing, "title", "subject", "full_name", "display_name", "friendly_name", "path", "name",
-		"login", "username", "label", "summary", "email", "slug", "key")
+		"login", "username", "label", "summary", "email", "slug")
 	if name == nil {
 		name = scalarOf(memberOf(thing, "metadata"), "name")
 	}

@@ -22,14 +22,28 @@ type reversal struct {
 	inverse func(*tool.Result) *tool.Inverse
 }
 
+// actions are words for effects that outlast their record: deleting a message does not unsend it.
+var actions = []string{
+	"send", "resend", "invite", "notify", "outgoing", "dial", "trigger", "dispatch", "execute", "launch", "start", "deploy",
+	"pay", "payment", "payout", "charge", "purchase", "buy", "refund", "transfer", "restore",
+}
+
+// acts reports whether the operation has such an effect. In an edit, most of those
+// words only name the thing, as in "Update a payment".
+func (op *operation) acts() bool {
+	return op.says("rotate", "regenerate", "regenerating") || op.says(actions...) && !op.says(editWords...)
+}
+
 // undo returns the write's reversal, or why there is none.
 func (w *write) undo() (reversal, string) {
 	switch {
 	case w.op.method == http.MethodDelete:
 		return reversal{}, "what is deleted cannot be brought back"
+	case w.op.acts():
+		return reversal{}, "it does more than change data"
 	case w.creates:
 		return w.undoCreation(w.op.member(http.MethodDelete))
-	case w.missing && w.op.method != http.MethodPatch:
+	case w.missing && w.op.method != http.MethodPatch && w.call.Before == nil:
 		return w.undoCreation(w.op.sibling(http.MethodDelete))
 	case !w.op.edits():
 		return reversal{}, "the API names no way to reverse it"
