@@ -71,6 +71,10 @@ func TestOneAPIsSecretIsNotSharedWithAnotherHost(t *testing.T) {
 		w.write("other.yaml", other)
 		w.errand(list...).exits(2, "would go to both")
 	}
+
+	// These documents do not exist, so the refusal comes before the secret is sent to fetch one.
+	w.write("two.yaml", fmt.Sprintf("api: [{document: %[1]s/none, url: %[1]s}, {document: %[2]s/none, url: %[2]s}]", w.apiURL, w.modelURL))
+	w.errand("tools", "list", "--config", "two.yaml", "--api-auth", "bearer=ERRAND_HOME").exits(2, "would go to both")
 }
 
 func TestTextInAnotherEncodingIsRefused(t *testing.T) {

@@ -459,8 +459,10 @@ func (w *write) made(after jsontext.Value, readable []string) map[string]jsontex
 	expect := map[string]jsontext.Value{}
 	for name, v := range jsonptr.Children(after) {
 		isSet := func(s slot) bool { return fold(s.name) == fold(name) || referent(s.name) == fold(name) }
-		// A file's sha stands for its content, which a reply may leave out.
-		wanted := slices.ContainsFunc(w.state, isSet) && !(w.writesFile() && name == "content") || w.writesFile() && isVersion(name)
+		wanted := slices.ContainsFunc(w.state, isSet)
+		if w.writesFile() { // A file's sha stands for its content, which a reply may leave out.
+			wanted = wanted && name != "content" || isVersion(name)
+		}
 		if wanted && !isMasked(v) && (readable == nil || slices.Contains(readable, name)) {
 			expect[name] = stable(v)
 		}
