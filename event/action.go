@@ -12,6 +12,8 @@ type Action struct {
 	Tool   string `json:"tool"`
 	// Operation is "METHOD /path", for a tool that comes from OpenAPI.
 	Operation string `json:"operation,omitzero"`
+	// Parent is the call, such as a program, that made this one.
+	Parent string `json:"parent,omitzero"`
 }
 
 // CallStarted says that a tool is about to run with exactly these arguments.
@@ -19,6 +21,8 @@ type CallStarted struct {
 	Header
 	Action
 	Arguments jsontext.Value `json:"arguments,omitzero"`
+	// Undo is the inverse, if it is known beforehand. It serves if the reply is lost.
+	Undo *Inverse `json:"undo,omitzero"`
 }
 
 // CallStatus is how a call ended.
@@ -46,6 +50,13 @@ type CallEnded struct {
 	Error  string         `json:"error,omitzero"`
 	// Shown is what the model reads, where that is not simply Result or Error.
 	Shown string `json:"shown,omitzero"`
+	// Note is the part of Shown that comes before the value.
+	Note string `json:"note,omitzero"`
+	// HTTPStatus and, for a program's call, HTTPHeader are those of an API's reply.
+	HTTPStatus int               `json:"http_status,omitzero"`
+	HTTPHeader map[string]string `json:"http_header,omitempty"`
+	// Undo reverses a write that succeeded.
+	Undo *Inverse `json:"undo,omitzero"`
 	// Sources lists the documents that the result was drawn from.
 	Sources  []string `json:"sources,omitempty"`
 	Duration Duration `json:"duration_ms"`
@@ -72,6 +83,8 @@ type ApprovalRequested struct {
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	// Secrets names the arguments that hold secrets, as dotted paths.
 	Secrets []string `json:"secrets,omitempty"`
+	// SetID names the change set of which the call is a row, if it is a write.
+	SetID string `json:"set_id,omitzero"`
 	// Target is where the call would go, and as whom.
 	Target Target `json:"target,omitzero"`
 	// Binding is a digest of the tool, its operation and its target. An approval
@@ -160,6 +173,10 @@ type Answered struct {
 	// Value answers an input request. Files and secrets appear as references.
 	Value jsontext.Value `json:"value,omitzero"`
 	Files []Attachment   `json:"files,omitempty"`
+	// SetID marks an answer that was given to a whole change set. Each row that
+	// waited gets one, and so does the set: its Except lists the rows left out.
+	SetID  string `json:"set_id,omitzero"`
+	Except []int  `json:"except,omitempty"`
 	// AllowTool names a tool that needs no approval for the rest of the session.
 	// A sub-agent's is named "agent/tool".
 	AllowTool string `json:"allow_tool,omitzero"`

@@ -9,6 +9,8 @@ type ToolsInitialized struct {
 	Catalogue int `json:"catalogue"`
 	// Whole is true when all of them are offered at once.
 	Whole bool `json:"whole"`
+	// Builtins are offered from now on too, as read_result is.
+	Builtins []string `json:"builtins,omitempty"`
 }
 
 // ToolSelected says that a tool is offered to the model from now on.

@@ -68,6 +68,24 @@ func (InputRequested) Name() string { return "input.requested" }
 // Name is "request.answered".
 func (Answered) Name() string { return "request.answered" }
 
+// Name is "changes.proposed".
+func (ChangesProposed) Name() string { return "changes.proposed" }
+
+// Name is "changes.ended".
+func (ChangesEnded) Name() string { return "changes.ended" }
+
+// Name is "call.requested".
+func (CallRequested) Name() string { return "call.requested" }
+
+// Name is "action.previewed".
+func (CallPreviewed) Name() string { return "action.previewed" }
+
+// Name is "action.delayed".
+func (CallDelayed) Name() string { return "action.delayed" }
+
+// Name is "results.shown".
+func (ResultsShown) Name() string { return "results.shown" }
+
 // Name is "error.occurred".
 func (Error) Name() string { return "error.occurred" }
 
@@ -128,6 +146,12 @@ func (e ApprovalRequested) with(h Header) Event { e.Header = h; return e }
 func (e ApprovalRevoked) with(h Header) Event   { e.Header = h; return e }
 func (e InputRequested) with(h Header) Event    { e.Header = h; return e }
 func (e Answered) with(h Header) Event          { e.Header = h; return e }
+func (e ChangesProposed) with(h Header) Event   { e.Header = h; return e }
+func (e ChangesEnded) with(h Header) Event      { e.Header = h; return e }
+func (e CallRequested) with(h Header) Event     { e.Header = h; return e }
+func (e CallPreviewed) with(h Header) Event     { e.Header = h; return e }
+func (e CallDelayed) with(h Header) Event       { e.Header = h; return e }
+func (e ResultsShown) with(h Header) Event      { e.Header = h; return e }
 func (e Error) with(h Header) Event             { e.Header = h; return e }
 func (e Status) with(h Header) Event            { e.Header = h; return e }
 func (e Plan) with(h Header) Event              { e.Header = h; return e }
@@ -149,6 +173,7 @@ func All() []Event {
 		ThoughtDelta{}, Message{}, Withdrawn{}, CallStarted{}, CallEnded{}, CallRejected{},
 		ApprovalRequested{}, ApprovalRevoked{}, InputRequested{}, Answered{}, Error{}, Status{}, Plan{},
 		Artifact{}, Component{}, Hierarchy{}, SkillActivated{}, StateChanged{}, Compacted{},
+		ChangesProposed{}, ChangesEnded{}, CallRequested{}, CallPreviewed{}, CallDelayed{}, ResultsShown{},
 		Webhook{}, Signal{}, Unknown{},
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/report"
 	"github.com/errand/errand/internal/schema"
+	"github.com/errand/errand/internal/script"
 )
 
 // Tool is one operation. It is not changed once it is in a [Source]; a wrapper
@@ -40,6 +41,8 @@ type Tool struct {
 	// Run does the work. Its error goes to the model as a failed result; see
 	// also [ErrUnknownOutcome] and [Question].
 	Run Func
+	// Script replaces Run in a tool that makes calls of its own. Package program sets it.
+	Script script.Starter
 	// Preview, if set, shows the exact request that Run would send, without
 	// credentials. An error refuses the arguments before anyone is asked.
 	Preview func(ctx context.Context, call Call) (string, error)
