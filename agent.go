@@ -99,6 +99,9 @@ type Approval struct {
 	Auto string
 	// Expiry denies a request that has waited this long. Zero means never.
 	Expiry time.Duration
+	// NoPreview turns off the reads that find a write's old values. An edit can then
+	// be neither checked against other people's changes nor undone.
+	NoPreview bool
 }
 
 // Heeds reports whether an input is for the model.

@@ -25,7 +25,8 @@ var ErrNotPending = errors.New("nothing waits for this answer")
 // Answer is a person's reply to an [event.ApprovalRequested] or an
 // [event.InputRequested].
 type Answer struct {
-	// RequestID may be left out when just one request waits.
+	// RequestID names a request, or a change set to answer all its rows. It may be
+	// left out when just one request waits.
 	RequestID string
 	// Decision is required. To supply input, approve with a Value.
 	Decision event.Decision
@@ -37,6 +38,10 @@ type Answer struct {
 	// Always allows the call's tool for the rest of the session, if the request
 	// offers that. See [Session.Allowed].
 	Always bool
+	// Only approves just these rows of a change set, and Except all but these.
+	Only, Except []int
+	// Edits replaces the arguments of a change set's rows, by number.
+	Edits map[int]jsontext.Value
 	// Value is an object that fits the request's schema. Secrets in it are kept
 	// out of the log. A file field may name a file that the session already has.
 	Value jsontext.Value
@@ -47,29 +52,36 @@ type Answer struct {
 // Pending returns the requests that wait for a person, oldest first, with those
 // of sub-agents. Each is an [event.ApprovalRequested] or an [event.InputRequested].
 func (s *Session) Pending(ctx context.Context) ([]event.Event, error) {
-	open, _, err := s.pending(ctx)
+	now, err := s.pending(ctx)
 	var requests []event.Event
-	for _, request := range open {
+	for _, request := range now.open {
 		requests = append(requests, request.Event)
 	}
 	return requests, err
 }
 
-// pending also describes the session as far as it was read.
-func (s *Session) pending(ctx context.Context) ([]fold.Request, store.Info, error) {
+// waiting is what waits for a person, and the session as far as it was read.
+type waiting struct {
+	info store.Info
+	open []fold.Request
+	sets map[string]event.ChangesProposed
+}
+
+func (s *Session) pending(ctx context.Context) (waiting, error) {
 	info, err := s.Info(ctx)
 	if err != nil {
-		return nil, info, err
+		return waiting{}, err
 	}
 	var requests fold.Requests
 	for e, err := range s.Log(ctx, info.Base) {
 		if err != nil {
-			return nil, info, err
+			return waiting{}, err
 		}
 		requests.Apply(e)
 		info.Seq = e.Head().Seq
 	}
-	return slices.DeleteFunc(requests.Open, func(r fold.Request) bool { return r.Expired(time.Now()) }), info, nil
+	open := slices.DeleteFunc(requests.Open(), func(r fold.Request) bool { return r.Expired(time.Now()) })
+	return waiting{info, open, requests.Sets}, nil
 }
 
 // Answer stores a person's reply and starts the session again, in this process.
@@ -85,36 +97,49 @@ func (s *Session) Answer(ctx context.Context, a Answer) (after int64, err error)
 	// One at a time, so that a losing answer's secret cannot replace the winner's.
 	defer s.takeTurn()()
 	for {
-		open, info, err := s.pending(ctx)
+		now, err := s.pending(ctx)
 		if err != nil {
 			return 0, err
 		}
-		if info.Parent != "" {
-			return 0, invalid("session %q belongs to a sub-agent: answer in session %q", s.id, rootOf(info))
+		if now.info.Parent != "" {
+			return 0, invalid("session %q belongs to a sub-agent: answer in session %q", s.id, rootOf(now.info))
 		}
-		asked, err := s.findRequest(ctx, open, a.RequestID)
-		if err != nil {
+		events, err := s.answerEvents(ctx, now, &a)
+		// Even a refused answer's secrets are marked, so that none outlives the session unmarked.
+		if err := cmp.Or(err, s.rt.calls.Secrets.Remember(ctx, s.id)); err != nil {
 			return 0, err
 		}
-		a.RequestID = asked.ID // after a conflict it must be the same request
-		answered, err := s.checkAnswer(asked, a)
-		if err == nil {
-			err = s.rt.calls.Secrets.Remember(ctx, s.id)
-		}
-		if err != nil {
-			return 0, err
-		}
-		after, err = s.confined(live.IdentityOf(info)).commit(ctx, store.Commit{Events: []event.Event{answered}, IfSeq: &info.Seq, Wake: true})
+		after, err = s.confined(live.IdentityOf(now.info)).commit(ctx, store.Commit{Events: events, IfSeq: &now.info.Seq, Wake: true})
 		if !errors.Is(err, store.ErrConflict) {
 			return after, err
 		}
 	}
 }
 
+// answerEvents returns an answer as it may be stored. It fills in the answer's
+// request, since after a conflict that must be the same one.
+func (s *Session) answerEvents(ctx context.Context, now waiting, a *Answer) ([]event.Event, error) {
+	for _, set := range now.changeSets() {
+		if set.SetID == a.RequestID {
+			return s.answerSet(set, *a)
+		}
+	}
+	asked, err := s.findRequest(ctx, now.open, a.RequestID)
+	if err != nil {
+		return nil, err
+	}
+	if a.Only != nil || a.Except != nil || a.Edits != nil {
+		return nil, invalid("only an answer that names a change set can pick or edit its rows")
+	}
+	a.RequestID = asked.ID
+	answered, err := s.checkAnswer(asked, *a)
+	return []event.Event{answered}, err
+}
+
 // findRequest returns the open request with an id, or says why there is none.
 func (s *Session) findRequest(ctx context.Context, open []fold.Request, id string) (fold.Request, error) {
 	if id == "" && len(open) > 1 {
-		return fold.Request{}, invalid("%d requests wait in session %q: say which one is meant", len(open), s.id)
+		return fold.Request{}, invalid("%d requests wait in session %q: say which one, or which change set, is meant", len(open), s.id)
 	}
 	for _, request := range open {
 		if id == "" || id == request.ID {
@@ -123,7 +148,7 @@ func (s *Session) findRequest(ctx context.Context, open []fold.Request, id strin
 	}
 	why := "no request is open"
 	if id != "" {
-		why = "the request was withdrawn, has expired or does not exist"
+		why = "the request was withdrawn, has changed, has expired or does not exist"
 	}
 	for e := range s.Log(ctx, 0) {
 		if a, ok := e.(event.Answered); ok && (id == "" || id == a.RequestID) {

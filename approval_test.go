@@ -24,7 +24,7 @@ func TestAnApprovalCountsOnce(t *testing.T) {
 	open := sqliteFile(t)
 	agent := &errand.Agent{Model: modeltest.New(calls("pay", `{"n":1}`, "pay", `{"n":2}`)), Tools: tool.Set{l.write("pay", "", nil)}}
 	a := yes
-	a.RequestID = last[event.ApprovalRequested](t, run(t, start(t, agent, open()), "Go", event.Waiting)).RequestID
+	a.RequestID = only[event.ApprovalRequested](run(t, start(t, agent, open()), "Go", event.Waiting))[0].RequestID
 
 	var won atomic.Int32
 	var racers sync.WaitGroup
@@ -48,7 +48,7 @@ func TestAnApprovalCountsOnce(t *testing.T) {
 
 func TestDenyEditAndAllow(t *testing.T) {
 	var l ledger
-	m := modeltest.New(calls("w", `{"id":1}`, "w", `{"id":2}`, "w", `{"id":3}`, "w", `{"id":4}`), say("Done."))
+	m := modeltest.New(call("w", `{"id":1}`), call("w", `{"id":2}`), call("w", `{"id":3}`), call("w", `{"id":4}`), say("Done."))
 	s := start(t, &errand.Agent{Model: m, Tools: tool.Set{l.write("w", bookSchema, nil)}}, errand.Config{})
 	run(t, s, "Go", event.Waiting)
 	answer(t, s, errand.Answer{Decision: event.Deny, Reason: "too dear"}, event.Waiting)

@@ -2,11 +2,13 @@ package errand
 
 import (
 	"context"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/calls"
+	"github.com/errand/errand/internal/catalog"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/result"
 	"github.com/errand/errand/model"
@@ -37,6 +39,24 @@ func (a *Agent) ownTools() tool.Set {
 	return append(tools, a.teamTools()...)
 }
 
+const undoName = "undo"
+
+// helpers are offered only beside tools that they can be of use with.
+var helpers = tool.Set{
+	ownTool(undoName, "Reverse the latest set of changes.", `{"type":"object"}`),
+	ownTool(calls.WaitName, "Rest before checking on a job again.",
+		`{"type":"object","properties":{"seconds":{"type":"number","minimum":0,"maximum":2592000}},"required":["seconds"]}`),
+}
+
+// helps reports whether a helper is of use with a tool: a write that can be
+// undone, or one that may begin a job on a server.
+func helps(helper, t *tool.Tool) bool {
+	if helper.Name == undoName {
+		return !t.ReadOnly && t.Change != nil
+	}
+	return !t.ReadOnly && t.Target != nil
+}
+
 func ownTool(name, description, parameters string) *tool.Tool {
 	return &tool.Tool{
 		Name: name, Description: description, ReadOnly: true,
@@ -46,7 +66,11 @@ func ownTool(name, description, parameters string) *tool.Tool {
 
 // own returns what runs one of the tools and, for one that rests, what it waits on.
 func (r *run) own(name string) (tool.Func, calls.Await) {
-	switch name {
+	switch strings.TrimPrefix(name, catalog.OwnName("")) {
+	case undoName:
+		return r.calls.UndoResult, r.calls.AwaitUndo
+	case calls.WaitName:
+		return func(context.Context, tool.Call) (tool.Result, error) { return tool.Result{}, nil }, r.calls.AwaitTime
 	case model.SearchTools:
 		return decoded(r.searchTools), nil
 	case result.ReadName:

@@ -56,7 +56,7 @@ func (childHandler) Handle(ctx context.Context, t *Turn) (Rest, error) {
 			return Rest{}, t.Abandon(unknown)
 		}
 		rest, err = t.workAsChild(ctx, task, team)
-		if cause := context.Cause(ctx); rest.For == event.ForChild || err != nil && cause != nil && !errors.Is(cause, ErrStopped) {
+		if cause := context.Cause(ctx); rest.For == event.ForChild || rest.For == event.ForTimer || err != nil && cause != nil && !errors.Is(cause, ErrStopped) {
 			return rest, err
 		}
 		// A child ends once: after a crash it repeats its ending, not its work.
@@ -177,7 +177,7 @@ func (t *Turn) reportToParent(ctx context.Context, task event.Hierarchy) error {
 		return err
 	}
 	report := event.Hierarchy{Phase: event.ChildEnded, Status: event.Done, Agent: task.Agent, Child: t.info.ID, CallID: task.CallID}
-	var copies []event.Event
+	var copies [][]event.Event
 	var open fold.Requests
 	var spent Spending
 	for e, err := range t.Log(ctx, 0) {
@@ -194,8 +194,9 @@ func (t *Turn) reportToParent(ctx context.Context, task event.Hierarchy) error {
 	key := "ended:" + t.info.ID
 	if ending := t.ending(); ending == nil {
 		report.Phase, report.Status, report.Answer = event.ChildWaiting, event.Waiting, ""
-		for _, request := range open.Open {
-			copies, report.Requests = append(copies, request.Event), append(report.Requests, request.ID)
+		copies = open.Together()
+		for _, request := range open.Open() {
+			report.Requests = append(report.Requests, request.ID)
 			report.ExpiresAt = calls.Earlier(report.ExpiresAt, request.Expires)
 		}
 		key = fmt.Sprintf("waiting:%s:%d", t.info.ID, report.After)
@@ -252,10 +253,12 @@ func tellParent(ctx context.Context, parent *Session, report event.Hierarchy, ke
 	}
 }
 
-func (t *Turn) copyTo(ctx context.Context, parent *Session, agent string, e event.Event) error {
-	head := e.Head()
-	key := fmt.Sprintf("copy:%s:%d", t.info.ID, head.Seq)
-	e = event.Stamp(e, event.Header{Path: path.Join(agent, head.Path)})
-	_, err := parent.commit(ctx, store.Commit{Events: []event.Event{e}, Key: key})
+// copyTo copies a request, or a set with its requests, into the parent's log, once.
+func (t *Turn) copyTo(ctx context.Context, parent *Session, agent string, events []event.Event) error {
+	key := fmt.Sprintf("copy:%s:%d", t.info.ID, events[0].Head().Seq)
+	for i, e := range events {
+		events[i] = event.Stamp(e, event.Header{Path: path.Join(agent, e.Head().Path)})
+	}
+	_, err := parent.commit(ctx, store.Commit{Events: events, Key: key})
 	return err
 }

@@ -202,9 +202,9 @@ func (brokenSource) Tools(context.Context) ([]*tool.Tool, error) { return nil, e
 func TestNewWordsWithdrawAWriteThatCouldNotStart(t *testing.T) {
 	for _, source := range []tool.Source{nil, brokenSource{}} {
 		b := newBank(t, calls("pay", `{"amount":1}`, "pay", `{"amount":2}`), say("Not paid."))
-		run(t, b.process(), "Pay", event.Waiting)
+		set := last[event.ChangesProposed](t, run(t, b.process(), "Pay", event.Waiting))
 		without := b.process(func(a *errand.Agent, _ *tool.Tool) { a.Tools = source })
-		after, _ := without.Answer(t.Context(), always)
+		after, _ := without.Answer(t.Context(), errand.Answer{RequestID: set.SetID, Decision: event.Approve})
 		if _, err := drain(without.Follow(t.Context(), after)); err == nil {
 			t.Fatal("the run went on without its tool")
 		}

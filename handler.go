@@ -67,6 +67,43 @@ func (a *Agent) Perform(ctx context.Context, t *Turn, scope Scope) (Rest, error)
 	return r.work(ctx, (*run).finishCalls)
 }
 
+// performRequested carries out the calls that a person has asked for with
+// [Session.Call], for a handler that is no agent but has one. Busy says that they
+// are not finished, so the handler must wait its turn.
+func (t *Turn) performRequested(ctx context.Context, handler Handler) (rest Rest, busy bool, err error) {
+	_, isAgent := HandlerAs[*Agent](handler)
+	roster, listed := HandlerAs[Roster](handler)
+	if isAgent || !listed || len(roster.Agents()) == 0 {
+		return rest, false, nil
+	}
+	var open event.CallRequested
+	t.Each(0, func(e event.Event) {
+		switch e := e.(type) {
+		case event.CallRequested:
+			if e.Parent == "" {
+				open = e
+			}
+		case event.CallEnded:
+			if e.CallID == open.CallID {
+				open.Seq = 0
+			}
+		case event.CallRejected:
+			if e.CallID == open.CallID {
+				open.Seq = 0
+			}
+		}
+	})
+	if open.Seq == 0 {
+		return rest, false, nil
+	}
+	rest, err = roster.Agents()[0].Perform(ctx, t, Scope{Through: open.Seq})
+	if errors.Is(err, ErrStopped) { // the handler hears of it too
+		return Rest{}, false, nil
+	}
+	rest.Topics = t.Info().Topics
+	return rest, err != nil || rest.For != "", err
+}
+
 // Respond runs the loop from where the log ends, until the model writes an
 // answer or the Rest waits for something.
 func (a *Agent) Respond(ctx context.Context, t *Turn, scope Scope) (Rest, error) {
@@ -157,6 +194,10 @@ func (s toolSession) Result(ctx context.Context, ref string) (jsontext.Value, er
 		return jsonptr.Quote(fold.ResultText(ended)), nil
 	}
 	return ended.Result, nil
+}
+
+func (s toolSession) Past(ctx context.Context) (*fold.Past, error) {
+	return s.turn.Session().past(ctx, s.turn.Log(ctx, 0))
 }
 
 func (s toolSession) RootLog(ctx context.Context, after int64) iter.Seq2[event.Event, error] {

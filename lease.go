@@ -245,7 +245,11 @@ func (t *Turn) handle(ctx context.Context) error {
 		t.seen = len(t.log) // even a handler that fails before it reads has had its chance
 		t.mu.Unlock()
 		failure := t.rt.guard("the handler", func() (err error) {
-			rest, err = handler.Handle(ctx, t)
+			var busy bool
+			rest, busy, err = t.performRequested(ctx, handler)
+			if !busy {
+				rest, err = handler.Handle(ctx, t)
+			}
 			return err
 		})
 		over, err := t.end(ctx, rest, failure, toldToStop)

@@ -180,6 +180,6 @@ func TestALongPollIsKeptToAndLeasesAreStillRenewed(t *testing.T) {
 func TestAPanicsStackIsLoggedAtTheDefaultLevel(t *testing.T) {
 	var log strings.Builder
 	s := start(t, handleFunc(func(context.Context, *errand.Turn) (errand.Rest, error) { panic("oops") }), errand.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))})
-	contains(t, errOf(s.Ask(t.Context(), "Go")).Error(), "oops")
+	contains(t, errOf(s.Ask(t.Context(), "Go")).Error(), "the handler panicked")
 	contains(t, log.String(), "level=ERROR", "lease_test.go")
 }

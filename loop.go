@@ -48,6 +48,9 @@ func (r *run) loop(ctx context.Context) (Rest, error) {
 			continue
 		}
 
+		if err := r.calls.ShortenStep(ctx); err != nil {
+			return Rest{}, err
+		}
 		if err := r.checkLimits(); err != nil {
 			return Rest{}, err
 		}
@@ -71,7 +74,9 @@ func (r *run) loop(ctx context.Context) (Rest, error) {
 // finishCalls carries out the open calls, until all have results or must wait.
 func (r *run) finishCalls(ctx context.Context) (Rest, error) {
 	for {
-		if err := r.refresh(ctx); err != nil || len(r.state.Calls()) == 0 {
+		err := r.refresh(ctx)
+		r.calls.EndSets()
+		if err != nil || len(r.state.Calls()) == 0 {
 			return Rest{}, err
 		}
 		if wait, err := r.calls.Step(ctx); err != nil || wait.For != "" {
@@ -177,6 +182,7 @@ func (r *run) work(ctx context.Context, body func(*run, context.Context) (Rest, 
 	timedOut := overLimit("time", limit)
 	ctx, cancel := context.WithDeadlineCause(ctx, r.turn.Began().Add(limit), timedOut)
 	defer cancel()
+	defer r.calls.Close()
 
 	rest, err := body(r, ctx)
 	if cause := context.Cause(ctx); errors.Is(cause, ErrStopped) || err != nil && errors.Is(cause, timedOut) {
@@ -222,7 +228,7 @@ func (r *run) putInCharge(agent *Agent) {
 	}
 	r.calls.Settings = calls.Settings{
 		AgentName: agent.Name, AutoApprover: top.Approval.Auto, Expiry: cmp.Or(top.Approval.Expiry, agent.Approval.Expiry),
-		CallTime: r.limits.CallTime, PlainResults: model.InfoOf(agent.Model).AsksPerson,
+		NoPreview: top.Approval.NoPreview || agent.Approval.NoPreview, CallTime: r.limits.CallTime, PlainResults: model.InfoOf(agent.Model).AsksPerson,
 		InvalidPrompt: r.prompts.Invalid, MalformedPrompt: r.prompts.Malformed,
 	}
 }

@@ -292,9 +292,9 @@ func TestPanicsAreContained(t *testing.T) {
 	if text != "It broke." || err != nil {
 		t.Fatalf("got %q, %v", text, err)
 	}
-	contains(t, shown(m), "panicked: boom")
+	contains(t, shown(m), "the tool panicked")
 	_, err = s.Ask(t.Context(), "Again")
-	contains(t, fmt.Sprint(err), "panicked: bang")
+	contains(t, fmt.Sprint(err), "panicked")
 }
 
 func TestTypedOutput(t *testing.T) {

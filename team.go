@@ -168,20 +168,22 @@ func (r *run) noMoreChildren() error {
 // tendWaitingChild acts on what has happened since a child asked for a person.
 func (r *run) tendWaitingChild(ctx context.Context, c *fold.Call) (calls.Wait, error) {
 	child, working := c.Child, calls.Wait{For: event.ForChild}
-	var answers []event.Answered
+	// The answers to a whole set go down together, so that the child sees all or none.
+	answers := map[string][]event.Answered{}
 	for _, id := range child.Report.Requests {
 		if answer, ok := r.state.ChildAnswer(id); ok {
-			answers = append(answers, answer)
+			key := cmp.Or(answer.SetID, id)
+			answers[key] = append(answers[key], answer)
 		}
 	}
 	switch expires := child.Report.ExpiresAt; {
-	case r.state.Interrupted(0) && (len(answers) == 0 || !child.Resumed):
+	case r.state.Interrupts(c, 0) && (len(answers) == 0 || !child.Resumed):
 		r.StopChildren(ctx, c)
 		r.calls.Withdraw(ctx, c, "the user wrote a new message instead of answering")
 		return calls.Wait{}, nil
 	case len(answers) > 0:
-		for _, answer := range answers {
-			if err := r.tell(answer.RequestID, func() error { return r.forward(ctx, child, answer) }); err != nil {
+		for key, together := range answers {
+			if err := r.tell(key, func() error { return r.forward(ctx, child, key, together) }); err != nil {
 				return calls.Wait{}, err
 			}
 		}
@@ -248,16 +250,23 @@ func (r *run) startChild(ctx context.Context, began event.Hierarchy, more ...eve
 	return err
 }
 
-// forward passes a person's answer down to the child that asked.
-func (r *run) forward(ctx context.Context, child *fold.Child, answer event.Answered) (err error) {
-	answer.Files = slices.Clone(answer.Files)
-	for i, f := range answer.Files {
-		answer.Files[i], err = r.calls.Session.Load(ctx, f)
-		if err != nil {
-			return err
-		}
+// forward passes a person's answers to one request, or to one set, down to the child that asked.
+func (r *run) forward(ctx context.Context, child *fold.Child, id string, answers []event.Answered) (err error) {
+	if whole, ok := r.state.ChildAnswer(id); ok && whole.SetID == id {
+		answers = append(answers, whole)
 	}
-	return r.resumeChild(ctx, child, store.Commit{Events: []event.Event{answer}, Key: "answer:" + answer.RequestID})
+	var events []event.Event
+	for _, answer := range answers {
+		answer.Files = slices.Clone(answer.Files)
+		for i, f := range answer.Files {
+			answer.Files[i], err = r.calls.Session.Load(ctx, f)
+			if err != nil {
+				return err
+			}
+		}
+		events = append(events, answer)
+	}
+	return r.resumeChild(ctx, child, store.Commit{Events: events, Key: "answer:" + id})
 }
 
 // resumeChild wakes a waiting child with a commit.

@@ -41,7 +41,8 @@ func (a *Agent) loadCatalog(ctx context.Context, overseers []*Agent) (_ *catalog
 	}
 	return catalogs.Get(a, variant, tools, func() catalog.Settings {
 		s := catalog.Settings{
-			Builtins: a.Builtins, Own: a.ownTools(), Personal: personal, Window: a.window(), MaxTools: model.InfoOf(a.Model).MaxTools,
+			Builtins: a.Builtins, Own: a.ownTools(), Helpers: helpers, Helps: helps,
+			Personal: personal, Window: a.window(), MaxTools: model.InfoOf(a.Model).MaxTools,
 			Budget: a.Selection.Budget, All: a.Selection.All, Eager: a.Selection.Eager,
 			Index: a.Selection.Index, Chooser: a.Selection.Model, Group: a.Selection.Group,
 		}
@@ -137,34 +138,65 @@ func (r *run) find(name string) *catalog.Entry {
 
 // Tool returns the tool that a call names, and what it takes to run it.
 func (r *run) Tool(ctx context.Context, c *fold.Call) calls.Tool {
+	return r.toolFor(ctx, c, c.Tool, c.Parent != nil)
+}
+
+// Related returns a tool that is used on behalf of a call.
+func (r *run) Related(ctx context.Context, c *fold.Call, name string) calls.Tool {
+	return r.toolFor(ctx, c, name, true)
+}
+
+// toolFor finds a tool for a call. Inner says that no model or person names it.
+func (r *run) toolFor(ctx context.Context, c *fold.Call, name string, inner bool) calls.Tool {
 	if r.catalog == nil { // the run was stopped before it began
-		return calls.Tool{}
+		return calls.Tool{Refusal: "the run has ended."}
 	}
-	entry := r.find(c.Tool)
+	owner, tools, entry := r.agent, r.catalog, r.find(name)
+	if c.Requested != nil && c.Requested.Undoes != nil && c.Requested.Undoes.Agent != owner.Name {
+		// A sub-agent's write is reversed with the sub-agent's tools.
+		var err error
+		owner, err = findAgent(c.Requested.Undoes.Agent, r.first)
+		if err == nil {
+			tools, err = owner.loadCatalog(ctx, append(r.overseers(), r.agent))
+		}
+		if err != nil {
+			return calls.Tool{Refusal: err.Error()}
+		}
+		entry = tools.Find(name)
+	}
 	if entry == nil {
-		return calls.Tool{Refusal: r.catalog.Missing(c.Tool), Missing: !r.catalog.Denies(c.Tool)}
+		return calls.Tool{Refusal: tools.Missing(name), Missing: !tools.Denies(name)}
 	}
-	t := calls.Tool{Tool: entry.Tool, Form: entry.Form}
+	t := calls.Tool{Tool: entry.Tool, Form: entry.Form, Alone: entry.Late || entry.Tool.Script != nil}
 	if entry.Own {
 		t.Own, t.Await = r.own(entry.Tool.Name)
 	} else {
-		t.Verdict = r.verdict(ctx, entry)
+		t.Verdict = r.verdict(ctx, owner, entry)
 	}
-	if entry.Err != nil {
+	if t.Script != nil {
+		t.Own, t.Await = r.calls.ScriptResult, r.calls.AwaitScript
+	}
+	switch {
+	case entry.Err != nil:
 		t.Refusal = "this tool cannot be used: " + entry.Err.Error()
-	} else if t.Verdict == tool.Refused {
-		t.Refusal = "this agent may not use " + c.Tool + " now."
+	case t.Verdict == tool.Refused:
+		t.Refusal = "this agent may not use " + name + " now."
+	case inner && entry.Own && !strings.HasSuffix(t.Name, calls.WaitName):
+		t.Refusal = "a program cannot call " + name + "."
 	}
 	return t
 }
 
-// verdict is the strictest that this agent, any above it, or an active skill gives a tool.
-func (r *run) verdict(ctx context.Context, entry *catalog.Entry) tool.Verdict {
+// verdict is the strictest that a tool's owner, any agent above it, or an active skill gives.
+func (r *run) verdict(ctx context.Context, owner *Agent, entry *catalog.Entry) tool.Verdict {
 	if !r.selector().Allows(entry) {
 		return tool.Refused
 	}
-	verdict := tool.Decide(entry.Tool, r.agent.Approval.Autonomy)
-	for _, above := range r.overseers() {
+	verdict, overseers := tool.Decide(entry.Tool, owner.Approval.Autonomy), r.overseers()
+	if owner != r.agent {
+		overseers = append(overseers, r.agent)
+	}
+	for _, above := range overseers {
 		theirs, err := above.loadCatalog(ctx, nil)
 		if err != nil || theirs.Denies(entry.Tool.Name) {
 			return tool.Refused

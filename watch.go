@@ -86,7 +86,7 @@ func (s *Session) Follow(ctx context.Context, after int64) iter.Seq2[event.Event
 		w := &live.Watcher{Hubs: &s.rt.hubs, Awaits: true}
 		w.Yield = func(e event.Event) bool {
 			// An earlier run may end first, and one that rests for a child will go on.
-			if end, ok := e.(event.RunEnded); ok && end.Path == "" && end.Through > after && end.WaitingFor != event.ForChild {
+			if end, ok := e.(event.RunEnded); ok && end.Path == "" && end.Through > after && end.WaitingFor != event.ForChild && end.WaitingFor != event.ForTimer {
 				ended = new(end)
 			}
 			if listening && !yield(e, nil) {

@@ -12,6 +12,8 @@ type ChangesProposed struct {
 	Header
 	SetID string `json:"set_id"`
 	Rows  []Row  `json:"rows"`
+	// Agent is the one whose tools they are.
+	Agent string `json:"agent,omitzero"`
 	// Parent is the call, such as a program, that makes the writes.
 	Parent string `json:"parent,omitzero"`
 	// Continues is the set that the rows were first in, if they are asked about again.

@@ -18,6 +18,8 @@ import (
 
 // This file says what becomes of a call that waits for a person, or has its answer.
 
+const denied = "The user denied this call, so it was not run."
+
 // keepWaiting keeps a call waiting for its answer, unless the time for that is past.
 func (r *Runner) keepWaiting(ctx context.Context, c *fold.Call) Wait {
 	var expires time.Time
@@ -25,7 +27,7 @@ func (r *Runner) keepWaiting(ctx context.Context, c *fold.Call) Wait {
 		expires = c.Shown.ExpiresAt
 	}
 	switch {
-	case r.State.Interrupted(0):
+	case r.State.Interrupts(c, 0):
 		r.Withdraw(ctx, c, "the user wrote a new message instead of answering")
 	case !expires.IsZero() && !time.Now().Before(expires):
 		r.endUnsent(ctx, c, event.CallDenied, "The call was not run: nobody approved it in time.")
@@ -46,7 +48,7 @@ func (r *Runner) endedByAnswer(ctx context.Context, c *fold.Call) bool {
 	case kind == event.AskQuestion:
 		return false // the tool hears even of a refusal
 	case c.Answer.Decision == event.Deny:
-		r.endUnsent(ctx, c, event.CallDenied, strings.TrimSpace("The user denied this call, so it was not run. "+c.Answer.Reason))
+		r.endUnsent(ctx, c, event.CallDenied, strings.TrimSpace(denied+" "+c.Answer.Reason))
 	case kind != event.AskOutcome || jsonptr.Text(outcome) == event.OutcomeRetry:
 		return false
 	case jsonptr.Text(outcome) == event.OutcomeHappened:

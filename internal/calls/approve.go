@@ -13,55 +13,70 @@ import (
 	"github.com/errand/errand/tool"
 )
 
-// approve reports whether the job may run without waiting. Otherwise it has
-// logged a request, or why the call cannot be made.
+// checkConsent sets the job's ask unless it is approved or needs no approval. It
+// reports whether the call is possible, and has otherwise logged why not.
 //
 // An approval covers only what was shown. So before each attempt the request is
 // made afresh, and if it differs in any way the person is asked again.
-func (r *Runner) approve(ctx context.Context, c *fold.Call, j *job) (bool, error) {
-	if c.Shown == nil && j.tool.Verdict == tool.Runs {
+func (r *Runner) checkConsent(ctx context.Context, c *fold.Call, j *job) (possible bool, err error) {
+	free := c.Shown == nil && j.tool.Verdict == tool.Runs
+	if free && !j.tool.writes() {
 		return true, nil
 	}
-	request, err := r.describe(ctx, j)
-	if err != nil && c.Edit != nil && j.problems == nil {
+	j.shown, err = r.describe(ctx, j)
+	if err != nil && c.Edit != nil && c.Edited && j.problems == nil {
 		j.problems = []event.Problem{{Message: err.Error()}}
 	}
 	switch {
 	case j.problems != nil:
-		request.Problems, request.Reason = j.problems, "The edit was refused. Mend it, or deny the call."
+		j.shown.Problems, j.shown.Reason = j.problems, "The edit was refused. Mend it, or deny the call."
 	case err != nil:
 		r.reject(ctx, c, err.Error())
 		return false, nil
 	case c.Shown != nil:
-		request.Reason = r.changeSince(ctx, c, j, request)
-		if request.Reason == "" {
-			return true, nil
+		j.shown.Reason = r.changeSince(ctx, c, j, j.shown)
+		free = j.shown.Reason == ""
+	case j.shown.OffersAlways:
+		if err := r.Allowed.Read(r.Session.RootLog(ctx, r.Allowed.Through)); err != nil {
+			return false, err
 		}
-	case request.OffersAlways:
-		err := r.Allowed.Read(r.Session.RootLog(ctx, r.Allowed.Through))
-		if err != nil || r.Allowed.Covers(request) {
-			return err == nil, err
-		}
+		free = r.Allowed.Covers(j.shown)
 	}
-	return r.ask(ctx, c, request), nil
+	if !free {
+		j.ask = &j.shown
+	}
+	return true, nil
 }
 
-// ask logs a request, and reports whether it was approved at once.
-func (r *Runner) ask(ctx context.Context, c *fold.Call, request event.ApprovalRequested) bool {
-	request.RequestID = ids.New("req_")
-	if r.Expiry > 0 {
-		request.ExpiresAt = time.Now().Add(r.Expiry).UTC()
-	}
+// askAlone logs the request of a read, which is in no change set, and reports
+// whether it was approved at once.
+func (r *Runner) askAlone(ctx context.Context, j *job) bool {
+	j.ask.RequestID, j.ask.ExpiresAt = ids.New("req_"), r.expiry()
+	answer, given := r.autoAnswer(j)
 	switch {
-	case r.AutoApprover != "" && !c.Edited: // what a person has changed is theirs to approve
-		r.Emit(request, event.Answered{RequestID: request.RequestID, CallID: c.ID, Decision: event.Approve, By: r.AutoApprover})
-		return true
-	case r.State.Interrupted(0):
-		r.Withdraw(ctx, c, "the user wrote a new message before it could be approved")
+	case given:
+		r.Emit(*j.ask, answer)
+	case r.State.Interrupts(j.state, 0):
+		r.Withdraw(ctx, j.state, "the user wrote a new message before it could be approved")
 	default:
-		r.Emit(request)
+		r.Emit(*j.ask)
 	}
-	return false
+	return given
+}
+
+// autoAnswer returns the answer to a job's request if it needs no person. What a
+// person has edited, or somebody else has changed, always needs one.
+func (r *Runner) autoAnswer(j *job) (answer event.Answered, given bool) {
+	answer = event.Answered{RequestID: j.ask.RequestID, CallID: j.call.ID, Decision: event.Approve, By: r.AutoApprover}
+	return answer, r.AutoApprover != "" && !j.state.Edited && j.moved == ""
+}
+
+// expiry is when a request that is made now expires, if it does.
+func (r *Runner) expiry() time.Time {
+	if r.Expiry == 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(r.Expiry).UTC()
 }
 
 // describe returns the request that a person would be shown for a job now.

@@ -4,9 +4,14 @@
 //   - validate.go repairs and checks the arguments
 //   - fields.go has a person fill what only they may
 //   - approve.go gets consent, or finds that none is needed
+//   - sets.go shows the writes of a step together, and sends them in order
+//   - plan.go finds what a write will change, and its inverse
 //   - effect.go makes the start durable, so that no action happens twice
 //   - execute.go runs the tool inside the interceptors
 //   - result.go logs what came of it
+//
+// Some calls make calls of their own, which go the same way: an undo (undo.go)
+// and a program (script.go, rehearsal.go).
 //
 // A [Runner] keeps nothing that matters. It reads where each call stands from
 // the fold, logs the next fact, and is called again.
@@ -18,6 +23,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -49,6 +55,8 @@ type Log interface {
 type Agent interface {
 	// Tool returns the tool that a call names.
 	Tool(ctx context.Context, c *fold.Call) Tool
+	// Related returns a tool, by name or ID, that is used on behalf of a call.
+	Related(ctx context.Context, c *fold.Call, name string) Tool
 	// Using tells it that a new call is about to use a tool.
 	Using(t Tool)
 	// StopChildren stops the sub-agents that these calls began.
@@ -65,6 +73,8 @@ type Session interface {
 	Publish(ctx context.Context, callID string, e event.Event, masker redact.Secrets) error
 	// Result returns the whole result of an earlier call, by the id that the model sees.
 	Result(ctx context.Context, ref string) (jsontext.Value, error)
+	// Past returns the change sets of the session and of its sub-agents.
+	Past(ctx context.Context) (*fold.Past, error)
 	// RootLog reads the log of the root session, where people answer.
 	RootLog(ctx context.Context, after int64) iter.Seq2[event.Event, error]
 }
@@ -84,8 +94,9 @@ type Tool struct {
 	// Own replaces Run for a tool of errand's. It runs in the runner's goroutine,
 	// so it may read the state.
 	Own tool.Func
-	// Await is set for a tool that rests.
+	// Await is set for a tool that rests. Alone adds that the calls after it wait for it.
 	Await Await
+	Alone bool
 }
 
 // Await is called at each step of a started call, until it says that the tool is
@@ -102,9 +113,9 @@ type Wait struct {
 }
 
 // and combines what two calls wait for. A child at work outranks a person, since
-// the session will move again by itself.
+// the session will move again by itself, and a person outranks a timer.
 func (w Wait) and(other Wait) Wait {
-	if w.For == "" || other.For == event.ForChild {
+	if w.For == "" || other.For == event.ForChild || w.For == event.ForTimer && other.For != "" {
 		w.For = other.For
 	}
 	w.Until = Earlier(w.Until, other.Until)
@@ -127,6 +138,8 @@ type Settings struct {
 	AutoApprover string
 	// Expiry denies a request that has waited this long.
 	Expiry time.Duration
+	// NoPreview turns off the reads of old values.
+	NoPreview bool
 	// CallTime bounds one call.
 	CallTime time.Duration
 	// Window is the model's, in tokens. It bounds the text of a result.
@@ -161,6 +174,11 @@ type Runner struct {
 
 	// Overtaken is set once a person's new words have withdrawn a call.
 	Overtaken bool
+
+	// players holds the scripts under way, by call.
+	players map[string]*player
+	// files is set while a set is made, so that its rows do not all take the same file.
+	files *sharedFiles
 }
 
 // A job is a call that is being cleared to run, or runs. It holds all that
@@ -168,13 +186,26 @@ type Runner struct {
 type job struct {
 	tool Tool
 	call tool.Call
+	// state is the call in the fold. A read that runs beside others does not use it.
+	state *fold.Call
+	// parent is the id of the call that made this one, and delays how often it was put off.
+	parent string
+	delays int
+	// shown is the request as a person would see it now. Ask points to it if they must.
+	shown event.ApprovalRequested
+	ask   *event.ApprovalRequested
+	// change is what a write will do, and moved how the thing differs from its row.
+	change *tool.Change
+	moved  string
+	// given is the value as the tool gave it, beneath the interceptors, for a preview.
+	given atomic.Pointer[jsontext.Value]
 	// ref is the id that the model sees, and request what the person asked for.
 	ref, request string
 	// editNote tells the model of a person's edit, and problems are that edit's faults.
 	editNote string
 	problems []event.Problem
-	// repeated says that an earlier attempt may have happened.
-	repeated bool
+	// mayHaveHappened says so of an earlier attempt. Repeated adds that no person has said to try again.
+	mayHaveHappened, repeated bool
 	// masker hides the session's secrets in whatever the tool gives.
 	masker redact.Secrets
 	// began is set beforehand only for a tool that has rested, whose start is logged.
@@ -184,60 +215,65 @@ type job struct {
 func (r *Runner) newJob(c *fold.Call, t Tool) *job {
 	info := r.Log.Info()
 	return &job{
-		tool: t, ref: c.Ref, request: r.State.Kept().Request, repeated: c.Running || c.Uncertain,
+		tool: t, ref: c.Ref, request: r.State.Kept().Request, state: c, parent: c.Action().Parent, delays: c.Delays,
+		mayHaveHappened: c.MayHaveHappened(), repeated: c.Running || c.Uncertain,
 		call: tool.Call{ID: c.ID, Session: info.ID, Owner: info.Owner, Tool: t.Tool, Arguments: c.Final},
 	}
 }
 
 func (j *job) action() event.Action {
-	return event.Action{CallID: j.call.ID, Tool: j.tool.Name, Operation: j.tool.Operation}
+	return event.Action{CallID: j.call.ID, Tool: j.tool.Name, Operation: j.tool.Operation, Parent: j.parent}
 }
 
 // parallelCalls bounds the reads that run at once.
 const parallelCalls = 16
 
+// WaitName is that of the tool with which a model, or a script, rests for a time.
+const WaitName = "wait"
+
 // Step takes the next calls as far as they can go: several reads together, or
 // one write. It returns a Wait only when all of them can do nothing but wait.
 func (r *Runner) Step(ctx context.Context) (Wait, error) {
-	var jobs []*job
-	var wait Wait
 	before := r.State.Applied()
-	for _, c := range r.next(ctx) {
+	wait, err := r.advance(ctx, r.State.Calls())
+	if err != nil || r.State.Applied() > before {
+		return Wait{}, err
+	}
+	return r.spend(ctx, wait)
+}
+
+// advance moves on the first of some calls and, if it changes nothing, those like
+// it that follow. A write therefore waits for all before it, and all after it wait.
+func (r *Runner) advance(ctx context.Context, open []*fold.Call) (wait Wait, err error) {
+	var jobs []*job
+	for i, c := range open {
+		if c.Ended() {
+			continue
+		}
+		t := r.Agent.Tool(ctx, c)
+		alone := t.writes() || t.Alone || c.Set != nil
+		if alone && i > 0 {
+			break
+		}
+		if t.writes() {
+			return r.advanceWrite(ctx, c, open)
+		}
 		j, waits, err := r.clear(ctx, c)
 		if err != nil {
 			return Wait{}, err
 		}
-		if j != nil {
+		if j != nil && (j.ask == nil || r.askAlone(ctx, j)) {
 			jobs = append(jobs, j)
 		}
 		wait = wait.and(waits)
+		if alone {
+			break
+		}
 	}
 	if len(jobs) > 0 {
 		return Wait{}, r.run(ctx, jobs)
 	}
-	if r.State.Applied() > before {
-		return Wait{}, nil
-	}
 	return wait, nil
-}
-
-// next returns the first open call and, if it changes nothing, those like it
-// that follow. A write therefore waits for all before it, and all after it wait.
-func (r *Runner) next(ctx context.Context) []*fold.Call {
-	var batch []*fold.Call
-	for _, c := range r.State.Calls() {
-		if c.Ended() {
-			continue
-		}
-		writes := r.Agent.Tool(ctx, c).writes()
-		if !writes || len(batch) == 0 {
-			batch = append(batch, c)
-		}
-		if writes {
-			break
-		}
-	}
-	return batch
 }
 
 // run logs that the jobs start, runs them, and commits their results.
@@ -250,7 +286,7 @@ func (r *Runner) run(ctx context.Context, jobs []*job) error {
 	for _, j := range jobs {
 		j.masker = masker
 		if j.began.IsZero() {
-			started = append(started, event.CallStarted{Action: j.action(), Arguments: j.call.Arguments})
+			started = append(started, event.CallStarted{Action: j.action(), Arguments: j.call.Arguments, Undo: r.inverse(ctx, j, nil)})
 		}
 	}
 	if len(started) > 0 {
@@ -292,11 +328,14 @@ func (r *Runner) executeTogether(ctx context.Context, jobs []*job) {
 // Abandon gives every open call a result, so that the session can go on after a stop.
 func (r *Runner) Abandon(ctx context.Context, cause error) {
 	r.State.Sync(r.Log)
-	open := slices.DeleteFunc(slices.Clone(r.State.Calls()), (*fold.Call).Ended)
-	r.Agent.StopChildren(ctx, open...)
-	for _, c := range open {
-		r.Withdraw(ctx, c, cause.Error())
+	for len(r.State.Calls()) > 0 { // a person's call may be waiting its turn
+		open := slices.DeleteFunc(slices.Clone(r.State.Calls()), (*fold.Call).Ended)
+		r.Agent.StopChildren(ctx, open...)
+		for _, c := range open {
+			r.Withdraw(ctx, c, cause.Error())
+		}
 	}
+	r.EndSets()
 }
 
 // Emit logs events and applies them to the state.

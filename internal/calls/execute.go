@@ -27,6 +27,9 @@ func (r *Runner) execute(ctx context.Context, j *job) {
 	j.began = cmp.Or(j.began, time.Now())
 	for n := 1; ; n++ {
 		res, err := r.intercepted(ctx, j)
+		if err == nil && r.delay(j, res) {
+			return
+		}
 		_, asks := errors.AsType[*tool.Question](err)
 		failed := j.tool.writes() && !asks && (err != nil || res.Failed)
 		// Once an attempt may have happened, only a success settles that it did.
@@ -65,11 +68,15 @@ func (r *Runner) intercepted(ctx context.Context, j *job) (res tool.Result, err 
 		if again && !j.tool.Idempotent {
 			return tool.Result{}, fault.Invalid("an interceptor tried to repeat an action that is not idempotent")
 		}
+		call.Version, call.Preview = j.call.Version, j.call.Preview
 		res, err := r.callTool(ctx, j, call)
 		if err == nil && !res.Failed {
 			a.happened.Store(j.tool.writes())
 		} else if !again && !errors.Is(err, tool.ErrUnknownOutcome) {
 			a.mayHaveHappened.Store(false)
+		}
+		if call.Preview {
+			j.given.Store(new(res.Value.Clone()))
 		}
 		if err != nil {
 			a.failure.Store(new(err))

@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -27,7 +28,7 @@ func (r *Runner) fillFields(ctx context.Context, c *fold.Call, j *job) (complete
 	}
 	var files fold.Files
 	if slices.ContainsFunc(fields, func(f tool.Field) bool { return f.Kind == tool.FileField }) {
-		files, err = fold.ReadFiles(ctx, r.Log, r.Log.Info().Base)
+		files, err = r.readFiles(ctx)
 	}
 	var missing []tool.Field
 	worthAsking := false
@@ -61,6 +62,21 @@ func (r *Runner) fillFields(ctx context.Context, c *fold.Call, j *job) (complete
 		r.Emit(askFields(j, missing, files))
 	}
 	return !worthAsking, nil
+}
+
+// sharedFiles is the session's files, read once for all the rows of a set.
+type sharedFiles struct {
+	fold.Files
+	read bool
+}
+
+func (r *Runner) readFiles(ctx context.Context) (_ fold.Files, err error) {
+	shared := cmp.Or(r.files, new(sharedFiles))
+	if !shared.read {
+		shared.Files, err = fold.ReadFiles(ctx, r.Log, r.Log.Info().Base)
+		shared.read = true
+	}
+	return shared.Files, err
 }
 
 // givenValue returns what the person has just given for a field, or else what it already holds.

@@ -62,7 +62,9 @@ func (r *Runner) logOutcome(ctx context.Context, j *job, res tool.Result, err er
 		outcome = withEditNote(ended, j.editNote)
 	}
 	r.Log.Emit(outcome)
-	_ = r.Log.Commit() // the commit after the last job reports the error
+	if j.parent == "" { // a program's many reads share a commit
+		_ = r.Log.Commit() // the commit after the last job reports the error
+	}
 }
 
 // withResult adds a tool's result, and the text that the model will read of it.
@@ -83,18 +85,35 @@ func (r *Runner) withResult(ctx context.Context, j *job, ended event.CallEnded, 
 	for _, file := range res.Files {
 		lines = append(lines, r.saveFile(ctx, j, file))
 	}
-	switch {
-	case ended.Result == nil || len(lines) > 0 && ended.Result.Kind() == 'n':
-	case j.tool.Own != nil && r.FitsWhole(ended.Result):
-		lines = append(lines, jsonptr.Text(ended.Result))
-	default:
-		lines = append(lines, result.Shorten(ended.Result, result.View{Call: j.ref, Request: j.request, Budget: r.ResultBudget(), Plain: r.PlainResults}))
+	if !res.Failed {
+		res.Value = ended.Result
+		ended.Undo = r.inverse(ctx, j, &res)
 	}
-	shown := strings.Join(lines, "\n")
+	ended.HTTPStatus = res.Status
+	if j.parent != "" { // no model reads it
+		ended.HTTPHeader = res.Header
+		return ended
+	}
+	ended.Note = strings.ToValidUTF8(strings.Join(lines, "\n"), "\uFFFD")
+	shown := r.show(j, ended)
 	if shown != string(ended.Result) || len(shown) > event.InlineLimit {
 		ended.Shown = strings.ToValidUTF8(shown, "\uFFFD")
 	}
 	return ended
+}
+
+// show returns what the model reads of a result that is alone in its step.
+func (r *Runner) show(j *job, ended event.CallEnded) string {
+	switch {
+	case ended.Result == nil || ended.Note != "" && ended.Result.Kind() == 'n':
+		return ended.Note
+	case j.tool.Own != nil && j.tool.Script == nil && r.FitsWhole(ended.Result):
+		return strings.TrimPrefix(ended.Note+"\n"+jsonptr.Text(ended.Result), "\n")
+	}
+	alone := result.StepResult{
+		Call: j.ref, Tool: j.tool.Name, Note: ended.Note, Value: ended.Result, Failed: ended.Status != event.CallOK, Write: j.tool.writes(), Arguments: j.call.Arguments,
+	}
+	return result.ShortenStep([]result.StepResult{alone}, r.view(j.request))[0]
 }
 
 // saveFile logs a tool's file as an artifact, and returns what the model is told of it.
@@ -130,7 +149,10 @@ func (r *Runner) reject(ctx context.Context, c *fold.Call, reason string, proble
 
 // Withdraw ends a call that will not go on.
 func (r *Runner) Withdraw(ctx context.Context, c *fold.Call, why string) {
-	r.Overtaken = r.Overtaken || r.State.Interrupted(0)
+	if c.Ended() {
+		return
+	}
+	r.Overtaken = r.Overtaken || r.State.Interrupts(c, 0)
 	if c.Child != nil {
 		why += ". " + PartlyDone
 	}
@@ -139,7 +161,7 @@ func (r *Runner) Withdraw(ctx context.Context, c *fold.Call, why string) {
 
 // endUnsent ends a call as one that did not run, unless it may have.
 func (r *Runner) endUnsent(ctx context.Context, c *fold.Call, status event.CallStatus, why string) {
-	if c.MayHaveHappened() {
+	if c.MayHaveHappened() && r.Agent.Tool(ctx, c).Await == nil {
 		status, why = event.CallUnknown, outcomeUnknown
 	}
 	r.end(ctx, c, status, why)
@@ -147,10 +169,17 @@ func (r *Runner) endUnsent(ctx context.Context, c *fold.Call, status event.CallS
 
 // end gives a call a result that no tool produced.
 func (r *Runner) end(ctx context.Context, c *fold.Call, status event.CallStatus, why string) {
+	if c.Inner != nil {
+		for _, inner := range slices.Concat(c.Inner.Made.Open(), c.Inner.Rehearsed.Open(), c.Inner.Held()) {
+			r.Withdraw(ctx, inner, "the call that made it ended")
+		}
+		why = strings.TrimSpace(why + "\n" + summary(c))
+	}
+	r.closePlayer(c.ID)
 	t := r.Agent.Tool(ctx, c)
 	ended := event.CallEnded{Action: actionOf(c, t), Status: status, Error: why}
 	if status == event.CallOK {
-		ended.Error, ended.Shown = "", why
+		ended.Error, ended.Shown, ended.Undo = "", why, c.Undo
 	}
 	if c.MayHaveHappened() {
 		ended = withEditNote(ended, editNote(c, t, c.Final))
@@ -159,10 +188,11 @@ func (r *Runner) end(ctx context.Context, c *fold.Call, status event.CallStatus,
 }
 
 func actionOf(c *fold.Call, t Tool) event.Action {
-	if t.Tool == nil {
-		return event.Action{CallID: c.ID, Tool: c.Tool}
+	action := c.Action()
+	if t.Tool != nil {
+		action.Tool, action.Operation = t.Name, t.Operation
 	}
-	return event.Action{CallID: c.ID, Tool: t.Name, Operation: t.Operation}
+	return action
 }
 
 // editNote tells the model of a person's edit, without the fields that are the person's own.
@@ -182,7 +212,7 @@ func editNote(c *fold.Call, t Tool, args jsontext.Value) string {
 // withEditNote makes sure that the model does not take the outcome for that of its own arguments.
 func withEditNote(ended event.CallEnded, note string) event.CallEnded {
 	if note != "" {
-		ended.Shown = note + "\n" + fold.ResultText(ended)
+		ended.Shown, ended.Note = note+"\n"+fold.ResultText(ended), strings.TrimSpace(note+"\n"+ended.Note)
 	}
 	return ended
 }

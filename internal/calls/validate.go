@@ -3,6 +3,7 @@ package calls
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -11,12 +12,13 @@ import (
 	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/internal/ids"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/tool"
 )
 
 // clear takes a call through validation, a person's fields and approval. It
-// returns a job if the call may run now, and otherwise what it waits for, or
-// neither if it has logged something that moves the call on.
+// returns a job if the call may run now or lacks only an approval, and otherwise
+// what it waits for, or neither if it has logged something that moves the call on.
 func (r *Runner) clear(ctx context.Context, c *fold.Call) (*job, Wait, error) {
 	if c.Waiting {
 		return nil, r.keepWaiting(ctx, c), nil
@@ -33,6 +35,8 @@ func (r *Runner) clear(ctx context.Context, c *fold.Call) (*job, Wait, error) {
 		return r.await(ctx, c, t)
 	case calledOff:
 		r.Withdraw(ctx, c, "the user wrote a new message before it was sent")
+	case time.Now().Before(c.Until):
+		return nil, r.waitUntil(ctx, c, c.Until), nil
 	case t.Missing && c.Final != nil:
 		// The call stays open, since a person may only have forgotten a flag.
 		return nil, Wait{}, fault.Invalid("the call to %s cannot go on, because the agent no longer has that tool: resume with the tools that the session began with", c.Tool)
@@ -58,7 +62,7 @@ func (r *Runner) prepare(ctx context.Context, c *fold.Call, t Tool) (*job, error
 	if complete, err := r.fillFields(ctx, c, j); !complete {
 		return nil, err
 	}
-	if approved, err := r.approve(ctx, c, j); !approved {
+	if possible, err := r.checkConsent(ctx, c, j); !possible {
 		return nil, err
 	}
 	j.editNote = editNote(c, t, j.call.Arguments)
@@ -80,10 +84,10 @@ func (r *Runner) await(ctx context.Context, c *fold.Call, t Tool) (*job, Wait, e
 // held up. They may well be "never mind", so the model must read them first.
 func (r *Runner) calledOff(ctx context.Context, c *fold.Call, t Tool) (bool, error) {
 	switch {
-	case c.Answer == nil:
-		return r.State.HeldUp(c) && (t.Tool == nil || !t.ReadOnly) && r.State.Interrupted(c.Seq), nil
+	case c.Answer == nil || c.Answer.RunID != "": // no person has answered
+		return r.State.HeldUp(c) && (t.Tool == nil || !t.ReadOnly || t.Alone) && r.State.Interrupts(c, c.Seq), nil
 	case c.Shown == nil || r.Log.Info().Parent == "":
-		return r.State.Interrupted(0), nil
+		return r.State.Interrupts(c, 0), nil
 	}
 	// A person writes to the root session, never to a sub-agent's.
 	err := r.Allowed.Read(r.Session.RootLog(ctx, r.Allowed.Through))
@@ -105,9 +109,14 @@ func (r *Runner) validate(ctx context.Context, c *fold.Call, j *job) bool {
 		j.call.Reply = &tool.Reply{Value: c.Answer.Value, Declined: c.Answer.Decision == event.Deny, State: c.Asked.State}
 	case c.Edit != nil:
 		r.validateEdit(ctx, c.Edit, j)
-		return true
+		if j.problems != nil && !c.Edited { // the arguments are a held write's, with its ids filled in
+			r.reject(ctx, c, r.InvalidPrompt, j.problems...)
+		}
+		return !c.Ended()
 	case c.Final == nil:
-		r.Agent.Using(j.tool)
+		if c.Requested == nil {
+			r.Agent.Using(j.tool)
+		}
 		j.call.Arguments = j.tool.Form.FromModel(c.Arguments)
 		j.call.Arguments, err = r.rewrite(ctx, j.call)
 	}
@@ -116,7 +125,7 @@ func (r *Runner) validate(ctx context.Context, c *fold.Call, j *job) bool {
 		return false
 	}
 	// Logged arguments are checked again, since the schema may have changed meanwhile.
-	problems := j.tool.Form.Check(j.call.Arguments)
+	problems := j.check()
 	if problems != nil {
 		r.reject(ctx, c, r.InvalidPrompt, problems...)
 	}
@@ -135,7 +144,19 @@ func (r *Runner) validateEdit(ctx context.Context, edit jsontext.Value, j *job) 
 	if !jsonptr.Equal(rewritten, edit) { // a mere reordering needs no second approval
 		j.call.Arguments = rewritten
 	}
-	j.problems = j.tool.Form.Check(j.call.Arguments)
+	j.problems = j.check()
+}
+
+// check returns the faults of a job's arguments.
+func (j *job) check() []event.Problem {
+	problems := j.tool.Form.Check(j.call.Arguments)
+	if waitsForIDs(j.state) {
+		problems = withoutTokenProblems(problems, j.call.Arguments)
+	}
+	if j.tool.writes() && holdsMask(j.call.Arguments) {
+		problems = append(problems, event.Problem{Message: redact.Mask + " stands for a hidden value, which it would overwrite: leave that field out"})
+	}
+	return problems
 }
 
 // rewrite passes arguments through the interceptors.

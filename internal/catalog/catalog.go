@@ -32,6 +32,10 @@ type Settings struct {
 	// Builtins are the operator's tools that are always offered. Own are errand's,
 	// such as search_tools, which work on the session itself.
 	Builtins, Own tool.Set
+	// Helpers are errand's too, but are offered with the first tools, if Helps says
+	// that they are of use. They give way to a tool of the same name: see [OwnName].
+	Helpers tool.Set
+	Helps   func(helper, t *tool.Tool) bool
 	// Skills describes each skill that the model may load, as if it were a tool.
 	Skills tool.Set
 	// Personal picks the fields that a person fills.
@@ -57,6 +61,7 @@ type Catalog struct {
 	entries  []*Entry
 	builtins []*Entry
 	byName   map[string]*Entry // by real and by legal name
+	byID     map[string]*Entry
 	denied   map[string]bool
 	index    func() *index.Index
 	skills   func() *index.Index
@@ -71,8 +76,9 @@ type Entry struct {
 	Tool *tool.Tool
 	// Own marks a tool of errand's, which no policy governs.
 	Own bool
-	// Builtin marks a tool that is offered without being selected.
-	Builtin bool
+	// Builtin marks a tool that is offered without being selected. Late adds that it
+	// joins with the first tools of the catalogue.
+	Builtin, Late bool
 
 	// The rest is read from the tool's schema on first use. If that fails, Err says why.
 	once       sync.Once
@@ -85,13 +91,13 @@ type Entry struct {
 
 // New returns the catalogue of these tools.
 func New(tools []*tool.Tool, settings Settings) (*Catalog, error) {
-	c := &Catalog{settings: settings, byName: make(map[string]*Entry, len(tools)), denied: map[string]bool{}}
+	c := &Catalog{settings: settings, byName: make(map[string]*Entry, len(tools)), byID: map[string]*Entry{}, denied: map[string]bool{}}
 	for i, t := range slices.Concat(settings.Builtins, settings.Own) {
 		if t.Permission == tool.Deny {
 			c.denied[t.Name] = true
 			continue
 		}
-		entry := &Entry{Tool: t, Builtin: true, Own: i >= len(settings.Builtins)}
+		entry := &Entry{Tool: t, Builtin: true, Own: i >= len(settings.Builtins), Late: t.Script != nil}
 		c.builtins, c.byName[t.Name] = append(c.builtins, entry), entry
 	}
 	entries := make([]Entry, len(tools))
@@ -113,10 +119,33 @@ func New(tools []*tool.Tool, settings Settings) (*Catalog, error) {
 		c.entries, usable = append(c.entries, &entries[i]), append(usable, t)
 		c.byName[t.Name], c.byName[names.Legal(t.Name)] = &entries[i], &entries[i]
 	}
+	for _, e := range slices.Concat(c.builtins, c.entries) {
+		c.byID[e.Tool.ID] = e
+	}
+	delete(c.byID, "")
+	c.addHelpers()
 	c.index = sync.OnceValue(func() *index.Index { return index.New(usable, settings.Index) })
 	c.skills = sync.OnceValue(func() *index.Index { return index.New(settings.Skills, index.Config{}) })
 	c.whole = c.fitsWhole()
 	return c, nil
+}
+
+// OwnName is a name of one of errand's helpers that no other tool takes.
+func OwnName(helper string) string { return "errand_" + helper }
+
+func (c *Catalog) addHelpers() {
+	others := slices.Concat(c.builtins, c.entries)
+	for _, helper := range c.settings.Helpers {
+		named := *helper
+		if c.byName[named.Name] != nil || c.denied[named.Name] {
+			named.Name = OwnName(helper.Name)
+		}
+		e := &Entry{Tool: &named, Own: true, Builtin: true, Late: true}
+		c.byName[named.Name], c.byName[OwnName(helper.Name)] = e, e
+		if slices.ContainsFunc(others, func(other *Entry) bool { return c.settings.Helps(helper, other.Tool) }) {
+			c.builtins = append(c.builtins, e)
+		}
+	}
 }
 
 // Get returns the tool with exactly this name, or nil.
@@ -151,9 +180,12 @@ func (c *Catalog) SearchSkills(ctx context.Context, q index.Query) ([]index.Matc
 // Denies reports whether the operator has denied a tool of that name.
 func (c *Catalog) Denies(name string) bool { return c.denied[name] }
 
-// Find returns the tool that a model means by a name, or nil. A name that differs
+// Find returns the tool that a model means by a name, or a tool by an ID, or nil. A name that differs
 // only in case or punctuation counts if just one tool fits it.
 func (c *Catalog) Find(name string) *Entry {
+	if e := c.byID[name]; e != nil && c.byName[name] == nil {
+		name = e.Tool.Name
+	}
 	if e := c.Get(name); e != nil || c.denied[name] {
 		return e
 	}

@@ -62,7 +62,7 @@ func (s *Selector) Opening() *Opening {
 	for _, e := range entries {
 		name := e.Tool.Name
 		// read_result joins with the first tools, and only the offline model knows ask_person.
-		hidden := e.Own && (name == model.AskPerson || name == result.ReadName || name == model.SearchTools && s.whole)
+		hidden := e.Late || e.Own && (name == model.AskPerson || name == result.ReadName || name == model.SearchTools && s.whole)
 		if !hidden && s.Allows(e) && s.Get(name) == e && e.Err == nil {
 			o.tools, o.tokens = append(o.tools, e.definition), o.tokens+e.tokens
 		}

@@ -34,7 +34,7 @@ func (s *Selector) Allows(e *Entry) bool {
 		return matched || pattern == e.Tool.Name || pattern == e.Tool.Operation
 	}
 	forbids := func(allowed []string) bool { return !slices.ContainsFunc(allowed, matches) }
-	return e.Own || e.Tool.Display || !slices.ContainsFunc(s.Narrowed, forbids)
+	return e.Own || e.Tool.Display || e.Late || !slices.ContainsFunc(s.Narrowed, forbids)
 }
 
 // Select brings the offer up to date, and adds the tools for the text of new
@@ -115,9 +115,16 @@ func (s *Selector) allowed(matches []index.Match) []index.Match {
 
 // Initialize logs that tools are offered from now on, read_result among them.
 func (s *Selector) Initialize() {
-	if !s.State.Kept().Initialized {
-		s.Log.Emit(event.ToolsInitialized{Catalogue: len(s.entries), Whole: s.whole})
+	if s.State.Kept().Initialized {
+		return
 	}
+	first := event.ToolsInitialized{Catalogue: len(s.entries), Whole: s.whole}
+	for _, e := range s.builtins {
+		if e.Late {
+			first.Builtins = append(first.Builtins, e.Tool.Name)
+		}
+	}
+	s.Log.Emit(first)
 }
 
 // Offer adds tools to the model's list, making room if need be.
@@ -213,7 +220,7 @@ func (s *Selector) withdrawUnusable() {
 			s.Offer(index.Match{Tool: e.Tool, Reason: reason})
 		}
 	}
-	if len(s.State.Offers()) > s.room()+1 {
+	if len(s.State.Offers()) > s.room() {
 		s.makeRoom(nil)
 	}
 }

@@ -30,12 +30,13 @@ func (e invalidError) Unwrap() error      { return e.error }
 // Invalid is [fmt.Errorf] for an error that matches [ErrInvalid].
 func Invalid(format string, args ...any) error { return invalidError{fmt.Errorf(format, args...)} }
 
-// Guard runs f, and turns a panic into an error that names what panicked.
+// Guard runs f, and turns a panic into an error that names what panicked. The
+// panic's value may hold anything, so it goes only to the logger.
 func Guard(logger *slog.Logger, what string, f func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			logger.Error(what+" panicked", "panic", p, "stack", string(debug.Stack()))
-			err = fmt.Errorf("%s %w: %v", what, ErrPanicked, p)
+			err = fmt.Errorf("%s %w (the operator's log has the cause)", what, ErrPanicked)
 		}
 	}()
 	return f()

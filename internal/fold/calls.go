@@ -3,24 +3,31 @@ package fold
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/names"
-	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/model"
 )
 
 // step is what the state keeps of the last message's calls.
 type step struct {
 	// calls are kept until all have results, which then join the history together.
-	calls []*Call
-	// ended is how many calls at the front have results.
-	ended int
-	open  map[string]*Call // those without a result, by id
+	calls Group
+	// requested holds the calls that a person has asked for, until their turn.
+	requested []*Call
+	// last holds the calls of the step that has just ended, whose results begin at
+	// lastAt in the history. They are forgotten once the model has read them.
+	last   []*Call
+	lastAt int
+	// sets holds the change sets that have not been reported as ended, oldest first.
+	sets []*Set
+	open map[string]*Call // those without a result, by id
 	// runs counts the runs that have begun.
 	runs int
 	// answers are those given to children's requests, by request.
@@ -35,6 +42,23 @@ type step struct {
 	repeated    Repeat
 }
 
+// A Group is calls that are made in order: those of one message, or of one parent.
+type Group struct {
+	list  []*Call
+	ended int // how many at the front have results
+}
+
+// All returns every call of the group.
+func (g *Group) All() []*Call { return g.list }
+
+// Open returns the calls from the first that has no result.
+func (g *Group) Open() []*Call {
+	for g.ended < len(g.list) && g.list[g.ended].Ended() {
+		g.ended++
+	}
+	return g.list[g.ended:]
+}
+
 // A Call is one call on its way to a result, as far as the log tells.
 type Call struct {
 	// Call is the call as it was written.
@@ -42,6 +66,11 @@ type Call struct {
 	// Seq is that of its message, or zero before that is committed.
 	Seq int64
 	run int
+	// Requested is set unless a model made the call. Parent is then the call that did, if any.
+	Requested *event.CallRequested
+	Parent    *Call
+	// after is the seq after which a person's words are news to the call.
+	after int64
 
 	// Final are the arguments as last logged, after repairs and interceptors.
 	Final jsontext.Value
@@ -69,17 +98,42 @@ type Call struct {
 	// OutcomeAsked means that a person was asked whether it happened.
 	OutcomeAsked bool
 
+	// Until is when a service wants it sent again. Delays counts such replies.
+	Until  time.Time
+	Delays int
+
+	// Set and Row are where a write was last shown, and Number is its row in the first set.
+	Set    *Set
+	Row    *event.Row
+	Number int
+	// Undo is the inverse that was known when it started.
+	Undo *event.Inverse
+	// Held marks a write from a rehearsal that its program has not reached for real.
+	Held bool
+
 	// Child is the session of the sub-agent that it began.
-	Child  *Child
-	result *model.Message
+	Child *Child
+	// Inner is set once it has made calls of its own.
+	Inner *Inner
+	// Result is how it ended. A rejection counts as a failure.
+	Result *event.CallEnded
 }
 
 // Ended reports whether the call has its result.
-func (c *Call) Ended() bool { return c.result != nil }
+func (c *Call) Ended() bool { return c.Result != nil }
+
+// Action names the call in an event.
+func (c *Call) Action() event.Action {
+	action := event.Action{CallID: c.ID, Tool: c.Tool}
+	if c.Parent != nil {
+		action.Parent = c.Parent.ID
+	}
+	return action
+}
 
 // MayHaveHappened reports whether it would be wrong to say that the call did not run.
 func (c *Call) MayHaveHappened() bool {
-	return c.Running && c.Child == nil || c.Uncertain || c.OutcomeAsked
+	return c.Running && c.Child == nil && c.Inner == nil || c.Uncertain || c.OutcomeAsked
 }
 
 // A Child is a delegated call's session, as far as the parent's log knows it.
@@ -100,13 +154,23 @@ type Repeat struct {
 }
 
 // Calls returns the last message's calls from the first that has no result.
-func (s *State) Calls() []*Call { return s.calls[s.ended:] }
+func (s *State) Calls() []*Call { return s.calls.Open() }
 
 // Call returns the call with an id, if it has no result yet.
 func (s *State) Call(id string) *Call { return s.open[id] }
 
 // HeldUp reports whether the run that made a call has ended since.
 func (s *State) HeldUp(c *Call) bool { return c.run != s.runs }
+
+// Interrupts reports whether a person has asked for another call, or has written
+// after the seq since, and whoever made this call has not read that.
+func (s *State) Interrupts(c *Call, since int64) bool {
+	return len(s.requested) > 0 || s.Interrupted(max(c.after, since))
+}
+
+// LastStep returns the calls whose results the model is about to read, unless
+// those have been shortened together.
+func (s *State) LastStep() []*Call { return s.last }
 
 // ChildAnswer returns a person's answer to a request that a child has made.
 func (s *State) ChildAnswer(requestID string) (event.Answered, bool) {
@@ -137,14 +201,18 @@ func (s *State) applyToCall(e event.Event) {
 		if c := s.open[e.CallID]; c != nil {
 			c.moveOn(e.Arguments)
 			c.Approved, c.Running, c.Started, c.OutcomeAsked = e.Arguments, true, e.Time, false
-			s.kept.Called = appendBounded(s.kept.Called, e.Tool, 8)
-			s.touch(e.Tool)
+			c.Undo = cmp.Or(c.Undo, e.Undo)
+			if c.Requested == nil {
+				s.kept.Called = appendBounded(s.kept.Called, e.Tool, 8)
+				s.touch(e.Tool)
+			}
 		}
 	case event.ApprovalRequested:
 		if c := s.open[e.CallID]; c != nil {
 			c.Uncertain = c.MayHaveHappened()
 			c.moveOn(e.Arguments)
 			c.Shown, c.Approved, c.Waiting = &e, nil, true
+			c.Set.asks()
 		}
 	case event.InputRequested:
 		if c := s.open[e.CallID]; c != nil {
@@ -158,10 +226,23 @@ func (s *State) applyToCall(e event.Event) {
 		s.applyAnswer(e)
 	case event.Hierarchy:
 		s.applyHierarchy(e)
+	case event.CallDelayed:
+		if c := s.open[e.CallID]; c != nil {
+			c.Running, c.Uncertain, c.Until = false, c.Uncertain || e.Uncertain, e.Until
+			c.Delays++
+		}
+	case event.CallRequested:
+		s.applyRequested(e)
+	case event.ChangesProposed:
+		s.applyProposal(e)
+	case event.ChangesEnded:
+		s.sets = slices.DeleteFunc(s.sets, func(set *Set) bool { return set.SetID == e.SetID })
+	case event.ResultsShown:
+		s.applyShown(e)
 	case event.CallRejected:
-		s.settle(e.CallID, rejectionText(e), e.Reason+schema.List(e.Problems))
+		s.settle(&event.CallEnded{Action: e.Action, Status: event.CallFailed, Error: rejectionText(e)})
 	case event.CallEnded:
-		s.applyResult(e)
+		s.settle(&e)
 	}
 }
 
@@ -175,6 +256,7 @@ func (s *State) applyAnswer(e event.Answered) {
 	c := s.open[e.CallID]
 	switch {
 	case c == nil:
+		s.applySetAnswer(e)
 		if s.answers == nil {
 			s.answers = map[string]event.Answered{}
 		}
@@ -185,6 +267,7 @@ func (s *State) applyAnswer(e event.Answered) {
 		c.FieldsGiven = c.FieldsGiven || c.Asked.Kind == event.AskFields
 	case c.Asked == nil && c.Shown.RequestID == e.RequestID:
 		c.Waiting, c.Answer = false, &e
+		c.Set.answered(e.Decision)
 		if e.Decision != event.Approve {
 			return
 		}
@@ -213,49 +296,70 @@ func (s *State) applyHierarchy(e event.Hierarchy) {
 	}
 }
 
-func (s *State) applyResult(e event.CallEnded) {
-	s.undescribed = append(s.undescribed, e.CallID)
+// settle gives a call its result. With the last result of a message's calls, all
+// join the history in their order.
+func (s *State) settle(e *event.CallEnded) {
+	c := s.open[e.CallID]
+	if c == nil {
+		return
+	}
+	delete(s.open, e.CallID)
+	c.Result = e
+	c.Set.settle(c)
+	c.Waiting = false
 	for _, source := range e.Sources {
 		if !slices.Contains(s.sources, source) {
 			s.sources = append(s.sources, source)
 		}
 	}
-	failure := ""
-	if e.Status != event.CallOK {
-		failure = e.Error + " " + string(e.Result) + e.Blob
+	if c.Requested == nil {
+		s.undescribed = append(s.undescribed, c.ID)
+		s.countFailure(c)
 	}
-	s.settle(e.CallID, ResultText(e), failure)
+	if c.Parent == nil && len(s.calls.Open()) == 0 {
+		s.endStep()
+	}
 }
 
-// settle gives a call its result, with what identifies the failure if it is one.
-// With the last result, all join the history in the order of the calls.
-func (s *State) settle(id, text, failure string) {
-	c := s.open[id]
-	if c == nil {
-		return
-	}
-	delete(s.open, id)
-	c.result = &model.Message{Role: model.RoleTool, CallID: c.Ref, Tool: names.Legal(c.Tool), Text: text, Failed: failure != ""}
-	s.countFailure(c, failure)
-	for s.ended < len(s.calls) && s.calls[s.ended].Ended() {
-		s.ended++
-	}
-	if s.ended < len(s.calls) {
-		return
-	}
-	for _, c := range s.calls {
-		if c.Tool == model.SearchTools && !c.result.Failed {
-			c.result.Loads, s.loads = s.loads, nil
+func (s *State) endStep() {
+	if c := s.calls.list[0]; c.Requested != nil { // a person's call, which the model hears of with the next input
+		text := fmt.Sprintf("The user ran %s. %s", c.Tool, clip.Text(ResultText(*c.Result), 1000))
+		s.notes = append(s.notes, note{c.Seq, text})
+	} else {
+		s.last, s.lastAt = s.calls.list, len(s.history)
+		for _, c := range s.last {
+			s.add(c.Seq, s.resultMessage(c))
 		}
-		s.add(c.Seq, *c.result)
 	}
 	s.kept.Agent = cmp.Or(s.nextAgent, s.kept.Agent)
-	s.calls, s.ended, s.answers, s.nextAgent = nil, 0, nil, ""
+	s.calls, s.answers, s.nextAgent = Group{}, nil, ""
+	s.takeRequested()
+}
+
+func (s *State) resultMessage(c *Call) model.Message {
+	m := model.Message{Role: model.RoleTool, CallID: c.Ref, Tool: names.Legal(c.Tool), Text: ResultText(*c.Result), Failed: c.Result.Status != event.CallOK}
+	if c.Tool == model.SearchTools && !m.Failed {
+		m.Loads, s.loads = s.loads, nil
+	}
+	return m
+}
+
+func (s *State) applyShown(e event.ResultsShown) {
+	for i, c := range s.last {
+		if text, ok := e.Texts[c.ID]; ok {
+			s.history[s.lastAt+i].Text, s.entries[s.lastAt+i] = text, entry{seq: c.Seq}
+		}
+	}
+	s.last = nil
 }
 
 // countFailure notices a call that fails again with the same arguments and the
 // same result. Polling whose result changes is left alone.
-func (s *State) countFailure(c *Call, failure string) {
+func (s *State) countFailure(c *Call) {
+	failure := ""
+	if e := c.Result; e.Status != event.CallOK {
+		failure = e.Error + " " + string(e.Result) + e.Blob
+	}
 	if failure == "" && len(s.failures) == 0 {
 		return
 	}

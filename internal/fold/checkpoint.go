@@ -73,7 +73,7 @@ func (s *State) applyCompaction(e event.Compacted) error {
 	if plan := s.kept.Plan; plan != nil && plan.Seq >= e.Keep {
 		stored.Plan = plan // it may have been published while the summary was written
 	}
-	s.kept = stored
+	s.kept, s.last = stored, nil
 	cut := slices.IndexFunc(s.entries, func(kept entry) bool { return kept.seq >= e.Keep })
 	if cut < 0 {
 		cut = len(s.entries)

@@ -59,7 +59,7 @@ func (s *State) noteInput(text string) {
 // admit moves the inputs up to a seq from the inbox into the history.
 func (s *State) admit(through int64) {
 	taken := 0
-	for ; len(s.calls) == 0 && taken < len(s.inbox) && s.inbox[taken].Head().Seq <= through; taken++ {
+	for ; len(s.calls.list) == 0 && taken < len(s.inbox) && s.inbox[taken].Head().Seq <= through; taken++ {
 		e := s.inbox[taken]
 		s.beginRequest(e)
 		message := inputMessage(e)
@@ -98,7 +98,7 @@ func (s *State) beginRequest(e event.Event) {
 func (s *State) applyMessage(e event.Message) {
 	message := model.Message{Role: model.RoleAssistant, Text: e.Text, Thought: e.Thought, Opaque: e.Opaque}
 	for _, c := range e.Calls {
-		s.calls = append(s.calls, s.openCall(c, e.Seq))
+		s.calls.list = append(s.calls.list, s.openCall(c, e.Seq))
 		message.Calls = append(message.Calls, model.Call{ID: c.Ref, Name: names.Legal(c.Tool), Arguments: cmp.Or(string(c.Arguments), "{}")})
 	}
 	if e.Text != "" {

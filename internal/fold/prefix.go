@@ -50,6 +50,9 @@ func (s *State) applyOffer(e event.Event) {
 	case event.ToolsInitialized:
 		s.kept.Initialized = true
 		s.offer(result.ReadName, "")
+		for _, name := range e.Builtins {
+			s.offer(name, "")
+		}
 	case event.ToolSelected:
 		s.offer(e.Tool, e.Digest)
 	case event.ToolCancelled:
@@ -130,7 +133,7 @@ func (s *State) applyRequest(e event.ModelRequested) {
 	s.prepare(e.Through)
 	s.kept.Prefix, s.sent, s.reset = e.Prefix, true, ""
 	s.kept.Steps++
-	s.repeated, s.retried = Repeat{}, false
+	s.repeated, s.retried, s.last = Repeat{}, false, nil
 }
 
 func (s *State) applyResponse(e event.ModelResponded) {

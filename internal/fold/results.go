@@ -32,7 +32,7 @@ func FindResult(ctx context.Context, log WholeLog, after int64, ref string) (eve
 			if e.CallID == id {
 				return e, nil
 			}
-			if e.Tool != result.ReadName && e.Tool != model.SearchTools {
+			if e.Parent == "" && e.Tool != result.ReadName && e.Tool != model.SearchTools {
 				latest = appendBounded(latest, refs[e.CallID]+" ("+e.Tool+")", 5)
 			}
 		case event.Webhook:

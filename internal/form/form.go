@@ -109,6 +109,18 @@ func renameKeys(object jsontext.Value, names map[string]string) jsontext.Value {
 // person's fields, whose keys every provider accepts.
 func (f *Form) Parameters() jsontext.Value { return f.parameters() }
 
+// Editable returns the schema of what a person may edit, with the real keys.
+func (f *Form) Editable() jsontext.Value { return f.flat }
+
+// Repair mends slips in arguments that have the real keys, such as a number for a string.
+func (f *Form) Repair(args jsontext.Value) jsontext.Value {
+	validator, err := f.validator()
+	if err != nil {
+		return args // Check reports it
+	}
+	return validator.RepairWrite(args, f.nulls.levels)
+}
+
 // Personal returns the dotted names of the person's fields.
 func (f *Form) Personal() []string { return f.named(func(tool.Field) bool { return true }) }
 

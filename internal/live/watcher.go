@@ -222,7 +222,7 @@ func (w *Watcher) deliver(ctx context.Context, c *cursor, e event.Event) error {
 	case event.Hierarchy:
 		copied = e.Child == "" && e.Phase != event.Handover
 		err = w.track(ctx, c, e)
-	case event.ApprovalRequested, event.InputRequested, event.Answered, event.Artifact:
+	case event.ChangesProposed, event.ApprovalRequested, event.InputRequested, event.Answered, event.Artifact:
 		copied = true
 	}
 	if err != nil {

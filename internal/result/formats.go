@@ -173,3 +173,11 @@ func base64Text(key []byte, quoted jsontext.Value, declared bool) (string, bool)
 var toStandardBase64 = strings.NewReplacer("-", "+", "_", "/", "=", "")
 
 func isControl(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
+
+// Base64Text returns the text that a written field holds in base64, if it does.
+func Base64Text(field string, quoted jsontext.Value) (string, bool) {
+	name := field[strings.LastIndexByte(field, '.')+1:]
+	// A short word may be valid base64 by chance, but seldom with its padding right.
+	padded := len(quoted) >= len(`"YWJjZA=="`) && len(strings.ReplaceAll(jsonptr.Text(quoted), "\n", ""))%4 == 0
+	return base64Text([]byte(name), quoted, padded)
+}

@@ -18,7 +18,7 @@ var breakGuards = flag.Bool("guards", false, "build the runtime without each of 
 // Each guard is a piece of the runtime's source, and what breaks it.
 var guards = []struct{ name, file, sound, broken string }{
 	{"a crashed write is put to a person", "internal/calls/validate.go", "c.Running && t.writes() && !t.Idempotent", "false"},
-	{"a write waits for its approval", "internal/calls/approve.go", "c.Shown == nil && j.tool.Verdict == tool.Runs", "true"},
+	{"a write waits for its approval", "internal/calls/approve.go", "if !free {", "if false {"},
 	{"a start is durable before the effect", "internal/calls/effect.go", "err := log.Commit()", "err := error(nil)"},
 	{"a frozen node checks its lease", "lease.go", "time.Since(since) < ttl/4", "true"},
 	{"only an idempotent write is retried", "internal/calls/execute.go", "failed && j.tool.Idempotent && ", "failed && "},
@@ -26,7 +26,7 @@ var guards = []struct{ name, file, sound, broken string }{
 	{"a release is conditional", "turn.go", "Base: t.base, Release: release}", "Base: t.base, Release: release}\n\tif release != nil {\n\t\tc.IfSeq = nil\n\t}"},
 	{"a commit that is tried again stays conditional", "turn.go", "if errors.Is(err, store.ErrConflict) {", "if !errors.Is(err, store.ErrConflict) {\n\t\t\tc.IfSeq = nil\n\t\t} else {"},
 	{"an input counts once", "send.go", `return "input:" + origin.ID`, `return ""`},
-	{"an answer counts once", "answer.go", "IfSeq: &info.Seq, ", ""},
+	{"an answer counts once", "answer.go", "IfSeq: &now.info.Seq, ", ""},
 	{"a child's report outlasts a failure", "child.go", "return Rest{}, t.Abandon(failure)", "return Rest{}, nil"},
 }
 
