@@ -228,7 +228,7 @@ func (r *run) putInCharge(agent *Agent) {
 	}
 	r.calls.Settings = calls.Settings{
 		AgentName: agent.Name, AutoApprover: top.Approval.Auto, Expiry: cmp.Or(top.Approval.Expiry, agent.Approval.Expiry),
-		NoPreview: top.Approval.NoPreview || agent.Approval.NoPreview, CallTime: r.limits.CallTime, PlainResults: model.InfoOf(agent.Model).AsksPerson,
+		NoPreview: top.Approval.NoPreview || agent.Approval.NoPreview, CallTime: r.limits.CallTime, PlainResults: model.InfoOf(agent.Model).ParsesResults,
 		InvalidPrompt: r.prompts.Invalid, MalformedPrompt: r.prompts.Malformed,
 	}
 }

@@ -36,6 +36,9 @@ type Info struct {
 	MaxTools int
 	// AsksPerson lets the model call [AskPerson].
 	AsksPerson bool
+	// ParsesResults says that code reads the results, so one that fits stays JSON
+	// instead of being written as rows.
+	ParsesResults bool
 }
 
 // InfoOf returns what m's Info method says, if it has one.

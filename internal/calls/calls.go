@@ -144,7 +144,7 @@ type Settings struct {
 	CallTime time.Duration
 	// Window is the model's, in tokens. It bounds the text of a result.
 	Window int
-	// PlainResults keeps results as JSON, for the offline model, which parses them.
+	// PlainResults keeps results as JSON, for a model that is code.
 	PlainResults bool
 	// InvalidPrompt heads the faults of arguments, and MalformedPrompt follows why they could not be read.
 	InvalidPrompt, MalformedPrompt string

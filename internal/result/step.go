@@ -191,7 +191,7 @@ func (s *step) addTable(group []int) bool {
 		cost += tokens.Estimate(r.Note) + len(r.Value)/4
 		hasProse = hasProse || len(r.Value) > longValue && !isContainer(asJSON(r.Value))
 	}
-	if len(group) < minRows || s.view.Plain || cost <= smallReply || hasProse {
+	if len(group) < minRows || cost <= smallReply || hasProse {
 		return false
 	}
 	t := s.replies(group)

@@ -60,7 +60,7 @@ func New(steps ...Step) *Model { return &Model{steps: slices.Clone(steps)} }
 func Always(step Step) *Model { return &Model{always: step} }
 
 // Info names the model.
-func (m *Model) Info() model.Info { return model.Info{Name: name} }
+func (m *Model) Info() model.Info { return model.Info{Name: name, ParsesResults: true} }
 
 // Requests returns copies of the requests so far, refused ones too, as they
 // were when they arrived.

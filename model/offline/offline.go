@@ -23,7 +23,7 @@ type Model struct{}
 func New() *Model { return &Model{} }
 
 // Info says that the model asks the person.
-func (*Model) Info() model.Info { return model.Info{Name: name, AsksPerson: true} }
+func (*Model) Info() model.Info { return model.Info{Name: name, AsksPerson: true, ParsesResults: true} }
 
 // Stream gives the palette's next step. It uses no tokens.
 func (*Model) Stream(ctx context.Context, req *model.Request) iter.Seq2[model.Chunk, error] {
