@@ -376,3 +376,23 @@ func TestAHundredRepliesShareOneBudget(t *testing.T) {
 		t.Errorf("the results take %d bytes:\n%s", size, shown(m))
 	}
 }
+
+func TestAWriteToAThingThatChangedAfterItsLastReadIsCheckedAgain(t *testing.T) {
+	for field, want := range map[string]event.Outcome{"title": event.Done, "state": event.Waiting} {
+		k := newTracker(1)
+		tools := k.tools()
+		describe := tools[0].Change
+		tools[0].Change = func(ctx context.Context, c tool.Call, look tool.Look) (tool.Change, error) {
+			change, err := describe(ctx, c, look)
+			change.Version = `"v"`
+			return change, err
+		}
+		k.before = func(int) *tool.Result {
+			k.set(1, field, "other")
+			k.before = nil
+			return &tool.Result{Failed: true, Status: 412}
+		}
+		run(t, start(t, &errand.Agent{Model: modeltest.New(closing(1), say("Done.")), Tools: tools, Approval: auto}, errand.Config{}), "Close it", want)
+		equal(t, len(k.sent) == 1, want == event.Done)
+	}
+}

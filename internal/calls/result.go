@@ -17,6 +17,7 @@ import (
 	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/internal/ids"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/internal/result"
 	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/internal/secrets"
@@ -95,7 +96,7 @@ func (r *Runner) withResult(ctx context.Context, j *job, ended event.CallEnded, 
 		return ended
 	}
 	ended.Note = strings.ToValidUTF8(strings.Join(lines, "\n"), "\uFFFD")
-	shown := r.show(j, ended)
+	shown := personalValues(j.tool, j.call.Arguments).String(r.show(j, ended))
 	if shown != string(ended.Result) || len(shown) > event.InlineLimit {
 		ended.Shown = strings.ToValidUTF8(shown, "\uFFFD")
 	}
@@ -207,6 +208,21 @@ func editNote(c *fold.Call, t Tool, args jsontext.Value) string {
 		args = jsonptr.Delete(args, field.Pointer)
 	}
 	return "The user changed the arguments to " + string(args)
+}
+
+// personalValues masks what a person has filled in, for APIs that send a request back.
+// A short value, such as an id that they picked, is no secret and may be needed.
+func personalValues(t Tool, args jsontext.Value) (masker redact.Secrets) {
+	const shortest = 8
+	if t.Form == nil {
+		return masker
+	}
+	for _, field := range t.Form.Fields(args) {
+		if value, _ := jsonptr.Get(args, field.Pointer); field.Kind == tool.PlainField && value.Kind() == '"' && len(value) >= shortest+len(`""`) {
+			masker = masker.With(jsonptr.Text(value))
+		}
+	}
+	return masker
 }
 
 // withEditNote makes sure that the model does not take the outcome for that of its own arguments.

@@ -36,13 +36,14 @@ func (r *Runner) ShortenStep(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		note := ended.Note
+		personal := personalValues(t, c.Final)
+		note, value := personal.String(ended.Note), personal.JSON(value)
 		if value == nil {
 			note = fold.ResultText(*ended)
 		}
 		callIDs = append(callIDs, c.ID)
 		results = append(results, result.StepResult{
-			Call: c.Ref, Tool: c.Tool, Note: note, Value: value, Failed: ended.Status != event.CallOK, Write: t.writes(), Arguments: c.Final,
+			Call: c.Ref, Tool: c.Tool, Note: note, Value: value, Failed: ended.Status != event.CallOK, Write: t.writes(), Arguments: personal.JSON(c.Final),
 		})
 	}
 	shown := event.ResultsShown{Texts: map[string]string{}}

@@ -2,6 +2,7 @@ package calls
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -33,6 +34,10 @@ func delayFor(res tool.Result, delays int) time.Duration {
 // delay logs that a job is to be sent again, and reports whether its result asks for that.
 func (r *Runner) delay(j *job, res tool.Result) bool {
 	wait := delayFor(res, j.delays)
+	if res.Status == http.StatusPreconditionFailed && j.call.Version != "" {
+		// The thing changed after it was read. Reading it again shows whether that matters.
+		res.Again, wait = true, 0
+	}
 	if !res.Again || j.delays >= mostDelays || wait > longestDelay {
 		return false
 	}
