@@ -48,6 +48,9 @@ type Rule struct {
 	Undo   *Undo   `json:"undo,omitzero"`
 	// NoUndo says why a write must not be offered for undo, as in "it sends an email".
 	NoUndo string `json:"no_undo,omitzero"`
+
+	// Paging says how a program gets every page of a list.
+	Paging *Paging `json:"paging,omitzero"`
 }
 
 // Check reports the values in p that cannot be right.
@@ -83,10 +86,10 @@ func (r Rule) validate() error {
 		return errors.New("a field to redact has no name")
 	}
 	if r.ReadOnly == nil && r.Idempotent == nil && r.Risk == "" && r.Permission == "" && len(r.Fixed)+len(r.Redact) == 0 &&
-		r.Before == nil && r.Undo == nil && r.NoUndo == "" {
+		r.Before == nil && r.Undo == nil && r.NoUndo == "" && r.Paging == nil {
 		return errors.New("it changes nothing")
 	}
-	return r.validateChange()
+	return errors.Join(r.validateChange(), r.Paging.validate())
 }
 
 // selectors yields every selector in p with its place.
@@ -164,6 +167,7 @@ func (p Policy) govern(t *Tool, all governed) (outcome treatment) {
 		}
 		maps.Copy(fixed, r.Fixed)
 		hidden = append(hidden, r.Redact...)
+		t.Paging = cmp.Or(r.Paging, t.Paging)
 		change.Before = cmp.Or(r.Before, change.Before)
 		if r.Undo != nil || r.NoUndo != "" {
 			change.Undo, change.NoUndo = r.Undo, r.NoUndo

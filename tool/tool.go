@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -37,6 +38,12 @@ type Tool struct {
 	Schema func() (jsontext.Value, error)
 	// Hints helps an index to rank the tool. If nil, the index reads Schema.
 	Hints func() Hints
+	// Paging, if set, says what cannot be worked out about the pages of a list.
+	Paging *Paging
+	// Follow, if set, reads a link to another page of a call's result. It returns
+	// the link's values by the names of the arguments, and refuses a link that leads
+	// away from the operation. It sends nothing.
+	Follow func(link string) (url.Values, error)
 
 	// Run does the work. Its error goes to the model as a failed result; see
 	// also [ErrUnknownOutcome] and [Question].
