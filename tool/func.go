@@ -17,6 +17,7 @@ import (
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/internal/schema"
+	"github.com/errand/errand/internal/shape"
 )
 
 // New makes a tool from a function that changes something, so each call waits
@@ -28,6 +29,7 @@ func New[In, Out any](name, description string, fn func(context.Context, In) (Ou
 		Name:        name,
 		Description: description,
 		Schema:      sync.OnceValues(argumentSchema[In]),
+		Returns:     resultShape[Out],
 		// Decoding null leaves a struct's field as it was.
 		NullIsAbsent: true,
 		Run: func(ctx context.Context, call Call) (Result, error) {
@@ -101,6 +103,18 @@ func argumentSchema[In any]() (jsontext.Value, error) {
 		return nil, err
 	}
 	return schema.Flatten(raw), nil
+}
+
+func resultShape[Out any]() string {
+	switch any(*new(Out)).(type) {
+	case Result, File:
+		return ""
+	}
+	raw, err := schema.For[Out]()
+	if err != nil {
+		return "" // The model learns it from the first result.
+	}
+	return shape.OfSchema(raw)
 }
 
 // exactNumbers keeps a number that is decoded into an interface out of float64.

@@ -38,6 +38,9 @@ type Tool struct {
 	Schema func() (jsontext.Value, error)
 	// Hints helps an index to rank the tool. If nil, the index reads Schema.
 	Hints func() Hints
+	// Returns, if set, gives the shape of a successful result in a few tokens, as in
+	// "[{id,title,user?:{id,login},…}]", or "" if it is unknown. Programs rely on it.
+	Returns func() string
 	// Paging, if set, says what cannot be worked out about the pages of a list.
 	Paging *Paging
 	// Follow, if set, reads a link to another page of a call's result. It returns

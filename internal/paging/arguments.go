@@ -12,6 +12,7 @@ import (
 
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/jsontree"
+	"github.com/errand/errand/internal/shape"
 	"github.com/errand/errand/internal/words"
 )
 
@@ -36,7 +37,7 @@ const (
 // readArguments lists a schema's arguments, the outer ones first.
 func readArguments(schema jsontext.Value) []*argument {
 	root := jsontree.Parse(schema)
-	all := []*argument{{parts: partsOf(root, root, nil), required: true}}
+	all := []*argument{{parts: shape.Parts(root, root), required: true}}
 	for i := 0; i < len(all) && len(all) < maxArguments; i++ {
 		parent := all[i]
 		if strings.Count(parent.pointer, "/") == maxArgumentDepth {
@@ -49,30 +50,13 @@ func readArguments(schema jsontext.Value) []*argument {
 					pointer:  jsonptr.Append(parent.pointer, field.Key),
 					key:      fold(field.Key),
 					fullKey:  parent.key + fold(field.Key),
-					parts:    partsOf(root, field, nil),
+					parts:    shape.Parts(root, field),
 					required: parent.required && part.Get("required").Contains(jsontree.String(field.Key)),
 				})
 			}
 		}
 	}
 	return all[1:]
-}
-
-// partsOf appends a schema, and those that it refers to or is made of.
-func partsOf(root, schema *jsontree.Node, parts []*jsontree.Node) []*jsontree.Node {
-	if !schema.Is('{') || slices.Contains(parts, schema) {
-		return parts
-	}
-	parts = append(parts, schema)
-	if pointer, ok := strings.CutPrefix(schema.Get("$ref").Text(), "#"); ok {
-		parts = partsOf(root, root.At(pointer), parts)
-	}
-	for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
-		for _, part := range schema.Get(keyword).Items() {
-			parts = partsOf(root, part, parts)
-		}
-	}
-	return parts
 }
 
 // fold makes per_page, perPage and X-Per-Page the same.
@@ -95,8 +79,7 @@ func (a *argument) keyword(name string) *jsontree.Node {
 
 func (a *argument) takes(kinds ...string) bool {
 	return slices.ContainsFunc(a.parts, func(part *jsontree.Node) bool {
-		declared := append(slices.Clip(part.Get("type").Items()), part.Get("type"))
-		return slices.ContainsFunc(declared, func(kind *jsontree.Node) bool { return slices.Contains(kinds, kind.Text()) })
+		return slices.ContainsFunc(shape.Kinds(part), func(kind string) bool { return slices.Contains(kinds, kind) })
 	})
 }
 

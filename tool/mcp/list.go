@@ -14,18 +14,21 @@ import (
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/jsontree"
 	"github.com/errand/errand/internal/redact"
+	"github.com/errand/errand/internal/shape"
 	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/tool"
 )
 
 // listed is one entry of a tools/list result.
 type listed struct {
-	Name        string         `json:"name"`
-	Title       string         `json:"title"`
-	Description string         `json:"description"`
-	InputSchema jsontext.Value `json:"inputSchema"`
-	Annotations struct {
+	Name         string         `json:"name"`
+	Title        string         `json:"title"`
+	Description  string         `json:"description"`
+	InputSchema  jsontext.Value `json:"inputSchema"`
+	OutputSchema jsontext.Value `json:"outputSchema"`
+	Annotations  struct {
 		ReadOnly    bool `json:"readOnlyHint"`
 		Idempotent  bool `json:"idempotentHint"`
 		Destructive bool `json:"destructiveHint"`
@@ -36,6 +39,7 @@ type listed struct {
 func listedOf(t *sdk.Tool, secrets redact.Secrets) listed {
 	l := listed{Name: t.Name, Title: secrets.String(t.Title), Description: secrets.String(t.Description)}
 	l.InputSchema = maskSchema(exactSchema(t.InputSchema), secrets)
+	l.OutputSchema = secrets.JSON(exactSchema(t.OutputSchema))
 	if a := t.Annotations; a != nil {
 		l.Annotations.ReadOnly, l.Annotations.Idempotent = a.ReadOnlyHint, a.IdempotentHint
 		l.Annotations.Destructive = a.DestructiveHint != nil && *a.DestructiveHint
@@ -58,7 +62,7 @@ func maskSchema(schema jsontext.Value, secrets redact.Secrets) jsontext.Value {
 
 func (l listed) equal(m listed) bool {
 	return l.Name == m.Name && l.Title == m.Title && l.Description == m.Description &&
-		l.Annotations == m.Annotations && bytes.Equal(l.InputSchema, m.InputSchema)
+		l.Annotations == m.Annotations && bytes.Equal(l.InputSchema, m.InputSchema) && bytes.Equal(l.OutputSchema, m.OutputSchema)
 }
 
 // tool returns l without a way to run it. A hint that asks for more care is
@@ -76,7 +80,19 @@ func (l listed) tool(trusted bool) *tool.Tool {
 	if len(l.InputSchema) > 0 && l.InputSchema.Kind() != 'n' {
 		t.Schema = func() (jsontext.Value, error) { return l.InputSchema, nil }
 	}
+	if len(l.OutputSchema) > 0 {
+		t.Returns = l.returns
+	}
 	return t
+}
+
+func (l listed) returns() string {
+	// Servers wrap what is no object in a lone "result". Whether [combine] keeps the
+	// wrapper depends on the text that comes with it, so no shape can be promised.
+	if fields := jsontree.Parse(l.OutputSchema).Get("properties"); fields.Len() == 1 && fields.Get("result") != nil {
+		return ""
+	}
+	return shape.OfSchema(l.OutputSchema)
 }
 
 // LoadFile reads a saved tools/list: the result, the whole JSON-RPC response, or

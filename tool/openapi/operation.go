@@ -143,6 +143,7 @@ func (op *operation) tool() *tool.Tool {
 		Tags:        op.node.get("tags").texts(),
 		Schema:      sync.OnceValues(op.schema),
 		Hints:       op.hints,
+		Returns:     op.returns,
 		Follow:      op.follow,
 		Run:         op.run,
 		Preview:     op.preview,
