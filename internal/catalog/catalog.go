@@ -67,6 +67,8 @@ type Catalog struct {
 	skills   func() *index.Index
 	// whole says that all the entries are offered at once.
 	whole bool
+	// programs says that some tool runs programs, which need the shapes of results.
+	programs bool
 	// opening is that of a session with no active skill.
 	opening atomic.Pointer[Opening]
 }
@@ -87,6 +89,7 @@ type Entry struct {
 	definition model.Tool
 	tokens     int
 	digest     string
+	returns    string
 }
 
 // New returns the catalogue of these tools.
@@ -126,6 +129,8 @@ func New(tools []*tool.Tool, settings Settings) (*Catalog, error) {
 	c.addHelpers()
 	c.index = sync.OnceValue(func() *index.Index { return index.New(usable, settings.Index) })
 	c.skills = sync.OnceValue(func() *index.Index { return index.New(settings.Skills, index.Config{}) })
+	runsPrograms := func(e *Entry) bool { return e.Tool.Script != nil }
+	c.programs = slices.ContainsFunc(c.builtins, runsPrograms) || slices.ContainsFunc(c.entries, runsPrograms)
 	c.whole = c.fitsWhole()
 	return c, nil
 }
@@ -152,7 +157,12 @@ func (c *Catalog) addHelpers() {
 func (c *Catalog) Get(name string) *Entry {
 	e := c.byName[name]
 	if e != nil {
-		e.once.Do(func() { e.prepare(c.settings.Personal) })
+		e.once.Do(func() {
+			e.prepare(c.settings.Personal)
+			if c.programs {
+				e.returns = shapeOf(e)
+			}
+		})
 	}
 	return e
 }

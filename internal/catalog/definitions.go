@@ -43,9 +43,15 @@ func (e *Entry) describe() string {
 type Opening struct {
 	Digest uint64
 	tools  []model.Tool
-	tokens int
+	shapes shapes
 	// latest is the last request's whole list, which the next is likely to have too.
-	latest atomic.Pointer[[]model.Tool]
+	latest atomic.Pointer[toolList]
+}
+
+// toolList is the tools of one request, and their estimated size.
+type toolList struct {
+	tools  []model.Tool
+	tokens int
 }
 
 // Opening is the same for all of an agent's sessions, unless skills narrow it.
@@ -64,7 +70,7 @@ func (s *Selector) Opening() *Opening {
 		// read_result joins with the first tools, and only the offline model knows ask_person.
 		hidden := e.Late || e.Own && (name == model.AskPerson || name == result.ReadName || name == model.SearchTools && s.whole)
 		if !hidden && s.Allows(e) && s.Get(name) == e && e.Err == nil {
-			o.tools, o.tokens = append(o.tools, e.definition), o.tokens+e.tokens
+			o.tools = append(o.tools, o.shapes.define(e))
 		}
 	}
 	d := xxhash.New()
@@ -78,29 +84,30 @@ func (s *Selector) Opening() *Opening {
 
 // Definitions returns the opening tools, then the selected ones in the order in
 // which they joined, so that a new one never moves another.
-func (s *Selector) Definitions() []model.Tool {
-	opening, selected := s.Opening(), make([]model.Tool, 0, 4)
-	for o, e := range s.selected {
-		definition := e.definition
-		definition.Late = o.Late
-		selected = append(selected, definition)
-	}
-	same := func(a, b model.Tool) bool { return a.Name == b.Name && a.Late == b.Late }
-	if latest := opening.latest.Load(); latest != nil && slices.EqualFunc((*latest)[len(opening.tools):], selected, same) {
-		return *latest
-	}
-	tools := slices.Clip(slices.Concat(opening.tools, selected))
-	opening.latest.Store(&tools)
-	return tools
-}
+func (s *Selector) Definitions() []model.Tool { return s.list().tools }
 
 // Tokens estimates the size of [Selector.Definitions].
-func (s *Selector) Tokens() int {
-	total := s.Opening().tokens
-	for _, e := range s.selected {
-		total += e.tokens
+func (s *Selector) Tokens() int { return s.list().tokens }
+
+func (s *Selector) list() *toolList {
+	opening, selected := s.Opening(), make([]model.Tool, 0, 4)
+	for o, e := range s.selected {
+		selected = append(selected, model.Tool{Name: e.definition.Name, Late: o.Late})
 	}
-	return total
+	same := func(a, b model.Tool) bool { return a.Name == b.Name && a.Late == b.Late }
+	if latest := opening.latest.Load(); latest != nil && slices.EqualFunc(latest.tools[len(opening.tools):], selected, same) {
+		return latest
+	}
+	tools, shapes := slices.Clone(opening.tools), opening.shapes
+	shapes.told = slices.Clip(shapes.told) // Sessions share the opening's.
+	for o, e := range s.selected {
+		definition := shapes.define(e)
+		definition.Late = o.Late
+		tools = append(tools, definition)
+	}
+	list := &toolList{slices.Clip(tools), shapes.defined + shapes.spent}
+	opening.latest.Store(list)
+	return list
 }
 
 // selected yields the offers that the catalogue can still make good.

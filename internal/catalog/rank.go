@@ -68,12 +68,13 @@ func (c *Catalog) First(ctx context.Context, text string, top int, models Models
 			entries = append(entries, c.Get(m.Tool.Name))
 		}
 	}
+	var shapes shapes
 	for _, e := range entries {
 		if e.Err == nil {
-			offered, size = append(offered, e.definition), size+e.tokens
+			offered = append(offered, shapes.define(e))
 		}
 	}
-	return ranking, offered, size, nil
+	return ranking, offered, shapes.defined + shapes.spent, nil
 }
 
 func (c *Catalog) rank(ctx context.Context, q index.Query, models Models) ([]index.Match, error) {

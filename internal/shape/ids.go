@@ -53,3 +53,19 @@ func fieldsOf(inside string) (fields []string) {
 	}
 	return append(fields, inside[start:])
 }
+
+// IsList reports whether a shape is that of a list of objects, bare or in an envelope.
+func IsList(shape string) bool {
+	if !strings.HasPrefix(shape, "{") || !strings.HasSuffix(shape, "}") {
+		return strings.HasPrefix(shape, "[")
+	}
+	list := false
+	for _, field := range fieldsOf(shape[1 : len(shape)-1]) {
+		_, value, _ := strings.Cut(field, ":")
+		if field == "id" || field == "…" {
+			return false // An envelope has no id, and is shown whole.
+		}
+		list = list || strings.Contains(value, "[{")
+	}
+	return list
+}
