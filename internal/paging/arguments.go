@@ -174,6 +174,9 @@ func findControls(all []*argument) controls {
 				continue
 			}
 			last := fold(a.name[strings.LastIndex(a.name, ".")+1:]) // A name may have dots of its own.
+			if strings.HasPrefix(strings.ToLower(a.name), "x-") {
+				last = headerKey(a.name)
+			}
 			i := slices.IndexFunc(names, func(name string) bool { return name == a.key || name == a.fullKey || name == last })
 			if at := strings.Count(a.pointer, "/")*len(names) + i; i >= 0 && at < rank && fits(a) {
 				best, rank = a, at

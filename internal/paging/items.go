@@ -115,3 +115,13 @@ func descending(first, last *jsontree.Node) bool {
 	a, b := jsonptr.Number([]byte(jsonptr.Text(first.JSON()))), jsonptr.Number([]byte(jsonptr.Text(last.JSON())))
 	return a != nil && b != nil && a.Cmp(b) > 0
 }
+
+// inOrder reports whether the ids that are numbers only rise, or only fall.
+func (h *history) inOrder(items []*jsontree.Node) bool {
+	rises, falls := false, false
+	for i := 1; i < len(items); i++ {
+		a, b := h.position(items[i-1]), h.position(items[i])
+		rises, falls = rises || descending(b, a), falls || descending(a, b)
+	}
+	return !rises || !falls
+}

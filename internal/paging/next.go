@@ -47,7 +47,7 @@ func (p *Pager) nextRequest(items []*jsontree.Node, fresh int, s signs) (jsontex
 		}
 		p.way = byOffset
 		return p.offset.setNumber(p.sent, offset+len(items)), nil
-	case p.way == byID && fresh == 0 && s.more == "":
+	case p.way == byID && fresh == 0 && len(items) == 1 && s.more == "": // The id's own item is included.
 		return nil, nil
 	case p.way != byReply:
 		if next := p.nextByID(items); next != nil {
@@ -55,10 +55,12 @@ func (p *Pager) nextRequest(items []*jsontree.Node, fresh int, s signs) (jsontex
 			return next, nil
 		}
 	}
+	// Many servers leave out the cursor or link on the last page.
+	leftOut := (p.cursor != nil || s.linked) && p.listName != "" && !s.unexplained
 	switch {
 	case s.more != "":
 		return nil, fmt.Errorf("%s says that there is more, but not how to ask for it", s.more)
-	case !p.short() && (p.size != nil || p.movable()) && p.mayBeCut(len(items)):
+	case !p.short() && !leftOut && (p.size != nil || p.movable()) && p.mayBeCut(len(items)):
 		return nil, fmt.Errorf("the reply has %d items, as a full page might, and no way to ask for more", len(items))
 	}
 	return nil, nil
@@ -130,6 +132,12 @@ func (p *Pager) nextByID(items []*jsontree.Node) jsontext.Value {
 	if a == nil || last == nil {
 		return nil
 	}
+	// Unless it names a place in the list, the argument compares ids. That passes
+	// over items if they are in another order, or if one item hides which it is.
+	compares := p.rule.Cursor == "" && !strings.HasPrefix(a.key, "start") && a.key != "marker" && items[0].Get("cursor") == nil
+	if compares && (!p.history.inOrder(items) || len(items) == 1 && p.way != byID && p.before != nil) {
+		return nil
+	}
 	// An opaque cursor is no id.
 	if a.says(aboutCursor) && !a.says(aboutID) && p.rule.Cursor == "" && items[0].Get("cursor") == nil {
 		return nil
@@ -149,14 +157,11 @@ func (p *Pager) follow(leads []part) (jsontext.Value, error) {
 		case strings.Contains(text, redact.Mask) && !looksLikeLink.MatchString(text):
 			err = failure{fmt.Errorf("the cursor %s is masked as a secret; see the policy's redact", lead.name)}
 		case lead.name == "header:link" || looksLikeLink.MatchString(text) || a == nil && strings.HasPrefix(text, "/"):
-			next, linkErr := p.followLink(text)
-			if linkErr == nil {
-				return next, nil
+			next, err := p.followLink(text)
+			if err != nil {
+				return nil, fmt.Errorf("the link to the next page cannot be followed: %w", err)
 			}
-			err = fmt.Errorf("the link to the next page cannot be followed: %w", linkErr)
-			if errors.As(linkErr, &failure{}) {
-				return nil, err
-			}
+			return next, nil
 		case a != nil && lead.value.Is('{') == a.takes("object"):
 			return a.set(p.first, lead.value.JSON()), nil
 		case !lead.value.Is('{'):
@@ -201,7 +206,7 @@ func (p *Pager) followLink(link string) (jsontext.Value, error) {
 	}
 	values, err := follow(link)
 	if err != nil {
-		return nil, failure{err}
+		return nil, err
 	}
 	next := p.first
 	for _, name := range slices.Sorted(maps.Keys(values)) {
@@ -211,7 +216,7 @@ func (p *Pager) followLink(link string) (jsontext.Value, error) {
 		case text == "" || p.isFixed(name):
 		case a == nil:
 			return nil, fmt.Errorf("it has the parameter %q, which the tool lacks", name)
-		case a.in(next) != nil && !p.chooses(a): // The link only repeats the caller, in its own spelling.
+		case a.in(next) != nil && (!p.chooses(a) || strings.Contains(text, redact.Mask)): // The link only repeats the caller, in its own spelling.
 		case !a.plain() && a.takes("array"):
 			var list []*jsontree.Node
 			for _, item := range values[name] {

@@ -197,6 +197,12 @@ func (p *Pager) read(reply script.Reply) (fresh []*jsontree.Node, next jsontext.
 	if len(items) > 0 {
 		p.listName = list.name
 	}
+	// A server may leave these out at the end, but not on a full first page.
+	for _, name := range []string{p.rule.Next, p.rule.More, p.rule.Total} {
+		if name != "" && name != "none" && p.pages == 0 && len(items) > 0 && p.mayBeCut(len(items)) && named(parts, name).value == nil {
+			return nil, nil, fmt.Errorf("the first page looks full, and has no %s", name)
+		}
+	}
 	fresh, err = p.take(items, s)
 	if err != nil {
 		return nil, nil, err
@@ -237,8 +243,8 @@ func (p *Pager) take(items []*jsontree.Node, s signs) ([]*jsontree.Node, error) 
 		switch {
 		case p.way == byNumber && number == 1 && p.rule.First == nil: // So pages are counted from 1.
 			return nil, nil
-		case p.way == byID && len(items) == 1 && p.count > 1 && !p.contents[content]: // The id's own item is included.
-		case p.contents[content] || p.way != byReply && growth <= 0:
+		case growth > 0: // New items at the front have pushed these along.
+		case p.contents[content] || p.way != byReply && p.idle > 0: // Without a total, they can explain one such page.
 			return nil, errors.New("the server repeated a page, so it ignores the argument that chooses one")
 		}
 	}

@@ -1,6 +1,7 @@
 package paging
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -101,10 +102,15 @@ var (
 	nextKey = regexp.MustCompile(`^(next(page|results?|records)?(cursor|token|marker|key|offset|start|number|id|link|url|uri|href)?` +
 		`|continue|continuation(token)?|nextcontinuationtoken|endcursor|lastevaluatedkey)$`)
 	// A part with such a name may only repeat the request.
-	cursorKey = regexp.MustCompile(`^(cursor|after|aftercursor|marker|pagetoken|paginationtoken|scrollid|bookmark)$`)
-	moreKey   = regexp.MustCompile(`^((has|is)?(more|next)(pages?|items|results|data|records)?(available)?|(is)?truncated)$`)
-	lastKey   = regexp.MustCompile(`^((is)?last(page)?|done)$`)
-	totalKey  = regexp.MustCompile(`^(total(count|items|itemcount|elements|entries|results|records|size|hits|rows)?|nbhits|numfound)$`)
+	cursorKey = regexp.MustCompile(`^(after|marker|scrollid|bookmark|.*cursor|.*token)$`)
+	// These lead back, or to later changes.
+	otherCursorKey = regexp.MustCompile(`prev|before|start|first|last|current|sync|delta|csrf|access|refresh|auth|session`)
+	moreKey        = regexp.MustCompile(`^((has|is)?(more|next)(pages?|items|results|data|records)?(available)?|(is)?truncated)$`)
+	leftKey        = regexp.MustCompile(`^(remaining(items?)?(count)?)$`)
+	// The text in such a part is no cursor.
+	labelKey = regexp.MustCompile(`^(ok|success|status|kind|etag|object|type|self|href|.*version|.*context|requestid|limit|offset)$`)
+	lastKey  = regexp.MustCompile(`^((is)?last(page)?|done)$`)
+	totalKey = regexp.MustCompile(`^(total(count|items|itemcount|elements|entries|results|records|size|hits|rows)?|nbhits|numfound)$`)
 	// Such a count may be that of the page.
 	countKey = regexp.MustCompile(`^(item|result|record)?count$`)
 	pagesKey = regexp.MustCompile(`^(totalpages|pagecount|pages|nbpages|numpages|lastpage)$`)
@@ -179,8 +185,8 @@ func (p *Pager) holdsNothing(parts []part) bool {
 	}
 	return !slices.ContainsFunc(body.Members(), func(member *jsontree.Node) bool {
 		key := fold(member.Key)
-		known := slices.ContainsFunc([]*regexp.Regexp{nextKey, cursorKey, moreKey, totalKey, countKey, aboutList}, func(r *regexp.Regexp) bool { return r.MatchString(key) })
-		return !known && !isEmpty(member) && !slices.Contains([]string{"ok", "success", "kind", "etag", "object", "apiversion", "limit", "offset"}, key)
+		known := slices.ContainsFunc([]*regexp.Regexp{nextKey, cursorKey, moreKey, totalKey, countKey, aboutList, labelKey}, func(r *regexp.Regexp) bool { return r.MatchString(key) })
+		return !known && !isEmpty(member)
 	})
 }
 
@@ -218,6 +224,9 @@ type signs struct {
 	more, last string
 	// noNext says that the place for a link or cursor is empty.
 	noNext bool
+	// unexplained says that some text beside the list could be a cursor, and
+	// linked that the reply has a place for links.
+	unexplained, linked bool
 	// total and pages are -1 if unknown. sure says that total is not the page's own count.
 	total, pages int
 	sure         bool
@@ -238,8 +247,11 @@ func (p *Pager) readSigns(parts []part, list part) signs {
 		}
 		flag := text == "true" || text == "false"
 		n, counts := whole(jsontree.String(text))
+		s.linked = s.linked || at.key == "links"
 		switch {
 		case at.value.Is('[') || at.name == "":
+		case counts && n > 0 && at.depth > 0 && is(p.rule.More, leftKey.MatchString(at.key)):
+			s.more = at.name
 		case is(p.rule.More, flag && (moreKey.MatchString(at.key) || lastKey.MatchString(at.key))):
 			yes := text != "false" && text != "0" && !isEmpty(at.value)
 			if yes == (p.rule.More == "" && lastKey.MatchString(at.key)) {
@@ -261,13 +273,15 @@ func (p *Pager) readSigns(parts []part, list part) signs {
 			} else {
 				s.next = append(s.next, at)
 			}
-		case p.rule.Next == "" && is("", cursorKey.MatchString(at.key) || at.key == "offset" && !counts) && !at.value.Is('{') && !isEmpty(at.value):
-			if !p.wasSent(at.value) {
-				echoes = append(echoes, at)
-			}
+		case at.value.Is('{') || isEmpty(at.value) || flag || p.wasSent(at.value) || otherCursorKey.MatchString(at.key):
+		case p.rule.Next == "" && is("", cursorKey.MatchString(at.key) || at.key == "offset" && !counts):
+			echoes = append(echoes, at)
+		case at.value.Is('"') && at.depth > 0 && !labelKey.MatchString(at.key):
+			s.unexplained = true
 		}
 	}
-	if !s.noNext {
+	// A token that nothing takes is harmless where pages can be counted.
+	if !s.noNext && (cmp.Or(p.cursor, p.after) != nil || cmp.Or(p.page, p.offset) == nil) {
 		s.next = append(s.next, echoes...)
 	}
 	return s

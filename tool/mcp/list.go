@@ -89,7 +89,7 @@ func (l listed) tool(trusted bool) *tool.Tool {
 func (l listed) returns() string {
 	// Servers wrap what is no object in a lone "result". Whether [combine] keeps the
 	// wrapper depends on the text that comes with it, so no shape can be promised.
-	if fields := jsontree.Parse(l.OutputSchema).Get("properties"); fields.Len() == 1 && fields.Get("result") != nil {
+	if fields := jsontree.Parse(l.OutputSchema).Get("properties"); len(fields.Members()) == 1 && fields.Get("result") != nil {
 		return ""
 	}
 	return shape.OfSchema(l.OutputSchema)

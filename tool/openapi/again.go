@@ -15,7 +15,7 @@ import (
 func (x *exchange) describeReply(result *tool.Result, resp *http.Response) {
 	result.Status = resp.StatusCode
 	for name, values := range resp.Header {
-		if name == "Etag" || name == "Location" || name == "Link" || name == "Retry-After" || isPagingHeader(name) {
+		if name == "Etag" || name == "Location" || name == "Link" || name == "Retry-After" || isPagingHeader(name) || x.pagedBy(name) {
 			if result.Header == nil {
 				result.Header = map[string]string{}
 			}
@@ -38,6 +38,12 @@ func (x *exchange) describeReply(result *tool.Result, resp *http.Response) {
 	if result.Again {
 		result.RetryAfter = wait
 	}
+}
+
+// pagedBy reports whether a policy says that a header leads through the pages.
+func (x *exchange) pagedBy(header string) bool {
+	names := func(part string) bool { return strings.EqualFold(part, "header:"+header) }
+	return x.paging != nil && (names(x.paging.Next) || names(x.paging.More) || names(x.paging.Total))
 }
 
 // retryAfter reads seconds or a date. A date is measured by the server's own clock.

@@ -217,7 +217,8 @@ func isPagingHeader(name string) bool {
 		case "time", "accept":
 			return false
 		case "page", "pages", "paging", "pagination", "total", "totalpages", "totalcount", "count", "next", "nextpage",
-			"cursor", "continuation", "continue", "marker", "offset", "more", "hasmore", "range":
+			"cursor", "continuation", "continue", "marker", "offset", "more", "hasmore", "range",
+			"nexttoken", "nextpagetoken", "nextcursor", "nextmarker", "continuationtoken", "pagecount", "truncated":
 			return !strings.HasSuffix(name, "-Time") && !strings.Contains(name, "limit") && !strings.Contains(name, "Rate-")
 		}
 	}

@@ -27,6 +27,8 @@ type exchange struct {
 	credentials *credentials
 	// write and repeatable follow the policy, not the method: a GET may be a write.
 	write, repeatable bool
+	// paging may name headers that the result must keep.
+	paging *tool.Paging
 	// redirectedTo is the last address to which a redirect was followed.
 	redirectedTo *url.URL
 	// sawOther says that the call was answered with a 303, and the reply is that of a GET.
@@ -39,7 +41,7 @@ func (op *operation) newExchange(t *tool.Tool) *exchange {
 	if t == nil {
 		t = op.tool()
 	}
-	return &exchange{op: op, write: !t.ReadOnly, repeatable: t.ReadOnly || t.Idempotent}
+	return &exchange{op: op, write: !t.ReadOnly, repeatable: t.ReadOnly || t.Idempotent, paging: t.Paging}
 }
 
 func (op *operation) run(ctx context.Context, call tool.Call) (tool.Result, error) {
