@@ -69,10 +69,10 @@ func (p Policy) idleParts(tools []*Tool) (parts []idlePart) {
 		if r.Match.Optional && len(matched) == 0 {
 			continue
 		}
-		for _, name := range slices.Sorted(maps.Keys(r.Fixed)) {
+		for _, name := range append(slices.Sorted(maps.Keys(r.Fixed)), r.Paging.arguments()...) {
 			if !slices.ContainsFunc(matched, func(t *Tool) bool { return hasArgument(t, name) }) {
 				note := fmt.Sprintf("policy rule %d: no tool that it matches has the argument %q", i+1, name)
-				parts = append(parts, idlePart{note, !r.Match.Optional})
+				parts = append(parts, idlePart{note, !r.Match.Optional && r.Fixed[name] != nil})
 			}
 		}
 	}

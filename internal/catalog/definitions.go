@@ -70,7 +70,7 @@ func (s *Selector) Opening() *Opening {
 		// read_result joins with the first tools, and only the offline model knows ask_person.
 		hidden := e.Late || e.Own && (name == model.AskPerson || name == result.ReadName || name == model.SearchTools && s.whole)
 		if !hidden && s.Allows(e) && s.Get(name) == e && e.Err == nil {
-			o.tools = append(o.tools, o.shapes.define(e))
+			o.tools = append(o.tools, o.shapes.define(e, false))
 		}
 	}
 	d := xxhash.New()
@@ -101,9 +101,7 @@ func (s *Selector) list() *toolList {
 	tools, shapes := slices.Clone(opening.tools), opening.shapes
 	shapes.told = slices.Clip(shapes.told) // Sessions share the opening's.
 	for o, e := range s.selected {
-		definition := shapes.define(e)
-		definition.Late = o.Late
-		tools = append(tools, definition)
+		tools = append(tools, shapes.define(e, o.Late))
 	}
 	list := &toolList{slices.Clip(tools), shapes.defined + shapes.spent}
 	opening.latest.Store(list)

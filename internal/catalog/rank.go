@@ -71,7 +71,7 @@ func (c *Catalog) First(ctx context.Context, text string, top int, models Models
 	var shapes shapes
 	for _, e := range entries {
 		if e.Err == nil {
-			offered = append(offered, shapes.define(e))
+			offered = append(offered, shapes.define(e, false))
 		}
 	}
 	return ranking, offered, shapes.defined + shapes.spent, nil

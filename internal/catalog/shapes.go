@@ -13,8 +13,8 @@ import (
 const (
 	// Shapes may cost shapeCredit tokens, and one more for every shapeShare tokens
 	// of definitions. The best matches come first, so they are the ones to get one.
-	shapeCredit = 110
-	shapeShare  = 9
+	shapeCredit = 120
+	shapeShare  = 7
 	// listReserve is the credit that other reads leave for a list that may follow.
 	listReserve = 60
 )
@@ -30,9 +30,10 @@ type shapes struct {
 
 type toldShape struct{ tool, shape string }
 
-// define returns the next tool's definition.
-func (s *shapes) define(e *Entry) model.Tool {
+// define returns the next tool's definition. A late one joined after a request had gone out.
+func (s *shapes) define(e *Entry, late bool) model.Tool {
 	definition := e.definition
+	definition.Late = late
 	s.defined += e.tokens
 	if e.returns == "" {
 		return definition
@@ -41,10 +42,12 @@ func (s *shapes) define(e *Entry) model.Tool {
 	line := "\nReturns " + text
 	cost := tokens.Estimate(line)
 	left := shapeCredit + s.defined/shapeShare - s.spent
-	if s.spent > 0 && !shape.IsList(e.returns) {
+	list := shape.IsList(e.returns)
+	if !list {
 		left -= listReserve
 	}
-	if cost > left && s.spent > 0 {
+	// A list that the model has searched for must not go without, though it comes last.
+	if cost > left && s.spent > 0 && (!late || !list) {
 		return definition
 	}
 	s.spent += cost

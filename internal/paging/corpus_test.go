@@ -38,6 +38,7 @@ func TestCorpus(t *testing.T) {
 		t.Fatal(err)
 	}
 	var lists, covered [2]int // without paging parameters, and with them
+	unlisted := 0
 	for _, entry := range entries {
 		if !strings.HasSuffix(entry.Name(), ".json") && !strings.HasSuffix(entry.Name(), ".yaml") {
 			continue
@@ -59,7 +60,7 @@ func TestCorpus(t *testing.T) {
 		document, before := jsontree.Parse(data), [2]int{covered[1], lists[1]}
 		tools, _ := api.Tools(t.Context())
 		for _, each := range tools {
-			if !strings.HasPrefix(each.Operation, "GET ") || !shape.IsList(each.Returns()) {
+			if !strings.HasPrefix(each.Operation, "GET ") {
 				continue
 			}
 			paged := 0
@@ -67,6 +68,10 @@ func TestCorpus(t *testing.T) {
 				return pagingName.MatchString(p.Name) || pagingText.MatchString(p.Description)
 			}) {
 				paged = 1
+			}
+			if !shape.IsList(each.Returns()) {
+				unlisted += paged
+				continue
 			}
 			lists[paged]++
 			if err := tryList(document, each, paged == 1); err != nil {
@@ -78,7 +83,8 @@ func TestCorpus(t *testing.T) {
 		t.Logf("%s: %d of %d paged lists", entry.Name(), covered[1]-before[0], lists[1]-before[1])
 	}
 	t.Logf("%d of %d paged lists, and %d of %d others", covered[1], lists[1], covered[0], lists[0])
-	if covered[1] < 1 || covered[0] < 1 {
+	t.Logf("%d more take such parameters, but their documents show no list of objects", unlisted)
+	if covered[1] < 440 || covered[0] < 205 {
 		t.Error("fewer lists are covered than before")
 	}
 }

@@ -74,7 +74,7 @@ func New(t *tool.Tool, args jsontext.Value) (*Pager, error) {
 	}
 	method, path, _ := strings.Cut(t.Operation, " ")
 	if !t.ReadOnly && slices.Contains([]string{"PUT", "PATCH", "DELETE"}, method) {
-		return nil, fmt.Errorf("%s is a write, so it has no pages to read", t.Name)
+		return nil, fmt.Errorf("%s counts as a write; if it only reads, a policy rule can mark it read_only", t.Name)
 	}
 	schema, err := t.Parameters()
 	if err != nil {

@@ -154,16 +154,18 @@ func (p *Pager) findList(parts []part) (part, error) {
 
 // scoreList says how likely a part is to be the list. 0 means that it is not.
 func (p *Pager) scoreList(at part, parts []part) int {
-	asked := slices.ContainsFunc(words.Terms(at.name[strings.LastIndex(at.name, ".")+1:]), func(term string) bool {
-		return slices.Contains(p.subject, term)
-	})
 	usual := shape.IsListName(at.key)
 	if !at.value.Is('[') && (!at.value.Is('n') || !usual) {
 		return 0
 	}
+	terms := words.Terms(at.name[strings.LastIndex(at.name, ".")+1:])
+	unasked := slices.DeleteFunc(slices.Clone(terms), func(term string) bool { return slices.Contains(p.subject, term) })
+	asked := len(unasked) < len(terms)
 	score := 1 + maxPartDepth - at.depth
 	switch {
-	case asked || usual:
+	case usual || asked && len(unasked) == 0:
+		score += 200
+	case asked:
 		score += 100
 	case shape.IsAsideName(at.key) || at.depth > 0 && named(parts, "id").value != nil: // One thing's labels are no list of things.
 		return 0

@@ -65,7 +65,7 @@ func IsList(shape string) bool {
 		if field == "id" || field == "…" {
 			return false // An envelope has no id, and is shown whole.
 		}
-		list = list || strings.Contains(value, "[{")
+		list = list || strings.HasPrefix(value, "[{") || value == "[…]" || strings.HasPrefix(value, "{") && IsList(value)
 	}
 	return list
 }

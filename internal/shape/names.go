@@ -7,7 +7,7 @@ import (
 
 var (
 	listNames  = strings.Fields("items data results result value values entries records rows content elements list nodes edges hits docs documents resources objects")
-	asideNames = strings.Fields("errors warnings messages links included includes facets aggregations sort schemas scopes columns fields")
+	asideNames = strings.Fields("errors warnings links included includes facets aggregations sort schemas scopes columns fields")
 )
 
 // IsListName reports whether APIs commonly put a page's items under a name,
