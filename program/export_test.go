@@ -1,0 +1,13 @@
+package program
+
+import (
+	"testing"
+	"time"
+)
+
+// LimitCPU shortens the limit for a test that is not parallel.
+func LimitCPU(t testing.TB, limit time.Duration) {
+	before := limits.CPU
+	limits.CPU = limit
+	t.Cleanup(func() { limits.CPU = before })
+}
