@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math"
 	"mime/multipart"
 	"net/textproto"
 	"path"
@@ -39,11 +40,16 @@ func (d *document) encode(b *body, value jsontext.Value, call tool.Call) (payloa
 	case asJSON:
 		p.data = value
 	case asForm:
-		p.data = []byte(joinPairs(d.formPairs(b, value), "&"))
+		pairs, err := d.formPairs(b, value)
+		p.data = []byte(joinPairs(pairs, "&"))
+		return p, err
 	case asMultipart:
 		return d.multipart(b, value, call)
 	case asXML:
-		var err error
+		err := refuseNull("XML", inBody, value, anyDepth)
+		if err != nil {
+			return p, err
+		}
 		p.data, err = d.xmlDocument(b.schema, value)
 		return p, err
 	case asLines:
@@ -63,6 +69,41 @@ func (d *document) encode(b *body, value jsontext.Value, call tool.Call) (payloa
 	return p, nil
 }
 
+const anyDepth = math.MaxInt
+
+// refuseNull fails for a null that an encoding would have to drop, so that a
+// request to empty a field cannot pass for done. It looks depth levels into the
+// value: what lies deeper is sent as JSON.
+func refuseNull(encoding, field string, value jsontext.Value, depth int) error {
+	if value.Kind() == 'n' {
+		return fmt.Errorf(`%s is null, which %s cannot carry: leave it out, or give the value that this API takes for "empty", such as ""`, field, encoding)
+	}
+	if depth == 0 {
+		return nil
+	}
+	for key, child := range jsonptr.Children(value) {
+		if err := refuseNull(encoding, field+"."+key, child, depth-1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// refuseNullInStyle is refuseNull for a form's field that [style.pairs] writes.
+func refuseNullInStyle(s style, name string, value jsontext.Value) error {
+	field := inBody + "." + name
+	if s.name == "deepObject" {
+		return refuseNull("a form", field, value, anyDepth)
+	}
+	err := refuseNull("a form", field, value, 1)
+	for key, child := range jsonptr.Children(value) {
+		if s.explode && value.Kind() == '{' && child.Kind() == '[' { // its items become fields too
+			err = cmp.Or(err, refuseNull("a form", field+"."+key, child, 1))
+		}
+	}
+	return err
+}
+
 // field returns the schema of a form's field, and what says how it is encoded.
 func (d *document) field(b *body, name string) (schema, encoding node) {
 	if i := slices.IndexFunc(b.form, func(p *parameter) bool { return p.name == name }); i >= 0 {
@@ -76,22 +117,28 @@ func (d *document) styled(encoding node) bool {
 	return d.swagger && encoding.has("in") || encoding.has("style") || encoding.has("explode") || encoding.has("allowReserved")
 }
 
-func (d *document) formPairs(b *body, form jsontext.Value) (pairs []pair) {
+// formPairs writes a form without the nulls that it cannot carry. The error names the first of those.
+func (d *document) formPairs(b *body, form jsontext.Value) (pairs []pair, err error) {
 	for name, value := range jsonptr.Children(form) {
 		_, encoding := d.field(b, name)
 		// Without a style, the default type of an object is JSON.
-		if !d.styled(encoding) && value.Kind() != 'n' && (value.Kind() == '{' || isJSON(mediaType(encoding.get("contentType").text()))) {
+		if !d.styled(encoding) && (value.Kind() == '{' || isJSON(mediaType(encoding.get("contentType").text()))) {
 			value = jsonptr.Quote(string(value))
 		}
-		pairs = append(pairs, d.styleOf(encoding, inForm).pairs(name, value)...)
+		s := d.styleOf(encoding, inForm)
+		pairs = append(pairs, s.pairs(name, value)...)
+		err = cmp.Or(err, refuseNullInStyle(s, name, value))
 	}
-	return pairs
+	return pairs, err
 }
 
 // part is one part of a multipart form.
 type part struct {
 	name, contentType, text string
 	file                    *event.Attachment
+	// refusal is set if the value cannot be written as a part. It counts only if
+	// the body is sent as multipart after all.
+	refusal error
 }
 
 func (d *document) parts(b *body, name string, value jsontext.Value, call tool.Call) (parts []part, err error) {
@@ -104,6 +151,9 @@ func (d *document) parts(b *body, name string, value jsontext.Value, call tool.C
 	if !mayBeFile && d.styled(encoding) {
 		s := d.styleOf(encoding, inForm)
 		s.escape = verbatim
+		if refusal := refuseNullInStyle(s, name, value); refusal != nil {
+			return []part{{refusal: refusal}}, nil
+		}
 		for _, p := range s.pairs(name, value) {
 			parts = append(parts, part{name: p.name, text: p.value})
 		}
@@ -119,8 +169,10 @@ func (d *document) parts(b *body, name string, value jsontext.Value, call tool.C
 	}
 	for _, v := range values {
 		_, isAttached := call.Files[plainText(v)]
+		inJSON := encoding.has("contentType") && isJSON(mediaType(declared))
 		switch {
-		case v.Kind() == 'n':
+		case v.Kind() == 'n' && (mustBeFile || !inJSON):
+			parts = append(parts, part{refusal: refuseNull("a form", inBody+"."+name, value, 1)})
 		case mustBeFile || mayBeFile && isAttached:
 			file, err := attached(call, inBody+"."+name, v)
 			if err != nil {
@@ -130,7 +182,7 @@ func (d *document) parts(b *body, name string, value jsontext.Value, call tool.C
 			parts = append(parts, part{name: name, contentType: file.MediaType, file: &file})
 		case isContainer(v) && !isJSON(mediaType(declared)):
 			parts = append(parts, part{name: name, contentType: jsonType, text: string(v)})
-		case encoding.has("contentType") && isJSON(mediaType(declared)):
+		case inJSON:
 			parts = append(parts, part{name: name, contentType: declared, text: string(v)})
 		case strings.Contains(declared, "*"):
 			parts = append(parts, part{name: name, text: plainText(v)})
@@ -170,7 +222,7 @@ func (d *document) multipart(b *body, form jsontext.Value, call tool.Call) (payl
 	}
 	// Servers that stream an upload want the other fields before it.
 	for _, p := range append(fields, files...) {
-		if err := p.write(w); err != nil {
+		if err := cmp.Or(p.refusal, p.write(w)); err != nil {
 			return payload{}, err
 		}
 		if p.file != nil {

@@ -139,7 +139,7 @@ func (op *operation) placeParameters(args map[string]jsontext.Value, header http
 				query = append(query, escapeAll(plainText(p.serialized(value))))
 				continue
 			}
-			pairs = d.formPairs(&body{parts: d.offers(p.node.get("content"))[0].encoding}, value)
+			pairs, _ = d.formPairs(&body{parts: d.offers(p.node.get("content"))[0].encoding}, value) // in a parameter, null means absent
 		}
 		for _, pair := range pairs {
 			// The keys of an exploded object are the model's to choose.

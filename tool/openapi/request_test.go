@@ -174,7 +174,7 @@ func TestBodies(t *testing.T) {
 		{withContent("image/jpeg: {}, 'image/*': {schema: " + file + "}"), `"upload"`, "image/png " + string(photo.Data)},
 		{
 			withContent("application/x-www-form-urlencoded: {encoding: {m: {style: deepObject}}}"),
-			`{"a":"x y","l":[1,2],"m":{"k":1},"o":{"k":1},"n":null}`, "application/x-www-form-urlencoded a=x%20y&l=1&l=2&m%5Bk%5D=1&o=%7B%22k%22%3A1%7D",
+			`{"a":"x y","l":[1,2],"m":{"k":1},"o":{"k":1}}`, "application/x-www-form-urlencoded a=x%20y&l=1&l=2&m%5Bk%5D=1&o=%7B%22k%22%3A1%7D",
 		},
 		{
 			withContent("application/xml: {schema: {xml: {name: b, namespace: 'urn:x'}, properties: {id: {xml: {attribute: true}}, tags: {xml: {wrapped: true}, items: {xml: {name: tag}}}}}}"),
@@ -194,6 +194,35 @@ func TestBodies(t *testing.T) {
 	} {
 		run(t, first(t, c.document, m.config()), `{"body":`+c.body+`}`)
 		equal(t, describeBody(m.last(t)), c.want)
+	}
+}
+
+func TestANullInABodyIsSentOrRefused(t *testing.T) {
+	const (
+		encoding  = "{encoding: {json: {contentType: application/json}, deep: {style: deepObject}, flat: {style: form}}}"
+		form      = "application/x-www-form-urlencoded: " + encoding
+		multipart = "multipart/form-data: " + encoding
+		either    = "application/json: {}, multipart/form-data: {schema: {properties: {f: {type: string, format: binary}}}}"
+		xml       = "application/xml: {schema: {properties: {t: {}}}}"
+	)
+	m := serve(t, nil)
+	for _, content := range []string{form, multipart, xml} {
+		for body, field := range map[string]string{
+			`{"due":null,"t":"x"}`: "due", `{"l":[1,null]}`: "l.1", `{"deep":{"a":{"b":null}}}`: "deep.a.b",
+			`{"flat":{"a":null}}`: "flat.a", `{"flat":{"a":[null]}}`: "flat.a.0",
+		} {
+			refused(t, first(t, withContent(content), m.config()), `{"body":`+body+`}`, "body."+field+" is null")
+		}
+	}
+	refused(t, first(t, withContent(either), m.config()), `{"body":{"due":null,"f":"upload"}}`, "body.due is null")
+
+	for content, want := range map[string]string{
+		form:      "application/x-www-form-urlencoded json=null&o=%7B%22k%22%3Anull%7D",
+		multipart: `multipart/form-data json,application/json,"null" o,application/json,"{\"k\":null}"`,
+		either:    `application/json {"json":null,"o":{"k":null}}`,
+	} {
+		run(t, first(t, withContent(content), m.config()), `{"body":{"json":null,"o":{"k":null}}}`)
+		equal(t, describeBody(m.last(t)), want)
 	}
 }
 
