@@ -11,3 +11,10 @@ func LimitCPU(t testing.TB, limit time.Duration) {
 	limits.CPU = limit
 	t.Cleanup(func() { limits.CPU = before })
 }
+
+// LimitMemory lowers the limit for a test that is not parallel.
+func LimitMemory(t testing.TB, limit int) {
+	before := limits.Memory
+	limits.Memory = limit
+	t.Cleanup(func() { limits.Memory = before })
+}

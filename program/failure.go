@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -36,7 +37,7 @@ var stackLine = pattern(`[ (]` + sandbox.File + `:(\d+)(?::(\d+))?`)
 
 // explain says why a program failed, and shows the line of its code.
 func explain(stop *sandbox.Stop, code string) string {
-	message := clip.Text(stop.Error(), 2000)
+	message := cmp.Or(clip.Text(stop.Error(), 2000), "the program threw an error without a message")
 	switch {
 	case errors.Is(stop, sandbox.ErrCPU):
 		message = fmt.Sprintf("the program used up its %g seconds of CPU time", limits.CPU.Seconds())

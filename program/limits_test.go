@@ -64,6 +64,32 @@ func TestLimitsCannotBeCaught(t *testing.T) {
 	}
 }
 
+// A stop abandons the engine in the middle of its work, so it is tried at many places.
+func TestAProgramCanBeStoppedAtAnyPoint(t *testing.T) {
+	const varied = `
+		const kept = new Map(), wide = {};
+		for (let i = 0; ; i++) {
+			wide["key" + i] = Symbol(i);
+			kept.set({["shape" + i]: i}, [new RegExp("a" + i).exec("a" + i), BigInt(i) ** 9n, new Error(i), (function* () {})(),
+				JSON.parse(JSON.stringify({i})), class { #own = i }, "é".repeat(i % 99) + i, await Promise.all([i])]);
+		}`
+	for step := range 60 {
+		program.LimitMemory(t, 10_000+step*24_007)
+		if got := drive(t, varied); !strings.Contains(got.Failure, "of memory") {
+			t.Errorf("step %d: %s", step, got.Failure)
+		}
+	}
+	program.LimitMemory(t, 128<<20)
+	for step := range 60 {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(step)*100*time.Microsecond)
+		_, err := begin(t, varied, "").Next(ctx, nil)
+		cancel()
+		if err == nil {
+			t.Errorf("step %d was not cancelled", step)
+		}
+	}
+}
+
 func TestDeepNestingIsAnError(t *testing.T) {
 	const deep = `let a = []; for (let i = 0; i < 1e5; i++) a = [a];`
 	for _, code := range []string{
@@ -71,6 +97,9 @@ func TestDeepNestingIsAnError(t *testing.T) {
 		`({get a() { return this.a }}).a`,
 		`(function f() { f(); Math.max(` + strings.Repeat("1,", 60_000) + `) })()`,
 		`let f = () => {}; for (let i = 0; i < 1e4; i++) f = f.bind(); f()`,
+		`async function f() { await f() }; await f()`,
+		`let it = [1].values(); for (let i = 0; i < 1e4; i++) it = it.drop(0); it.next()`,
+		`let f = () => {}; for (let i = 0; i < 1e5; i++) Promise.prototype.finally.call({then(g) { f = g }}, f); f()`,
 		`JSON.parse("[".repeat(1e6))`,
 		`new RegExp("(?:".repeat(1e6))`,
 		`new RegExp("[".repeat(1e6), "v")`,

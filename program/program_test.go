@@ -24,6 +24,7 @@ var returns = [][2]string{
 	{`return [await result("c1"), file("a.csv")]`, `[{"id":12345678901234567890},"hé"]`},
 	{`return [toBase64("é"), fromBase64("w6\nk"), btoa("é"), atob("6Q=="), fromBase64(toBase64("\ufeffa")).length]`, `["w6k=","é","6Q==","é",2]`},
 	{`function f(a, b) { return [this.n, a, b] }; return f.bind(input, 1)(2)`, `[7,1,2]`},
+	{`return [...new Set([1, 2, 3]).values().filter(n => n > 1).map(n => n * 2)]`, `[4,6]`},
 
 	// Large integers.
 	{`return tools.echo({got: await tools.big()})`, `{"got":[{"id":9007199254740995},{"id":9007199254740993,"f":0.1234567890123456}]}`},
@@ -93,6 +94,7 @@ var failures = [][2]string{
 	{`await all(tools.missing)`, "HTTP 404"},
 	{`throw {code: 3}`, `{"code":3}`},
 	{`throw {get a() { throw this }}`, `cannot be shown`},
+	{`throw ""`, "without a message"},
 	{` `, "empty"},
 	{`await new Promise(() => {})`, "never settles"},
 	{`await fetch("x")`, "use tools.NAME(args)"},

@@ -32,6 +32,12 @@ define(Function.prototype, {
     };
   },
 });
+// It does the same with a chain of iterators, unless each link is a function of ours.
+for (const iterator of [[].values().drop(0), Iterator.from({next() {}}), Iterator.concat()]) {
+  const prototype = Object.getPrototypeOf(iterator);
+  const {next} = prototype;
+  define(prototype, {next() { return apply(next, this, []); }});
+}
 
 // The clock moves only in sleep, and local time is UTC.
 

@@ -132,7 +132,7 @@ func (m *Machine) Stop(cause error) {
 	if m.stopping == nil && m.loaded {
 		m.stopping = stop
 		m.heap.limit = m.heap.used + traceMemory
-		js.XJS_SetMaxStackSize(m.tls, m.runtime, 2*maxDepth)
+		m.makeRoom()
 		js.XJS_SetGCThreshold(m.tls, m.runtime, ^js.Size_t(0)) // an object may be half made
 		trace := js.XJS_CallConstructor(m.tls, m.context, m.errorClass, 0, 0)
 		stop.Stack = m.text(m.property(trace, "stack"))
@@ -140,10 +140,14 @@ func (m *Machine) Stop(cause error) {
 	panic(stop)
 }
 
-// check stops a machine that is out of time, and makes a busy one take turns.
+// check stops a machine that is too deep or out of time, and makes a busy one take turns.
 func (m *Machine) check() {
 	if m.stopping != nil {
 		return
+	}
+	// Some built-in functions can call each other without the engine's check of depth.
+	if m.tls.StackSlots() > 2*maxDepth {
+		m.Stop(errors.New("stack overflow"))
 	}
 	if err := m.meter.check(m.ctx); err != nil {
 		m.Stop(err)
@@ -303,7 +307,13 @@ func (m *Machine) must(result js.TJSValue) js.TJSValue {
 	return result
 }
 
+// makeRoom lets a machine that is about to stop make a few calls, however deep it is.
+func (m *Machine) makeRoom() {
+	js.XJS_SetMaxStackSize(m.tls, m.runtime, js.Size_t(m.tls.StackSlots()+minDepth))
+}
+
 func (m *Machine) stopAtException() {
+	m.makeRoom()
 	thrown := js.XJS_GetException(m.tls, m.context)
 	panic(&Stop{Cause: errors.New(m.text(thrown)), Stack: m.text(m.property(thrown, "stack"))})
 }
