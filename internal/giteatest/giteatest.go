@@ -1,8 +1,10 @@
-// Package giteatest runs a real Gitea on loopback for a test.
+// Package giteatest runs a real Gitea on loopback for a test or a benchmark.
 package giteatest
 
 import (
 	"bytes"
+	"context"
+	"crypto/rand"
 	"encoding/base64"
 	"fmt"
 	"io"
@@ -22,6 +24,15 @@ import (
 	"github.com/errand/errand/internal/testenv"
 )
 
+// T is the part of [testing.TB] that a running Gitea needs. Its context ends
+// before its cleanups run.
+type T interface {
+	Helper()
+	Fatalf(format string, args ...any)
+	Cleanup(func())
+	Context() context.Context
+}
+
 // Password is every user's.
 const Password = "a-long-password"
 
@@ -30,6 +41,11 @@ type Server struct {
 	*User
 	// URL is its address, and Document that of its Swagger document.
 	URL, Document string
+	// Database is the path of its SQLite file, for what the API cannot set, such as a past date.
+	Database string
+
+	dir  string
+	stop func()
 }
 
 // User is an account. Its methods fail the test if Gitea refuses.
@@ -38,7 +54,7 @@ type User struct {
 	// Token has every scope, and works as "bearer".
 	Token string
 
-	t   testing.TB
+	t   T
 	api string
 }
 
@@ -71,20 +87,40 @@ ALLOWED_TYPES = */*
 ENABLED = false
 `
 
-// Start runs a new Gitea until the test ends. It uses the gitea on PATH, or the
-// one that .ci/run installs.
+// Start runs a new Gitea until the test ends.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	home := newHome(t, program(t))
+	if program() == "" {
+		testenv.Missing(t, needed)
+	}
+	return StartFrom(t, "")
+}
+
+// StartFrom runs a Gitea on a copy of the data that [Server.Save] left in a
+// folder, or a new one for "".
+func StartFrom(t T, saved string) *Server {
+	t.Helper()
+	path := program()
+	if path == "" {
+		t.Fatalf("this needs %s", needed)
+	}
+	dir, err := os.MkdirTemp("", "gitea") // Other users cannot enter a test's TempDir.
+	check(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	if saved != "" {
+		check(t, os.CopyFS(filepath.Join(dir, "data"), os.DirFS(saved)))
+	}
+	home := newHome(t, dir, path)
+	ctx, cancel := context.WithCancel(t.Context())
 	port := freePort(t)
 	address := fmt.Sprintf("http://127.0.0.1:%d", port)
-	config := filepath.Join(home.dir, "app.ini")
+	config := filepath.Join(dir, "app.ini")
 	check(t, os.WriteFile(config, fmt.Appendf(nil, settings, home.account, port, address), 0o600))
-	home.give(t, config)
+	home.give(t, dir)
 	gitea := func(args ...string) *exec.Cmd {
-		cmd := exec.CommandContext(t.Context(), home.program, append([]string{"--work-path", home.dir, "--config", config}, args...)...)
-		cmd.Dir, cmd.SysProcAttr = home.dir, home.process
-		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home.dir, "USER=" + home.account}
+		cmd := exec.CommandContext(ctx, home.program, append([]string{"--work-path", dir, "--config", config}, args...)...)
+		cmd.Dir, cmd.SysProcAttr = dir, home.process
+		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "USER=" + home.account}
 		return cmd
 	}
 
@@ -97,38 +133,55 @@ func Start(t testing.TB) *Server {
 		defer close(ended)
 		_ = web.Wait() // It is killed with the test's context.
 	}()
-	t.Cleanup(func() { <-ended })
+	stop := func() {
+		cancel()
+		<-ended
+	}
+	t.Cleanup(stop)
 	for deadline := time.After(2 * time.Minute); !answers(address); {
 		select {
 		case <-ended:
 			t.Fatalf("Gitea stopped:\n%s", &log)
 		case <-deadline:
-			t.Fatal("Gitea did not start within two minutes")
+			t.Fatalf("Gitea did not start within two minutes")
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
 	const admin = "tester"
-	out, err := gitea("admin", "user", "create", "--admin", "--username", admin, "--password", Password,
-		"--email", admin+"@example.com", "--must-change-password=false").CombinedOutput()
-	if err != nil {
-		t.Fatalf("gitea admin user create: %v\n%s", err, out)
+	if saved == "" {
+		out, err := gitea("admin", "user", "create", "--admin", "--username", admin, "--password", Password,
+			"--email", admin+"@example.com", "--must-change-password=false").CombinedOutput()
+		if err != nil {
+			t.Fatalf("gitea admin user create: %v\n%s", err, out)
+		}
 	}
-	return &Server{User: signIn(t, address+"/api/v1", admin), URL: address, Document: address + "/swagger.v1.json"}
+	return &Server{
+		User: signIn(t, address+"/api/v1", admin), URL: address, Document: address + "/swagger.v1.json",
+		Database: filepath.Join(dir, "data", "gitea.db"), dir: dir, stop: stop,
+	}
 }
 
-func program(t testing.TB) string {
-	t.Helper()
+// Save stops the server and copies its data to a new folder, for [StartFrom].
+func (s *Server) Save(folder string) {
+	s.t.Helper()
+	s.stop()
+	check(s.t, os.CopyFS(folder, os.DirFS(filepath.Join(s.dir, "data"))))
+}
+
+const needed = `gitea, which ".ci/run install" installs`
+
+// program finds the gitea on PATH, or the one that .ci/run installs.
+func program() string {
 	cache, _ := os.UserCacheDir() // Without one, the path below is not found.
 	for _, name := range []string{"gitea", filepath.Join(cache, "errand-ci", "bin", "gitea")} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
 	}
-	testenv.Missing(t, `gitea, which ".ci/run install" installs`)
 	return ""
 }
 
-func freePort(t testing.TB) int {
+func freePort(t T) int {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	defer listener.Close()
@@ -143,17 +196,17 @@ func answers(address string) bool {
 	return err == nil && resp.Body.Close() == nil
 }
 
-func check(t testing.TB, err error) {
+func check(t T, err error) {
 	t.Helper()
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("%v", err)
 	}
 }
 
-func signIn(t testing.TB, api, name string) *User {
+func signIn(t T, api, name string) *User {
 	t.Helper()
 	u := &User{Name: name, t: t, api: api}
-	u.Token = Field(u.Do("POST /users/"+name+"/tokens", `{"name":"test","scopes":["all"]}`), "/sha1")
+	u.Token = Field(u.Do("POST /users/"+name+"/tokens", `{"name":"`+rand.Text()+`","scopes":["all"]}`), "/sha1")
 	return u
 }
 

@@ -5,19 +5,18 @@ package giteatest
 import (
 	"os/user"
 	"syscall"
-	"testing"
 )
 
-// home is Gitea's folder and the account that runs it.
+// home is the account that runs Gitea.
 type home struct {
-	dir, account, program string
-	process               *syscall.SysProcAttr
+	account, program string
+	process          *syscall.SysProcAttr
 }
 
-func newHome(t testing.TB, program string) home {
+func newHome(t T, _, program string) home {
 	owner, err := user.Current()
 	check(t, err)
-	return home{dir: t.TempDir(), account: owner.Username, program: program}
+	return home{account: owner.Username, program: program}
 }
 
-func (home) give(testing.TB, string) {}
+func (home) give(T, string) {}

@@ -164,8 +164,14 @@ func TestAStepKeepsToOneBudget(t *testing.T) {
 func TestSmallResultsStayAsTheyAre(t *testing.T) {
 	results := calls(3, func(i int) result.StepResult { return write(`{"n":1}`, fmt.Sprintf(`{"id":%d,"n":1}`, i)) })
 	wantAll(t, strings.Join(result.ShortenStep(results, result.View{}), "|"), "HTTP 201 Created\n"+`{"id":1,"n":1}|HTTP 201 Created`)
-	plain := result.ShortenStep(calls(3, closing), result.View{Plain: true})
-	wantAll(t, plain[2], issue(3, "closed"))
+}
+
+func TestAModelThatParsesResultsGetsWholeRepliesUntilTheyMakeATable(t *testing.T) {
+	few := result.ShortenStep(calls(2, closing), result.View{Plain: true})
+	wantAll(t, few[1], issue(2, "closed"))
+	many := result.ShortenStep(calls(3, closing), result.View{Plain: true})
+	wantAll(t, many[0], "the next 2 calls")
+	wantNone(t, many[2], "closed")
 }
 
 func TestAShortListIsWrittenAsRows(t *testing.T) {

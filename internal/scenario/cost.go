@@ -6,6 +6,8 @@ type Cost struct {
 	// Input is in tokens. Uncached counts those that follow the longest prefix that
 	// a request shares with an earlier one.
 	Input, Uncached int
+	// Output is the tokens of the replies' text, and of their calls' names and arguments.
+	Output int
 }
 
 // Cost prices the requests so far with a tokenizer.
@@ -22,7 +24,13 @@ func (r *Run) Cost(encode func(text string) []uint) Cost {
 			cached = max(cached, shared)
 		}
 		earlier = append(earlier, ids)
-		cost = Cost{cost.Trips + 1, cost.Input + len(ids), cost.Uncached + len(ids) - cached}
+		cost = Cost{Trips: cost.Trips + 1, Input: cost.Input + len(ids), Uncached: cost.Uncached + len(ids) - cached}
+	}
+	for _, reply := range r.Replies() {
+		cost.Output += len(encode(reply.Text))
+		for _, call := range reply.Calls() {
+			cost.Output += len(encode(call.Tool + string(compact(call.Arguments))))
+		}
 	}
 	return cost
 }

@@ -15,7 +15,9 @@ import (
 type Request struct {
 	// Prompt is the JSON of its tools and then of its messages: the text whose
 	// tokens are counted.
-	Prompt   string
+	Prompt string
+	// Body is the request as it was sent.
+	Body     jsontext.Value
 	Tools    []Definition
 	Messages []Message
 	stream   bool
@@ -66,7 +68,7 @@ func parseRequest(body []byte) (*Request, error) {
 	}
 	tools, _ := jsonptr.Get(body, "/tools")
 	messages, _ := jsonptr.Get(body, "/messages")
-	req := &Request{Prompt: string(compact(tools)) + string(compact(messages)), Messages: parsed.Messages, stream: parsed.Stream}
+	req := &Request{Prompt: string(compact(tools)) + string(compact(messages)), Body: body, Messages: parsed.Messages, stream: parsed.Stream}
 	for _, t := range parsed.Tools {
 		req.Tools = append(req.Tools, t.Function)
 	}
@@ -81,6 +83,34 @@ func (r *Request) Tool(name string) *Definition {
 	return nil
 }
 
+// Offered returns the definition whose description begins with an operation such
+// as "GET /pets", or nil.
+func (r *Request) Offered(operation string) *Definition {
+	for i, d := range r.Tools {
+		rest, ok := strings.CutPrefix(d.Description, operation)
+		if ok && (rest == "" || rest[0] == ' ' || rest[0] == '\n') {
+			return &r.Tools[i]
+		}
+	}
+	return nil
+}
+
+// LastCalls returns the ids of the model's latest calls, and the text of all their results.
+func (r *Request) LastCalls() (ids []string, results string) {
+	for _, m := range r.Messages {
+		if len(m.Calls) > 0 {
+			ids, results = nil, ""
+		}
+		for _, call := range m.Calls {
+			ids = append(ids, call.ID)
+		}
+		if m.Role == "tool" {
+			results += m.Text() + "\n"
+		}
+	}
+	return ids, results
+}
+
 // Lacks returns a value of need that no result in the request shows, or nil.
 func (r *Request) Lacks(need Need) jsontext.Value {
 	var results strings.Builder
@@ -90,15 +120,15 @@ func (r *Request) Lacks(need Need) jsontext.Value {
 		}
 	}
 	for _, v := range slices.Concat(need.Values, need.Evidence) {
-		if !shows(results.String(), plain(v)) && !shows(results.String(), string(compact(v))) {
+		if !Shows(results.String(), plain(v)) && !Shows(results.String(), string(compact(v))) {
 			return v
 		}
 	}
 	return nil
 }
 
-// shows reports whether text holds value, other than inside a longer number or word.
-func shows(text, value string) bool {
+// Shows reports whether text holds value, other than inside a longer number or word.
+func Shows(text, value string) bool {
 	inWord := func(i int) bool {
 		return 0 <= i && i < len(text) && ('0' <= text[i] && text[i] <= '9' || 'a' <= text[i]|0x20 && text[i]|0x20 <= 'z')
 	}

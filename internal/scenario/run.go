@@ -19,11 +19,32 @@ import (
 // yet received. An error fails the run.
 type Script func(req *Request, pending []Step) (Reply, error)
 
-// Reply is either text or one call.
+// Reply is text, a call, or both.
 type Reply struct {
 	Text      string
 	Tool      string
 	Arguments jsontext.Value
+	// More holds further calls of the same reply.
+	More []Call
+}
+
+// Call is one call of a reply.
+type Call struct {
+	Tool      string
+	Arguments jsontext.Value
+}
+
+// Calling returns a reply that makes these calls, of which there is at least one.
+func Calling(calls ...Call) Reply {
+	return Reply{Tool: calls[0].Tool, Arguments: calls[0].Arguments, More: calls[1:]}
+}
+
+// Calls returns all the calls of the reply.
+func (r Reply) Calls() []Call {
+	if r.Tool == "" {
+		return nil
+	}
+	return append([]Call{{r.Tool, r.Arguments}}, r.More...)
 }
 
 // Run serves one playing of a scenario on loopback.
@@ -38,8 +59,9 @@ type Run struct {
 	mu       sync.Mutex
 	requests []*Request
 	replies  []Reply
-	called   int
-	err      error
+	// called counts the calls that the API got, and modelCalls those that the model made.
+	called, modelCalls int
+	err                error
 }
 
 // Start serves s until Close is called.
@@ -141,12 +163,19 @@ func (r *Run) serveModel(w http.ResponseWriter, body []byte) error {
 	r.replies = append(r.replies, reply)
 
 	message, finish := object{"role": "assistant", "content": reply.Text}, "stop"
-	if reply.Tool != "" {
-		message["content"], finish = nil, "tool_calls"
-		message["tool_calls"] = []object{{
-			"index": 0, "id": fmt.Sprint("call_", len(r.replies)), "type": "function",
-			"function": object{"name": reply.Tool, "arguments": string(compact(reply.Arguments))},
-		}}
+	var calls []object
+	for i, call := range reply.Calls() {
+		r.modelCalls++
+		calls = append(calls, object{
+			"index": i, "id": fmt.Sprint("call_", r.modelCalls), "type": "function",
+			"function": object{"name": call.Tool, "arguments": string(compact(call.Arguments))},
+		})
+	}
+	if calls != nil {
+		message["tool_calls"], finish = calls, "tool_calls"
+		if reply.Text == "" {
+			message["content"] = nil
+		}
 	}
 	completion := func(kind string, choice object) []byte {
 		choice["index"] = 0

@@ -3,7 +3,6 @@ package scenario
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -64,17 +63,14 @@ func (p plainScript) reply(req *Request, pending []Step) (Reply, error) {
 
 // definitionOf returns the name of the tool with which step can be called.
 func definitionOf(req *Request, step Step) (string, error) {
-	for _, d := range req.Tools {
-		rest, ok := strings.CutPrefix(d.Description, step.Operation())
-		if !ok || rest != "" && rest[0] != ' ' && rest[0] != '\n' {
-			continue
-		}
-		if path := d.Unnamed(step.Arguments); path != "" {
-			return "", fmt.Errorf("the definition of %s does not name %s", step.Operation(), path)
-		}
-		return d.Name, nil
+	d := req.Offered(step.Operation())
+	if d == nil {
+		return "", fmt.Errorf("%s was not offered", step.Operation())
 	}
-	return "", fmt.Errorf("%s was not offered", step.Operation())
+	if path := d.Unnamed(step.Arguments); path != "" {
+		return "", fmt.Errorf("the definition of %s does not name %s", step.Operation(), path)
+	}
+	return d.Name, nil
 }
 
 // read returns the call that fetches the first need that is not met, if any.
