@@ -34,8 +34,8 @@ var readers = []struct {
 	{
 		// What is passed over reaches every caller whole, so it must hold nothing private.
 		dir: "server", functions: "view.of view.withoutCause",
-		passedOver: `Answered ApprovalRequested ApprovalRevoked Artifact CallRejected CallStarted Component File JSON
-			ModelRequested ModelResponded Plan RunStarted SkillActivated Status StopRequested Text TextDelta
+		passedOver: `Answered ApprovalRequested ApprovalRevoked Artifact CallDelayed CallRejected CallRequested CallStarted
+			ChangesEnded Component File JSON ModelRequested ModelResponded Plan RunStarted SkillActivated Status StopRequested Text TextDelta
 			ThoughtDelta ToolCancelled ToolSelected ToolsInitialized Unknown Webhook`,
 	},
 	{

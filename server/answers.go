@@ -18,6 +18,10 @@ type answerBody struct {
 	Always    bool                `json:"always"`
 	Value     jsontext.Value      `json:"value"`
 	Files     map[string][]upload `json:"files"`
+	// Only, Except and Edits name the rows of a change set by number.
+	Only   []int                  `json:"only"`
+	Except []int                  `json:"except"`
+	Edits  map[int]jsontext.Value `json:"edits"`
 	// CallID is ignored. It names no request, since a call can be asked about twice.
 	CallID string `json:"call_id"`
 }
@@ -26,6 +30,7 @@ func (body answerBody) from(caller Caller) errand.Answer {
 	a := errand.Answer{
 		RequestID: body.RequestID, Decision: body.Decision, By: caller.Name, Reason: body.Reason,
 		Arguments: given(body.Arguments), Always: body.Always, Value: given(body.Value), Files: map[string][]event.Attachment{},
+		Only: body.Only, Except: body.Except, Edits: body.Edits,
 	}
 	for field, files := range body.Files {
 		for _, f := range files {
@@ -47,7 +52,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, caller Caller) e
 	return s.start(w, r, caller, s.open, func(session opened) (int64, error) {
 		// Without it, an answer that is sent twice would settle the next, unseen request.
 		if body.RequestID == "" {
-			return 0, refuse(http.StatusBadRequest, `the answer names no request: give the "request_id" of the approval.requested or input.requested event`)
+			return 0, refuse(http.StatusBadRequest, `the answer names no request: give the "request_id" of the approval.requested or input.requested event, or a change set's "set_id"`)
 		}
 		return session.Answer(r.Context(), body.from(caller))
 	})

@@ -144,46 +144,13 @@ func (s *Server) start(w http.ResponseWriter, r *http.Request, caller Caller,
 	if !wait {
 		return reply(w, http.StatusAccepted, receipt{session.ID(), after})
 	}
-	outcome := struct {
-		receipt
-		Status  event.Outcome  `json:"status"`
-		Text    string         `json:"text"`
-		Output  jsontext.Value `json:"output,omitzero"`
-		Error   string         `json:"error,omitzero"`
-		Pending []shown        `json:"pending"`
-	}{receipt: receipt{session.ID(), after}}
 	ctx, cancel := s.streamContext(r)
 	defer cancel()
-	events, err := session.watch(ctx, after)
+	result, err := session.await(ctx, caller, after)
 	if err != nil {
 		return err
 	}
-	v := view{caller: caller}
-	for e, err := range events {
-		if err != nil {
-			return err
-		}
-		e = v.of(e)
-		if m, ok := e.(event.Message); ok && m.Path == "" && m.Text != "" {
-			outcome.Text = m.Text
-		}
-		if end, ok := endOfWork(e, after); ok {
-			outcome.Status, outcome.Output, outcome.Error = end.Status, end.Output, end.Error
-			break
-		}
-	}
-	pending, err := session.pending(ctx)
-	if err != nil {
-		return err
-	}
-	outcome.Pending = showAll(caller, pending)
-	return reply(w, http.StatusOK, outcome)
-}
-
-// endOfWork reports whether e ends the work on what was stored after a cursor.
-func endOfWork(e event.Event, after int64) (event.RunEnded, bool) {
-	end, ok := e.(event.RunEnded)
-	return end, ok && end.Path == "" && end.Through > after && end.WaitingFor != event.ForChild
+	return reply(w, http.StatusOK, result)
 }
 
 func (s *Server) stop(w http.ResponseWriter, r *http.Request, caller Caller) error {

@@ -74,7 +74,9 @@ func TestOnlyTheOperatorReadsWhyARunFailed(t *testing.T) {
 			events, _, _ := ada.agui(hello)
 			ada.has(events[len(events)-1].Message, "the operator can read the cause")
 			ada.lacks(seen+string(data), private)
-			ada.has(ada.as("root").want(200, "GET /v1/sessions/a/log", ""), private)
+			if name == "provider" { // a panic's value goes only to the server's log
+				ada.has(ada.as("root").want(200, "GET /v1/sessions/a/log", ""), private)
+			}
 		})
 	}
 }

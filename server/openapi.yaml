@@ -50,6 +50,7 @@ paths:
                   - $ref: "#/components/schemas/Session"
                   - properties:
                       pending: {$ref: "#/components/schemas/Events"}
+                      changes: {$ref: "#/components/schemas/WaitingChanges"}
                       usage: {$ref: "#/components/schemas/Usage"}
         default: {$ref: "#/components/responses/Problem"}
     delete:
@@ -102,8 +103,8 @@ paths:
     parameters: [{$ref: "#/components/parameters/Session"}, {$ref: "#/components/parameters/Wait"}]
     post:
       operationId: answerRequest
-      summary: Approve or deny a call, or supply requested input
-      description: Only the first answer to a request counts. Any other gets 409.
+      summary: Approve or deny a change set or a call, or supply requested input
+      description: Only the first answer to a request counts. Any other gets 409, as does an answer to a set that has changed.
       requestBody:
         required: true
         content:
@@ -113,7 +114,12 @@ paths:
               additionalProperties: false
               required: [request_id]
               properties:
-                request_id: {type: string, description: That of the approval.requested or input.requested event}
+                request_id:
+                  type: string
+                  description: That of an approval.requested or input.requested event, or the set_id of a changes.proposed event for all its rows
+                only: {type: array, items: {type: integer}, description: "Approves only these rows of the set, by number"}
+                except: {type: array, items: {type: integer}, description: Approves all rows of the set but these}
+                edits: {type: object, additionalProperties: {type: object}, description: "Replaces the arguments of rows of the set, by number"}
                 call_id: {type: string, description: "Ignored, since a call can be asked about twice"}
                 decision: {type: string, enum: [approve, deny], description: Required unless value or files is given}
                 reason: {type: string, description: Told to the model with a denial}
@@ -124,6 +130,50 @@ paths:
                   type: object
                   description: Files, by the names of the schema's properties
                   additionalProperties: {type: array, items: {$ref: "#/components/schemas/Upload"}}
+      responses: *started
+  /v1/sessions/{id}/changes:
+    parameters: [{$ref: "#/components/parameters/Session"}]
+    get:
+      operationId: listChanges
+      summary: List the change sets of a session and its sub-agents
+      responses:
+        "200":
+          description: Oldest first
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  changes:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        set_id: {type: string}
+                        session_id: {type: string, description: Whose log has the changes.proposed event}
+                        seq: {type: integer, description: That event's}
+                        time: {type: string, format: date-time}
+                        undoes: {type: string, description: The set that this one reverses}
+                        summary: {type: string, description: That of the first row}
+                        subject: {type: string, description: That of the first row}
+                        rows: {type: integer}
+                        done: {type: integer, description: The rows that happened or may have}
+                        undoable: {type: integer, description: The rows that an undo would try to reverse}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/undo:
+    parameters: [{$ref: "#/components/parameters/Session"}, {$ref: "#/components/parameters/Wait"}]
+    post:
+      operationId: undoChanges
+      summary: Propose the reverse of a change set
+      description: The reverse is approved like any other set. Nothing to reverse gives 400, and a session that runs or waits 409.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                set_id: {type: string, description: By default the latest set in which anything was written}
       responses: *started
   /v1/sessions/{id}/allowed:
     parameters: [{$ref: "#/components/parameters/Session"}]
@@ -295,6 +345,7 @@ paths:
                       properties:
                         session: {$ref: "#/components/schemas/Session"}
                         requests: {$ref: "#/components/schemas/Events"}
+                        changes: {$ref: "#/components/schemas/WaitingChanges"}
                   more: {type: boolean, description: Older sessions may wait too}
         default: {$ref: "#/components/responses/Problem"}
   /v1/overview:
@@ -449,7 +500,7 @@ components:
       description: It is stored, and the work goes on
       content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}
     Outcome:
-      description: The work has ended or needs a person
+      description: The work has ended, needs a person, or rests until over two minutes after the request
       content:
         application/json:
           schema:
@@ -457,10 +508,14 @@ components:
               - $ref: "#/components/schemas/Receipt"
               - properties:
                   status: {type: string, enum: [done, waiting, stopped, failed]}
-                  text: {type: string, description: The agent's last words}
+                  waiting_for: {type: string, examples: [person, timer]}
+                  wake_at: {type: string, format: date-time, description: When the session goes on by itself}
+                  text: {type: string, description: "The agent's last words, or what came of an undo"}
                   output: {description: The answer to a message with a schema}
                   error: {type: string}
+                  ended: {$ref: "#/components/schemas/Events", description: The changes.ended event of each set that ended meanwhile}
                   pending: {$ref: "#/components/schemas/Events"}
+                  changes: {$ref: "#/components/schemas/WaitingChanges"}
     Problem:
       description: The cause of a refusal or a failure
       content:
@@ -497,6 +552,10 @@ components:
         time: {type: string, format: date-time, readOnly: true}
         path: {type: string, readOnly: true, description: The sub-agent that it comes from}
     Events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+    WaitingChanges:
+      type: array
+      description: The changes.proposed event of each set that waits. A row waits while its request_id is among the open requests.
+      items: {$ref: "#/components/schemas/Event"}
     Upload:
       type: object
       required: [name, data]

@@ -115,6 +115,8 @@ func (s *Server) routes() map[string]endpoint {
 		"POST /v1/sessions/{id}/answers":          s.answer,
 		"GET /v1/sessions/{id}/allowed":           s.listAllowed,
 		"DELETE /v1/sessions/{id}/allowed/{tool}": s.revoke,
+		"GET /v1/sessions/{id}/changes":           s.listChanges,
+		"POST /v1/sessions/{id}/undo":             s.undo,
 		"POST /v1/sessions/{id}/stop":             s.stop,
 		"POST /v1/sessions/{id}/resume":           s.resume,
 		"GET /v1/sessions/{id}/events":            s.watch,

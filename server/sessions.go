@@ -99,7 +99,7 @@ func (s *Server) getSession(w http.ResponseWriter, r *http.Request, caller Calle
 	if err != nil {
 		return err
 	}
-	pending, err := session.Pending(r.Context())
+	open, err := session.waiting(r.Context(), caller)
 	if err != nil {
 		return err
 	}
@@ -109,9 +109,9 @@ func (s *Server) getSession(w http.ResponseWriter, r *http.Request, caller Calle
 	}
 	return session.reply(w, r, struct {
 		store.Info
-		Pending []shown         `json:"pending"`
-		Usage   errand.Spending `json:"usage"`
-	}{s.titled(r.Context(), session.info), showAll(caller, pending), usage})
+		waiting
+		Usage errand.Spending `json:"usage"`
+	}{s.titled(r.Context(), session.info), open, usage})
 }
 
 func (s *Server) deleteSession(w http.ResponseWriter, r *http.Request, caller Caller) error {
@@ -160,6 +160,7 @@ func (s *Server) readLog(w http.ResponseWriter, r *http.Request, caller Caller) 
 type inboxEntry struct {
 	Session  store.Info `json:"session"`
 	Requests []shown    `json:"requests"`
+	Changes  []shown    `json:"changes,omitempty"`
 }
 
 func (s *Server) inbox(w http.ResponseWriter, r *http.Request, caller Caller) error {
@@ -179,15 +180,15 @@ func (s *Server) inbox(w http.ResponseWriter, r *http.Request, caller Caller) er
 		}
 		page.More = page.More || status == store.Waiting && next != ""
 		for _, info := range infos {
-			pending, err := s.admitted(info).pending(r.Context())
+			open, err := s.admitted(info).waiting(r.Context(), caller)
 			if errors.Is(err, errNoSession) {
 				continue
 			}
 			if err != nil {
 				return err
 			}
-			if len(pending) > 0 {
-				page.Waiting = append(page.Waiting, inboxEntry{s.titled(r.Context(), info), showAll(caller, pending)})
+			if len(open.Pending) > 0 {
+				page.Waiting = append(page.Waiting, inboxEntry{s.titled(r.Context(), info), open.Pending, open.Changes})
 			}
 		}
 	}

@@ -33,6 +33,8 @@ type tally struct {
 	runs    []runRecord
 	calls   []callRecord
 	flow    flowTally
+	// outer holds the open calls that make calls, whose time is counted under those.
+	outer map[string]bool
 }
 
 type runRecord struct {
@@ -81,6 +83,22 @@ func (s *Server) visitTallies(ctx context.Context, infos []store.Info, f func(*t
 	return nil
 }
 
+func (t *tally) addCall(e event.CallEnded) {
+	if t.outer == nil {
+		t.outer = map[string]bool{}
+	}
+	if e.Parent != "" {
+		t.outer[e.Parent] = true
+	}
+	if t.outer[e.CallID] {
+		e.Duration = 0
+		delete(t.outer, e.CallID)
+	}
+	if e.Status != event.CallDenied && e.Status != event.CallCancelled {
+		t.calls = append(t.calls, callRecord{e.Time, time.Duration(e.Duration), e.Status != event.CallOK, e.Tool})
+	}
+}
+
 func (t *tally) catchUp(ctx context.Context, rt *errand.Runtime, id string) error {
 	for e, err := range rt.Session(id).Log(ctx, t.seq) {
 		if err != nil {
@@ -93,9 +111,7 @@ func (t *tally) catchUp(ctx context.Context, rt *errand.Runtime, id string) erro
 		case event.RunEnded:
 			t.runs = append(t.runs, runRecord{e.Time, e.Time.Sub(t.began), e.Status == event.Failed, e.Usage})
 		case event.CallEnded:
-			if e.Status != event.CallDenied && e.Status != event.CallCancelled {
-				t.calls = append(t.calls, callRecord{e.Time, time.Duration(e.Duration), e.Status != event.CallOK, e.Tool})
-			}
+			t.addCall(e)
 		case event.StateChanged:
 			t.flow.add(e)
 		case event.Hierarchy:

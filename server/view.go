@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/errand/errand/event"
@@ -31,6 +32,12 @@ func (v *view) of(e event.Event) event.Event {
 		return e
 	case event.InputRequested:
 		e.State = ""
+		return e
+	case event.ChangesProposed:
+		e.Rows = slices.Clone(e.Rows)
+		for i := range e.Rows { // the digests by which the runtime notices somebody else's change
+			e.Rows[i].Before, e.Rows[i].After = nil, nil
+		}
 		return e
 	}
 	if v.caller.Operator {
@@ -67,6 +74,14 @@ func (v *view) withoutCause(e event.Event) event.Event {
 		if e.Tool == "delegate" && e.Status == event.CallFailed { // it quotes the sub-agent's failure
 			e.Error, e.Shown = concealed, ""
 		}
+		return e
+	case event.CallPreviewed:
+		if e.Error != "" { // it may be an interceptor's, which no model or result repeats
+			e.Error = concealed
+		}
+		return e
+	case event.ResultsShown:
+		e.Texts = nil // they may quote a failure that its own event conceals
 		return e
 	case event.StateChanged:
 		e.Position = nil // a flow's own notes, like its signals, hold the errors of its steps

@@ -41,7 +41,7 @@ func (s *Server) explain(r *http.Request, err error) (status int, message string
 		status, message = refused.status, refused.message
 	case tooLarge != nil:
 		status, message = http.StatusRequestEntityTooLarge, fmt.Sprintf("the request body is too large: the limit is %d bytes", tooLarge.Limit)
-	case !private && (errors.Is(err, errand.ErrNotPending) || errors.Is(err, errand.ErrIDReused)):
+	case !private && (errors.Is(err, errand.ErrNotPending) || errors.Is(err, errand.ErrIDReused) || errors.Is(err, errand.ErrBusy)):
 		status, message = http.StatusConflict, err.Error()
 	case errors.Is(err, errand.ErrInvalid):
 		status, message = http.StatusBadRequest, err.Error()
