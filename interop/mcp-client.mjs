@@ -27,25 +27,39 @@ const generations = {
 
 async function exercise({ Client, elicitation, options }, transport) {
   const client = new Client({ name: "interop", version: "1" }, { capabilities: { elicitation: { form: {} } }, ...options });
-  const answers = ["decline", "accept"];
+  const request = /POST \/orders \{"item":7,"store":"north"\}/;
+  const dialogue = [
+    [request, { action: "decline" }],
+    [request, { action: "accept", content: {} }],
+    [/^3 changes[^]*Plank 2 +colour +red → blue/, { action: "accept", content: { leave_out: "2" } }],
+    [/^Undo: 2 changes/, { action: "accept", content: {} }],
+  ];
   client.setRequestHandler(elicitation, ({ params }) => {
-    assert.match(params.message, /POST \/orders \{"item":7,"store":"north"\}/);
-    return { action: answers.shift(), content: {} };
+    const [shown, answer] = dialogue.shift();
+    assert.match(params.message, shown);
+    return answer;
   });
   await client.connect(transport);
   const use = async (name, args) => (await client.callTool({ name, arguments: args })).content[0].text;
 
   const { tools } = await client.listTools();
-  assert.deepEqual(tools.map((t) => t.name).sort(), ["call_tool", "read_result", "search_tools"]);
+  assert.deepEqual(tools.map((t) => t.name).sort(), ["call_tool", "read_result", "run_program", "search_tools", "undo"]);
 
   const [best] = JSON.parse(await use("search_tools", { query: "place an order" }));
   assert.deepEqual(best.parameters.required, ["item"]);
   const order = { name: best.name, arguments: { item: 7 } };
-  assert.match(await use("call_tool", order), /did not allow/);
+  assert.match(await use("call_tool", order), /denied/);
   assert.match(await use("call_tool", order), /item 7 from north/);
 
-  const [call] = (await use("call_tool", { name: "listItems" })).match(/[A-Z2-7]{12}/);
+  const [call] = (await use("call_tool", { name: "listItems" })).match(/call_[a-z2-7]{16}/);
   assert.match(await use("read_result", { call, match: "widget-2999" }), /widget-2999/);
+
+  const code = 'for (const plank of [0, 1, 2]) await tools.paint({ plank, colour: "blue" })';
+  const [painted, undoable] = (await client.callTool({ name: "run_program", arguments: { code } })).content;
+  assert.match(painted.text, /Changes done: 2/);
+  const [set] = undoable.text.match(/set_\w+/);
+  assert.match(await use("undo", { set }), /Changes done: 2/);
+  assert.deepEqual(dialogue, []);
   await client.close();
 }
 

@@ -8,10 +8,13 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/errand/errand"
 	"github.com/errand/errand/internal/terminal"
+	"github.com/errand/errand/program"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
 	"github.com/errand/errand/tool/lint"
@@ -107,8 +110,8 @@ func (a *app) mcp() *cobra.Command {
 		Short: "Serve the tools to another agent, as an MCP server on stdio",
 		Long: `Serve the tools to another agent, as an MCP server on standard input and output.
 
-The client sees three tools: search_tools, call_tool and read_result. A call that changes
-something needs the confirmation of the client's user, an allow rule in the policy, or --yes.
+The client sees search_tools, call_tool, read_result, run_program and undo. A set of changes
+needs the confirmation of the client's user, an allow rule in the policy, or --yes.
 A call can send only the files given with --attach.`,
 		Example: `  errand mcp --api openapi.json --api-auth bearer=API_TOKEN`,
 	}
@@ -128,7 +131,11 @@ A call can send only the files given with --attach.`,
 		if err := a.setup.CheckServers(); err != nil {
 			a.setup.Logger.Warn(err.Error())
 		}
-		serving := mcp.ServerConfig{Autonomy: a.setup.Approval.Autonomy, Personal: a.setup.PersonalFields(), Index: settings, Files: files}
+		serving := mcp.ServerConfig{
+			Autonomy: a.setup.Approval.Autonomy, Personal: a.setup.PersonalFields(), Program: program.Tool(),
+			Limits: errand.Limits{Time: time.Duration(a.setup.Timeout), CallTime: time.Duration(a.setup.CallTimeout)},
+			Index:  settings, Files: files, Logger: a.setup.Logger,
+		}
 		if a.setup.Yes {
 			source = tool.Policy{Rules: []tool.Rule{{Permission: tool.Allow}}}.Apply(source)
 			serving.Autonomy = tool.Full

@@ -240,7 +240,7 @@ func (s *State) applyToCall(e event.Event) {
 	case event.ResultsShown:
 		s.applyShown(e)
 	case event.CallRejected:
-		s.settle(&event.CallEnded{Action: e.Action, Status: event.CallFailed, Error: rejectionText(e)})
+		s.settle(&event.CallEnded{Action: e.Action, Status: event.CallFailed, Error: RejectionText(e)})
 	case event.CallEnded:
 		s.settle(&e)
 	}

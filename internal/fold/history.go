@@ -191,7 +191,8 @@ func readable(f event.Attachment) bool {
 // ResultText is what the model reads of a call's result.
 func ResultText(e event.CallEnded) string { return cmp.Or(e.Shown, e.Error, string(e.Result), "Done.") }
 
-func rejectionText(e event.CallRejected) string {
+// RejectionText is a refused call as the model reads it.
+func RejectionText(e event.CallRejected) string {
 	return strings.TrimSpace("Not run: " + e.Reason + "\n" + schema.List(e.Problems))
 }
 

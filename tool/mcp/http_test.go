@@ -152,7 +152,7 @@ func TestCredentialsStayWithTheirServer(t *testing.T) {
 	_, err = mcp.Connect(t.Context(), mcp.Servers{"s": {URL: guarded.URL + "/?sig=sesame"}}, mcp.ClientConfig{})
 	contains(t, err, "401", "headers")
 	equal(t, strings.Contains(err.Error(), "sesame"), false)
-	equal(t, len(toolsOf(t, connect(t, mcp.Endpoint{URL: guarded.URL, Headers: map[string]string{"Authorization": "Bearer right"}}))), 3)
+	equal(t, len(toolsOf(t, connect(t, mcp.Endpoint{URL: guarded.URL, Headers: map[string]string{"Authorization": "Bearer right"}}))), 4)
 }
 
 func TestOlderSSETransport(t *testing.T) {

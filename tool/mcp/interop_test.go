@@ -72,7 +72,7 @@ func TestOfficialFilesystemServer(t *testing.T) {
 
 func TestOfficialTypeScriptClients(t *testing.T) {
 	testenv.NodeModule(t, "@modelcontextprotocol", "client")
-	shop := mcp.NewServer(newShop().source(), mcp.ServerConfig{})
+	shop := mcp.NewServer(tool.Join(newShop().source(), newFence().tools()), withPrograms())
 	defer shop.Close()
 	server := listen(t, shop.Handler("sesame"))
 	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "node"), filepath.Join(testenv.Root(), "interop", "mcp-client.mjs"), os.Args[0], server.URL, "sesame")

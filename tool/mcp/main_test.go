@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, "bad key", os.Getenv("API_KEY"))
 		os.Exit(4)
 	case "errand":
-		if err := mcp.NewServer(newShop().source(), mcp.ServerConfig{}).Serve(context.Background(), os.Stdin, os.Stdout); err != nil {
+		if err := mcp.NewServer(tool.Join(newShop().source(), newFence().tools()), withPrograms()).Serve(context.Background(), os.Stdin, os.Stdout); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 		}
 	default:

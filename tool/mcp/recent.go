@@ -24,11 +24,14 @@ func newRecent[V any](room int) *recent[V] {
 	return &recent[V]{room: room, byKey: map[string]*list.Element{}}
 }
 
-// put adds a value under a key that is new.
+// put adds or replaces a value, which becomes the newest.
 func (s *recent[V]) put(key string, value V, size int) {
 	const overhead = 256
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if old := s.byKey[key]; old != nil {
+		s.remove(old)
+	}
 	s.byKey[key] = s.order.PushBack(entry[V]{key, value, size + overhead})
 	for s.room -= size + overhead; s.room < 0 && s.order.Len() > 1; {
 		s.remove(s.order.Front())
@@ -40,6 +43,18 @@ func (s *recent[V]) get(key string) (value V, ok bool) {
 	defer s.mu.Unlock()
 	if e := s.byKey[key]; e != nil {
 		return e.Value.(entry[V]).value, true
+	}
+	return value, false
+}
+
+// newest returns the latest value that fits.
+func (s *recent[V]) newest(fits func(V) bool) (value V, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for e := s.order.Back(); e != nil; e = e.Prev() {
+		if v := e.Value.(entry[V]).value; fits(v) {
+			return v, true
+		}
 	}
 	return value, false
 }

@@ -233,12 +233,17 @@ func TestAConfirmationCoversOnlyWhatWasShown(t *testing.T) {
 	write.Target = func(context.Context, tool.Call) (tool.Target, error) {
 		return tool.Target{Target: event.Target{Address: "db" + world.address, Identity: "ada"}, Fingerprint: world.fingerprint}, nil
 	}
-	const changed = "changed while the user was asked"
-	for part, want := range map[*string]string{&world.preview: changed, &world.address: changed, &world.fingerprint: changed, new(string): "ran"} {
-		a := serving(t, tool.Set{write}, mcp.ServerConfig{}, "", func(p *sdk.ElicitParams) map[string]any {
-			contains(t, p.Message, "To: db", "As: ada")
-			*part = "other"
-			return nil
+	const again = "Asked again"
+	for part, want := range map[*string]string{&world.preview: "denied", &world.address: "denied", &world.fingerprint: "denied", new(string): "ran"} {
+		a := joined(t, tool.Set{write}, mcp.ServerConfig{}, "", &sdk.ClientOptions{
+			ElicitationHandler: func(_ context.Context, req *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
+				contains(t, req.Params.Message, "to db", "as ada")
+				*part = "other"
+				if strings.Contains(req.Params.Message, again) {
+					return &sdk.ElicitResult{Action: "decline"}, nil
+				}
+				return &sdk.ElicitResult{Action: "accept"}, nil
+			},
 		})
 		contains(t, a.use("call_tool", `{"name":"write"}`), want)
 	}

@@ -5,10 +5,9 @@ import (
 	"context"
 	stdjson "encoding/json"
 	"errors"
-	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,11 +15,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/bearer"
+	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/form"
 	"github.com/errand/errand/internal/result"
 	"github.com/errand/errand/internal/schema"
+	"github.com/errand/errand/model"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
 )
@@ -29,46 +31,72 @@ import (
 type ServerConfig struct {
 	// Autonomy says which calls need the user's confirmation, as for an agent.
 	Autonomy tool.Autonomy
+	// NoPreview turns off the reads that find a write's old values, as for an agent.
+	NoPreview bool
 	// Personal picks fields that the client's user fills, and its model cannot.
 	Personal func(*tool.Tool, tool.Field) bool
+	// Program, if set to program.Tool(), is offered as run_program.
+	Program *tool.Tool
 	// Index adjusts the search.
 	Index index.Config
-	// ResultTokens is the budget past which a result is shortened. 0 means the
-	// same as for an agent.
-	ResultTokens int
-	// MaxStoredBytes bounds the results kept for read_result; the oldest go
-	// first. 0 means 64 MiB.
+	// Limits bound the time of a call, as for an agent.
+	Limits errand.Limits
+	// MaxStoredBytes bounds the results kept for read_result, and apart from them
+	// the changes kept for undo. The oldest go first. 0 means 64 MiB.
 	MaxStoredBytes int
 	// Patience is how long a confirmation may take. 0 means 15 minutes.
 	Patience time.Duration
 	// Files are the only ones that a call can send. The client picks one by name.
 	Files []event.Attachment
+	// Logger defaults to [slog.Default].
+	Logger *slog.Logger
 }
 
-// Server offers a catalogue of any size to other agents through three tools:
-// search_tools, call_tool and read_result. A call that needs approval runs only
-// once the client's user has confirmed it.
+// Server offers a catalogue of any size to other agents through a few tools:
+// search_tools, call_tool, read_result, undo and run_program. Their calls take the
+// same path as an agent's, and the client's user is the person who is asked.
 type Server struct {
-	source      tool.Source
-	config      ServerConfig
+	config ServerConfig
+	// agent holds the tools and their rules. It has no model.
+	agent       *errand.Agent
 	mcp         *sdk.Server
-	results     *recent[jsontext.Value]
-	waiting     *recent[waitingCall]
 	cancelCalls context.CancelFunc
 
-	mu      sync.Mutex
-	current *catalogue
+	// results is by call id, waiting by the state that a client sends back with an
+	// answer, and written by session id.
+	results *recent[keptResult]
+	waiting *recent[*task]
+	written *recent[writes]
 }
+
+// A client is who may see a result or undo a change: the other end of one
+// connection. It is nil for HTTP requests of the newer protocol, which come with no
+// connection. Those reach only what they know the unguessable id of.
+type client *sdk.ServerSession
+
+func clientOf(req *sdk.CallToolRequest) client {
+	if req.Extra != nil && isStateless(req.Extra.Header) {
+		return nil
+	}
+	return req.Session
+}
+
+func isStateless(h http.Header) bool { return h.Get("Mcp-Protocol-Version") > lastHandshakeVersion }
 
 // NewServer serves the tools of source. To govern them, pass the source through
 // [tool.Policy.Apply] first.
 func NewServer(source tool.Source, config ServerConfig) *Server {
 	config.Patience = cmp.Or(config.Patience, 15*time.Minute)
+	room := cmp.Or(config.MaxStoredBytes, 64<<20)
 	s := &Server{
-		source:  source,
-		config:  config,
-		results: newRecent[jsontext.Value](cmp.Or(config.MaxStoredBytes, 64<<20)),
-		waiting: newRecent[waitingCall](maxMessageSize),
+		config: config,
+		agent: &errand.Agent{
+			Tools: source, Personal: config.Personal, Limits: config.Limits, Selection: errand.Selection{Index: config.Index},
+			Approval: errand.Approval{Autonomy: config.Autonomy, NoPreview: config.NoPreview},
+		},
+		results: newRecent[keptResult](room),
+		waiting: newRecent[*task](maxMessageSize),
+		written: newRecent[writes](room),
 		mcp: sdk.NewServer(implementation(), &sdk.ServerOptions{
 			Instructions: "Find operations with search_tools, then run them with call_tool.",
 			Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
@@ -85,27 +113,32 @@ func NewServer(source tool.Source, config ServerConfig) *Server {
 		}
 	})
 	readOnly := &sdk.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true}
-	offer(s, &sdk.Tool{Name: "search_tools", Annotations: readOnly, Description: "Find operations by what they do. Gives each one's name and parameters for call_tool."},
+	offer(s, &sdk.Tool{Name: model.SearchTools, Annotations: readOnly, Description: "Find operations by what they do. Gives each one's name, parameters and result."},
 		`{"type":"object","properties":{"query":{"type":"string"},"limit":{"type":"integer","minimum":1,"maximum":25,"default":5}},"required":["query"]}`, s.search)
 	offer(s, &sdk.Tool{Name: "call_tool", Description: "Run an operation that search_tools found."},
 		`{"type":"object","properties":{"name":{"type":"string"},"arguments":{"type":"object"}},"required":["name"],"additionalProperties":false}`, s.call)
 	offer(s, &sdk.Tool{Name: result.ReadName, Annotations: readOnly, Description: result.ReadDescription}, result.ReadSchema, s.read)
+	offer(s, &sdk.Tool{Name: undoName, Description: "Reverse a set of changes: the one whose id is given, or else the latest."},
+		`{"type":"object","properties":{"set":{"type":"string"}},"additionalProperties":false}`, s.undo)
+	if p := config.Program; p != nil && p.Permission != tool.Deny {
+		s.agent.Builtins = tool.Set{withClientsData(p)}
+		offer(s, &sdk.Tool{Name: p.Name, Description: p.Description + " Its tools are the operations that search_tools finds."},
+			`{"type":"object","properties":{"code":{"type":"string"}},"required":["code"]}`, s.runProgram)
+	}
 	return s
 }
 
-// offer adds one of the three tools. Whatever goes wrong in it, a panic too, is
-// told to the client's model as a failed result.
+// offer adds one of the server's own tools. Whatever goes wrong in it, a panic too,
+// is told to the client's model as a failed result.
 func offer[In any](s *Server, t *sdk.Tool, parameters string, serve func(context.Context, *sdk.CallToolRequest, In) (*sdk.CallToolResult, error)) {
 	t.InputSchema = stdjson.RawMessage(parameters)
 	compile := sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(jsontext.Value(parameters)) })
-	handle := func(ctx context.Context, req *sdk.CallToolRequest) (out *sdk.CallToolResult, err error) {
-		defer func() {
-			if p := recover(); p != nil {
-				err = fmt.Errorf("the tool panicked, so %w: %v", tool.ErrUnknownOutcome, p)
-			}
-		}()
+	handle := func(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		if req.Params.RequestState != "" {
+			return s.resume(ctx, req)
+		}
 		validator, err := compile()
-		if err != nil {
+		if err := cmp.Or(err, s.config.Autonomy.Check()); err != nil {
 			return nil, err
 		}
 		args, err := form.Parse(string(req.Params.Arguments))
@@ -113,8 +146,8 @@ func offer[In any](s *Server, t *sdk.Tool, parameters string, serve func(context
 			return nil, err
 		}
 		args = validator.Repair(args)
-		if err := refusal(validator.Validate(args)); err != nil {
-			return nil, err
+		if problems := validator.Validate(args); problems != nil {
+			return nil, errors.New("the arguments were refused:\n" + schema.List(problems))
 		}
 		var in In
 		if err := json.Unmarshal(args, &in); err != nil {
@@ -122,35 +155,16 @@ func offer[In any](s *Server, t *sdk.Tool, parameters string, serve func(context
 		}
 		return serve(ctx, req, in)
 	}
-	s.mcp.AddTool(t, func(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-		out, err := handle(ctx, req)
-		if errors.Is(err, tool.ErrUnknownOutcome) {
-			return failure(err.Error() + "\nIt may have taken effect. Check before calling it again."), nil
-		} else if err != nil {
+	s.mcp.AddTool(t, func(ctx context.Context, req *sdk.CallToolRequest) (out *sdk.CallToolResult, _ error) {
+		err := fault.Guard(cmp.Or(s.config.Logger, slog.Default()), t.Name, func() (err error) {
+			out, err = handle(ctx, req)
+			return err
+		})
+		if err != nil {
 			return failure(err.Error()), nil
 		}
 		return out, nil
 	})
-}
-
-func refusal(problems []event.Problem) error {
-	if len(problems) == 0 {
-		return nil
-	}
-	lines := []string{"the arguments were refused:"}
-	for _, p := range problems {
-		lines = append(lines, strings.TrimSpace(p.Path+" "+p.Message))
-	}
-	return errors.New(strings.Join(lines, "\n"))
-}
-
-func (s *Server) read(_ context.Context, _ *sdk.CallToolRequest, q result.Query) (*sdk.CallToolResult, error) {
-	value, ok := s.results.get(q.Call)
-	if !ok {
-		return nil, fmt.Errorf("no result is kept for the call %q; only the latest are", q.Call)
-	}
-	page, err := result.Read(value, q, s.config.ResultTokens)
-	return success(page), err
 }
 
 // Serve speaks to one client, usually on standard input and output, until in
@@ -191,7 +205,7 @@ func (s *Server) Handler(token string) http.Handler {
 		case !bearer.Matches(r, token):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			http.Error(w, "send the server's token as Authorization: Bearer TOKEN", http.StatusUnauthorized)
-		case r.Header.Get("Mcp-Protocol-Version") > lastHandshakeVersion:
+		case isStateless(r.Header):
 			newer.ServeHTTP(w, r)
 		default:
 			older.ServeHTTP(w, r)

@@ -8,67 +8,51 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/card"
 	"github.com/errand/errand/internal/jsonptr"
-	"github.com/errand/errand/internal/schema"
-	"github.com/errand/errand/tool"
 )
 
-// answerKey names the one input request in a result that asks the user.
-const answerKey = "answer"
+// This file puts what a session waits for to the client's user, and brings back the answer.
 
-// waitingCall is a call for which the client's user is being asked: to fill its
-// fields if it has any, else to answer its question, else to confirm it.
-type waitingCall struct {
-	call      tool.Call
-	requested jsontext.Value // the client's arguments, without the user's fields
-	expires   time.Time
+const (
+	// answerKey names the one input request in a result that asks the user.
+	answerKey = "answer"
+	// mostQuestions is for one call. At the next, the official SDKs give up, and
+	// the model would never hear what had been done.
+	mostQuestions = 9
+	// largestCard has room for some thousands of rows. A card says what it leaves out.
+	largestCard = 256 << 10
 
-	fields   []tool.Field
-	question *tool.Question
+	emptyForm = `{"type":"object","properties":{}}`
+	leaveOut  = "leave_out"
+	rowsForm  = `{"type":"object","properties":{"` + leaveOut + `":{"type":"string","title":"Rows to leave out",` +
+		`"description":"Such as 2,5-7. Leave this empty to make all the changes."}}}`
+)
 
-	// shown is set once the call has been put to the user or has begun. It goes on
-	// only while its description is the same.
-	shown     *description
-	confirmed bool
+// A prompt is one request of a session, as the client's user is asked it.
+type prompt struct {
+	message string
+	// form is nil if the answer is complete without the user.
+	form jsontext.Value
+	// answer is the approval that the user's values are added to.
+	answer errand.Answer
+	// takesValue says that those are the answer's value. Otherwise they pick rows.
+	takesValue bool
+	// fault says what was wrong with the user's last answer.
+	fault   string
+	expires time.Time
 }
 
-// description is all that a confirmation covers besides the arguments.
-type description struct {
-	operation, preview string
-	risk               event.Risk
-	target             tool.Target
-}
-
-func describe(ctx context.Context, call tool.Call) (d description, err error) {
-	t := call.Tool
-	d = description{operation: t.Operation, preview: string(call.Arguments), risk: t.RiskClass()}
-	call.Reply = nil
-	if t.Preview != nil {
-		d.preview, err = t.Preview(ctx, call)
-	}
-	if t.Target != nil && err == nil {
-		d.target, err = t.Target(ctx, call)
-	}
-	return d, err
-}
-
-func (d description) prompt(name string) string {
-	text := fmt.Sprintf("Allow %s? The risk is %s.", name, d.risk)
-	if place := cmp.Or(d.target.Address, d.target.Name); place != "" {
-		text += "\nTo: " + place
-	}
-	if d.target.Identity != "" {
-		text += "\nAs: " + d.target.Identity
-	}
-	return text + "\n\n" + d.preview
+func approving(requestID string) errand.Answer {
+	return errand.Answer{RequestID: requestID, Decision: event.Approve}
 }
 
 func canAsk(req *sdk.CallToolRequest) bool {
@@ -76,128 +60,115 @@ func canAsk(req *sdk.CallToolRequest) bool {
 	return c != nil && c.Elicitation != nil && (c.Elicitation.Form != nil || c.Elicitation.URL == nil)
 }
 
+// nextPrompt returns the oldest thing that the session waits for, or why it cannot be asked.
+func (t *task) nextPrompt(ctx context.Context, mayAsk bool) (q prompt, err error) {
+	pending, err := t.session.Pending(ctx)
+	if len(pending) == 0 {
+		return q, cmp.Or(err, errors.New("the call was stopped"))
+	}
+	if request, ok := pending[0].(event.InputRequested); ok {
+		return t.inputPrompt(request, mayAsk)
+	}
+	request := pending[0].(event.ApprovalRequested)
+	if !mayAsk {
+		remedy := cmp.Or(request.Reason, "The operator can allow it in errand's policy.")
+		return q, fmt.Errorf("%s was not run: it needs confirmation, which this client cannot ask for. %s", request.Tool, remedy)
+	}
+	sets, err := t.session.PendingChanges(ctx)
+	for _, set := range sets {
+		if set.SetID == request.SetID {
+			return setPrompt(set), nil
+		}
+	}
+	heading := strings.TrimSpace("A call of " + card.Escape(request.Tool) + " " + card.Target(request.Target))
+	message := strings.TrimSpace(heading+"\n"+card.Escape(request.Reason)) + exactRequest(request)
+	return prompt{message: message, form: jsontext.Value(emptyForm), answer: approving(request.RequestID)}, err
+}
+
+func setPrompt(set errand.ChangeSet) prompt {
+	q := prompt{form: jsontext.Value(rowsForm), answer: approving(set.SetID)}
+	q.message, _ = card.Text(set.ChangesProposed, card.Options{Bytes: largestCard})
+	if len(set.Rows) == 1 {
+		q.message += exactRequest(set.Requests[set.Rows[0].Number])
+		q.form = jsontext.Value(emptyForm)
+	}
+	return q
+}
+
+func exactRequest(r event.ApprovalRequested) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "\n\nAllow %s? The risk is %s.", card.Escape(r.Tool), r.Risk)
+	for line := range strings.SplitSeq(cmp.Or(r.Preview, string(r.Arguments)), "\n") {
+		text.WriteString("\n    " + card.Escape(line))
+	}
+	return text.String()
+}
+
 // ask returns a result that has the client ask its user and repeat the request.
 // For an older client, the SDK does both.
-func (s *Server) ask(w waitingCall, message string, wanted jsontext.Value) *sdk.CallToolResult {
-	if wanted == nil {
-		wanted = jsontext.Value(`{"type":"object","properties":{}}`)
+func (t *task) ask(ctx context.Context, req *sdk.CallToolRequest, q prompt) (*sdk.CallToolResult, error) {
+	if t.questions == mostQuestions {
+		return t.giveUp(ctx, req, fmt.Errorf("one call can ask the user only %d times: do the rest in another", mostQuestions))
 	}
+	t.questions++
+	q.expires = time.Now().Add(t.server.config.Patience)
+	t.asked = q
 	state := rand.Text()
-	w.expires = time.Now().Add(s.config.Patience)
-	s.waiting.put(state, w, len(w.call.Arguments))
-	return &sdk.CallToolResult{
-		RequestState:  state,
-		InputRequests: sdk.InputRequestMap{answerKey: &sdk.ElicitParams{Mode: "form", Message: message, RequestedSchema: stdjson.RawMessage(wanted)}},
-	}
+	t.server.waiting.put(state, t, t.size+len(q.message))
+	asking := &sdk.ElicitParams{Mode: "form", Message: q.fault + q.message, RequestedSchema: stdjson.RawMessage(q.form)}
+	return &sdk.CallToolResult{RequestState: state, InputRequests: sdk.InputRequestMap{answerKey: asking}}, nil
 }
 
-// formField returns a field as a client's form shows it, or nil if no form can:
-// the protocol allows only flat values, and few keywords.
-func formField(f tool.Field) jsontext.Value {
-	kind, _ := jsonptr.Get(f.Schema, "/type")
-	for _, alternative := range jsonptr.Children(kind) {
-		if jsonptr.Text(alternative) != "null" {
-			kind = alternative
-		}
-	}
-	if !slices.Contains([]string{"string", "number", "integer", "boolean"}, jsonptr.Text(kind)) {
-		return nil
-	}
-	return jsonptr.Map(f.Schema, func(keyword string, v jsontext.Value) (string, jsontext.Value) {
-		switch {
-		case keyword == "type":
-			return keyword, kind
-		case keyword == "title", keyword == "description", keyword == "enum" && jsonptr.Text(kind) == "string":
-			return keyword, v
-		}
-		return keyword, nil
-	})
-}
-
-// formKey has the indexes of arrays, which the field's name lacks.
-func formKey(f tool.Field) string { return jsonptr.Dotted(f.Pointer) }
-
-func (s *Server) askForFields(w waitingCall) *sdk.CallToolResult {
-	var properties, required []string
-	for _, f := range w.fields {
-		key := string(jsonptr.Quote(formKey(f)))
-		properties = append(properties, key+":"+string(formField(f)))
-		if f.Required {
-			required = append(required, key)
-		}
-	}
-	form := fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":[%s]}`, strings.Join(properties, ","), strings.Join(required, ","))
-	return s.ask(w, w.call.Tool.Name+" needs details that only you may give.", form)
-}
-
-// answered uses up an answer, and returns the waiting call with that answer in
-// it. An answer counts only for the request that it was asked for.
-func (s *Server) answered(params *sdk.CallToolParamsRaw, call tool.Call) (waitingCall, error) {
-	w, ok := s.waiting.take(params.RequestState)
-	if !ok || time.Now().After(w.expires) {
-		return w, errors.New("nothing was run now: this confirmation has expired or was used already")
-	}
-	if w.call.Tool.Name != call.Tool.Name || !jsonptr.Equal(w.requested, call.Arguments) {
-		return w, errors.New("nothing was run: the confirmation was for another call")
-	}
-	w.call.Tool = call.Tool // the catalogue may have changed
-	answer, _ := params.InputResponses[answerKey].(*sdk.ElicitResult)
-	accepted := answer != nil && answer.Action == "accept"
-	if !accepted && w.question == nil {
-		return w, fmt.Errorf("%s was not run: the user did not allow it", call.Tool.Name)
-	}
-	var err error
+// resume uses up an answer, which counts only for the request that it was asked for.
+func (s *Server) resume(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+	const expired = "nothing was run now: this confirmation has expired or was used already"
+	t, ok := s.waiting.take(req.Params.RequestState)
 	switch {
-	case len(w.fields) > 0:
-		w.call.Arguments, err = fill(w.call.Arguments, w.fields, answer)
-		w.fields = nil
-	case w.question == nil:
-		w.confirmed = true
-	default:
-		w.call.Reply = &tool.Reply{Declined: !accepted, State: w.question.State}
-		if accepted {
-			w.call.Reply.Value, err = checked(answer.Content, w.question.Schema)
-		}
+	case !ok:
+		return nil, errors.New(expired)
+	case t.client != clientOf(req) || !sameRequest(t.request, req.Params):
+		return nil, errors.New("nothing was run: the confirmation was for another call")
+	case time.Now().After(t.asked.expires):
+		return t.giveUp(ctx, req, errors.New(expired))
 	}
-	return w, err
+	given, _ := req.Params.InputResponses[answerKey].(*sdk.ElicitResult)
+	if given != nil && mayBeRounded(given.Content) {
+		return t.giveUp(ctx, req, errors.New("the answer has a number too large to arrive with all its digits"))
+	}
+	answer, err := t.asked.answerFrom(given)
+	after := t.cursor
+	if err == nil {
+		after, err = t.session.Answer(ctx, answer)
+	}
+	switch {
+	case errors.Is(err, errand.ErrNotPending): // an undo has withdrawn the question
+		return nil, errors.New(expired)
+	case err != nil: // only the user is told, since the error may hold a personal value
+		t.asked.fault = "That answer cannot be used: " + err.Error() + "\n\n"
+		return t.ask(ctx, req, t.asked)
+	}
+	t.cursor = after
+	return t.proceed(ctx, req)
 }
 
-// fill puts the user's values in the arguments. An error names a field but not
-// its value, since the model reads it.
-func fill(args jsontext.Value, fields []tool.Field, answer *sdk.ElicitResult) (jsontext.Value, error) {
-	for _, f := range fields {
-		given, ok := answer.Content[formKey(f)]
-		if !ok && !f.Required {
-			continue
-		}
-		value, err := checked(given, f.Schema)
-		if err == nil && ok {
-			args, err = jsonptr.Set(args, f.Pointer, value)
-		}
-		if err != nil || !ok {
-			return nil, fmt.Errorf("nothing was run: the user gave no valid value for %s", f.Name)
-		}
-	}
-	return args, nil
+func sameRequest(a, b *sdk.CallToolParamsRaw) bool {
+	return a.Name == b.Name && (len(a.Arguments)+len(b.Arguments) == 0 || jsonptr.Equal(jsontext.Value(a.Arguments), jsontext.Value(b.Arguments)))
 }
 
-// checked returns a user's answer as JSON, if it fits the schema, which may be nil.
-func checked(answer any, wanted jsontext.Value) (jsontext.Value, error) {
-	if mayBeRounded(answer) {
-		return nil, errors.New("the answer has a number too large to arrive with all its digits")
+// answerFrom reads what the user gave. Anything but an acceptance is a denial.
+func (q prompt) answerFrom(given *sdk.ElicitResult) (a errand.Answer, err error) {
+	if given == nil || given.Action != "accept" {
+		return errand.Answer{RequestID: q.answer.RequestID, Decision: event.Deny}, nil
 	}
-	v, err := stdjson.Marshal(answer)
-	if object, ok := answer.(map[string]any); ok && object == nil {
-		v = []byte("{}")
+	a = q.answer
+	rows := given.Content[leaveOut]
+	switch {
+	case q.takesValue && given.Content != nil:
+		a.Value, err = stdjson.Marshal(given.Content)
+	case !q.takesValue && rows != nil && strings.TrimSpace(fmt.Sprint(rows)) != "":
+		a.Except, err = card.ParseRows(fmt.Sprint(rows))
 	}
-	if err != nil || wanted == nil {
-		return v, err
-	}
-	validator, err := schema.Compile(wanted)
-	if err != nil {
-		return nil, err
-	}
-	return v, refusal(validator.Validate(v))
+	return a, err
 }
 
 // mayBeRounded looks for numbers past what the SDK, which decodes answers into float64, keeps.

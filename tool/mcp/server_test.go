@@ -6,6 +6,7 @@ import (
 	stdjson "encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -76,10 +77,15 @@ func newAgent(t *testing.T, s *shop, config mcp.ServerConfig, version string, op
 
 func joined(t *testing.T, tools tool.Source, config mcp.ServerConfig, version string, options *sdk.ClientOptions) agent {
 	t.Helper()
+	return clientOf(t, mcp.NewServer(tools, config), version, options)
+}
+
+func clientOf(t *testing.T, server *mcp.Server, version string, options *sdk.ClientOptions) agent {
+	t.Helper()
 	serverIn, clientOut := io.Pipe()
 	clientIn, serverOut := io.Pipe()
 	ended := make(chan error)
-	go func() { ended <- mcp.NewServer(tools, config).Serve(context.Background(), serverIn, serverOut) }()
+	go func() { ended <- server.Serve(context.Background(), serverIn, serverOut) }()
 	session, err := sdk.NewClient(&sdk.Implementation{Name: "agent", Version: "1"}, options).
 		Connect(t.Context(), &sdk.IOTransport{Reader: clientIn, Writer: clientOut}, &sdk.ClientSessionOptions{ProtocolVersion: version})
 	if err != nil {
@@ -112,27 +118,28 @@ func (a agent) use(name, args string) string {
 
 func TestServerSearchesChecksAndReads(t *testing.T) {
 	s := newShop()
-	a := newAgent(t, s, mcp.ServerConfig{MaxStoredBytes: 200_000}, "", nil)
+	a := newAgent(t, s, mcp.ServerConfig{MaxStoredBytes: 200_000, Logger: slog.New(slog.DiscardHandler)}, "", nil)
 	found := a.use("search_tools", `{"query":"order","limit":"3"}`)
-	contains(t, found, `"name":"placeOrder"`, `"item":{"type":"integer"}`, `"needs_confirmation":true`)
+	contains(t, found, `"name":"placeOrder"`, `"item":{"type":"integer"}`, `"needs_confirmation":true`, `"returns":"string"`)
 	equal(t, strings.Contains(found, "wipe") || strings.Contains(found, "store"), false)
 
 	for args, want := range map[string]string{
 		`{"name":"placeOrder","arguments":{"item":1}}`:   "needs confirmation",
-		`{"name":"placeOrder","arguments":{"item":"x"}}`: "/item must be integer",
-		`{"name":"placeOrder","item":1}`:                 "/item is not a known field",
-		`{"name":"wipeOrders"}`:                          "there is no operation",
-		`{"name":"orderPlace"}`:                          "nearest are placeOrder",
+		`{"name":"placeOrder","arguments":{"item":"x"}}`: "item: must be integer",
+		`{"name":"placeOrder","item":1}`:                 "item: is not a known field",
+		`{"name":"wipeOrders"}`:                          "does not allow wipeOrders",
+		`{"name":"orderPlace"}`:                          "closest are placeOrder",
 		`{"name":"crash"}`:                               "panicked",
 		`{"name":"signIn","arguments":{"PIN":"1234"}}`:   "needs a secret in PIN",
 		`{"name":"wrapGift"}`:                            "Which paper?",
+		`{"name":"undo"}`:                                "call it directly",
 	} {
 		contains(t, a.use("call_tool", args), "failed: ", want)
 	}
 	equal(t, s.orders.Load(), 0)
 
 	short := a.use("call_tool", `{"name":"ListItems"}`)
-	id := regexp.MustCompile(`[A-Z2-7]{12}`).FindString(short)
+	id := regexp.MustCompile(`call_[a-z2-7]{16}`).FindString(short)
 	equal(t, len(short) < 20_000 && id != "", true)
 	read := fmt.Sprintf(`{"call":%q,"match":"widget-2999"}`, id)
 	contains(t, a.use("read_result", read), "widget-2999", "[redacted]")
@@ -159,7 +166,7 @@ func TestServerAsksTheUser(t *testing.T) {
 			},
 			ProgressNotificationHandler: func(_ context.Context, req *sdk.ProgressNotificationClientRequest) { progress <- req.Params.Message },
 		})
-		for action, want := range map[string]string{"decline": "did not allow", "cancel": "did not allow", "accept": "order 1: item 9007199254740993 from north"} {
+		for action, want := range map[string]string{"decline": "denied", "cancel": "denied", "accept": "order 1: item 9007199254740993 from north"} {
 			answer <- &sdk.ElicitResult{Action: action}
 			contains(t, a.use("call_tool", `{"name":"placeOrder","arguments":"{\"item\":\"9007199254740993\"}"}`), want)
 			contains(t, <-asked, `POST /orders {"item":9007199254740993,"store":"north"}`)
