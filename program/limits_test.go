@@ -39,6 +39,7 @@ func TestEndlessWorkIsStopped(t *testing.T) {
 }
 
 func TestLimitsCannotBeCaught(t *testing.T) {
+	skipUnderRace(t)
 	for _, c := range [][2]string{
 		{`(input.a ??= []).push("x".repeat(1e6))`, "line 2: the program used up its 128 MB"},
 		{`new ArrayBuffer(2e9)`, "line 2: the program used up its 128 MB"},
@@ -66,6 +67,7 @@ func TestLimitsCannotBeCaught(t *testing.T) {
 
 // A stop abandons the engine in the middle of its work, so it is tried at many places.
 func TestAProgramCanBeStoppedAtAnyPoint(t *testing.T) {
+	skipUnderRace(t)
 	const varied = `
 		const kept = new Map(), wide = {};
 		for (let i = 0; ; i++) {
@@ -91,6 +93,7 @@ func TestAProgramCanBeStoppedAtAnyPoint(t *testing.T) {
 }
 
 func TestDeepNestingIsAnError(t *testing.T) {
+	skipUnderRace(t)
 	const deep = `let a = []; for (let i = 0; i < 1e5; i++) a = [a];`
 	for _, code := range []string{
 		`(function f() { f() })()`,
@@ -117,6 +120,7 @@ func TestDeepNestingIsAnError(t *testing.T) {
 }
 
 func TestGarbageDoesNotCountAsMemory(t *testing.T) {
+	skipUnderRace(t)
 	got := drive(t, `for (let i = 0; i < 400; i++) { const a = {data: new ArrayBuffer(1e6)}; a.a = a }`)
 	if got.Failure != "" {
 		t.Error(got.Failure)
@@ -180,6 +184,7 @@ func TestOnlyFourLargeProgramsRunAtOnce(t *testing.T) {
 
 // FuzzProgram runs any text as a program, and passes any text through the bridge.
 func FuzzProgram(f *testing.F) {
+	skipUnderRace(f)
 	for _, table := range [][][2]string{returns, requests, failures} {
 		for _, c := range table {
 			f.Add(c[0], c[1])

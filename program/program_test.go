@@ -59,6 +59,7 @@ var returns = [][2]string{
 }
 
 func TestProgramsReturnTheirValues(t *testing.T) {
+	skipUnderRace(t)
 	for _, c := range returns {
 		if got := drive(t, c[0]); string(got.Value) != c[1] || got.Failure != "" {
 			t.Errorf("%s\n got %s %s\nwant %s", c[0], got.Value, got.Failure, c[1])
@@ -115,6 +116,7 @@ var failures = [][2]string{
 }
 
 func TestFailuresNameTheCauseAndTheLine(t *testing.T) {
+	skipUnderRace(t)
 	for _, c := range failures {
 		if got := drive(t, c[0]); !strings.Contains(got.Failure, c[1]) || got.Stuck || got.Value != nil {
 			t.Errorf("%s\n got %s %s\nwant %s", c[0], got.Value, got.Failure, c[1])
@@ -123,6 +125,7 @@ func TestFailuresNameTheCauseAndTheLine(t *testing.T) {
 }
 
 func TestLookingIntoAPlaceholderEndsTheProgramAtOnce(t *testing.T) {
+	skipUnderRace(t)
 	for _, use := range []string{
 		"`${r.id}`", "r.id + 1", "r.id < 3", "r.id == 3", "r.id.toString()", "[...r.items]", "({...r})", "for (const k in r);",
 		"JSON.stringify(r)", "'id' in r", "r.id = 1", "r instanceof Array", "[r.id].join()", "({})[r.id]", "r.items.map(x => x)",
@@ -175,6 +178,7 @@ func TestTheManualIsShort(t *testing.T) {
 }
 
 func TestCodeMayListThousandsOfLargeIds(t *testing.T) {
+	skipUnderRace(t)
 	program.LimitCPU(t, 5*time.Second)
 	got := drive(t, `return [[`+strings.Repeat("9007199254740993,", 4000)+`].pop(), [`+strings.Repeat(`"9007199254740993",`, 4000)+`].pop()]`)
 	if string(got.Value) != `[9007199254740993,"9007199254740993"]` {

@@ -115,6 +115,8 @@ func (c *chore) seen() string {
 
 func (c *chore) expect(sent string, seen ...string) {
 	c.t.Helper()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if got := strings.Join(c.sent, ", "); got != sent {
 		c.t.Errorf("sent %q, want %q", got, sent)
 	}

@@ -160,9 +160,10 @@ func (m *Machine) check() {
 // fails with no handler or gets one later.
 func (m *Machine) Load(prelude string, seed uint64, host func(args []string) string) {
 	m.tls = libc.NewTLS()
-	var pins runtime.Pinner
-	defer pins.Unpin()
-	allocator := &js.TJSMallocFunctions{
+	allocatorSize := int(unsafe.Sizeof(js.TJSMallocFunctions{}))
+	allocator := m.tls.Alloc(allocatorSize)
+	defer m.tls.Free(allocatorSize)
+	*at[js.TJSMallocFunctions](allocator) = js.TJSMallocFunctions{
 		Fjs_malloc: m.callback(func(_ *libc.TLS, state uintptr, size js.Size_t) uintptr {
 			return m.resize(state, 0, size)
 		}),
@@ -172,7 +173,7 @@ func (m *Machine) Load(prelude string, seed uint64, host func(args []string) str
 		Fjs_free:               m.callback(func(_ *libc.TLS, state, block uintptr) { m.resize(state, block, 0) }),
 		Fjs_malloc_usable_size: m.callback(func(_ *libc.TLS, block uintptr) js.Size_t { return js.Size_t(sizeOf(block)) }),
 	}
-	m.runtime = js.XJS_NewRuntime2(m.tls, pin(&pins, allocator), 0)
+	m.runtime = js.XJS_NewRuntime2(m.tls, allocator, 0)
 	js.XJS_SetMaxStackSize(m.tls, m.runtime, maxDepth)
 	js.XJS_SetInterruptHandler(m.tls, m.runtime, m.callback(func(*libc.TLS, uintptr, uintptr) int32 {
 		m.check()
@@ -281,9 +282,11 @@ func (m *Machine) resize(state, block uintptr, size js.Size_t) uintptr {
 }
 
 func (m *Machine) compile(name, source string) js.TJSValue {
-	var pins runtime.Pinner
-	defer pins.Unpin()
-	return js.XJS_Eval(m.tls, m.context, cString(&pins, source), js.Size_t(len(source)), cString(&pins, name), js.MJS_EVAL_FLAG_COMPILE_ONLY)
+	file := cString(name)
+	defer libc.Xfree(m.tls, file)
+	chars := cString(source)
+	defer libc.Xfree(m.tls, chars)
+	return js.XJS_Eval(m.tls, m.context, chars, js.Size_t(len(source)), file, js.MJS_EVAL_FLAG_COMPILE_ONLY)
 }
 
 // call calls a function, and frees the arguments.
@@ -319,9 +322,9 @@ func (m *Machine) stopAtException() {
 }
 
 func (m *Machine) property(object js.TJSValue, name string) js.TJSValue {
-	var pins runtime.Pinner
-	defer pins.Unpin()
-	return js.XJS_GetPropertyStr(m.tls, m.context, object, cString(&pins, name))
+	chars := cString(name)
+	defer libc.Xfree(m.tls, chars)
+	return js.XJS_GetPropertyStr(m.tls, m.context, object, chars)
 }
 
 func (m *Machine) free(value js.TJSValue) { js.XFreeValue(m.tls, m.context, value) }
@@ -331,9 +334,9 @@ func (m *Machine) string(text string) js.TJSValue {
 	if len(text) > m.heap.limit {
 		m.Stop(ErrMemory)
 	}
-	var pins runtime.Pinner
-	defer pins.Unpin()
-	return js.XJS_NewStringLen(m.tls, m.context, cString(&pins, text), js.Size_t(len(text)))
+	chars := cString(text)
+	defer libc.Xfree(m.tls, chars)
+	return js.XJS_NewStringLen(m.tls, m.context, chars, js.Size_t(len(text)))
 }
 
 // text converts a value as String does. It is empty if that throws.
@@ -351,16 +354,13 @@ func (m *Machine) text(value js.TJSValue) string {
 	return strings.ToValidUTF8(text, "\ufffd") // half of a surrogate pair is not UTF-8
 }
 
-// pin returns an address that the engine can use until pins is undone.
-func pin[T any](pins *runtime.Pinner, value *T) uintptr {
-	pins.Pin(value)
-	return uintptr(unsafe.Pointer(value))
-}
-
-func cString(pins *runtime.Pinner, text string) uintptr {
-	chars := make([]byte, len(text)+1)
-	copy(chars, text)
-	return pin(pins, &chars[0])
+// cString copies text to where the engine may read it. The caller frees it.
+func cString(text string) uintptr {
+	chars, err := libc.CString(text)
+	if err != nil {
+		panic(&Stop{Cause: ErrMemory})
+	}
+	return chars
 }
 
 // callback returns a function's address in the form that the translated C calls.
