@@ -28,8 +28,8 @@ var readers = []struct {
 	{
 		// Input and requests are shown by the prompt, and the rest only by "errand log".
 		dir: "internal/terminal", functions: "view.show view.display",
-		passedOver: `Answered ApprovalRequested ApprovalRevoked File JSON RunStarted StopRequested Text ToolCancelled
-			ToolSelected ToolsInitialized Unknown Webhook`,
+		passedOver: `Answered ApprovalRequested ApprovalRevoked CallPreviewed ChangesProposed File JSON ResultsShown RunStarted
+			StopRequested Text ToolCancelled ToolSelected ToolsInitialized Unknown Webhook`,
 	},
 	{
 		// What is passed over reaches every caller whole, so it must hold nothing private.

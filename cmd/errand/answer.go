@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/user"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/card"
 	"github.com/errand/errand/internal/terminal"
 	"github.com/errand/errand/internal/textfile"
 )
@@ -23,17 +25,22 @@ func (a *app) approve() *cobra.Command {
 		Short: "Approve what a session waits for, or give it input, and go on",
 		Long: `Approve what a session waits for, or give it the input that it asks for, and go on.
 
+Writes wait together as a change set, which is approved whole, or in part with --only or --except.
 Give the flags that the session began with. With --request, as in the command that run prints,
 a repeat sends nothing and exits with status 2. Without it, what waits now is approved.
 If the call has changed since it was shown, or an edit is refused, it is shown again and the
 status is 3.`,
-		Example: `  errand approve s_4kq7 --request req_7fj2 --api openapi.json --model openai:gpt-6-luna
+		Example: `  errand approve s_4kq7 --request set_9ab3 --api openapi.json --model openai:gpt-6-luna
+  errand approve s_4kq7 --request set_9ab3 --only 1,3-5 --edit 3=@row.json
   errand approve s_4kq7 --request req_7fj2 --arguments '{"body":{"quantity":1}}'
   errand approve s_4kq7 --request req_7fj2 --input @card.json --attach photo=front.jpg
   errand approve s_4kq7 --request req_7fj2 --outcome happened`,
 	})
 	answer := errand.Answer{Decision: event.Approve}
 	addAnswerFlags(c, &answer)
+	c.Flags().Var((*rowList)(&answer.Only), "only", "approve only these rows of the set, as in 1,3-5")
+	c.Flags().Var((*rowList)(&answer.Except), "except", "approve all the rows of the set but these")
+	edits := c.Flags().StringArray("edit", nil, "approve a row with other arguments: `ROW=JSON` or ROW=@FILE; repeat it for more")
 	arguments := c.Flags().String("arguments", "", "approve the call with these arguments instead: `JSON`, @FILE or -")
 	input := c.Flags().String("input", "", "the values that are asked for: `JSON`, @FILE or - for standard input")
 	c.Flags().BoolVar(&answer.Always, "always", false, "also allow this tool for the rest of the session, if the request offers that")
@@ -43,6 +50,9 @@ status is 3.`,
 			return terminal.BadInput(err)
 		}
 		if answer.Value, err = a.readObject(c, "input", *input); err != nil {
+			return terminal.BadInput(err)
+		}
+		if answer.Edits, err = a.readEdits(c, *edits); err != nil {
 			return terminal.BadInput(err)
 		}
 		talk, err := a.rejoin(c, args[0])
@@ -79,8 +89,9 @@ func (a *app) resume() *cobra.Command {
 		Short: "Go on with a session that failed, was stopped or lost its process",
 		Long: `Go on with a session that failed, was stopped or lost its process. No action is repeated.
 
-If the session waits for a person, resume says for what. --yes approves a waiting call, but
-never settles an action whose outcome is unknown: that needs --outcome.`,
+If the session waits for a person, resume says for what. --yes approves waiting changes, unless
+somebody has changed the same thing meanwhile. It never settles an action whose outcome is
+unknown: that needs --outcome.`,
 		Example: `  errand resume s_4kq7 --api openapi.json --model openai:gpt-6-luna
   errand resume s_4kq7 --outcome not-happened`,
 	})
@@ -124,7 +135,7 @@ func userName() string {
 }
 
 func addAnswerFlags(c *cobra.Command, answer *errand.Answer) {
-	c.Flags().StringVar(&answer.RequestID, "request", "", "the `ID` of the request, which makes sure that no other is answered")
+	c.Flags().StringVar(&answer.RequestID, "request", "", "the `ID` of the change set, or of one request, which makes sure that no other is answered")
 	c.Flags().StringVar(&answer.By, "by", "", "the `NAME` to record with the answer (default: your user name)")
 }
 
@@ -147,6 +158,38 @@ func (o *outcome) Set(text string) error {
 		return errors.New("it is happened, not-happened or retry")
 	}
 	return nil
+}
+
+// rowList is the value of a flag that names rows. A repeated flag adds to it.
+type rowList []int
+
+func (l *rowList) String() string { return card.FormatRows(*l) }
+func (*rowList) Type() string     { return "ROWS" }
+
+func (l *rowList) Set(text string) error {
+	numbers, err := card.ParseRows(text)
+	*l = append(*l, numbers...)
+	return err
+}
+
+// readEdits reads the values of --edit.
+func (a *app) readEdits(c *cobra.Command, values []string) (edits map[int]jsontext.Value, err error) {
+	if len(values) == 0 {
+		return nil, nil
+	}
+	edits = map[int]jsontext.Value{}
+	for _, value := range values {
+		row, text, _ := strings.Cut(value, "=")
+		number, err := strconv.Atoi(row)
+		if err != nil || edits[number] != nil {
+			return nil, errors.New(`--edit takes each row once, with its whole arguments, as in --edit '2={"id":7}'`)
+		}
+		edits[number], err = a.readObject(c, "edit", text)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return edits, nil
 }
 
 // readObject reads a flag whose value is a JSON object, @FILE or -.

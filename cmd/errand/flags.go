@@ -114,7 +114,7 @@ func (a *app) findConfig(c *cobra.Command, mayAsk bool) (file config.File, use b
 }
 
 func makesCalls(c *cobra.Command) bool {
-	return slices.Contains([]string{"run", "chat", "approve", "deny", "resume", "serve", "mcp", "call"}, c.Name())
+	return slices.Contains([]string{"run", "chat", "approve", "deny", "undo", "resume", "serve", "mcp", "call"}, c.Name())
 }
 
 // commandLine returns a command that goes on with a session under the flags that c was given.

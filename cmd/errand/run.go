@@ -12,6 +12,7 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/terminal"
+	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/internal/wiring"
 )
 
@@ -21,15 +22,22 @@ func (a *app) run() *cobra.Command {
 		Short: "Carry out one request",
 		Long: `Carry out one request. The answer goes to standard output and progress to standard error.
 
-A call that changes something needs approval. On a terminal you are asked. Elsewhere errand
-prints the request and the command that approves it, and exits with status 3.
-With no TEXT, or with -, the request is read from standard input.`,
+Changes need approval. On a terminal you are asked. Elsewhere errand prints them and the
+command that approves them, and exits with status 3.
+With no TEXT, or with -, the request is read from standard input.
+With --program, a JavaScript program runs with no model, and what it returns is printed as JSON.`,
 		Example: `  errand run --api openapi.json --api-url http://localhost:8080 --model openai:gpt-6-luna "Order the dearest laptop"
   errand run --model openai:qwen3 --model-url http://localhost:11434/v1 --mcp servers.json "What is in notes.txt?"
-  errand run --schema total.json --attach receipt.png "What did this cost?" | jq .total`,
+  errand run --schema total.json --attach receipt.png "What did this cost?" | jq .total
+  errand run --api openapi.json --program close-stale.js --input '{"days":90}'`,
 		Args: cobra.ArbitraryArgs,
 	}
+	c.Flags().String("program", "", "run the program in `FILE`, or - for standard input, in place of a request")
+	c.Flags().String("input", "", "the program's input: `JSON`, @FILE or -")
 	return a.command(c, runFlags, func(ctx context.Context, args []string) (err error) {
+		if c.Flags().Changed("program") || c.Flags().Changed("input") {
+			return a.runProgram(c, args)
+		}
 		text := strings.Join(args, " ")
 		if text == "-" || len(args) == 0 && a.console.Piped() {
 			if text, err = a.console.ReadAll(ctx); err != nil {
@@ -45,6 +53,47 @@ With no TEXT, or with -, the request is read from standard input.`,
 		}
 		return talk.Send(ctx, text, files)
 	})
+}
+
+func (a *app) runProgram(c *cobra.Command, args []string) error {
+	code, err := a.readProgram(c, args)
+	if err != nil {
+		return terminal.BadInput(err)
+	}
+	input, err := a.readObject(c, "input", c.Flag("input").Value.String())
+	if err != nil {
+		return terminal.BadInput(err)
+	}
+	a.setup.ForProgram = true
+	talk, err := a.conversation(c, cmp.Or(a.setup.Session, errand.NewID("s_")), true)
+	if err == nil {
+		_, err = talk.Open(c.Context())
+	}
+	if err != nil {
+		return err
+	}
+	return talk.RunProgram(c.Context(), code, input)
+}
+
+func (a *app) readProgram(c *cobra.Command, args []string) (code string, err error) {
+	switch path := c.Flag("program").Value.String(); {
+	case path == "":
+		return "", errors.New("--program needs a file, and --input is only for a program")
+	case len(args) > 0:
+		return "", errors.New("give a request or --program, not both")
+	case c.Flags().Changed("attach") || c.Flags().Changed("schema"):
+		return "", errors.New("--attach and --schema are for a model: give a program its data with --input")
+	case !a.setup.HasPrograms():
+		return "", errors.New("--program: the settings say programs: false")
+	case path == "-":
+		return a.console.ReadAll(c.Context())
+	default:
+		text, err := textfile.Read(path, errand.MaxText)
+		if err != nil {
+			return "", fmt.Errorf("--program: %w", err)
+		}
+		return string(text), nil
+	}
 }
 
 func (a *app) chat() *cobra.Command {
@@ -88,20 +137,24 @@ func (a *app) begin(c *cobra.Command) (*terminal.Conversation, []event.Attachmen
 	return talk, files, err
 }
 
-// rejoin prepares to go on with a session that exists.
-func (a *app) rejoin(c *cobra.Command, id string) (*terminal.Conversation, error) {
-	talk, err := a.conversation(c, id, false)
+// reopen returns a session that exists, with what has happened in it.
+func (a *app) reopen(c *cobra.Command, id string) (talk *terminal.Conversation, past terminal.Past, err error) {
+	talk, err = a.conversation(c, id, false)
 	if err != nil {
-		return nil, err
+		return nil, past, err
 	}
 	if _, err := talk.Session.Info(c.Context()); err != nil {
-		return nil, unknownSession(err)
+		return nil, past, unknownSession(err)
 	}
-	past, err := talk.Open(c.Context())
-	if err != nil {
-		return nil, err
-	}
-	if past.Unfinished {
+	past, err = talk.Open(c.Context())
+	return talk, past, err
+}
+
+// rejoin prepares to go on with a session's work.
+func (a *app) rejoin(c *cobra.Command, id string) (*terminal.Conversation, error) {
+	a.setup.ForProgram = a.setup.Model.Name == ""
+	talk, past, err := a.reopen(c, id)
+	if err == nil && past.NeedsModel() {
 		err = terminal.BadInput(a.setup.CheckModel(id, past.Model))
 	}
 	return talk, err

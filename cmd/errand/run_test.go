@@ -153,7 +153,7 @@ func TestASubAgentsApprovalReachesThePerson(t *testing.T) {
 		child := newWorld(t, order(dune), says("Words of the child."))
 		w.write("team/errand.yaml", "agents:\n  buyer:\n    api: {document: ../api.yaml}\n    model-url: "+child.modelURL)
 		flags := []string{"--config", "team/errand.yaml", "--model", "openai:test", "--model-url", w.modelURL}
-		w.errand(append([]string{"run", "-s", "s", "Buy Dune"}, flags...)...).exits(3, "buyer: placeOrder")
+		w.errand(append([]string{"run", "-s", "s", "Buy Dune"}, flags...)...).exits(3, "buyer: 1 change to Books")
 		w.errand(append([]string{"approve", "s"}, flags...)...).exits(0, "buyer │").prints("The buyer did it.\n")
 		w.wantWrites(dune)
 	})

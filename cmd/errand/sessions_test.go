@@ -57,7 +57,7 @@ func TestARefusedEditCanOnlyBeMended(t *testing.T) {
 	w.wantWrites()
 	events := w.errand(w.with("approve", "s", "--arguments", `{"body":`+emma+`}`, "--by", "ada", "--json")...).exits(0).events()
 	w.wantWrites(emma)
-	if answers := only[event.Answered](events); len(answers) != 1 || answers[0].By != "ada" || len(only[event.TextDelta](events)) == 0 {
+	if answers := only[event.Answered](events); len(answers) == 0 || answers[0].By != "ada" || len(only[event.TextDelta](events)) == 0 {
 		t.Errorf("want ada's answer and deltas in %v", events)
 	}
 }

@@ -88,8 +88,9 @@ func (u *keyboardUser) exits(want int) {
 func TestOnATerminalOneCallIsApprovedAndOneDenied(t *testing.T) {
 	w := newWorld(t, order(dune), order(emma), says("Done."))
 	u := w.onTerminal(w.with("run", "Order two")...)
-	u.sees("To Books at "+w.apiURL, dune, "[a]lways: ").types("y\r")
-	u.sees(emma, "Approve?").types("n too dear\r").sees("Done.").exits(0)
+	u.sees("1 change to Books at "+w.apiURL, "Order a book", "title  Dune", "[a]lways: ").types("v\r")
+	u.sees("POST "+w.apiURL+"/orders", dune, "Approve?").types("y\r")
+	u.sees("title  Emma", "Approve?").types("n too dear\r").sees("Done.").exits(0)
 	w.wantWrites(dune)
 	if !strings.Contains(w.asked()[2], "too dear") {
 		t.Error("the model was not told the reason")
@@ -101,7 +102,7 @@ func TestOnATerminalARefusedEditIsEditedFurther(t *testing.T) {
 	u := w.onTerminal(w.with("run", "Order Dune")...)
 	u.sees("Approve?").types("e\r").sees("edit: ").types(`{"body":{"title":[7],"note":"mine"}}` + "\r")
 	u.sees("edit: ").types("\r").sees("[y/N]").types("y\r")
-	u.sees("edit was refused", "/body/title", `"note":"mine"`, "edit: ").types("\r")
+	u.sees("edit was refused", "/body/title", `"mine"`, "edit: ").types("\r")
 	u.sees("cannot be approved").types("y\r").sees("cannot be approved").types("e\r")
 	u.sees("edit: ").types("body.title=Emma\r").sees("edit: ").types("\r").sees("[y/N]").types("y\r").exits(0)
 	w.wantWrites(`{"title":"Emma","note":"mine"}`)
@@ -173,7 +174,7 @@ func TestOnATerminalEarlyKeysAnswerNothing(t *testing.T) {
 			w := newWorld(t, order(dune), order(emma), says("Done."))
 			u := w.onTerminal(w.with("run", "Order two")...).sees("Approve?")
 			press(u)
-			u.sees(emma, "was ignored", "Approve?").types("\r").sees("Approve?").types("n\r").exits(0)
+			u.sees("Emma", "was ignored", "Approve?").types("\r").sees("Approve?").types("n\r").exits(0)
 			w.wantWrites(dune)
 		})
 	}

@@ -53,6 +53,7 @@ type Agent struct {
 	Skills     List[Path]   `json:"skills" doc:"a skill's folder, or a folder of them"`
 	Knowledge  List[Path]   `json:"knowledge" doc:"a folder of Markdown and text to search and cite"`
 	Builtins   List[string] `json:"builtins" doc:"built-in tools to add: plan, artifacts, ui"`
+	Programs   *bool        `json:"programs" doc:"offer run_program, with which a model does a whole chore in one call (default true); false at the top binds every agent"`
 
 	Components map[string]Component `json:"components" doc:"rich replies of your own, by name, for the ui built-in"`
 	Signals    List[string]         `json:"signals" doc:"the signals and broadcasts that wake the agent, such as signal.alarm or signal.*"`
@@ -143,7 +144,14 @@ type Compaction struct {
 type Approval struct {
 	Autonomy errand.Autonomy `json:"autonomy" doc:"which risks ask (default: every call that is not read-only)"`
 	Expiry   Duration        `json:"expiry" doc:"deny a request that has waited this long"`
+	Preview  *bool           `json:"preview" doc:"read a thing before a write, to show its old values and to undo it (default true); false at the top binds every agent"`
 }
+
+// HasPrograms reports whether the agent's own settings allow run_program.
+func (a Agent) HasPrograms() bool { return a.Programs == nil || *a.Programs }
+
+// Previews reports whether old values may be read.
+func (a Approval) Previews() bool { return a.Preview == nil || *a.Preview }
 
 // Personal picks fields for a person to fill. Text alone is one field, of any tool.
 type Personal struct {

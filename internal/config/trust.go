@@ -59,7 +59,7 @@ func (f File) Restricts() bool {
 	s, err := f.Settings()
 	return err != nil || slices.ContainsFunc(s.allAgents(), func(a Agent) bool {
 		rules := len(a.Policy.Include) + len(a.Policy.Exclude) + len(a.Policy.Rules) + len(a.Personal)
-		return rules > 0 || a.Approval != Approval{} || a.MaxCost > 0 || a.MaxSteps+a.MaxTokens > 0
+		return rules > 0 || a.Approval != Approval{} || !a.HasPrograms() || a.MaxCost > 0 || a.MaxSteps+a.MaxTokens > 0
 	})
 }
 

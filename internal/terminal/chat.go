@@ -9,11 +9,13 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/store"
 )
 
 // Chat takes messages until the input ends. The files go with the first.
 func (c *Conversation) Chat(ctx context.Context, files []event.Attachment) (err error) {
-	if pending, _ := c.Session.Pending(ctx); len(pending) > 0 { // a new session has none
+	c.chatting = true
+	if pending, _ := c.questions(ctx); len(pending) > 0 { // a new session has none
 		err = c.takeUp(ctx, pending)
 	}
 	for {
@@ -39,15 +41,19 @@ func (c *Conversation) Chat(ctx context.Context, files []event.Attachment) (err 
 			}
 			return err
 		}
-		switch command, path, _ := strings.Cut(text, " "); command {
+		switch command, rest, _ := strings.Cut(text, " "); command {
 		case "/attach":
 			var more []event.Attachment
-			more, err = ReadFiles(typedPath(path))
+			more, err = ReadFiles(typedPath(rest))
 			files = append(files, more...)
 		case "/resume":
 			if _, err = c.Open(ctx); err == nil {
 				err = c.Resume(ctx)
 			}
+		case "/undo":
+			err = ifStored(c.Undo(ctx, strings.TrimSpace(rest)))
+		case "/changes":
+			err = ifStored(c.Console.PrintChanges(ctx, c.Session))
 		case "/help", "/cancel", "/done": // the last two mean something only in a form
 			c.Console.Notef("%s", chatHelp)
 		default:
@@ -59,11 +65,21 @@ func (c *Conversation) Chat(ctx context.Context, files []event.Attachment) (err 
 	}
 }
 
+// ifStored words the error of a session that has had no message, and so is not stored yet.
+func ifStored(err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return errors.New("nothing has been changed yet")
+	}
+	return err
+}
+
 // ErrReported is a failure of which the person has already been told.
 var ErrReported = errors.New("the last request failed")
 
 const chatHelp = `/attach FILE  send a file with the next message
 /resume       go on after a failure or a stop
+/undo [SET]   reverse the latest changes, or those of a set
+/changes      list the change sets
 /allowed      list the tools that you have approved "always"
 /revoke TOOL  make one of them ask again
 /NAME ...     use a skill

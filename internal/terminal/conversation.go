@@ -45,45 +45,55 @@ type Conversation struct {
 
 	view view
 	past Past
+	// chatting says that the person can type /undo.
+	chatting bool
 }
 
 // Past is what a command needs to know of a session's log.
 type Past struct {
 	// Model is the one that was last asked.
 	Model string
-	// Unfinished says that work is left, for which a model may be needed.
-	Unfinished bool
 
-	typed  bool
-	answer event.Message
-	output jsontext.Value
+	// unfinished says that work is left.
+	unfinished bool
+	call       ownCall
+	typed      bool
+	answer     event.Message
+	output     jsontext.Value
 }
+
+// NeedsModel reports whether work is left that a model must do. A person's own
+// program or undo needs none.
+func (p Past) NeedsModel() bool { return p.unfinished && p.call.CallID == "" }
 
 // Open reads what has happened in the session, which need not exist yet. It
 // comes before every other method.
 func (c *Conversation) Open(ctx context.Context) (Past, error) {
+	c.view.tally = tally{}
 	for e, err := range c.Session.Log(ctx, 0) {
 		if err != nil {
 			return Past{}, err
 		}
+		c.past.call.track(e)
+		c.view.tally.add(e)
 		switch e := e.(type) {
 		case event.Text:
 			c.past.typed, c.past.output = e.Schema != nil, nil
-			c.past.Unfinished = true
+			c.past.unfinished = true
 		case event.ModelRequested:
 			c.past.Model = e.Model
 		case event.RunStarted:
-			c.past.Unfinished = true
+			c.past.unfinished = true
 		case event.Message:
 			c.past.answer = e
 		case event.RunEnded:
-			c.past.Unfinished = e.Status != event.Done
+			c.past.unfinished = e.Status != event.Done
 			if e.Output != nil {
 				c.past.output = e.Output
 			}
 		}
 	}
-	c.view.Console, c.view.typed = c.Console, c.past.typed
+	c.view.Console, c.view.typed, c.view.ownCall = c.Console, c.past.typed, c.past.call.CallID
 	return c.past, nil
 }
 
@@ -110,12 +120,12 @@ func (c *Conversation) Resume(ctx context.Context) error {
 	}
 	if info.Status == store.Idle && !info.Due {
 		c.Console.Notef("Session %s is done, so there is nothing to resume.", info.ID)
-		if c.Console.JSON {
-			return nil
+		if c.Console.JSON || c.past.call.ended != nil {
+			return c.finishCall(ctx)
 		}
 		return cmp.Or(c.view.show(c.past.answer), c.view.show(event.RunEnded{Output: c.past.output}))
 	}
-	pending, err := c.Session.Pending(ctx)
+	pending, err := c.questions(ctx)
 	if err != nil {
 		return err
 	}
@@ -135,29 +145,31 @@ func (c *Conversation) Resume(ctx context.Context) error {
 // Answer gives a request the answer that a command's flags spell, and follows
 // the session to the end.
 func (c *Conversation) Answer(ctx context.Context, a errand.Answer, files []string) error {
-	pending, err := c.Session.Pending(ctx)
+	pending, err := c.questions(ctx)
 	if err != nil {
 		return err
 	}
-	request := pick(pending, a.RequestID)
-	switch input, wanted := request.(event.InputRequested); {
-	case request == nil && len(pending) > 1 && a.RequestID == "":
+	q, found := pick(pending, a.RequestID)
+	switch {
+	case !found && len(pending) > 1 && a.RequestID == "":
 		c.listWaiting(pending)
 		return BadInput(fmt.Errorf("%d requests wait: say which with --request", len(pending)))
-	case request == nil && c.Outcome != "" && a.RequestID == "" && c.past.Unfinished:
+	case !found && c.Outcome != "" && a.RequestID == "" && c.past.unfinished:
 		return c.Resume(ctx) // after a crash, the question is not in the log yet
-	case request == nil:
+	case !found:
 		return c.notPending(ctx, a)
-	case a.RequestID == "" && request.Head().Time.After(c.Began):
+	case a.RequestID == "" && q.requests[0].Head().Time.After(c.Began):
 		c.listWaiting(pending)
 		return BadInput(errors.New("this request came after the command was given, so it was not answered"))
+	}
+	switch input, wanted := q.input(); {
 	case a.Decision == event.Deny:
 	case input.Kind == event.AskOutcome && c.Outcome != "":
 		a.Value, c.Outcome = outcomeValue(c.Outcome), ""
 	case c.Outcome != "":
 		return BadInput(errors.New("--outcome: the request is not about an unknown outcome"))
 	case wanted && a.Value == nil && len(files) == 0 && (c.Ask || input.Kind == event.AskOutcome):
-		return c.takeUp(ctx, []event.Event{request})
+		return c.takeUp(ctx, []question{q})
 	case len(files) > 0 && len(fileFields(input.Schema)) == 0:
 		c.Console.Notef("--attach is not used, because this request asks for no file.")
 	case len(files) > 0:
@@ -165,11 +177,14 @@ func (c *Conversation) Answer(ctx context.Context, a errand.Answer, files []stri
 			return BadInput(err)
 		}
 	}
-	after, err := c.submit(ctx, request, a)
-	if err != nil {
-		return err
+	after, err := c.submit(ctx, q, a)
+	if err == nil {
+		err = c.drive(ctx, after)
 	}
-	return c.drive(ctx, after)
+	if a.Decision == event.Deny && errors.Is(err, errDenied) { // which is what was asked for
+		return nil
+	}
+	return err
 }
 
 // notPending has the session say why an answer finds no request. It names the
@@ -188,40 +203,8 @@ func (c *Conversation) notPending(ctx context.Context, a errand.Answer) error {
 	return cmp.Or(err, errand.ErrNotPending)
 }
 
-func pick(pending []event.Event, id string) event.Event {
-	for _, e := range pending {
-		if requestID, _ := identify(e); id == requestID || id == "" && len(pending) == 1 {
-			return e
-		}
-	}
-	return nil
-}
-
-func identify(request event.Event) (id string, action event.Action) {
-	if input, ok := request.(event.InputRequested); ok {
-		return input.RequestID, input.Action
-	}
-	approval, _ := request.(event.ApprovalRequested)
-	return approval.RequestID, approval.Action
-}
-
 func outcomeValue(outcome string) jsontext.Value {
 	return jsontext.Value(`{"outcome":` + strconv.Quote(outcome) + `}`)
-}
-
-func (c *Conversation) submit(ctx context.Context, request event.Event, a errand.Answer) (after int64, err error) {
-	id, call := identify(request)
-	if c.Check != nil && a.Decision == event.Approve {
-		if err := c.Check(ctx, call); err != nil {
-			return 0, err
-		}
-	}
-	a.RequestID, a.By = id, cmp.Or(a.By, c.By)
-	after, err = c.Session.Answer(ctx, a)
-	if approval, _ := request.(event.ApprovalRequested); err == nil && a.Always && !approval.OffersAlways {
-		c.Console.Notef(`Approved once: this request does not offer "always".`)
-	}
-	return after, err
 }
 
 // drive follows runs, and has their requests answered, until one ends otherwise.
@@ -234,12 +217,12 @@ func (c *Conversation) drive(ctx context.Context, after int64) error {
 		case ended.Status == event.Stopped:
 			return c.unfinished(errand.ErrStopped)
 		case ended.Status != event.Waiting:
-			return nil
+			return c.finishCall(ctx)
 		case ended.WaitingFor != event.ForPerson:
 			c.Console.Notef("Session %s sleeps until %s. errand serve with the same settings wakes it, or after that time:\n  %s", c.Session.ID(), ended.WakeAt.Local().Format(time.DateTime), c.Command("resume"))
 			return errand.ErrWaiting
 		}
-		pending, err := c.Session.Pending(ctx)
+		pending, err := c.questions(ctx)
 		switch {
 		case err != nil:
 		case len(pending) == 0: // it was answered elsewhere, or has expired
@@ -254,11 +237,16 @@ func (c *Conversation) drive(ctx context.Context, after int64) error {
 }
 
 // takeUp is drive for a session that already waits.
-func (c *Conversation) takeUp(ctx context.Context, pending []event.Event) error {
+func (c *Conversation) takeUp(ctx context.Context, pending []question) error {
 	after, err := c.answerOne(ctx, pending)
 	if errors.Is(err, errand.ErrWaiting) && c.Console.JSON {
-		for _, e := range pending {
-			err = cmp.Or(c.Console.printEvent(e), err)
+		for _, q := range pending {
+			if q.set != nil {
+				err = cmp.Or(c.Console.printEvent(q.set.ChangesProposed), err)
+			}
+			for _, e := range q.requests {
+				err = cmp.Or(c.Console.printEvent(e), err)
+			}
 		}
 	}
 	if err != nil {
@@ -271,15 +259,15 @@ func (c *Conversation) takeUp(ctx context.Context, pending []event.Event) error 
 var errLeft = fmt.Errorf("the input ended: %w", errand.ErrWaiting)
 
 // answerOne gets one of the requests answered, by a flag or by the person.
-func (c *Conversation) answerOne(ctx context.Context, pending []event.Event) (after int64, err error) {
-	for _, request := range pending {
-		switch input, wanted := request.(event.InputRequested); {
-		case !wanted && c.Yes && !wasRefused(request):
-			return c.submit(ctx, request, errand.Answer{Decision: event.Approve, By: "--yes"})
+func (c *Conversation) answerOne(ctx context.Context, pending []question) (after int64, err error) {
+	for _, q := range pending {
+		switch input, wanted := q.input(); {
+		case !wanted && c.Yes && !q.needsPerson():
+			return c.submit(ctx, q, errand.Answer{Decision: event.Approve, By: "--yes"})
 		case input.Kind == event.AskOutcome && c.Outcome != "":
 			value := outcomeValue(c.Outcome)
 			c.Outcome = ""
-			return c.submit(ctx, request, errand.Answer{Decision: event.Approve, Value: value})
+			return c.submit(ctx, q, errand.Answer{Decision: event.Approve, Value: value})
 		}
 	}
 	for c.Ask {
@@ -318,6 +306,7 @@ func (c *Conversation) follow(ctx context.Context, after int64) (ended event.Run
 	})()
 	defer c.view.spin()()
 	var unsaved error
+	var latest event.ChangesEnded
 	for e, err := range c.Session.Follow(run, after) {
 		switch {
 		case ctx.Err() != nil && err != nil:
@@ -332,7 +321,10 @@ func (c *Conversation) follow(ctx context.Context, after int64) (ended event.Run
 		if err := c.view.show(e); err != nil {
 			return ended, err
 		}
+		c.past.call.track(e)
 		switch e := e.(type) {
+		case event.ChangesEnded:
+			latest = e
 		case event.CallStarted:
 			c.Outcome = "" // nobody can know in advance how this one ends
 		case event.Artifact:
@@ -341,7 +333,19 @@ func (c *Conversation) follow(ctx context.Context, after int64) (ended event.Run
 			ended = e
 		}
 	}
+	if latest.Undoable > 0 && ended.Status == event.Done && !c.Console.JSON {
+		c.offerUndo(latest.SetID)
+	}
 	return ended, unsaved
+}
+
+// offerUndo names the set, since a second undo of "the latest" would make the changes again.
+func (c *Conversation) offerUndo(setID string) {
+	if c.chatting {
+		c.Console.say(c.Console.err.paint(dim, "/undo reverses the latest changes."))
+	} else if c.kept() {
+		c.Console.Notef("To undo:\n  %s", c.Command("undo", "--set", setID))
+	}
 }
 
 func (c *Conversation) runsAgent() bool {

@@ -2,6 +2,8 @@ package terminal
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +38,45 @@ func (k *keyboard) Read(p []byte) (int, error) {
 		}
 	}
 	return k.buffer.Read(p)
+}
+
+// The keys that are not characters, as [keyboard.readKey] gives them.
+const (
+	keyEnter     = "\r"
+	keyEscape    = "\x1b"
+	keyBackspace = "\x7f"
+	keyUp        = "\x1b[A"
+	keyDown      = "\x1b[B"
+	keyHome      = "\x1b[H"
+	keyEnd       = "\x1b[F"
+	keyPageUp    = "\x1b[5~"
+	keyPageDown  = "\x1b[6~"
+)
+
+// otherSpellings holds what some terminals send for those keys.
+var otherSpellings = map[string]string{
+	"\n": keyEnter, "\b": keyBackspace, "\x1bOA": keyUp, "\x1bOB": keyDown,
+	"\x1bOH": keyHome, "\x1b[1~": keyHome, "\x1bOF": keyEnd, "\x1b[4~": keyEnd,
+}
+
+// readKey returns one character or escape sequence from a raw terminal.
+func (k *keyboard) readKey() (string, error) {
+	if _, err := k.Read(nil); err != nil { // which waits for a read that is under way
+		return "", err
+	}
+	r, _, err := k.buffer.ReadRune()
+	if r == ctrlC {
+		return "", errInterrupted
+	}
+	key := string(r)
+	// A sequence arrives in one piece, which tells it from the Escape key.
+	rest, _ := k.buffer.Peek(k.buffer.Buffered())
+	if key == keyEscape && len(rest) > 1 && (rest[0] == '[' || rest[0] == 'O') {
+		length := 2 + bytes.IndexFunc(rest[1:], func(r rune) bool { return r >= '@' })
+		key += string(rest[:length])
+		_, _ = k.buffer.Discard(length)
+	}
+	return cmp.Or(otherSpellings[key], key), err
 }
 
 // discardUntilQuiet drops keys until none has come for [quietTime], and reports

@@ -10,6 +10,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/card"
+	"github.com/errand/errand/program"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
@@ -200,7 +202,23 @@ func gist(e event.Event) string {
 		}
 		return text
 	case event.CallStarted:
+		if e.Tool == program.Name {
+			return e.Tool + "\n" + exact(strings.ReplaceAll(word(e.Arguments, "code"), "\r\n", "\n"))
+		}
 		return callLabel(e.Action) + arguments(e.Arguments)
+	case event.CallRequested:
+		return callLabel(e.Action) + arguments(e.Arguments) + " " + requester(e)
+	case event.CallPreviewed:
+		return callLabel(e.Action) + arguments(e.Arguments) + " " + line(e.Error, 160)
+	case event.CallDelayed:
+		return callLabel(e.Action) + " until " + e.Until.Local().Format(time.DateTime) + ": " + line(e.Reason, 160)
+	case event.ChangesProposed:
+		text, _ := card.Text(e, card.Options{})
+		return e.SetID + " " + text
+	case event.ChangesEnded:
+		return e.SetID + " " + card.Outcome(e)
+	case event.ResultsShown:
+		return card.Count(len(e.Texts), "result") + " shortened together for the model"
 	case event.CallEnded:
 		return fmt.Sprintf("%s %s in %s: %s", callLabel(e.Action), e.Status, elapsed(time.Duration(e.Duration)), line(cmp.Or(e.Error, string(e.Result), e.Shown), 160))
 	case event.ApprovalRequested:
@@ -208,7 +226,11 @@ func gist(e event.Event) string {
 	case event.InputRequested:
 		return e.RequestID + " " + e.Message
 	case event.Answered:
-		return fmt.Sprintf("%s %s by %s %s%s", e.RequestID, e.Decision, e.By, e.Reason, arguments(append(e.Arguments.Clone(), e.Value...)))
+		text := fmt.Sprintf("%s %s by %s %s%s", e.RequestID, e.Decision, e.By, e.Reason, arguments(append(e.Arguments.Clone(), e.Value...)))
+		if e.Except != nil {
+			text = strings.TrimSpace(text) + ", except " + card.FormatRows(e.Except)
+		}
+		return text
 	case event.Error:
 		return e.Message
 	case event.RunEnded:
@@ -223,6 +245,19 @@ func gist(e event.Event) string {
 		}
 		return strings.Join(parts, " ")
 	}
+}
+
+// requester says who or what wants a call that no model has made.
+func requester(e event.CallRequested) string {
+	switch {
+	case e.Parent == "":
+		return "by " + e.By
+	case e.Undoes != nil:
+		return "to undo " + e.Undoes.CallID
+	case e.Rehearsal:
+		return "rehearsed by " + e.Parent
+	}
+	return "by " + e.Parent
 }
 
 func spent(u event.Usage) string {

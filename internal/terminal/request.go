@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,8 +15,6 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
-	"github.com/errand/errand/internal/calls"
-	"github.com/errand/errand/internal/jsonptr"
 )
 
 // showRequest says what a request is about, leaving nothing out of what would be sent.
@@ -23,10 +22,6 @@ func (c *Console) showRequest(request event.Event) {
 	who := ""
 	if path := request.Head().Path; path != "" {
 		who = line(path, 80) + ": "
-	}
-	indent := func(text string) {
-		bar := c.err.paint(yellow, "│ ")
-		c.say(indent(exact(strings.TrimRight(text, "\n")), bar, bar))
 	}
 	switch e := request.(type) {
 	case event.ApprovalRequested:
@@ -38,17 +33,27 @@ func (c *Console) showRequest(request event.Event) {
 		if e.Reason != "" {
 			c.say(c.err.paint(yellow, exact(e.Reason)))
 		}
-		indent(describeCall(e))
-		for _, problem := range e.Problems {
-			c.say(c.err.paint(red, "✗ ") + line(problems([]event.Problem{problem}), 600))
-		}
+		c.quote(describeCall(e))
+		c.showProblems("", e.Problems)
 	case event.InputRequested:
 		c.say(c.err.paint(bold, who+Clean(e.Message)))
 		if e.Kind == event.AskOutcome {
-			indent(e.Tool + " " + string(e.Arguments))
+			c.quote(e.Tool + " " + string(e.Arguments))
 		}
 	}
 	c.unseen = true
+}
+
+// quote shows text in which nothing may hide, set off from errand's own words.
+func (c *Console) quote(text string) {
+	bar := c.err.paint(yellow, "│ ")
+	c.say(indent(exact(strings.TrimRight(text, "\n")), bar, bar))
+}
+
+func (c *Console) showProblems(where string, list []event.Problem) {
+	for _, problem := range list {
+		c.say(c.err.paint(red, "✗ ") + line(where+problems([]event.Problem{problem}), 600))
+	}
 }
 
 // describeCall says where a call goes, as whom, and what it sends.
@@ -73,34 +78,47 @@ func describeTarget(t event.Target) string {
 	return strings.TrimSpace(text)
 }
 
-// listWaiting shows each request with the commands that answer it.
-func (c *Conversation) listWaiting(pending []event.Event) {
-	for _, request := range pending {
-		c.Console.showRequest(request)
-		id, _ := identify(request)
-		approve := func(args ...string) string {
-			return c.Command("approve", append([]string{"--request", id}, args...)...)
+// listWaiting shows each question with the commands that answer it.
+func (c *Conversation) listWaiting(pending []question) {
+	for _, q := range pending {
+		if q.set != nil {
+			c.Console.showSet(q.set, false)
+		} else {
+			c.Console.showRequest(q.requests[0])
 		}
-		switch input, wanted := request.(event.InputRequested); {
+		approve := func(args ...string) string {
+			return c.Command("approve", append([]string{"--request", q.id}, args...)...)
+		}
+		deny := c.Command("deny", "--request", q.id)
+		switch input, wanted := q.input(); {
 		case !c.kept():
 			c.Console.Notef("The store is in memory, so no later command can answer. Use a terminal, --yes or another --store.")
 		case input.Kind == event.AskOutcome:
 			c.Console.Notef("Check, and then say which it is:\n  %s --outcome happened|not-happened|retry", approve())
 		case wanted:
 			c.Console.Notef("The answer must fit %s\nTo answer:\n  %s", input.Schema, approve(inputFlags(input.Schema)...))
-		case wasRefused(request):
-			edit := approve("--arguments", exact(string(request.(event.ApprovalRequested).Arguments)))
-			c.Console.Notef("To approve, mend the arguments in:\n  %s\nTo deny:\n  %s", edit, c.Command("deny", "--request", id))
+		case slices.ContainsFunc(q.requests, wasRefused):
+			c.Console.Notef("To approve, mend the arguments in:\n  %s\nTo deny:\n  %s", approve(editFlags(q)...), deny)
+		case q.set != nil && len(q.set.Rows) > 1:
+			c.Console.Notef("To approve (add --only 1,3-5 or --except 2 for a part):\n  %s\nTo deny:\n  %s", approve(), deny)
+			c.Console.Notef("To see a row's exact request:\n  %s", c.Command("changes", "--set", q.id, "--rows", strconv.Itoa(q.set.Rows[0].Number)))
 		default:
-			c.Console.Notef("To approve:\n  %s\nTo deny:\n  %s", approve(), c.Command("deny", "--request", id))
+			c.Console.Notef("To approve:\n  %s\nTo deny:\n  %s", approve(), deny)
 		}
 	}
 }
 
-// wasRefused reports whether a request holds an edit that cannot be approved as it is.
-func wasRefused(request event.Event) bool {
-	approval, _ := request.(event.ApprovalRequested)
-	return len(approval.Problems) > 0
+// editFlags returns the flags that hold a question's refused edits.
+func editFlags(q question) (flags []string) {
+	if q.set == nil || len(q.set.Rows) == 1 {
+		return []string{"--arguments", exact(string(q.requests[0].(event.ApprovalRequested).Arguments))}
+	}
+	for _, row := range q.set.Rows {
+		if request := q.set.Requests[row.Number]; wasRefused(request) {
+			flags = append(flags, "--edit", fmt.Sprintf("%d=%s", row.Number, exact(string(request.Arguments))))
+		}
+	}
+	return flags
 }
 
 // inputFlags is the shape of the flags that fill a schema.
@@ -115,20 +133,23 @@ func inputFlags(schema jsontext.Value) (flags []string) {
 	return flags
 }
 
-// ask puts a request to the person, and hands the session their answer.
-func (c *Conversation) ask(ctx context.Context, request event.Event) (after int64, err error) {
-	c.Console.showRequest(request)
+// ask puts a question to the person, and hands the session their answer.
+func (c *Conversation) ask(ctx context.Context, q question) (after int64, err error) {
 	var a errand.Answer
-	if input, ok := request.(event.InputRequested); ok && flowReadsWords(input) {
+	input, wanted := q.input()
+	if wanted {
+		c.Console.showRequest(input)
+	}
+	if wanted && flowReadsWords(input) {
 		var words string
 		for err == nil && strings.TrimSpace(words) == "" {
 			words, err = c.Console.prompt(ctx, "> ", false)
 		}
 		err = cmp.Or(err, error(newMessage(words)))
-	} else if ok {
+	} else if wanted {
 		a, err = c.Console.fill(ctx, input)
 	} else {
-		a, err = c.askApproval(ctx, request.(event.ApprovalRequested))
+		a, err = c.askApproval(ctx, q)
 	}
 	if words, ok := errors.AsType[newMessage](err); ok {
 		message := errand.Text(string(words))
@@ -138,7 +159,7 @@ func (c *Conversation) ask(ctx context.Context, request event.Event) (after int6
 	if err != nil {
 		return 0, err
 	}
-	return c.submit(ctx, request, a)
+	return c.submit(ctx, q, a)
 }
 
 // isFlowQuestion reports whether a flow asks for one value. It can then read the
@@ -157,88 +178,6 @@ func flowReadsWords(input event.InputRequested) bool {
 type newMessage string
 
 func (newMessage) Error() string { return "a new message" }
-
-func (c *Conversation) askApproval(ctx context.Context, request event.ApprovalRequested) (errand.Answer, error) {
-	refused := wasRefused(request)
-	question := "Approve? [y]es, [n]o, [e]dit: "
-	if refused {
-		question = "It cannot be approved as it is. [e]dit, [n]o: "
-	} else if request.OffersAlways {
-		question = "Approve? [y]es, [n]o, [e]dit, [a]lways: "
-	}
-	editing := refused // the person goes on with their own text
-	for {
-		if editing {
-			editing = false
-			edited, err := c.Console.editArguments(ctx, request)
-			if err != nil || edited != nil {
-				return errand.Answer{Decision: event.Approve, Arguments: edited}, err
-			}
-		}
-		text, err := c.Console.prompt(ctx, question, false)
-		if err != nil {
-			return errand.Answer{}, err
-		}
-		word, rest, _ := strings.Cut(strings.TrimSpace(text), " ")
-		switch {
-		case isOneOf(text, "y", "yes", "approve") && !refused:
-			return errand.Answer{Decision: event.Approve}, nil
-		case isOneOf(text, "a", "always") && !refused && request.OffersAlways:
-			return errand.Answer{Decision: event.Approve, Always: true}, nil
-		case c.alwaysCommand(ctx, text):
-		case isOneOf(strings.TrimRight(word, ",.:"), "n", "no", "deny", "/cancel"):
-			return errand.Answer{Decision: event.Deny, Reason: rest}, nil
-		case isOneOf(text, "e", "edit"):
-			editing = true
-		case rest != "":
-			return errand.Answer{}, newMessage(text)
-		default:
-			c.Console.Notef("Type one of the letters in brackets. After n you may give a reason. Other words go to the agent instead of an answer.")
-		}
-	}
-}
-
-// editArguments returns the arguments that the person has changed and approved, or nil.
-func (c *Console) editArguments(ctx context.Context, request event.ApprovalRequested) (jsontext.Value, error) {
-	c.Notef("Type NAME=VALUE (as in body.quantity=2) or a whole JSON object. Enter ends.")
-	args, secret := request.Arguments, len(request.Secrets) > 0
-	if secret {
-		c.Notef("This call takes a secret, so a line is shown only once you have entered it.")
-	}
-	for changed := false; ; {
-		shown, _ := calls.ReadEdit(request, args, func(string, jsontext.Value) jsontext.Value { return jsonptr.Quote("[redacted]") })
-		c.say(exact(string(shown)))
-		text, err := c.prompt(ctx, "edit: ", secret)
-		name, value, assigns := strings.Cut(text, "=")
-		switch whole := jsontext.Value(strings.TrimSpace(text)); {
-		case err != nil || len(whole) == 0 && !changed:
-			return nil, err
-		case len(whole) == 0:
-			if sure, err := c.Confirm(ctx, "Approve the call with these arguments?"); !sure {
-				return nil, err
-			}
-			return args, nil
-		case whole.Kind() == '{' && whole.IsValid():
-			args, changed = whole, true
-		case assigns:
-			pointer := ""
-			for key := range strings.SplitSeq(strings.TrimSpace(name), ".") {
-				pointer = jsonptr.Append(pointer, key)
-			}
-			given := jsontext.Value(strings.TrimSpace(value))
-			if old, _ := jsonptr.Get(args, pointer); !given.IsValid() || old.Kind() == '"' && given.Kind() != '"' {
-				given = jsonptr.Quote(string(given))
-			}
-			if edited, err := jsonptr.Set(args, pointer, given); err != nil {
-				c.warn(err.Error())
-			} else {
-				args, changed = edited, true
-			}
-		default:
-			c.warn("that is neither NAME=VALUE nor a JSON object")
-		}
-	}
-}
 
 // AskTrust shows a settings file that was found, and asks whether it may be used.
 func (c *Console) AskTrust(ctx context.Context, path string, text []byte) (bool, error) {

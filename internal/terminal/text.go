@@ -108,14 +108,15 @@ func wrap(styled string, limit int) string {
 type style struct{ on, off string }
 
 var (
-	bold   = style{"1", "22"}
-	dim    = style{"2", "22"}
-	italic = style{"3", "23"}
-	struck = style{"9", "29"}
-	red    = style{"31", "39"}
-	green  = style{"32", "39"}
-	yellow = style{"33", "39"}
-	cyan   = style{"36", "39"}
+	bold    = style{"1", "22"}
+	dim     = style{"2", "22"}
+	italic  = style{"3", "23"}
+	inverse = style{"7", "27"}
+	struck  = style{"9", "29"}
+	red     = style{"31", "39"}
+	green   = style{"32", "39"}
+	yellow  = style{"33", "39"}
+	cyan    = style{"36", "39"}
 )
 
 // A palette applies styles if it is true.

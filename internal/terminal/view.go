@@ -10,7 +10,9 @@ import (
 
 	"github.com/errand/errand/builtin"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/card"
 	"github.com/errand/errand/model"
+	"github.com/errand/errand/program"
 )
 
 // A view shows the events of runs as they happen.
@@ -22,6 +24,11 @@ type view struct {
 	choices []string
 	// newChoices says that no prompt has followed them yet.
 	newChoices bool
+	// ownCall is the person's own latest call, whose result is the command's.
+	ownCall string
+	tally   tally
+	// waitsUntil is the end of the latest wait that was announced.
+	waitsUntil time.Time
 
 	mu        sync.Mutex // guards what the spinner reads
 	busy      []*activity
@@ -45,8 +52,17 @@ func (v *view) show(e event.Event) error {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	v.tally.add(e)
 	path := e.Head().Path
 	switch e := e.(type) {
+	case event.CallRequested:
+		if e.Parent == "" && path == "" {
+			v.ownCall = e.CallID
+		}
+	case event.ChangesEnded:
+		v.changesEnded(e)
+	case event.CallDelayed:
+		v.showWait(path, callLabel(e.Action)+": "+e.Reason, e.Until)
 	case event.ModelRequested:
 		v.busy = append(v.busy, &activity{id: "model" + path, path: path, label: stageLabel(e.Stage), began: time.Now()})
 	case event.ModelResponded:
@@ -69,13 +85,15 @@ func (v *view) show(e event.Event) error {
 	case event.Message:
 		v.message(e)
 	case event.CallStarted:
-		v.busy = append(v.busy, &activity{id: e.CallID, path: path, label: callLabel(e.Action) + arguments(e.Arguments), began: time.Now()})
+		v.callStarted(e)
 	case event.CallEnded:
 		v.callEnded(e)
 	case event.InputRequested:
 		v.end(e.CallID)
 	case event.CallRejected:
-		v.step(path, yellow, "!", callLabel(e.Action)+" was refused: "+strings.TrimSpace(e.Reason+" "+problems(e.Problems)))
+		if e.Parent == "" && e.CallID != v.ownCall { // a program is told, and may have expected it
+			v.step(path, yellow, "!", callLabel(e.Action)+" was refused: "+strings.TrimSpace(e.Reason+" "+problems(e.Problems)))
+		}
 	case event.Status:
 		v.status(e)
 	case event.Error:
@@ -83,6 +101,9 @@ func (v *view) show(e event.Event) error {
 			v.step(path, yellow, "!", e.Message)
 		}
 	case event.RunEnded:
+		if e.WaitingFor == event.ForTimer {
+			v.showWait(path, "Ctrl-C stops the run.", e.WakeAt)
+		}
 		if path == "" && e.Output != nil {
 			v.print(exact(string(e.Output)))
 		}
@@ -210,14 +231,25 @@ func (v *view) foldThought() {
 var displaying = []string{"update_plan", "create_artifact", "show", "use_skill", "hand_over"}
 
 func (v *view) callEnded(e event.CallEnded) {
-	label := callLabel(e.Action)
-	if began := v.end(e.CallID); began != nil {
+	if v.tally.folded(e.Action) {
+		v.foldedEnded(e)
+		return
+	}
+	label, took := callLabel(e.Action), " "+v.err.paint(dim, elapsed(time.Duration(e.Duration)))
+	began := v.end(e.CallID)
+	if n := v.tally.calls(e.CallID); n > 0 || e.Tool == program.Name {
+		label, took = label+" made "+card.Count(n, "call"), ""
+	} else if began != nil {
 		label = began.label
 	}
-	took := " " + v.err.paint(dim, elapsed(time.Duration(e.Duration)))
+	defer v.showCalls(e)
 	label = line(label, v.err.columns()-width(margin(e.Path))-12)
 	switch {
 	case e.Tool == model.AskPerson:
+	case e.CallID == v.ownCall && (e.Tool != program.Name || v.tally.calls(e.CallID) == 0):
+		delete(v.tally.inner, e.CallID) // an undo's outcome has said it all
+	case e.CallID == v.ownCall:
+		v.step(e.Path, dim, "·", label)
 	case e.Status == event.CallOK && e.Operation == "" && slices.Contains(displaying, e.Tool):
 	case e.Status == event.CallOK:
 		v.say(margin(e.Path) + v.err.paint(green, "✓ ") + label + took)

@@ -13,6 +13,7 @@ import (
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/offline"
+	"github.com/errand/errand/program"
 	"github.com/errand/errand/tool"
 )
 
@@ -69,6 +70,7 @@ func (s *Setup) configure(ctx context.Context, agent *errand.Agent, a config.Age
 	agent.Selection = errand.Selection{All: a.Selection.All, Eager: a.Selection.Eager, Budget: a.Selection.Budget, Group: a.Selection.Group}
 	agent.Compaction.Window = a.Compaction.Window
 	agent.Approval = errand.Approval{Autonomy: cmp.Or(a.Approval.Autonomy, s.Approval.Autonomy), Expiry: time.Duration(a.Approval.Expiry)}
+	agent.Approval.NoPreview = !s.Approval.Previews() || !a.Approval.Previews()
 	if s.Yes {
 		agent.Approval.Auto = "--yes"
 	}
@@ -82,7 +84,14 @@ func (s *Setup) configure(ctx context.Context, agent *errand.Agent, a config.Age
 	if err := s.addExtras(agent, a); err != nil {
 		return err
 	}
-	return s.addTools(ctx, agent, a, main)
+	if err := s.addTools(ctx, agent, a, main); err != nil {
+		return err
+	}
+	// The offline model never picks it, but a person's program goes on under that model.
+	if s.HasPrograms() && a.HasPrograms() && (agent.Tools != nil || s.ForProgram) {
+		agent.Builtins = append(agent.Builtins, program.Tool())
+	}
+	return nil
 }
 
 func (s *Setup) addModels(agent *errand.Agent, a config.Agent, main *errand.Agent) (err error) {

@@ -39,7 +39,7 @@ func CheckTool(ctx context.Context, agent *errand.Agent, call event.Action) erro
 			return err
 		}
 	}
-	return fmt.Errorf("the call to %s waits, but no such tool is given now, so nothing was answered: add the --api, --mcp, --demo or --config that the session began with", call.Tool)
+	return fmt.Errorf("this needs %s, but no such tool is given now, so nothing was answered or sent: add the --api, --mcp, --demo or --config that the session began with", call.Tool)
 }
 
 func toolsOf(ctx context.Context, agent *errand.Agent) ([]*tool.Tool, error) {

@@ -24,6 +24,8 @@ type Setup struct {
 	Logger *slog.Logger
 	// Thorough has every operation read as its document loads, to warn of faults.
 	Thorough bool
+	// ForProgram gives run_program even to an agent with no tools, for a person's program.
+	ForProgram bool
 	// APIs are the documents that have been loaded.
 	APIs []*openapi.API
 

@@ -118,11 +118,14 @@ func (t turn) offer(search model.Message) (model.Reply, error) {
 	})
 }
 
+// notOperations are errand's own tools, which a search does not find.
+var notOperations = []string{model.SearchTools, model.AskPerson, result.ReadName, "run_program", "undo", "wait"}
+
 func (t turn) noMatch() string {
 	answer := "No operation matches those words, and I am not a language model, so I cannot guess. Try the words that the API uses."
 	var examples []string
 	for _, tool := range t.req.Tools {
-		if tool.Name != model.SearchTools && tool.Name != model.AskPerson && tool.Name != result.ReadName {
+		if !slices.Contains(notOperations, tool.Name) {
 			examples = append(examples, "\n- "+escape(summary(tool)))
 		}
 	}
