@@ -37,7 +37,7 @@ func (r *Runner) checkConsent(ctx context.Context, c *fold.Call, j *job) (possib
 		j.shown.Reason = r.changeSince(ctx, c, j, j.shown)
 		free = j.shown.Reason == ""
 	case j.shown.OffersAlways:
-		if err := r.Allowed.Read(r.Session.RootLog(ctx, r.Allowed.Through)); err != nil {
+		if err := r.readAllowed(ctx); err != nil {
 			return false, err
 		}
 		free = r.Allowed.Covers(j.shown)
@@ -46,6 +46,16 @@ func (r *Runner) checkConsent(ctx context.Context, c *fold.Call, j *job) (possib
 		j.ask = &j.shown
 	}
 	return true, nil
+}
+
+// readAllowed brings Allowed up to date: once for all the rows of a set, since
+// nothing is logged between them.
+func (r *Runner) readAllowed(ctx context.Context) error {
+	if r.allowedAt == r.State.Applied() {
+		return nil
+	}
+	r.allowedAt = r.State.Applied()
+	return r.Allowed.Read(r.Session.RootLog(ctx, r.Allowed.Through))
 }
 
 // askAlone logs the request of a read, which is in no change set, and reports

@@ -175,6 +175,8 @@ type Runner struct {
 	// Overtaken is set once a person's new words have withdrawn a call.
 	Overtaken bool
 
+	// allowedAt is how many events the state had when Allowed was last read.
+	allowedAt int
 	// players holds the scripts under way, by call.
 	players map[string]*player
 	// files is set while a set is made, so that its rows do not all take the same file.

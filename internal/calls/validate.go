@@ -90,7 +90,7 @@ func (r *Runner) calledOff(ctx context.Context, c *fold.Call, t Tool) (bool, err
 		return r.State.Interrupts(c, 0), nil
 	}
 	// A person writes to the root session, never to a sub-agent's.
-	err := r.Allowed.Read(r.Session.RootLog(ctx, r.Allowed.Through))
+	err := r.readAllowed(ctx)
 	return r.Allowed.SpokeSince(c.Shown.Time), err
 }
 
