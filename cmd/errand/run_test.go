@@ -139,6 +139,18 @@ func TestErrandCallsAnotherErrandOverMCP(t *testing.T) {
 	w.wantWrites(dune)
 }
 
+func TestTheMCPServerOffersProgramsUnlessTheyAreOff(t *testing.T) {
+	w := newWorld(t)
+	for settings, want := range map[string]bool{"programs: true": true, "programs: false": false} {
+		w.write("served.yaml", settings)
+		server := shellquote.Join(binary, "mcp", "--config", "served.yaml", "--api", "api.yaml")
+		listed := w.errand("tools", "list", "--mcp", server).exits(0).stdout.String()
+		if strings.Contains(listed, "run_program") != want || !strings.Contains(listed, "undo") {
+			t.Errorf("with %s, the tools are:\n%s", settings, listed)
+		}
+	}
+}
+
 func TestTheMCPServerLeavesPersonalFieldsToThePerson(t *testing.T) {
 	w := newWorld(t, calls("call_tool", `{"name":"placeOrder","arguments":{"body":`+dune+`}}`), says("Ordered."))
 	w.write("served.yaml", "personal: title")

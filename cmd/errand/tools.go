@@ -132,9 +132,12 @@ A call can send only the files given with --attach.`,
 			a.setup.Logger.Warn(err.Error())
 		}
 		serving := mcp.ServerConfig{
-			Autonomy: a.setup.Approval.Autonomy, Personal: a.setup.PersonalFields(), Program: program.Tool(),
+			Autonomy: a.setup.Approval.Autonomy, NoPreview: !a.setup.Approval.Previews(), Personal: a.setup.PersonalFields(),
 			Limits: errand.Limits{Time: time.Duration(a.setup.Timeout), CallTime: time.Duration(a.setup.CallTimeout)},
 			Index:  settings, Files: files, Logger: a.setup.Logger,
+		}
+		if a.setup.HasPrograms() {
+			serving.Program = program.Tool()
 		}
 		if a.setup.Yes {
 			source = tool.Policy{Rules: []tool.Rule{{Permission: tool.Allow}}}.Apply(source)
