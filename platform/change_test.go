@@ -15,7 +15,7 @@ import (
 	"github.com/errand/errand/tool"
 )
 
-func TestAddingALabelShowsTheIssueAndItsLabels(t *testing.T) {
+func TestAddingALabelNamesTheIssue(t *testing.T) {
 	for issue, actions := range map[string]func(address string) tool.Set{
 		`{"title":"Typo","labels":[{"name":"ui"}]}`: func(address string) tool.Set { return github.Tools(github.API{BaseURL: address}) },
 		`{"title":"Typo","labels":["ui"]}`:          func(address string) tool.Set { return gitlab.Tools(gitlab.API{BaseURL: address}) },
@@ -24,7 +24,7 @@ func TestAddingALabelShowsTheIssueAndItsLabels(t *testing.T) {
 		t.Cleanup(api.Close)
 		tools := actions(api.URL)
 		get, label := tools[1], tools[3]
-		call := tool.Call{Arguments: jsontext.Value(`{"repository":"acme/shop","number":7,"labels":["bug"]}`)}
+		call := tool.Call{Asks: true, Arguments: jsontext.Value(`{"repository":"acme/shop","number":7,"labels":["bug"]}`)}
 		change, err := label.Change(t.Context(), call, func(ctx context.Context, name string, arguments jsontext.Value) (tool.Result, error) {
 			if name != get.Name {
 				t.Errorf("read with %s", name)
@@ -34,8 +34,8 @@ func TestAddingALabelShowsTheIssueAndItsLabels(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := fmt.Sprintf("%s: %s → %s", change.Subject, change.Fields[0].Old, change.Fields[0].New)
-		if want := `acme/shop#7 Typo: ["ui"] → ["bug","ui"]`; got != want {
+		got := fmt.Sprintf("%s: %s", change.Subject, change.Fields[0].New)
+		if want := `acme/shop#7 Typo: ["bug"]`; got != want {
 			t.Errorf("%s: got %s, want %s", label.Name, got, want)
 		}
 	}

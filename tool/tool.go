@@ -185,6 +185,9 @@ type Call struct {
 	Stored func(ctx context.Context, call string) (jsontext.Value, error)
 	// Preview marks a read that is made through a [Look].
 	Preview bool
+	// Asks tells [Tool.Change] that a person is about to be asked. Otherwise a
+	// read that would only find the thing's name can be left out.
+	Asks bool
 	// Version is [Change.Version]. The write should fail if the thing has another
 	// version by now. It is no part of the text of [Tool.Preview].
 	Version string

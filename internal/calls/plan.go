@@ -79,8 +79,10 @@ func (r *Runner) change(ctx context.Context, j *job, find func(string) Tool) *to
 			}
 			return r.look(ctx, j, find(name), arguments)
 		}
+		call := j.call
+		call.Asks = j.ask != nil && (r.AutoApprover == "" || j.state.Edited)
 		_, err = Within(ctx, r.CallTime, func(ctx context.Context) (err error) {
-			change, err = askTool(ctx, r, func(ctx context.Context, call tool.Call) (tool.Change, error) { return j.tool.Change(ctx, call, look) }, j.call)
+			change, err = askTool(ctx, r, func(ctx context.Context, call tool.Call) (tool.Change, error) { return j.tool.Change(ctx, call, look) }, call)
 			return err
 		})
 	}
