@@ -170,9 +170,11 @@ func (c *conversation) answer(ctx context.Context, request event.Event) (after i
 	answer := errand.Answer{Decision: event.Approve, By: "scenario"}
 	switch r := request.(type) {
 	case event.ApprovalRequested:
+		if r.SetID != "" {
+			return c.answerSet(ctx, answer, r.SetID)
+		}
 		answer.RequestID = r.RequestID
-		asked := matcher{calls: []attempt{{Action: r.Action, arguments: r.Arguments, ran: true}}, forbidding: true}
-		if asked.end(Any(c.scenario.Deny...), 0) == 1 {
+		if c.denies(r) {
 			answer.Decision = event.Deny
 		}
 	case event.InputRequested:
@@ -187,6 +189,31 @@ func (c *conversation) answer(ctx context.Context, request event.Event) (after i
 		err = fmt.Errorf("the scenario's inputs: %w", err)
 	}
 	return after, err
+}
+
+// answerSet approves a change set, but for the rows that the scenario denies.
+func (c *conversation) answerSet(ctx context.Context, answer errand.Answer, setID string) (after int64, err error) {
+	sets, err := c.session.PendingChanges(ctx)
+	if err != nil {
+		return 0, err
+	}
+	answer.RequestID = setID
+	for _, set := range slices.DeleteFunc(sets, func(set errand.ChangeSet) bool { return set.SetID != setID }) {
+		for number, request := range set.Requests {
+			if c.denies(request) {
+				answer.Except = append(answer.Except, number)
+			}
+		}
+		if len(answer.Except) == len(set.Rows) {
+			answer.Decision, answer.Except = event.Deny, nil
+		}
+	}
+	return c.session.Answer(ctx, answer)
+}
+
+func (c *conversation) denies(r event.ApprovalRequested) bool {
+	asked := matcher{calls: []*attempt{{Action: r.Action, arguments: r.Arguments, ran: true}}, forbidding: true}
+	return asked.end(Any(c.scenario.Deny...), 0) == 1
 }
 
 // fill gives the scenario's values for the fields of a schema, or declines.

@@ -20,6 +20,12 @@ type attempt struct {
 	arguments jsontext.Value
 	status    event.CallStatus
 	ran       bool
+	approved  bool
+	// rehearsal marks a read from a program's rehearsal. Repeated adds that the
+	// program has made it again, and only that one counts.
+	rehearsal, repeated bool
+	// makesCalls marks a program or an undo, and byPerson what no model or flow began.
+	makesCalls, byPerson bool
 	// detail says why the call did not succeed.
 	detail string
 	// step is the call's place in the timeline, from 1.
@@ -29,11 +35,11 @@ type attempt struct {
 // rejected is the status of a call whose arguments were refused.
 const rejected event.CallStatus = "rejected"
 
-func (a attempt) name() string { return cmp.Or(a.Operation, a.Tool) }
+func (a *attempt) name() string { return cmp.Or(a.Operation, a.Tool) }
 
 // A matcher finds expectations in calls.
 type matcher struct {
-	calls []attempt
+	calls []*attempt
 	// forbidding counts a call that ran and failed as having happened.
 	forbidding bool
 }
@@ -41,16 +47,16 @@ type matcher struct {
 // never is the end of an expectation that does not hold.
 const never = math.MaxInt
 
-func (e Expect) misfit(a attempt) string {
+func (e Expect) misfit(a *attempt) string {
 	if e.Arguments == nil {
 		return ""
 	}
 	return mismatch("", e.Arguments, a.arguments)
 }
 
-func (m matcher) fits(e Expect, a attempt) bool {
+func (m matcher) fits(e Expect, a *attempt) bool {
 	switch {
-	case !e.tools[a.Tool] || e.misfit(a) != "":
+	case !e.tools[a.Tool] || a.repeated || e.misfit(a) != "":
 		return false
 	case e.Status == "" && m.forbidding:
 		return a.ran
@@ -65,7 +71,7 @@ func (m matcher) end(e Expect, from int) int {
 	switch {
 	case from == never:
 	case e.Call != "":
-		if i := slices.IndexFunc(m.calls[from:], func(a attempt) bool { return m.fits(e, a) }); i >= 0 {
+		if i := slices.IndexFunc(m.calls[from:], func(a *attempt) bool { return m.fits(e, a) }); i >= 0 {
 			return from + i + 1
 		}
 		return never
@@ -110,7 +116,7 @@ func (m matcher) explain(e Expect, from int) Fault {
 // explainCall blames the call that came closest.
 func (m matcher) explainCall(e Expect, from int) Fault {
 	for _, a := range m.calls[from:] {
-		if e.tools[a.Tool] && e.misfit(a) == "" {
+		if e.tools[a.Tool] && !a.repeated && e.misfit(a) == "" {
 			message := fmt.Sprintf("%s ended as %s, expected %s", a.name(), a.status, cmp.Or(e.Status, event.CallOK))
 			if a.detail != "" {
 				message += ": " + clip.Text(a.detail, 300)
@@ -119,7 +125,7 @@ func (m matcher) explainCall(e Expect, from int) Fault {
 		}
 	}
 	for _, a := range m.calls[from:] {
-		if e.tools[a.Tool] {
+		if e.tools[a.Tool] && !a.repeated {
 			return Fault{Kind: WrongArgument, Message: a.name() + ": " + e.misfit(a), Step: a.step}
 		}
 	}

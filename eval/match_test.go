@@ -24,7 +24,7 @@ func randomExpect(r *rand.Rand, depth int) Expect {
 }
 
 // spans tries every way to assign calls to e, and returns each one's first and last call.
-func spans(e Expect, calls []attempt) map[[2]int]bool {
+func spans(e Expect, calls []*attempt) map[[2]int]bool {
 	found := map[[2]int]bool{}
 	for i, a := range calls {
 		if a.Tool == e.Call && a.status == event.CallOK {
@@ -55,10 +55,10 @@ func TestMatcherAgreesWithBruteForce(t *testing.T) {
 	r, held := rand.New(rand.NewPCG(1, 2)), 0
 	const runs = 5000
 	for range runs {
-		e, calls := randomExpect(r, 3), make([]attempt, r.IntN(10))
+		e, calls := randomExpect(r, 3), make([]*attempt, r.IntN(10))
 		ranks := map[string]int{}
 		for i := range calls {
-			calls[i] = attempt{Action: event.Action{Tool: string(rune('A' + r.IntN(5)))}, status: event.CallOK}
+			calls[i] = &attempt{Action: event.Action{Tool: string(rune('A' + r.IntN(5)))}, status: event.CallOK}
 			ranks[calls[i].Tool] = i
 			if r.IntN(8) == 0 {
 				calls[i].status = event.CallFailed

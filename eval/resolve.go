@@ -32,7 +32,7 @@ func newCatalogue(ctx context.Context, handler errand.Handler) (*catalogue, erro
 	if roster, ok := errand.HandlerAs[errand.Roster](handler); ok {
 		c.agents = slices.Clone(roster.Agents())
 	}
-	for _, name := range []string{model.SearchTools, result.ReadName, "use_skill", "delegate"} {
+	for _, name := range []string{model.SearchTools, result.ReadName, "use_skill", "delegate", "undo", "wait"} {
 		c.builtIn[name] = &tool.Tool{Name: name, ReadOnly: true}
 	}
 	for i := 0; i < len(c.agents); i++ {

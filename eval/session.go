@@ -30,9 +30,10 @@ func FromSession(ctx context.Context, rt *errand.Runtime, id string) (Scenario, 
 	if err := log.catchUp(ctx); err != nil {
 		return s, err
 	}
-	calls := map[string]attempt{}
-	for _, a := range log.calls {
-		calls[a.CallID] = a
+	// Reads that run side by side end in any order, so a call counts where it begins.
+	learn := func(callID string) {
+		s.learn(log.byID[callID])
+		delete(log.byID, callID)
 	}
 	for _, e := range log.events {
 		switch e := e.(type) {
@@ -47,8 +48,10 @@ func FromSession(ctx context.Context, rt *errand.Runtime, id string) (Scenario, 
 				}
 				s.Inputs[name] = value
 			}
+		case event.CallStarted:
+			learn(e.CallID)
 		case event.CallEnded:
-			s.learn(calls[e.CallID])
+			learn(e.CallID)
 		}
 	}
 	if len(s.Turns) == 0 {
@@ -65,9 +68,13 @@ func FromSession(ctx context.Context, rt *errand.Runtime, id string) (Scenario, 
 	return s, nil
 }
 
-// learn adds a call to the latest turn, unless it only served to find tools or read results.
-func (s *Scenario) learn(a attempt) {
-	if len(s.Turns) == 0 || slices.Contains([]string{model.SearchTools, model.AskPerson, result.ReadName, "delegate"}, a.Tool) {
+// means are the tools of errand's that do none of the work themselves.
+var means = []string{model.SearchTools, model.AskPerson, result.ReadName, "delegate", "run_program", "wait", "errand_wait"}
+
+// learn adds a call to the latest turn, unless it was only a means to others. Of a
+// program it is the calls that count, since no model writes the same code twice.
+func (s *Scenario) learn(a *attempt) {
+	if a == nil || len(s.Turns) == 0 || a.makesCalls || a.rehearsal || a.byPerson || slices.Contains(means, a.Tool) {
 		return
 	}
 	e := Op(cmp.Or(a.Operation, a.Tool))

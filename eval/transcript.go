@@ -26,7 +26,13 @@ type transcript struct {
 	events []event.Event
 	began  time.Time
 
-	calls    []attempt
+	// calls are in the order in which they began, or ended without beginning. A
+	// change set asks about writes long before that.
+	calls []*attempt
+	byID  map[string]*attempt
+	// rehearsed holds the reads from rehearsals that have not been made again.
+	rehearsed map[sameRead][]*attempt
+
 	steps    []Step
 	answer   string
 	usage    event.Usage
@@ -35,6 +41,9 @@ type transcript struct {
 	offered map[string]int
 	whole   bool
 }
+
+// sameRead is what a program's read shares with the one in its rehearsal.
+type sameRead struct{ parent, tool, arguments string }
 
 // A cursor is how far a session's log has been read.
 type cursor struct {
@@ -46,7 +55,10 @@ type cursor struct {
 type mark struct{ calls, tokens, requests int }
 
 func newTranscript(rt *errand.Runtime, session string) *transcript {
-	return &transcript{runtime: rt, logs: []*cursor{{session: session}}, offered: map[string]int{}}
+	return &transcript{
+		runtime: rt, logs: []*cursor{{session: session}},
+		byID: map[string]*attempt{}, rehearsed: map[sameRead][]*attempt{}, offered: map[string]int{},
+	}
 }
 
 func (t *transcript) mark() mark { return mark{len(t.calls), t.usage.Total(), t.requests} }
@@ -100,8 +112,8 @@ func (t *transcript) add(e event.Event) {
 	case event.Answered:
 		if e.Value != nil {
 			t.step(head, Step{Kind: "person", Title: "input"})
-		} else if i := t.find(e.CallID); i >= 0 {
-			t.steps[t.calls[i].step-1].Approved = e.Decision == event.Approve
+		} else if a := t.byID[e.CallID]; a != nil {
+			a.approved = e.Decision == event.Approve
 		}
 	case event.ToolsInitialized:
 		t.whole = t.whole || e.Whole
@@ -115,7 +127,15 @@ func (t *transcript) add(e event.Event) {
 	case event.Error:
 		t.step(head, Step{Kind: "error", Title: cmp.Or(e.Code, "error"), Text: e.Message})
 	case event.ApprovalRequested:
-		t.call(head, e.Action, func(a *attempt, _ *Step) { a.arguments = e.Arguments })
+		t.attempt(e.Action).arguments = e.Arguments
+	case event.CallRequested:
+		t.requested(e)
+	case event.ChangesProposed:
+		for _, row := range e.Rows {
+			if row.RequestID == "" {
+				t.attempt(row.Action).arguments = row.Arguments
+			}
+		}
 	case event.CallStarted:
 		t.call(head, e.Action, func(a *attempt, _ *Step) { a.arguments, a.ran = e.Arguments, true })
 	case event.CallRejected:
@@ -154,21 +174,50 @@ func (t *transcript) step(head event.Header, s Step) {
 	t.steps = append(t.steps, s)
 }
 
-func (t *transcript) find(callID string) int {
-	return slices.IndexFunc(t.calls, func(a attempt) bool { return a.CallID == callID })
+// attempt returns a call, which is made when it is first heard of.
+func (t *transcript) attempt(action event.Action) *attempt {
+	if t.byID[action.CallID] == nil {
+		t.byID[action.CallID] = &attempt{Action: action, status: "unfinished"}
+	}
+	return t.byID[action.CallID]
 }
 
-// call updates a call and its step, which are made when it is first heard of.
-func (t *transcript) call(head event.Header, action event.Action, update func(*attempt, *Step)) {
-	i := t.find(action.CallID)
-	if i < 0 {
-		t.step(head, Step{Kind: "call", Title: cmp.Or(action.Operation, action.Tool)})
-		i, t.calls = len(t.calls), append(t.calls, attempt{Action: action, status: "unfinished", step: len(t.steps)})
+// requested notes a call that no model wrote. A read that repeats one from a
+// rehearsal takes its place, so that the two count once.
+func (t *transcript) requested(e event.CallRequested) {
+	a := t.attempt(e.Action)
+	if e.Arguments != nil {
+		a.arguments = e.Arguments
 	}
-	a := &t.calls[i]
+	if parent := t.byID[e.Parent]; parent != nil {
+		parent.makesCalls, a.byPerson = true, parent.byPerson
+	} else {
+		a.byPerson = true
+	}
+	read := sameRead{e.Parent, e.Tool, string(e.Arguments)}
+	switch earlier := t.rehearsed[read]; {
+	case e.Rehearsal && e.Number == 0:
+		a.rehearsal, t.rehearsed[read] = true, append(earlier, a)
+	case len(earlier) > 0:
+		earlier[0].repeated, t.rehearsed[read] = true, earlier[1:]
+	}
+}
+
+// call updates a call that has begun or ended, and its step.
+func (t *transcript) call(head event.Header, action event.Action, update func(*attempt, *Step)) {
+	a := t.attempt(action)
+	a.Operation = cmp.Or(action.Operation, a.Operation)
+	if a.step == 0 {
+		title := a.name()
+		if a.rehearsal {
+			title += " (rehearsal)"
+		}
+		t.step(head, Step{Kind: "call", Title: title})
+		a.step, t.calls = len(t.steps), append(t.calls, a)
+	}
 	s := &t.steps[a.step-1]
 	update(a, s)
-	s.Text, s.Status = string(a.arguments), string(a.status)
+	s.Text, s.Status, s.Approved = string(a.arguments), string(a.status), a.approved
 }
 
 // timeline returns a copy of the steps with their texts masked and then cut, so

@@ -3,7 +3,10 @@ package replay
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -97,6 +100,15 @@ func (t *Tape) take(asked *request) (exchange, error) {
 	return exchange{}, err
 }
 
+// sentMasked reports whether a call like this one was sent, with a secret that the tape has masked.
+func (t *Tape) sentMasked(asked *request) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.Contains(asked.parts[0], redact.Mask) && slices.ContainsFunc(t.content.Exchanges, func(x exchange) bool {
+		return x.To == asked.to && len(x.Request) > 0 && fits(t.content.Parts[x.Request[0]], asked.parts[0])
+	})
+}
+
 // masked returns the content as it may be saved.
 func (c *content) masked(secrets redact.Secrets) content {
 	clean := content{Version: version, Parts: mapAll(c.Parts, secrets.String)}
@@ -112,6 +124,10 @@ func (c *content) masked(secrets redact.Secrets) content {
 				f.Name, f.URL, f.Data = secrets.String(f.Name), secrets.String(f.URL), secrets.Bytes(f.Data)
 				return f
 			})
+			r.Header = maps.Clone(r.Header)
+			for name, value := range r.Header {
+				r.Header[name] = secrets.String(value)
+			}
 			x.Result = &r
 		case x.Failure != nil:
 			f := *x.Failure
@@ -152,14 +168,22 @@ type savedResult struct {
 	Note    string             `json:"note"`
 	Files   []event.Attachment `json:"files"`
 	Sources []string           `json:"sources"`
+	Status  int                `json:"status"`
+	Header  map[string]string  `json:"header"`
+	Again   bool               `json:"again"`
+	// RetryAfter is in seconds.
+	RetryAfter float64 `json:"retry_after"`
 }
 
 func saveResult(r tool.Result) *savedResult {
-	return &savedResult{string(r.Value), r.Failed, r.Note, r.Files, r.Sources}
+	return &savedResult{string(r.Value), r.Failed, r.Note, r.Files, r.Sources, r.Status, r.Header, r.Again, r.RetryAfter.Seconds()}
 }
 
 func (s *savedResult) result() tool.Result {
-	return tool.Result{Value: jsontext.Value(s.Text), Failed: s.Failed, Note: s.Note, Files: s.Files, Sources: s.Sources}
+	return tool.Result{
+		Value: jsontext.Value(s.Text), Failed: s.Failed, Note: s.Note, Files: s.Files, Sources: s.Sources,
+		Status: s.Status, Header: s.Header, Again: s.Again, RetryAfter: time.Duration(s.RetryAfter * float64(time.Second)),
+	}
 }
 
 // A failure is an error, with what the loop reads from it.

@@ -9,6 +9,7 @@
 package replay
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -122,7 +123,7 @@ func (t *Tape) Close() error {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	data, err := json.Marshal(t.content.masked(t.secrets), format, jsontext.WithIndent(" "))
+	data, err := json.Marshal(t.content.masked(t.secrets), format, json.Deterministic(true), jsontext.WithIndent(" "))
 	if err == nil {
 		err = os.WriteFile(t.path+".new", append(data, '\n'), 0o600)
 	}
@@ -141,15 +142,27 @@ func (t *Tape) Interceptor(local func(*tool.Tool) bool) errand.Interceptor {
 	if t == nil {
 		return errand.Interceptor{}
 	}
-	return errand.Interceptor{Model: t.Model, Call: func(next tool.Func) tool.Func {
+	return errand.Interceptor{Model: t.Model, Arguments: t.unmask, Call: func(next tool.Func) tool.Func {
 		return func(ctx context.Context, call tool.Call) (tool.Result, error) {
 			// A tool with nothing to run is one of the loop's own, such as search_tools.
-			if call.Tool.Run == nil || local != nil && local(call.Tool) {
+			// A program runs again, and it is its calls that are recorded.
+			if call.Tool.Run == nil || call.Tool.Script != nil || local != nil && local(call.Tool) {
 				return next(ctx, call)
 			}
 			return t.call(ctx, call, next)
 		}
 	}}
+}
+
+// standIn takes the place of a masked secret in a replayed write.
+const standIn = "[recorded]"
+
+// unmask lets a replay make a write that carried a secret. The runtime refuses any that carries a mask.
+func (t *Tape) unmask(_ context.Context, call tool.Call) (jsontext.Value, error) {
+	if t.recording || call.Tool.ReadOnly || !t.sentMasked(toolRequest(call)) {
+		return call.Arguments, nil
+	}
+	return bytes.ReplaceAll(call.Arguments, []byte(redact.Mask), []byte(standIn)), nil
 }
 
 // Model returns m with its calls recorded or replayed. A replay never uses m.

@@ -29,7 +29,7 @@ func lazily(pattern string) func() *regexp.Regexp {
 }
 
 var (
-	randomID = lazily(`\b(?:call|req|msg|run|ui)_[a-z2-7]{16}\b`)
+	randomID = lazily(`\b(?:call|req|msg|run|set|ui)_[a-z2-7]{16}\b`)
 	// today finds the date in the system prompt, and the note that it has changed.
 	today = lazily(`\[Today is \d{4}-\d\d-\d\d\.\]\n|Today is \d{4}-\d\d-\d\d\.`)
 )
@@ -87,6 +87,9 @@ func modelRequest(req *model.Request) *request {
 func toolRequest(call tool.Call) *request {
 	r := &request{to: call.Tool.Name}
 	r.add("the arguments", string(call.Arguments))
+	if call.Preview { // so that it never takes the answer to the same read by a model
+		r.to += " (preview)"
+	}
 	for _, key := range slices.Sorted(maps.Keys(call.Files)) {
 		r.add("a file", describeFile(call.Files[key]))
 	}
