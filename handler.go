@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -45,15 +46,27 @@ var ErrOvertaken = errors.New("the person wrote a new message instead of answeri
 // Call logs a call that a handler of your own makes, with no model, and returns
 // its id. [Agent.Perform] carries it out.
 func (t *Turn) Call(toolName string, arguments jsontext.Value) (callID string) {
-	id := NewID("call_")
-	c := event.Call{ID: id, Ref: id, Tool: toolName, Arguments: jsonptr.From(arguments)}
-	if c.Arguments == nil {
-		c.Arguments = jsontext.Value("{}")
-	} else if c.Arguments.Kind() != '{' {
-		c.Arguments, c.Malformed = nil, "the arguments are not a JSON object."
+	return t.CallAll(event.Call{Tool: toolName, Arguments: arguments})[0]
+}
+
+// CallAll is [Turn.Call] for the calls of one step, whose writes are one change
+// set. It reads only their Tool and Arguments.
+func (t *Turn) CallAll(wanted ...event.Call) (callIDs []string) {
+	step := event.Message{MessageID: NewID("msg_"), Stage: event.StageFlow}
+	for _, w := range wanted {
+		id := NewID("call_")
+		c := event.Call{ID: id, Ref: id, Tool: w.Tool, Arguments: jsonptr.From(w.Arguments)}
+		if c.Arguments == nil {
+			c.Arguments = jsontext.Value("{}")
+		} else if c.Arguments.Kind() != '{' {
+			c.Arguments, c.Malformed = nil, "the arguments are not a JSON object."
+		}
+		step.Calls, callIDs = append(step.Calls, c), append(callIDs, id)
 	}
-	t.Emit(event.Message{MessageID: NewID("msg_"), Stage: event.StageFlow, Calls: []event.Call{c}})
-	return id
+	if len(wanted) > 0 {
+		t.Emit(step)
+	}
+	return callIDs
 }
 
 // Perform carries out the session's open calls with the agent's tools, under the
@@ -77,8 +90,13 @@ func (t *Turn) performRequested(ctx context.Context, handler Handler) (rest Rest
 		return rest, false, nil
 	}
 	var open event.CallRequested
+	var timer time.Time // the handler's own, from before the call
 	t.Each(0, func(e event.Event) {
 		switch e := e.(type) {
+		case event.RunEnded:
+			if open.Seq == 0 {
+				timer = e.WakeAt
+			}
 		case event.CallRequested:
 			if e.Parent == "" {
 				open = e
@@ -96,7 +114,16 @@ func (t *Turn) performRequested(ctx context.Context, handler Handler) (rest Rest
 	if open.Seq == 0 {
 		return rest, false, nil
 	}
-	rest, err = roster.Agents()[0].Perform(ctx, t, Scope{Through: open.Seq})
+	agent, scope := roster.Agents()[0], Scope{Through: open.Seq}
+	rest, err = agent.Perform(ctx, t, scope)
+	if err == nil && rest.For == event.ForPerson && !timer.IsZero() {
+		rest.WakeAt = calls.Earlier(rest.WakeAt, timer)
+		if !time.Now().Before(timer) { // it ends this wait, as it would one of the handler's own
+			stopped, stop := context.WithCancelCause(ctx)
+			stop(ErrStopped)
+			rest, err = agent.Perform(stopped, t, scope)
+		}
+	}
 	if errors.Is(err, ErrStopped) { // the handler hears of it too
 		return Rest{}, false, nil
 	}

@@ -274,6 +274,9 @@ func (item entry) String() string {
 	if item.Kind == kindCall {
 		return fmt.Sprintf("the call %s %.200s", item.Name, item.Detail)
 	}
+	if item.Kind == kindCalls {
+		return fmt.Sprintf("the %d calls %.200s", len(item.Calls), item.Detail)
+	}
 	if item.Name == "" {
 		return "a " + item.Kind
 	}

@@ -44,28 +44,64 @@ func (e *CallError) Is(target error) bool {
 // nil. A failure is a [*CallError]. If the person writes instead of approving,
 // the body ends there.
 func (c *Context) Call(name string, arguments, result any) error {
-	args := c.encode("the arguments of "+name, arguments)
-	if args.Kind() == 'n' {
-		args = jsontext.Value("{}")
-	} else if args.Kind() != '{' {
-		c.fail("the arguments of %s must be an object, not %.100s", name, args)
+	return c.CallAll(Call{Tool: name, Arguments: arguments, Result: result})[0]
+}
+
+// Call is one of the calls of [Context.CallAll]. Its value is read into Result
+// unless that is nil.
+type Call struct {
+	Tool              string
+	Arguments, Result any
+}
+
+// CallAll is [Context.Call] for several calls, whose writes are one change set:
+// they are approved together and sent in order. It returns an error or nil for
+// each. The writes after one that fails are not tried, and have the status
+// [event.CallCancelled].
+func (c *Context) CallAll(calls ...Call) []error {
+	if len(calls) == 0 {
+		return nil
 	}
-	item := c.do(entry{Kind: kindCall, Name: name, Detail: args}, func() { c.m.turn.Call(name, args) })
+	step := make([]event.Call, len(calls))
+	for i, call := range calls {
+		step[i] = event.Call{Tool: call.Tool, Arguments: c.arguments(call)}
+	}
+	item := c.do(*entryOf(step), func() { c.m.turn.CallAll(step...) })
 	if !item.Done {
 		if err := c.await(c.m.flow.agent.Perform(c.m.ctx, c.m.turn, c.scope())); err != nil {
-			c.fail("%s: %v", name, err)
+			c.fail("%s: %v", calls[0].Tool, err)
 		}
 	}
-	if item.Status == event.CallCancelled {
-		c.leave(exit{failure: &failure{Message: name + ": " + item.Error, Quiet: true}})
+	errs, failed := make([]error, len(calls)), false
+	for i, ended := range item.calls() {
+		if ended.Status == event.CallCancelled && !failed { // it was withdrawn
+			c.leave(exit{failure: &failure{Message: ended.Name + ": " + ended.Error, Quiet: true}})
+		}
+		failed = failed || ended.Status == event.CallFailed || ended.Status == event.CallUnknown
+		errs[i] = outcome(ended, c.valueOf(ended), calls[i].Result)
 	}
-	value := item.Value
-	if item.Blob != "" {
-		var err error
-		value, err = c.m.turn.Session().ReadFile(context.WithoutCancel(c.m.ctx), event.Attachment{Blob: item.Blob})
-		c.must(err)
+	return errs
+}
+
+func (c *Context) arguments(call Call) jsontext.Value {
+	args := c.encode("the arguments of "+call.Tool, call.Arguments)
+	if args.Kind() == 'n' {
+		return jsontext.Value("{}")
 	}
-	return outcome(item, value, result)
+	if args.Kind() != '{' {
+		c.fail("the arguments of %s must be an object, not %.100s", call.Tool, args)
+	}
+	return args
+}
+
+// valueOf returns a call's whole result.
+func (c *Context) valueOf(call *entry) jsontext.Value {
+	if call.Blob == "" {
+		return call.Value
+	}
+	value, err := c.m.turn.Session().ReadFile(context.WithoutCancel(c.m.ctx), event.Attachment{Blob: call.Blob})
+	c.must(err)
+	return value
 }
 
 // outcome reads an entry's value into result, or returns its failure.

@@ -11,6 +11,7 @@ import (
 const (
 	kindReply = "reply"
 	kindCall  = "call"
+	kindCalls = "set of calls"
 	kindAsk   = "question"
 	kindStep  = "step"
 	kindAgent = "hand-over"
@@ -37,6 +38,44 @@ type entry struct {
 	Error  string           `json:"error,omitzero"`
 	// Output is a hand-over's answer, if it had a schema to fit.
 	Output jsontext.Value `json:"output,omitzero"`
+	// Calls are those of a set, which is done when all of them are.
+	Calls []*entry `json:"calls,omitempty"`
+
+	// unfinished holds a call, or those of a set, by id until each has its outcome.
+	unfinished map[string]*entry
+}
+
+// entryOf returns the entry for the calls of one step.
+func entryOf(step []event.Call) *entry {
+	set := &entry{Kind: kindCalls, unfinished: map[string]*entry{}}
+	var detail []any
+	for _, c := range step {
+		call := &entry{Kind: kindCall, Name: c.Tool, Detail: c.Arguments, ID: c.ID}
+		set.Calls, set.unfinished[c.ID], detail = append(set.Calls, call), call, append(detail, c.Tool, c.Arguments)
+	}
+	if len(step) == 1 {
+		set.Calls[0].unfinished = set.unfinished
+		return set.Calls[0]
+	}
+	set.Detail = encode(detail)
+	return set
+}
+
+// calls returns the calls of a set, or else the entry itself.
+func (item *entry) calls() []*entry {
+	if item.Kind == kindCalls {
+		return item.Calls
+	}
+	return []*entry{item}
+}
+
+// settle gives one of the entry's calls its outcome, and passes over any other call.
+func (item *entry) settle(e event.CallEnded) {
+	if call := item.unfinished[e.CallID]; call != nil {
+		delete(item.unfinished, e.CallID)
+		call.Done, call.Status, call.Value, call.Blob, call.Error = true, e.Status, e.Result, e.Blob, e.Error
+		item.Done = len(item.unfinished) == 0
+	}
 }
 
 // A journal lists, in order, what a body has done. It is rebuilt from the events
@@ -79,7 +118,7 @@ func (j *journal) apply(e event.Event) {
 		case len(e.Calls) == 0:
 			*j = append(*j, &entry{Kind: kindReply, Done: true})
 		default:
-			*j = append(*j, &entry{Kind: kindCall, Name: e.Calls[0].Tool, Detail: e.Calls[0].Arguments, ID: e.Calls[0].ID})
+			*j = append(*j, entryOf(e.Calls))
 		}
 	case event.Error:
 		if last := j.handOver(); last != nil && own && e.Note != "" { // the model is told to try again
@@ -90,13 +129,9 @@ func (j *journal) apply(e event.Event) {
 			*j = append(*j, &entry{Kind: kindReply, Done: true})
 		}
 	case event.CallEnded:
-		if e.CallID == open.ID {
-			open.Done, open.Status, open.Value, open.Blob, open.Error = true, e.Status, e.Result, e.Blob, e.Error
-		}
+		open.settle(e)
 	case event.CallRejected:
-		if e.CallID == open.ID {
-			open.Done, open.Status, open.Error = true, event.CallFailed, rejection(e)
-		}
+		open.settle(event.CallEnded{Action: e.Action, Status: event.CallFailed, Error: rejection(e)})
 	case event.InputRequested:
 		if own && e.CallID == "" {
 			j.put(&entry{Kind: kindAsk, Name: e.Message, Detail: e.Schema, ID: e.RequestID})
