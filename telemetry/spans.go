@@ -28,8 +28,26 @@ type run struct {
 	span trace.Span
 
 	input, output string
-	arguments     map[string]jsontext.Value
-	errorCode     string
+	// calls holds those that have not ended, by id.
+	calls     map[string]*call
+	errorCode string
+}
+
+// A call is what this run has heard of one. It may have begun in an earlier run.
+type call struct {
+	tool, parent string
+	arguments    jsontext.Value
+	began        time.Time
+	rehearsal    bool
+	// span is started before the call's end only if it makes calls of its own.
+	span trace.Span
+}
+
+func (current *run) call(id string) *call {
+	if current.calls[id] == nil {
+		current.calls[id] = &call{began: current.began}
+	}
+	return current.calls[id]
 }
 
 // A link ties a sub-agent to the run that set it to work.
@@ -65,6 +83,7 @@ func (r *recorder) record(e event.Event) {
 		current.input = e.Text
 	case event.RunStarted:
 		if current.span != nil { // the run before it died
+			current.endCalls(e.Time)
 			current.span.End(trace.WithTimestamp(e.Time))
 		}
 		current.began, current.span = e.Time, nil
@@ -73,7 +92,20 @@ func (r *recorder) record(e event.Event) {
 	case event.Error:
 		current.errorCode = e.Code
 	case event.CallStarted:
-		current.arguments[e.CallID] = e.Arguments
+		c := current.call(e.CallID)
+		c.tool, c.parent, c.arguments, c.began = e.Tool, e.Parent, e.Arguments, e.Time
+	case event.CallRequested:
+		current.call(e.CallID).rehearsal = e.Rehearsal
+	case event.CallDelayed:
+		r.note(current, e, e.Parent, attribute.String("gen_ai.tool.name", e.Tool), attribute.String("gen_ai.tool.call.id", e.CallID),
+			attribute.Float64("errand.delay.seconds", e.Until.Sub(e.Time).Seconds()))
+	case event.ChangesProposed:
+		r.note(current, e, e.Parent, attribute.String("errand.changes.id", e.SetID), attribute.Int("errand.changes.rows", len(e.Rows)))
+	case event.ChangesEnded:
+		r.note(current, e, "", attribute.String("errand.changes.id", e.SetID),
+			attribute.Int("errand.changes.done", len(e.Done)), attribute.Int("errand.changes.failed", len(e.Failed)),
+			attribute.Int("errand.changes.unknown", len(e.Unknown)), attribute.Int("errand.changes.denied", len(e.Denied)),
+			attribute.Int("errand.changes.not_tried", len(e.NotTried)))
 	case event.ModelResponded:
 		r.modelCall(current, e)
 	case event.CallEnded:
@@ -96,7 +128,7 @@ func (r *recorder) runOf(e event.Event) *run {
 	}
 	switch e.(type) {
 	case event.Text, event.RunStarted:
-		current := &run{session: id, heard: e.Head().Time, agent: r.config.Agent, arguments: map[string]jsontext.Value{}}
+		current := &run{session: id, heard: e.Head().Time, agent: r.config.Agent, calls: map[string]*call{}}
 		r.runs.Store(id, current)
 		return current
 	default:
@@ -113,6 +145,37 @@ func (r *recorder) spanOf(current *run) trace.Span {
 		_, current.span = r.tracer.Start(ctx, strings.TrimSpace("invoke_agent "+current.agent), trace.WithTimestamp(current.began))
 	}
 	return current.span
+}
+
+// spanOver returns the span for what a call makes. With no call, it is the run's.
+func (r *recorder) spanOver(current *run, callID string) trace.Span {
+	if callID == "" {
+		return r.spanOf(current)
+	}
+	c := current.call(callID)
+	if c.span == nil {
+		ctx := trace.ContextWithSpan(context.Background(), r.spanOver(current, c.parent))
+		_, c.span = r.tracer.Start(ctx, strings.TrimSpace("execute_tool "+c.tool), trace.WithTimestamp(c.began),
+			trace.WithAttributes(attribute.String("gen_ai.operation.name", "execute_tool"), attribute.String("gen_ai.tool.call.id", callID)))
+	}
+	return c.span
+}
+
+// endCalls ends the spans of the calls that outlast the run. The next run gives them new ones.
+func (current *run) endCalls(at time.Time) {
+	for _, c := range current.calls {
+		if c.span != nil {
+			c.span.End(trace.WithTimestamp(at))
+		}
+	}
+	clear(current.calls)
+}
+
+// note adds an event to the span over it. A sub-agent's is noted in its own run.
+func (r *recorder) note(current *run, e event.Event, parent string, details ...attribute.KeyValue) {
+	if head := e.Head(); head.Path == "" {
+		r.spanOver(current, parent).AddEvent("errand."+e.Name(), trace.WithTimestamp(head.Time), trace.WithAttributes(details...))
+	}
 }
 
 // staleAfter is when to forget a run or a link whose end was never heard, because
@@ -161,7 +224,7 @@ func (r *recorder) modelCall(current *run, e event.ModelResponded) {
 				metric.WithAttributes(attribute.String("gen_ai.operation.name", op.name), attribute.String("gen_ai.token.type", kind)))
 		}
 	}
-	r.step(current, op)
+	r.step(current, r.spanOf(current), op)
 }
 
 func usage(u event.Usage) []attribute.KeyValue {
@@ -175,6 +238,8 @@ func usage(u event.Usage) []attribute.KeyValue {
 }
 
 func (r *recorder) toolCall(current *run, e event.CallEnded) {
+	c := current.call(e.CallID)
+	delete(current.calls, e.CallID)
 	op := operation{
 		name: "execute_tool", subject: e.Tool, kind: trace.SpanKindInternal, ended: e.Time, took: e.Duration, cause: e.Error,
 		shared:  []attribute.KeyValue{attribute.String("gen_ai.tool.name", e.Tool)},
@@ -182,19 +247,27 @@ func (r *recorder) toolCall(current *run, e event.CallEnded) {
 	}
 	if r.config.Content {
 		op.content = []attribute.KeyValue{
-			attribute.String("gen_ai.tool.call.arguments", string(current.arguments[e.CallID])),
+			attribute.String("gen_ai.tool.call.arguments", string(c.arguments)),
 			attribute.String("gen_ai.tool.call.result", cmp.Or(string(e.Result), e.Shown)),
 		}
 	}
 	if e.Status != event.CallOK {
 		op.failure = string(e.Status)
 	}
-	delete(current.arguments, e.CallID)
-	r.step(current, op)
+	if c.rehearsal {
+		op.details = append(op.details, attribute.Bool("errand.rehearsal", true))
+	}
+	if c.span == nil {
+		r.step(current, r.spanOver(current, e.Parent), op)
+		return
+	}
+	c.span.SetName(op.name + " " + op.subject)
+	r.finish(current, c.span, op)
 }
 
 func (r *recorder) endRun(current *run, e event.RunEnded) {
 	span := r.spanOf(current)
+	current.endCalls(e.Time)
 	op := operation{
 		name: "invoke_agent", ended: e.Time, took: event.Duration(e.Time.Sub(current.began)), cause: e.Error,
 		shared:  []attribute.KeyValue{attribute.String("gen_ai.provider.name", "errand"), attribute.String("gen_ai.agent.name", current.agent)},
@@ -229,9 +302,9 @@ func messages(role, text, finish string) string {
 	return string(list)
 }
 
-// step records an operation as a child of the run's span.
-func (r *recorder) step(current *run, op operation) {
-	ctx := trace.ContextWithSpan(context.Background(), r.spanOf(current))
+// step records an operation as a child of a span.
+func (r *recorder) step(current *run, over trace.Span, op operation) {
+	ctx := trace.ContextWithSpan(context.Background(), over)
 	_, span := r.tracer.Start(ctx, strings.TrimSpace(op.name+" "+op.subject),
 		trace.WithSpanKind(op.kind), trace.WithTimestamp(op.ended.Add(-time.Duration(op.took))))
 	r.finish(current, span, op)
