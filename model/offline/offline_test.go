@@ -105,3 +105,21 @@ func FuzzAnyResultEndsTheTurn(f *testing.F) {
 		}
 	})
 }
+
+func TestErrandsOwnToolsAndNotesAreNotTakenForTheAPIs(t *testing.T) {
+	reply := func(messages ...model.Message) string {
+		req := &model.Request{Messages: messages, Tools: []model.Tool{{Name: "undo"}, {Name: "wait"}, {Name: "run_program"}, {Name: "list"}}}
+		r, err := model.Complete(t.Context(), offline.New(), req)
+		return fmt.Sprint(r.Text, r.Calls, err)
+	}
+	said := func(text string) model.Message { return model.Message{Role: model.RoleUser, Text: text} }
+	for want, got := range map[string]string{
+		"undo {}":              reply(said("Undo")),
+		`{"query":"pets"}`:     reply(said("[The user ran errand_undo. Changes done: 1\nLeft alone: a]\npets")),
+		"example:\n\n- list[]": reply(said("x"), model.Message{Role: model.RoleTool, Tool: model.SearchTools, Text: `{"tools":[]}`}),
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q in it", got, want)
+		}
+	}
+}

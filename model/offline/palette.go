@@ -28,6 +28,8 @@ var (
 	refusal = regexp.MustCompile(`^(HTTP (400|422)\b|Not run: )`)
 	// route matches the start of the description of a tool from OpenAPI.
 	route = regexp.MustCompile(`^[A-Z]+ /\S*[\s:—-]*`)
+	// notes matches what the runtime tells a model ahead of a person's words.
+	notes = regexp.MustCompile(`(?s)^\[(Today is|The user ran) .*\]\n`)
 )
 
 // A turn is what has happened since the person last wrote. Its results are, in
@@ -44,7 +46,7 @@ func readTurn(req *model.Request) turn {
 	for _, m := range req.Messages {
 		switch m.Role {
 		case model.RoleUser:
-			t.words, t.results = strings.TrimSpace(m.Text), nil
+			t.words, t.results = strings.TrimSpace(notes.ReplaceAllString(m.Text, "")), nil
 		case model.RoleAssistant:
 			t.first = false
 		case model.RoleTool:
@@ -87,6 +89,11 @@ func (t turn) next() (model.Reply, error) {
 func (t turn) search() (model.Reply, error) {
 	if t.words == "" {
 		return say(notice + " " + invite)
+	}
+	for _, name := range []string{"errand_undo", "undo"} { // the first is its name beside an API's own undo
+		if undo, ok := t.tool(name); ok && !hasArguments(undo) && strings.EqualFold(t.words, "undo") {
+			return t.call(name, "{}"), nil
+		}
 	}
 	reply, err := t.builtin(model.SearchTools, map[string]any{"query": t.words})
 	if t.first {
