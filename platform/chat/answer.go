@@ -15,6 +15,9 @@ import (
 )
 
 func requestID(request event.Event) string {
+	if set, ok := request.(errand.ChangeSet); ok {
+		return set.SetID
+	}
 	if approval, ok := request.(event.ApprovalRequested); ok {
 		return approval.RequestID
 	}
@@ -50,6 +53,17 @@ func mustBeNamed(request event.Event) bool {
 	return reply.NeedsApprover(request) || question.CallID != "" && len(reply.Choices(request)) > 1 // one is Cancel
 }
 
+// readAnswer reads a message as the answer to a request, if it is one.
+func readAnswer(request, message event.Event) (answer errand.Answer, answers bool, err error) {
+	text, _ := message.(event.Text)
+	if set, ok := request.(errand.ChangeSet); ok && text.Human && reply.PicksRows(text.Text) {
+		answer, err = reply.Pick(set.SetID, text.Text)
+		return answer, true, err
+	}
+	answer, answers = reply.Answer(request, message)
+	return answer, answers, nil
+}
+
 // deliver gives an input to the request that it answers, or else to the session.
 // What was meant as an answer never becomes a message: it may hold a secret, and
 // would withdraw the next request.
@@ -62,6 +76,13 @@ func (c *conversation) deliver(ctx context.Context, in incoming, input event.Eve
 	}
 	c.lastAnswer = [sha256.Size]byte{}
 
+	if setID, ok := readUndo(input); ok {
+		err := c.undo(ctx, setID)
+		if err == nil && in.ID != "" { // sent twice, it would undo the undo
+			c.lastAnswer = digest
+		}
+		return err
+	}
 	words, tag := cutTag(input)
 	named := tag != "" || in.RequestID != ""
 	if named && (asked == nil || tag != "" && tag != tagOf(*asked) || in.RequestID != "" && in.RequestID != requestID(*asked)) {
@@ -69,10 +90,16 @@ func (c *conversation) deliver(ctx context.Context, in incoming, input event.Eve
 	}
 	var answer errand.Answer
 	var answers bool
+	var err error
 	if asked != nil {
-		answer, answers = reply.Answer(*asked, words)
+		if choice, _ := reply.Chosen(*asked, words); choice.ShowsRequests && !c.guest() {
+			return c.send(ctx, frame{RequestID: requestID(*asked)}, fileFrame(replyFile, *reply.ExactRequests((*asked).(errand.ChangeSet))))
+		}
+		answer, answers, err = readAnswer(*asked, words)
 	}
 	switch {
+	case err != nil:
+		return refusal{err, http.StatusBadRequest}
 	case !answers && named && mustBeNamed(*asked):
 		return refuse(http.StatusBadRequest, "the answer is none of the request's options")
 	case !answers:
@@ -81,11 +108,11 @@ func (c *conversation) deliver(ctx context.Context, in incoming, input event.Eve
 	case c.guest() && reply.NeedsApprover(*asked):
 		return refuse(http.StatusForbidden, "a guest cannot approve or deny")
 	case !named && mustBeNamed(*asked):
-		return refuse(http.StatusBadRequest, `the answer names no request: send the whole label of an option, or give "request_id"`)
+		return refuse(http.StatusBadRequest, `the answer names no request: end it with the "[request …]" of the options, or give "request_id"`)
 	}
 
 	answer.By = c.owner(c.session.ID())
-	_, err := c.session.Answer(ctx, answer)
+	_, err = c.session.Answer(ctx, answer)
 	if err == nil || errors.Is(err, errand.ErrNotPending) {
 		c.asked.CompareAndSwap(asked, nil)
 	}

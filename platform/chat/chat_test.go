@@ -298,7 +298,7 @@ func TestOnlyANamedPersonApproves(t *testing.T) {
 
 	ada := s.dial("ada", "", "")
 	ada.send("user_message", "Pay")
-	request := []string{"str Approve pay?", "markdown", `options {"0":"Approve [request `}
+	request := []string{"str 1 change", "markdown", `options {"0":"Approve [request `}
 	ada.expect(request...)
 	ada.send("agent_reply_str", ada.option(0))
 	ada.expect("str the answer is none of")
@@ -323,7 +323,7 @@ func TestAnAnswerSettlesOnlyTheRequestThatItNames(t *testing.T) {
 		return tool.Target{Target: event.Target{Address: "https://bank.example", Identity: "ada"}}, nil
 	}
 	c := serve(t, &errand.Agent{Tools: tool.Set{pay}, Model: modeltest.Always(modeltest.Call("pay", "{}"))}, chat.Config{}).dial("ada", "", "")
-	request := []string{"str Approve pay?\nGoes to: https://bank.example\nAs: ada", "markdown", "options"}
+	request := []string{"str 1 change to bank.example, as ada", "markdown", "options"}
 	approve := func(id string) { c.write(`{"action":"user_message","message":"approve","request_id":"` + id + `"}`) }
 	c.send("user_message", "Pay")
 	c.expect(request...)

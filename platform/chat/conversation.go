@@ -224,17 +224,19 @@ func (c *conversation) showEvent(ctx context.Context, e event.Event) error {
 // ask shows the oldest request that waits. They go one at a time, so that
 // typed words can answer only one.
 func (c *conversation) ask(ctx context.Context, seq int64) error {
-	pending, err := c.session.Pending(ctx)
+	request, err := c.oldestRequest(ctx)
 	err = cmp.Or(err, c.confirm(ctx))
-	if err != nil || len(pending) == 0 {
+	if err != nil || request == nil {
 		c.asked.Store(nil)
 		return err
 	}
-	request := pending[0]
 	if before := c.asked.Swap(&request); before != nil && (*before).Head().Seq == request.Head().Seq {
 		return nil
 	}
 	shown := reply.Request(request)
+	if shown.HasRows {
+		shown.Text += fmt.Sprintf("\nTo approve a part, send “only 1,3-5%s” or “except 2%[1]s”.", tagOf(request))
+	}
 	if mustBeNamed(request) {
 		for i := range shown.Choices {
 			shown.Choices[i] += tagOf(request)

@@ -82,6 +82,8 @@ func (c *conversation) sendEvent(ctx context.Context, e event.Event, history boo
 		return nil
 	case event.ApprovalRequested, event.InputRequested: // see ask
 		return nil
+	case event.ChangesEnded, event.CallEnded:
+		return c.sendOutcome(ctx, envelope, e)
 	case event.Message:
 		if e.Stage == event.StageFlow && e.Text != "" {
 			return c.send(ctx, envelope, frame{Action: replyText, Message: e.Text})

@@ -186,6 +186,10 @@ type message struct {
 	Thread  int64 `json:"message_thread_id"`
 	InTopic bool  `json:"is_topic_message"`
 
+	// RepliesTo is the message that this one answers, with the Buttons that it has now.
+	RepliesTo *message `json:"reply_to_message"`
+	Buttons   keyboard `json:"reply_markup"`
+
 	Text     string         `json:"text"`
 	Caption  string         `json:"caption"`
 	Location jsontext.Value `json:"location"`

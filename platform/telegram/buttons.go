@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,7 +24,10 @@ const maxButtons = 100
 // choicePrefix begins the id of a message that is a press on an option.
 const choicePrefix = "telegram:choice:"
 
-const stale = "This is no longer open."
+const (
+	stale       = "This is no longer open."
+	notApprover = "You are not allowed to approve, deny or undo."
+)
 
 // stamp tells an event from one with the same seq, after the session was erased
 // and begun again.
@@ -56,7 +60,8 @@ func (c *chat) shownWith(ctx context.Context, data string) (shown event.Event, c
 	// The buttons of release 0.1.0 have no stamp, and its approvals no binding.
 	approval, ok := events[0].(event.ApprovalRequested)
 	if stamped == stamp(events[0]) || stamped == "" && ok && approval.Binding == "" {
-		return events[0], choice, nil
+		shown, err = reply.AsAsked(ctx, c.session(), events[0])
+		return shown, choice, err
 	}
 	return nil, 0, nil
 }
@@ -79,9 +84,13 @@ func (b *Bot) takePress(ctx context.Context, p *press) error {
 	r.Press, r.Text = p.ID, fmt.Sprintf("%.100s", r.Text)
 	b.try(ctx, "answerCallbackQuery", r)
 	if !r.keepButtons {
-		b.try(ctx, "editMessageReplyMarkup", map[string]int64{"chat_id": p.Message.Chat.ID, "message_id": p.Message.ID})
+		b.removeButtons(ctx, &p.Message)
 	}
 	return nil
+}
+
+func (b *Bot) removeButtons(ctx context.Context, m *message) {
+	b.try(ctx, "editMessageReplyMarkup", map[string]int64{"chat_id": m.Chat.ID, "message_id": m.ID})
 }
 
 // obey does what a button stands for.
@@ -99,14 +108,19 @@ func (b *Bot) obey(ctx context.Context, p *press) (response, error) {
 	}
 	session := c.session()
 	defer b.nudge(session.ID())
+	if outcome, ok := shown.(event.ChangesEnded); ok {
+		return b.pressUndo(ctx, session, outcome.SetID, p.From)
+	}
 	component, _ := shown.(event.Component)
 	switch options, answers := builtin.Choices(component), reply.Choices(shown); {
 	case i < uint(len(options)):
 		return b.choose(ctx, session, shown, options[i], p.From)
 	case i >= uint(len(answers)):
 		return response{Text: stale, Alert: true, keepButtons: true}, nil
+	case answers[i].ShowsRequests:
+		return b.sendRequests(ctx, c.at, shown.(errand.ChangeSet)), nil
 	case reply.NeedsApprover(shown) && !b.mayApprove(p.From.ID):
-		return response{Text: "You are not allowed to approve or deny.", Alert: true, keepButtons: true}, nil
+		return response{Text: notApprover, Alert: true, keepButtons: true}, nil
 	default:
 		return answer(ctx, session, shown, answers[i], p.From)
 	}
@@ -139,12 +153,18 @@ func answer(ctx context.Context, session *errand.Session, shown event.Event, cho
 	if !errors.Is(err, errand.ErrNotPending) && !errors.Is(err, errand.ErrInvalid) {
 		return response{Text: choice.Label}, err
 	}
-	first, answered, err := findAfter(ctx, session, shown, func(a event.Answered) bool { return a.RequestID == choice.RequestID })
+	settling := []string{choice.RequestID}
+	if set, ok := shown.(errand.ChangeSet); ok && len(set.Rows) == 1 { // its one row may have been answered by itself
+		settling = append(settling, set.Rows[0].RequestID)
+	}
+	first, answered, err := findAfter(ctx, session, shown, func(a event.Answered) bool { return slices.Contains(settling, a.RequestID) })
 	switch {
 	case !answered:
 		return response{Text: stale, Alert: true}, err
 	case first.Decision == event.Deny:
 		return response{Text: "Too late: this was already denied.", Alert: true}, nil
+	case first.Except != nil:
+		return response{Text: "Too late: a part of this was already approved.", Alert: true}, nil
 	case first.Value != nil:
 		return response{Text: "Too late: this was already answered.", Alert: true}, nil
 	default:

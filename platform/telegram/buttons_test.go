@@ -19,7 +19,7 @@ import (
 	"github.com/errand/errand/tool"
 )
 
-// A bank pays each word of a message, one approval at a time.
+// A bank pays each word of a message, one step at a time.
 type bank struct {
 	paid    []string
 	account string
@@ -36,15 +36,19 @@ func (b *bank) agent() *errand.Agent {
 	pay.Target = func(context.Context, tool.Call) (tool.Target, error) {
 		return tool.Target{Target: event.Target{Name: "Bank", Address: "https://bank.test", Identity: b.account}}, nil
 	}
-	return &errand.Agent{Tools: tool.Set{pay}, Model: modeltest.Always(func(req *model.Request) (r model.Reply, _ error) {
-		last := req.Messages[len(req.Messages)-1]
-		if last.Role != model.RoleUser {
+	return &errand.Agent{Tools: tool.Set{pay}, Model: modeltest.Always(func(req *model.Request) (model.Reply, error) {
+		var unpaid []string
+		for _, m := range req.Messages {
+			if m.Role == model.RoleUser {
+				unpaid = strings.Fields(m.Text)
+			} else if m.Role == model.RoleTool {
+				unpaid = unpaid[1:]
+			}
+		}
+		if len(unpaid) == 0 {
 			return model.Reply{Text: "Done"}, nil
 		}
-		for to := range strings.FieldsSeq(last.Text) {
-			r.Calls = append(r.Calls, model.Call{Name: "pay", Arguments: `{"to":"` + to + `"}`})
-		}
-		return r, nil
+		return modeltest.Call("pay", `{"to":"`+unpaid[0]+`"}`)(req)
 	})}
 }
 
@@ -148,10 +152,11 @@ func TestARequestSaysWhereItGoesAndWhyItAsksAgain(t *testing.T) {
 		b := &bank{account: "staging"}
 		p := w.start(b.agent(), telegram.Config{})
 		w.Say(ada, "eve\u202e")
-		request := w.Await(t, "Bank https://bank.test\nAs: staging\n"+`{"to":"eve\u202e"}`)
+		request := w.Await(t, "1 change to Bank at bank.test, as staging")
+		w.Await(t, `{"to":"eve\u202e"}`)
 		b.account = "production"
 		w.Press(ada, request, "Approve")
-		w.Await(t, "As: production\nAsked again: ")
+		w.Await(t, "as production\nAsked again")
 
 		session, _ := p.Session(t.Context(), ada)
 		if _, err := session.Answer(t.Context(), errand.Answer{Decision: event.Approve, Arguments: []byte(`{"to":[1]}`)}); err != nil {

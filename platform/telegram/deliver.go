@@ -32,6 +32,11 @@ type sender struct {
 	// nextButtons is when buttons may appear again. Any sooner, they could slide
 	// under a finger that is tapping the last ones twice.
 	nextButtons time.Time
+
+	// rows gives the place of each call in the set that is followed, and
+	// nextProgress is when to say how far that has come.
+	rows         map[string]int
+	nextProgress time.Time
 }
 
 // progress is how much of a session the chat has been sent.
@@ -44,6 +49,8 @@ type progress struct {
 	// Draft is the Telegram message that shows unfinished text. The next whole
 	// text takes its place.
 	Draft int64 `json:"draft,omitzero"`
+	// Set is the seq of the change set whose progress and outcome are shown.
+	Set int64 `json:"set,omitzero"`
 	// Spoken says that the person's last message was.
 	Spoken bool `json:"spoken,omitzero"`
 }
@@ -119,7 +126,15 @@ func (s *sender) watch(ctx context.Context, through int64, working bool) error {
 }
 
 func (s *sender) deliver(ctx context.Context, e event.Event) error {
+	e, err := reply.AsAsked(ctx, s.session, e)
+	if err != nil {
+		return err
+	}
 	switch e := e.(type) {
+	case errand.ChangeSet:
+		s.follow(e)
+	case event.CallStarted:
+		return s.showProgress(ctx, e)
 	case event.TextDelta:
 		return s.showDraft(ctx, e.Delta)
 	case event.RunEnded:
@@ -132,7 +147,7 @@ func (s *sender) deliver(ctx context.Context, e event.Event) error {
 	if _, answered := e.(event.Answered); answered || isChoice(e) {
 		s.nextButtons = time.Now().Add(s.config.Pace)
 	}
-	r, err := reply.To(ctx, s.session, e)
+	r, err := s.replyTo(ctx, e)
 	if err != nil {
 		return err
 	}
@@ -140,6 +155,25 @@ func (s *sender) deliver(ctx context.Context, e event.Event) error {
 		return ctx.Err()
 	}
 	return s.sendOnce(ctx, e, s.steps(ctx, r, e))
+}
+
+func (s *sender) replyTo(ctx context.Context, e event.Event) (reply.Reply, error) {
+	_, ended := e.(event.ChangesEnded)
+	if outcome := reply.Outcome(e); outcome.Text != "" && (!ended || s.sent.value.Set != 0) {
+		return outcome, nil
+	}
+	r, err := reply.To(ctx, s.session, e)
+	if r.HasRows {
+		r.Text += pickHint
+	}
+	return r, err
+}
+
+// asksApproval reports whether an event's buttons approve what its messages show.
+func asksApproval(e event.Event) bool {
+	_, alone := e.(event.ApprovalRequested)
+	set, _ := e.(errand.ChangeSet)
+	return alone || len(set.Requests) > 0
 }
 
 // sendOnce takes those steps of an event's reply that have not been taken yet.
@@ -159,7 +193,7 @@ func (s *sender) sendOnce(ctx context.Context, e event.Event, steps []step) erro
 				return nil
 			}
 			s.log.Warn("Telegram will not take a reply", "session", s.session.ID(), "seq", seq, "error", err)
-			if _, approval := e.(event.ApprovalRequested); approval {
+			if asksApproval(e) {
 				p.Parts = len(steps) // the last has the buttons, which would approve what was not shown
 				s.notify(ctx, s.to, "I cannot show the whole request here, so it has to be answered elsewhere.")
 			}
@@ -211,9 +245,14 @@ func (s *sender) showDraft(ctx context.Context, d event.Delta) error {
 	if len(parts) == 0 {
 		return nil
 	}
+	return s.setDraft(ctx, parts[0])
+}
+
+// setDraft shows text in the message that the next whole text will replace.
+func (s *sender) setDraft(ctx context.Context, p part) error {
 	var failure error
 	show := func(ctx context.Context) error {
-		if id, err := s.sendText(ctx, parts[0], s.sent.value.Draft, nil); err != nil {
+		if id, err := s.sendText(ctx, p, s.sent.value.Draft, nil); err != nil {
 			failure = err
 		} else {
 			s.sent.value.Draft = id

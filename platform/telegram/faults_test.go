@@ -145,7 +145,7 @@ func TestAButtonSurvivesARestartAndObeysOnlyAnApprover(t *testing.T) {
 		first := w.start(agent, config)
 		const group = -1_001_234_567_890_123
 		w.Send(bob, map[string]any{"text": "Pay", "chat": map[string]any{"id": group}})
-		request := w.Await(t, "Approve pay?")
+		request := w.Await(t, "1 change")
 		first.stop()
 
 		second := w.start(agent, config)

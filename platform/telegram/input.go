@@ -111,6 +111,11 @@ func (c *chat) take(ctx context.Context, m *message) error {
 		return c.signal(ctx, m, flow.ResetSignal, "This is a new conversation.")
 	case "/stop":
 		return c.stop(ctx)
+	case "/undo":
+		return c.undo(ctx, m)
+	}
+	if taken, err := c.pickRows(ctx, m); taken || err != nil {
+		return err
 	}
 	inputs, err := c.bot.inputsOf(ctx, m)
 	if err != nil || len(inputs) == 0 {
@@ -150,8 +155,8 @@ func (c *chat) stop(ctx context.Context) error {
 	return nil
 }
 
-// answer gives a message to the question that waits for one, if any does. Only a
-// button approves, since typed words do not say which request was read.
+// answer gives a message to the question that waits for one, if any does. It never
+// approves, since typed words do not say which request was read.
 func (c *chat) answer(ctx context.Context, m *message, input event.Event) (answered bool, err error) {
 	again := m.ID == c.value.Message
 	info, err := c.session().Info(ctx)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/errand/errand/event"
@@ -16,7 +17,12 @@ type step func(context.Context) error
 // steps divides a reply into Telegram's messages, the same way each time.
 func (s *sender) steps(run context.Context, r reply.Reply, e event.Event) (steps []step) {
 	if r.File != nil {
-		return []step{func(ctx context.Context) error { return s.sendFile(ctx, *r.File) }}
+		steps = append(steps, func(ctx context.Context) error {
+			if len(r.File.Data) > maxUpload && asksApproval(e) { // a notice in its place would let the buttons follow
+				return &Error{Code: http.StatusRequestEntityTooLarge, Description: "the change set is too large for a file"}
+			}
+			return s.sendFile(ctx, *r.File)
+		})
 	}
 	spans := []span{{text: r.Text}}
 	if r.Markdown {

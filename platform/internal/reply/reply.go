@@ -23,7 +23,9 @@ type Reply struct {
 	Fixed    string
 	// Choices are the labels of buttons.
 	Choices []string
-	// File has its data, and Text is its caption.
+	// HasRows marks the card of a change set of which a part can be approved.
+	HasRows bool
+	// File has its data.
 	File     *event.Attachment
 	Location *Location
 }
@@ -37,7 +39,8 @@ type Location struct {
 // failure gives no cause, which may say more than a stranger should know.
 const failure = "Sorry, something went wrong. The session's log has the cause."
 
-// To returns what a person sees of one of the session's own stored events.
+// To returns what a person sees of one of the session's own stored events. A
+// change set must come from [AsAsked], and its end goes to [Outcome].
 func To(ctx context.Context, s *errand.Session, e event.Event) (Reply, error) {
 	switch e := e.(type) {
 	case event.Message:
@@ -46,7 +49,15 @@ func To(ctx context.Context, s *errand.Session, e event.Event) (Reply, error) {
 		return component(ctx, s, e)
 	case event.Artifact:
 		return file(ctx, s, e.File)
-	case event.ApprovalRequested, event.InputRequested:
+	case event.ApprovalRequested:
+		if e.SetID == "" { // a row is shown with its set
+			return Request(e), nil
+		}
+	case errand.ChangeSet:
+		if len(e.Requests) > 0 || e.Undoes != "" { // an undo that needs no approval must still say what it leaves alone
+			return Request(e), nil
+		}
+	case event.InputRequested:
 		return Request(e), nil
 	case event.RunEnded:
 		if e.Status == event.Failed {

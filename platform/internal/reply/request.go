@@ -3,15 +3,14 @@ package reply
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/card"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/schema"
 )
@@ -20,14 +19,15 @@ import (
 type Choice struct {
 	Label string
 	errand.Answer
+	// ShowsRequests marks the choice that is no answer, but asks for [ExactRequests].
+	ShowsRequests bool
 }
 
-// Request shows an [event.ApprovalRequested] or an [event.InputRequested].
+// Request shows an [errand.ChangeSet], an [event.ApprovalRequested] or an [event.InputRequested].
 func Request(request event.Event) (r Reply) {
-	for _, c := range Choices(request) {
-		r.Choices = append(r.Choices, c.Label)
-	}
 	switch e := request.(type) {
+	case errand.ChangeSet:
+		r = setCard(e)
 	case event.ApprovalRequested:
 		r.Text, r.Fixed = "Approve "+cmp.Or(e.Operation, e.Tool)+"?", cmp.Or(e.Preview, string(e.Arguments))
 		r.Text += particulars(e)
@@ -39,6 +39,9 @@ func Request(request event.Event) (r Reply) {
 				r.Text += "\n" + f.name + ": " + cmp.Or(f.Description, f.Title, "…")
 			}
 		}
+	}
+	for _, c := range Choices(request) {
+		r.Choices = append(r.Choices, c.Label)
 	}
 	if NeedsApprover(request) {
 		r.Text, r.Fixed = visible(r.Text), visible(r.Fixed)
@@ -77,28 +80,23 @@ func AsksSecret(request event.Event) bool {
 
 // visible spells out the characters that would hide or reorder part of a request.
 func visible(text string) string {
-	var out strings.Builder
-	for _, c := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if unicode.In(c, unicode.Cc, unicode.Cf) && c != '\n' && c != '\t' {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(c), "'"))
-		} else {
-			out.WriteRune(c)
-		}
+	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = card.Escape(line)
 	}
-	return out.String()
+	return strings.Join(lines, "\n")
 }
 
 // Choices lists the answers to a request that need no typing.
 func Choices(request event.Event) (choices []Choice) {
 	switch e := request.(type) {
 	case event.ApprovalRequested:
-		if len(e.Problems) == 0 { // a refused edit cannot be approved as it is
-			choices = append(choices, Choice{"Approve", errand.Answer{RequestID: e.RequestID, Decision: event.Approve}})
-		}
-		return append(choices, Choice{"Deny", errand.Answer{RequestID: e.RequestID, Decision: event.Deny}})
+		return decisions(e.RequestID, len(e.Problems) > 0)
+	case errand.ChangeSet:
+		return setChoices(e)
 	case event.InputRequested:
 		add := func(label string, value jsontext.Value) {
-			choices = append(choices, Choice{label, errand.Answer{RequestID: e.RequestID, Decision: event.Approve, Value: value}})
+			choices = append(choices, Choice{Label: label, Answer: errand.Answer{RequestID: e.RequestID, Decision: event.Approve, Value: value}})
 		}
 		switch fields := fieldsOf(e); len(fields) {
 		case 0:
@@ -112,21 +110,38 @@ func Choices(request event.Event) (choices []Choice) {
 		if e.CallID == "" { // a flow's question, which has its own ways out
 			return choices
 		}
-		return append(choices, Choice{"Cancel", errand.Answer{RequestID: e.RequestID, Decision: event.Deny}})
+		return append(choices, Choice{Label: "Cancel", Answer: errand.Answer{RequestID: e.RequestID, Decision: event.Deny}})
 	default:
 		return nil
 	}
+}
+
+// decisions lists the answers to a request for approval. A refused edit cannot be approved as it is.
+func decisions(id string, refusedEdit bool) []Choice {
+	deny := Choice{Label: "Deny", Answer: errand.Answer{RequestID: id, Decision: event.Deny}}
+	if refusedEdit {
+		return []Choice{deny}
+	}
+	return []Choice{{Label: "Approve", Answer: errand.Answer{RequestID: id, Decision: event.Approve}}, deny}
+}
+
+// Chosen returns the choice whose label a person's message is.
+func Chosen(request, message event.Event) (Choice, bool) {
+	text, _ := message.(event.Text)
+	for _, c := range Choices(request) {
+		if text.Human && strings.EqualFold(strings.TrimSpace(text.Text), c.Label) {
+			return c, true
+		}
+	}
+	return Choice{}, false
 }
 
 // Answer reads a person's message as the answer to a request: a choice's label,
 // the only field's value or file, a JSON object, or "name: value" lines. It
 // returns false for a message that is no answer.
 func Answer(request, message event.Event) (errand.Answer, bool) {
-	text, _ := message.(event.Text)
-	for _, c := range Choices(request) {
-		if text.Human && strings.EqualFold(strings.TrimSpace(text.Text), c.Label) {
-			return c.Answer, true
-		}
+	if c, ok := Chosen(request, message); ok {
+		return c.Answer, !c.ShowsRequests
 	}
 	if NeedsApprover(request) {
 		return errand.Answer{}, false

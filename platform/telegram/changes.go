@@ -1,0 +1,150 @@
+package telegram
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/errand/errand"
+	"github.com/errand/errand/event"
+	"github.com/errand/errand/platform/internal/reply"
+	"github.com/errand/errand/store"
+)
+
+// This file is what a change set needs beyond a request's buttons: picking rows,
+// progress and undo.
+
+const pickHint = "\nTo approve a part, reply to this message with “only 1,3-5” or “except 2”."
+
+// pickRows takes a message such as "only 1,3-5", if it is meant for a set. It must be
+// a reply to the set's card, whose buttons say which set was read and that all of it was shown.
+func (c *chat) pickRows(ctx context.Context, m *message) (taken bool, err error) {
+	if m.From.Bot || !reply.PicksRows(m.Text) {
+		return false, nil
+	}
+	shown, _, err := c.shownWith(ctx, m.RepliesTo.firstButton())
+	if err != nil {
+		return false, err
+	}
+	set, isCard := shown.(errand.ChangeSet)
+	if !isCard {
+		return false, c.refuseStrayPick(ctx)
+	}
+	if !c.bot.mayApprove(m.From.ID) {
+		return true, unusableError{text: notApprover}
+	}
+	answer, err := reply.Pick(set.SetID, m.Text)
+	if err != nil {
+		return true, unusableError{text: err.Error()}
+	}
+	answer.By = m.From.String()
+	_, err = c.session().Answer(ctx, answer)
+	if errors.Is(err, errand.ErrNotPending) {
+		return true, unusableError{text: stale}
+	}
+	if err == nil {
+		c.bot.removeButtons(ctx, m.RepliesTo)
+	}
+	return true, err
+}
+
+// refuseStrayPick fails while a set waits, which the words would withdraw as a new message.
+func (c *chat) refuseStrayPick(ctx context.Context) error {
+	sets, err := c.session().PendingChanges(ctx)
+	if len(sets) > 0 {
+		return unusableError{text: "Send that as a reply to the message that lists the changes, so that I know which are meant."}
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+func (m *message) firstButton() (data string) {
+	if m == nil || len(m.Buttons.Rows) == 0 || len(m.Buttons.Rows[0]) == 0 {
+		return ""
+	}
+	return m.Buttons.Rows[0][0].Data
+}
+
+// undo obeys /undo. The message is noted first: taken twice, it would undo the undo.
+func (c *chat) undo(ctx context.Context, m *message) error {
+	if !c.bot.mayApprove(m.From.ID) {
+		return unusableError{text: notApprover}
+	}
+	c.value.Message, c.value.Request = m.ID, ""
+	if err := c.save(ctx); err != nil {
+		return err
+	}
+	err := reply.Undo(ctx, c.session(), "", m.From.String())
+	if err != nil && !errors.Is(err, errand.ErrInvalid) {
+		return unusableError{"Sorry, I could not take that message. Please try again.", err}
+	}
+	return err
+}
+
+// pressUndo obeys the button under a set's outcome.
+func (b *Bot) pressUndo(ctx context.Context, session *errand.Session, setID string, by user) (response, error) {
+	if !b.mayApprove(by.ID) {
+		return response{Text: notApprover, Alert: true, keepButtons: true}, nil
+	}
+	err := reply.Undo(ctx, session, setID, by.String())
+	if errors.Is(err, errand.ErrInvalid) {
+		return response{Text: err.Error(), Alert: true, keepButtons: true}, nil
+	}
+	return response{Text: "Undo", keepButtons: true}, err // the undo may yet be denied
+}
+
+func (b *Bot) sendRequests(ctx context.Context, to address, set errand.ChangeSet) response {
+	if err := b.upload(ctx, "sendDocument", to, "document", *reply.ExactRequests(set)); err != nil {
+		b.log.Warn("cannot send a change set's requests", "error", err)
+		return response{Text: "I could not send them. Please try again.", Alert: true, keepButtons: true}
+	}
+	return response{keepButtons: true}
+}
+
+// follow notes the set whose progress and outcome the chat is to see. The customers
+// of a bot that is open to everyone see none of a set that nobody was asked about.
+func (s *sender) follow(set errand.ChangeSet) {
+	if set.Continues != "" {
+		return
+	}
+	s.sent.value.Set, s.rows = set.Seq, nil
+	if s.config.Everyone && len(set.Requests) == 0 && set.Undoes == "" {
+		s.sent.value.Set = 0
+	}
+}
+
+// progressPaces is the time between reports of progress. By default that is twenty
+// a minute, which is what Telegram allows in a group.
+const progressPaces = 3
+
+// showProgress says which row is being sent, once a set has taken a while. The
+// outcome replaces that message.
+func (s *sender) showProgress(ctx context.Context, e event.CallStarted) error {
+	if s.sent.value.Set == 0 {
+		return nil
+	}
+	if s.rows == nil {
+		events, err := s.rt.Store().Read(ctx, s.session.ID(), s.sent.value.Set-1, 1)
+		if err != nil || len(events) == 0 {
+			return err
+		}
+		set, _ := events[0].(event.ChangesProposed)
+		s.rows, s.nextProgress = map[string]int{}, time.Time{}
+		for i, row := range set.Rows {
+			s.rows[row.CallID] = i + 1
+		}
+	}
+	number, now := s.rows[e.CallID], time.Now()
+	if number == 0 || len(s.rows) == 1 || now.Before(s.nextProgress) || now.Before(s.resume) {
+		return nil
+	}
+	first := s.nextProgress.IsZero()
+	s.nextProgress = now.Add(progressPaces * s.config.Pace)
+	if first {
+		return nil
+	}
+	return s.setDraft(ctx, split([]span{{text: fmt.Sprintf("Making change %d of %d…", number, len(s.rows))}})[0])
+}
