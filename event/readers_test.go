@@ -41,14 +41,14 @@ var readers = []struct {
 	{
 		// A run's end and its requests are sent by Finish.
 		dir: "server/internal/agui", functions: "Run.Add",
-		passedOver: `Answered ApprovalRequested ApprovalRevoked CallStarted Compacted Error File InputRequested JSON
-			ModelRequested ModelResponded RunEnded RunStarted Signal StopRequested Text ToolCancelled ToolSelected
+		passedOver: `Answered ApprovalRequested ApprovalRevoked CallPreviewed CallStarted ChangesProposed Compacted Error File
+			InputRequested JSON ModelRequested ModelResponded ResultsShown RunEnded RunStarted Signal StopRequested Text ToolCancelled ToolSelected
 			ToolsInitialized Unknown Webhook`,
 	},
 	{
 		dir: "telemetry", functions: "recorder.record",
-		passedOver: `Answered ApprovalRequested ApprovalRevoked Artifact CallRejected Compacted Component File InputRequested
-			JSON ModelRequested Plan Signal SkillActivated StateChanged Status StopRequested TextDelta ThoughtDelta
+		passedOver: `Answered ApprovalRequested ApprovalRevoked Artifact CallPreviewed CallRejected Compacted Component File InputRequested
+			JSON ModelRequested Plan ResultsShown Signal SkillActivated StateChanged Status StopRequested TextDelta ThoughtDelta
 			ToolCancelled ToolSelected ToolsInitialized Unknown Webhook Withdrawn`,
 	},
 }

@@ -22,6 +22,10 @@ func (s *Server) runAGUI(w http.ResponseWriter, r *http.Request, caller Caller) 
 	if err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)
 	}
+	setID, undoes, err := input.Undo()
+	if err != nil {
+		return refuse(http.StatusBadRequest, "%v", err)
+	}
 	session, err := s.openForInput(r.Context(), caller, input.ThreadID)
 	if err != nil {
 		return err
@@ -29,11 +33,16 @@ func (s *Server) runAGUI(w http.ResponseWriter, r *http.Request, caller Caller) 
 	// Messages are stored before the stream begins, so that a refusal has its status.
 	sends := len(input.Resume) == 0 && len(messages) > 0
 	var after int64
-	if sends {
+	switch {
+	case undoes && session.info.ID == "":
+		err = errNoSession
+	case undoes:
+		_, after, err = session.Undo(r.Context(), setID, caller.Name)
+	case sends:
 		after, err = sendAll(r.Context(), session, messages)
-		if err != nil {
-			return err
-		}
+	}
+	if err != nil {
+		return err
 	}
 
 	ctx, cancel := s.streamContext(r)
@@ -47,10 +56,12 @@ func (s *Server) runAGUI(w http.ResponseWriter, r *http.Request, caller Caller) 
 	})
 	thread := aguiThread{session, caller, run}
 	switch {
-	case sends:
+	case sends || undoes:
 		err = thread.relay(ctx, after)
 	case len(input.Resume) > 0:
 		err = thread.resume(ctx, input)
+	case session.info.Status == store.Running || session.info.Status == store.Sleeping:
+		err = thread.relay(ctx, session.info.Seq)
 	default:
 		err = thread.finish(ctx, event.RunEnded{Status: event.Waiting})
 	}
@@ -83,8 +94,18 @@ type aguiThread struct {
 	run     *agui.Run
 }
 
+// pending returns what waits for a person, with a change set as one request.
+func (t aguiThread) pending(ctx context.Context) ([]event.Event, error) {
+	sets, err := t.session.PendingChanges(ctx)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	requests, err := t.session.pending(ctx) // which confirms that both are this session's
+	return agui.Together(requests, sets), err
+}
+
 func (t aguiThread) resume(ctx context.Context, input agui.Input) error {
-	pending, err := t.session.pending(ctx)
+	pending, err := t.pending(ctx)
 	if err != nil {
 		return err
 	}
@@ -113,7 +134,7 @@ func (t aguiThread) relay(ctx context.Context, after int64) error {
 			return err
 		}
 		e = v.of(e)
-		if end, ok := endOfWork(e, after); ok {
+		if end, ok := endOfWork(e, after); ok && end.WaitingFor != event.ForTimer {
 			return t.finish(ctx, end)
 		}
 		t.run.Add(e)
@@ -126,7 +147,7 @@ func (t aguiThread) finish(ctx context.Context, end event.RunEnded) error {
 		t.run.Finish(end, nil)
 		return nil
 	}
-	pending, err := t.session.pending(ctx)
+	pending, err := t.pending(ctx)
 	if errors.Is(err, errNoSession) && t.session.info.ID == "" { // a thread that has not begun
 		err = nil
 	}

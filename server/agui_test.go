@@ -30,6 +30,11 @@ type aguiEvent struct {
 		Interrupts []struct {
 			ID         string `json:"id"`
 			ToolCallID string `json:"toolCallId"`
+			Message    string `json:"message"`
+			Metadata   struct {
+				Preview string `json:"preview"`
+				Rows    []any  `json:"rows"`
+			} `json:"metadata"`
 		} `json:"interrupts"`
 	} `json:"outcome"`
 }
@@ -39,7 +44,7 @@ type aguiEvent struct {
 func (s site) agui(fields string) (events []aguiEvent, types, text string) {
 	s.Helper()
 	var names []string
-	for _, data := range s.open("POST /agui", `{"threadId":"t","runId":"r","tools":[],"forwardedProps":{},`+fields+`}`).frames() {
+	for _, data := range s.open("POST /agui", `{"threadId":"t","runId":"r","tools":[],`+fields+`}`).frames() {
 		e := parse[aguiEvent](s, data)
 		if e.Delta != nil && *e.Delta == "" {
 			s.Errorf("an empty delta: %s", data)

@@ -22,6 +22,8 @@ type Input struct {
 	RunID    string        `json:"runId"`
 	Messages []message     `json:"messages"`
 	Resume   []resumeEntry `json:"resume"`
+	// ForwardedProps may be anything. See [Input.Undo].
+	ForwardedProps jsontext.Value `json:"forwardedProps"`
 }
 
 type message struct {
@@ -137,11 +139,11 @@ func (in Input) Answers(pending []event.Event, by string) ([]errand.Answer, erro
 		}
 		delete(open, entry.InterruptID)
 		a := errand.Answer{RequestID: entry.InterruptID, Decision: event.Deny, By: by}
-		switch _, approval := request.(event.ApprovalRequested); {
+		switch _, question := request.(event.InputRequested); {
 		case entry.Status == "cancelled":
 		case entry.Status != "resolved":
 			return nil, errors.New(`a resume entry's status is "resolved" or "cancelled"`)
-		case !approval:
+		case question:
 			a.Decision, a.Value = event.Approve, entry.Payload
 		default:
 			if err := readApproval(entry.Payload, &a); err != nil {
@@ -153,10 +155,12 @@ func (in Input) Answers(pending []event.Event, by string) ([]errand.Answer, erro
 	return answers, nil
 }
 
-// approvalSchema describes the payload that answers a request.
-func approvalSchema(request event.ApprovalRequested) jsontext.Value {
-	properties := `"approved":{"type":"boolean"},"editedArgs":{"type":"object","description":"Replaces the call's arguments"},"reason":{"type":"string"}`
-	if request.OffersAlways {
+const editedArgs = `"editedArgs":{"type":"object","description":"Replaces the call's arguments"}`
+
+// approvalSchema describes the payload that approves or denies, with more properties.
+func approvalSchema(more string, offersAlways bool) jsontext.Value {
+	properties := `"approved":{"type":"boolean"},` + more + `,"reason":{"type":"string"}`
+	if offersAlways {
 		properties += `,"always":{"type":"boolean","description":"Allows the tool for the rest of the thread"}`
 	}
 	return jsontext.Value(`{"type":"object","required":["approved"],"properties":{` + properties + `}}`)
@@ -164,18 +168,22 @@ func approvalSchema(request event.ApprovalRequested) jsontext.Value {
 
 func readApproval(payload jsontext.Value, a *errand.Answer) error {
 	var reply struct {
-		Approved   *bool          `json:"approved"`
-		EditedArgs jsontext.Value `json:"editedArgs"`
-		Reason     string         `json:"reason"`
-		Always     bool           `json:"always"`
+		Approved   *bool                  `json:"approved"`
+		EditedArgs jsontext.Value         `json:"editedArgs"`
+		Reason     string                 `json:"reason"`
+		Always     bool                   `json:"always"`
+		Only       []int                  `json:"only"`
+		Except     []int                  `json:"except"`
+		Edits      map[int]jsontext.Value `json:"edits"`
 	}
 	// A misspelt edit must not approve the call as it was.
 	if err := json.Unmarshal(payload, &reply, json.RejectUnknownMembers(true)); err != nil || reply.Approved == nil {
-		return errors.New(`an approval's payload is {"approved": true or false}, perhaps with "editedArgs", "reason" or "always"`)
+		return errors.New(`an approval's payload is {"approved": true or false}, perhaps with more of what its responseSchema lists`)
 	}
 	a.Reason = reply.Reason
 	if *reply.Approved {
 		a.Decision, a.Always = event.Approve, reply.Always
+		a.Only, a.Except, a.Edits = reply.Only, reply.Except, reply.Edits
 		if reply.EditedArgs.Kind() != 'n' {
 			a.Arguments = reply.EditedArgs
 		}

@@ -2,12 +2,15 @@ package agui
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/jsonptr"
 )
 
 // Event is any AG-UI event that errand sends.
@@ -34,7 +37,7 @@ type outcome struct {
 	Interrupts []interrupt `json:"interrupts,omitzero"`
 }
 
-// An interrupt is a request that waits. Its ID is the request's, never the call's.
+// An interrupt is a request that waits. Its ID is the request's or the set's, never the call's.
 type interrupt struct {
 	ID             string         `json:"id"`
 	Reason         string         `json:"reason"`
@@ -50,15 +53,22 @@ type interrupt struct {
 		Target    event.Target    `json:"target,omitzero"`
 		Reason    string          `json:"reason,omitzero"`
 		Problems  []event.Problem `json:"problems,omitempty"`
+
+		Rows    []event.Row               `json:"rows,omitempty"`
+		Schemas map[string]jsontext.Value `json:"schemas,omitempty"`
+		Undoes  string                    `json:"undoes,omitzero"`
+		Skipped []event.Skipped           `json:"skipped,omitempty"`
 	} `json:"metadata,omitzero"`
 }
 
 func interruptOf(request event.Event) (i interrupt) {
 	switch e := request.(type) {
+	case errand.ChangeSet:
+		i = setInterrupt(e)
 	case event.ApprovalRequested:
 		i = interrupt{
 			ID: e.RequestID, Reason: "tool_call", Message: "Allow " + e.Tool + "?", ToolCallID: e.CallID,
-			ResponseSchema: approvalSchema(e), ExpiresAt: e.ExpiresAt,
+			ResponseSchema: approvalSchema(editedArgs, e.OffersAlways), ExpiresAt: e.ExpiresAt,
 		}
 		i.Metadata.Tool, i.Metadata.Arguments, i.Metadata.Preview = e.Tool, e.Arguments, e.Preview
 		i.Metadata.Target, i.Metadata.Reason, i.Metadata.Problems = e.Target, e.Reason, e.Problems
@@ -75,6 +85,10 @@ type Run struct {
 	input Input
 	send  func(Event)
 	open  []*stream
+	// inner counts the calls of programs and undos that have ended, by parent, and
+	// counted is when the client last heard that.
+	inner   map[string]int
+	counted time.Time
 }
 
 // A stream is a message, or its reasoning, that has begun and not ended.
@@ -87,12 +101,15 @@ type stream struct {
 // Start begins a run under the client's ids.
 func Start(input Input, send func(Event)) *Run {
 	send(Event{Type: "RUN_STARTED", ThreadID: input.ThreadID, RunID: input.RunID})
-	return &Run{input: input, send: send}
+	return &Run{input: input, send: send, inner: map[string]int{}}
 }
 
 // Add sends what stands for e. Whatever a person may want to see and AG-UI has
 // no word for goes as a CUSTOM event under errand's name.
 func (r *Run) Add(e event.Event) {
+	if r.fold(e) {
+		return
+	}
 	if e.Head().Path != "" { // a sub-agent's words are not the answer
 		if !event.IsLive(e) {
 			r.custom(e)
@@ -109,10 +126,10 @@ func (r *Run) Add(e event.Event) {
 		r.write(e.MessageID, false, 0, e.Text)
 		r.close(e.MessageID)
 		for _, c := range e.Calls {
-			r.send(Event{Type: "TOOL_CALL_START", ToolCallID: c.ID, ToolCallName: c.Tool, ParentMessageID: e.MessageID})
-			r.send(Event{Type: "TOOL_CALL_ARGS", ToolCallID: c.ID, Delta: cmp.Or(string(c.Arguments), "{}")})
-			r.send(Event{Type: "TOOL_CALL_END", ToolCallID: c.ID})
+			r.call(c, e.MessageID)
 		}
+	case event.CallRequested:
+		r.call(event.Call{ID: e.CallID, Tool: e.Tool, Arguments: e.Arguments}, "")
 	case event.Withdrawn:
 		r.close(e.MessageID)
 		r.custom(e)
@@ -120,9 +137,53 @@ func (r *Run) Add(e event.Event) {
 		r.result(e.CallID, cmp.Or(string(e.Result), e.Error, e.Shown))
 	case event.CallRejected:
 		r.result(e.CallID, e.Reason)
-	case event.Status, event.Plan, event.Artifact, event.Component, event.Hierarchy, event.SkillActivated, event.StateChanged:
+	case event.Status, event.Plan, event.Artifact, event.Component, event.Hierarchy, event.SkillActivated, event.StateChanged, event.CallDelayed:
 		r.custom(e)
+	case event.ChangesEnded:
+		if e.Undoable > 0 || len(slices.Concat(e.Done, e.Failed, e.Unknown, e.Denied, e.NotTried)) > 1 { // else the call's result says it all
+			r.custom(e)
+		}
 	}
+}
+
+// fold reports whether e is kept from the client, since there may be thousands.
+// Rows are told of in their set's interrupt, and the calls that a program or an
+// undo makes are only counted.
+func (r *Run) fold(e event.Event) bool {
+	switch e := e.(type) {
+	case event.ChangesProposed, event.CallPreviewed, event.ResultsShown:
+		return true
+	case event.ApprovalRequested:
+		return e.SetID != ""
+	case event.Answered:
+		return e.SetID != "" || e.RunID != "" // the second is an automatic one
+	case event.CallRequested:
+		return e.Parent != ""
+	case event.CallStarted:
+		return e.Parent != ""
+	case event.CallRejected:
+		return e.Parent != ""
+	case event.CallEnded:
+		if e.Parent != "" {
+			r.count(e)
+		}
+		return e.Parent != ""
+	}
+	return false
+}
+
+func (r *Run) count(e event.CallEnded) {
+	r.inner[e.Parent]++
+	if e.Time.Sub(r.counted) >= time.Second {
+		r.counted = e.Time
+		r.send(Event{Type: "CUSTOM", Name: "calls.counted", Value: fmt.Appendf(nil, `{"parent":%s,"calls":%d}`, jsonptr.Quote(e.Parent), r.inner[e.Parent])})
+	}
+}
+
+func (r *Run) call(c event.Call, messageID string) {
+	r.send(Event{Type: "TOOL_CALL_START", ToolCallID: c.ID, ToolCallName: c.Tool, ParentMessageID: messageID})
+	r.send(Event{Type: "TOOL_CALL_ARGS", ToolCallID: c.ID, Delta: cmp.Or(string(c.Arguments), "{}")})
+	r.send(Event{Type: "TOOL_CALL_END", ToolCallID: c.ID})
 }
 
 func (r *Run) result(callID, content string) {
