@@ -3,8 +3,10 @@ package eval_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/eval"
@@ -83,5 +85,21 @@ func TestASessionWithAProgramBecomesAScenarioOfItsCalls(t *testing.T) {
 	got := must(eval.FromSession(t.Context(), rt, "a")).Expect.String()
 	if want := `get {"id":1}, then edit {"id":1,"state":"closed"}, then get {"id":2}, then edit {"id":2,"state":"closed"}`; got != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestARateLimitAndAStatusAreReplayed(t *testing.T) {
+	dir := t.TempDir()
+	replies := []tool.Result{{Failed: true, Status: 429, Again: true, RetryAfter: time.Millisecond}, {Failed: true, Status: 404}}
+	for _, record := range []bool{true, false} {
+		agent := programming(new(trackertest.Tracker), script(`run_program {"code":"try { await tools.get({id: 1}) } catch (e) { return e.status }"}`))
+		agent.Tools.(tool.Set)[0].Run = func(context.Context, tool.Call) (next tool.Result, _ error) {
+			next, replies = replies[0], replies[1:]
+			return next, nil
+		}
+		_, trial := call(t, agent, "text: Look\nexpect: run_program", eval.Config{Recording: &replay.Folder{Path: dir, Record: record}})
+		if verdict(trial) != "success" || !slices.ContainsFunc(trial.Timeline, func(s eval.Step) bool { return s.Result == "404" }) {
+			t.Errorf("recording is %v: %s after %+v", record, verdict(trial), trial.Timeline)
+		}
 	}
 }

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
+	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
@@ -50,5 +52,18 @@ func TestAProgramsCallsAreUnderItsSpanInEachRun(t *testing.T) {
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestADelayIsNotedWithItsLength(t *testing.T) {
+	recorded := tracetest.NewSpanRecorder()
+	listener, _ := telemetry.Listener(telemetry.Config{Traces: trace.NewTracerProvider(trace.WithSpanProcessor(recorded))})
+	head := event.Header{SessionID: "a", Seq: 1, Time: time.Now()}
+	for _, e := range []event.Event{event.RunStarted{}, event.CallDelayed{Until: head.Time.Add(time.Minute)}, event.RunEnded{}} {
+		listener(event.Stamp(e, head))
+	}
+	noted := recorded.Ended()[0].Events()
+	if len(noted) != 1 || !slices.Contains(noted[0].Attributes, attribute.Float64("errand.delay.seconds", 60)) {
+		t.Errorf("noted %+v", noted)
 	}
 }

@@ -41,7 +41,8 @@ func (b *bank) agent() *errand.Agent {
 		for _, m := range req.Messages {
 			if m.Role == model.RoleUser {
 				unpaid = strings.Fields(m.Text)
-			} else if m.Role == model.RoleTool {
+			}
+			if m.Role == model.RoleTool {
 				unpaid = unpaid[1:]
 			}
 		}
