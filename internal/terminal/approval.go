@@ -77,12 +77,16 @@ func (r *review) refused() bool {
 	return false
 }
 
+func (r *review) approvable() bool { return len(r.unticked) < len(r.rows.Rows) && !r.refused() }
+
 // ask returns the prompt, which says how much a yes would approve.
 func (r *review) ask() string {
 	question, keys := "Approve?", []string{"[y]es", "[n]o"}
 	switch all := len(r.rows.Rows); {
 	case r.refused():
 		question, keys = "It cannot be approved as it is.", keys[1:]
+	case !r.approvable():
+		question, keys = "No row is ticked.", keys[1:]
 	case len(r.unticked) > 0:
 		question = fmt.Sprintf("Approve %d of %d?", all-len(r.unticked), all)
 	case r.many():
@@ -95,11 +99,11 @@ func (r *review) ask() string {
 		keys = append(keys, "[v]iew request")
 	}
 	keys = append(keys, "[e]dit")
-	if r.offersAlways() && !r.refused() {
+	if r.offersAlways() && r.approvable() {
 		keys = append(keys, "[a]lways")
 	}
 	text := question + " " + strings.Join(keys, ", ") + ": "
-	if width(text) >= r.err.columns()-2 { // the line editor cannot draw a prompt that wraps between words
+	if width(text) >= r.err.columns()-2 { // which leaves no room to type
 		r.say(wrap(strings.Join(keys, ", "), r.err.columns()-1))
 		return question + " "
 	}
@@ -111,9 +115,9 @@ func (r *review) take(ctx context.Context, text string) (a errand.Answer, err er
 	word, rest, _ := strings.Cut(text, " ")
 	namesRows := strings.Trim(rest, "0123456789,- ") == ""
 	switch {
-	case isOneOf(text, "y", "yes", "approve") && !r.refused():
+	case isOneOf(text, "y", "yes", "approve") && r.approvable():
 		return r.approval(false), nil
-	case isOneOf(text, "a", "always") && !r.refused() && r.offersAlways():
+	case isOneOf(text, "a", "always") && r.approvable() && r.offersAlways():
 		return r.approval(true), nil
 	case isOneOf(strings.TrimRight(word, ",.:"), "n", "no", "deny", "/cancel"):
 		return errand.Answer{Decision: event.Deny, Reason: rest}, nil
@@ -239,6 +243,7 @@ func (r *review) editRows(ctx context.Context, list string) (a errand.Answer, er
 	}
 	sure, err := r.Confirm(ctx, "Approve the call with these arguments?")
 	if sure {
+		clear(r.unticked)
 		return r.approval(false), nil
 	}
 	clear(r.edits)

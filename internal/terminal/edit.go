@@ -58,7 +58,9 @@ func (c *Console) editArguments(ctx context.Context, request event.ApprovalReque
 		} else if err != nil && !errors.Is(err, errCancelled) {
 			return nil, err
 		}
-		c.say(exact(string(withoutSecrets(request, e.args))))
+		if strings.Trim(text, "0123456789") != "" { // a field's own prompt has shown its value
+			c.say(exact(string(withoutSecrets(request, e.args))))
+		}
 	}
 }
 

@@ -35,9 +35,17 @@ type tally struct {
 
 type setTally struct {
 	event.ChangesProposed
-	done int
+	// done and denied count rows.
+	done, denied int
 	// seen says that the card has been shown.
 	seen bool
+}
+
+func (s *setTally) answered(row event.Answered) {
+	s.seen = s.seen || row.SetID != ""
+	if row.Decision == event.Deny {
+		s.denied++
+	}
 }
 
 func (t *tally) add(e event.Event) {
@@ -53,8 +61,8 @@ func (t *tally) add(e event.Event) {
 			}
 		}
 	case event.Answered:
-		if set := t.sets[e.CallID]; set != nil && e.SetID != "" {
-			set.seen = true
+		if set := t.sets[e.CallID]; set != nil {
+			set.answered(e)
 		}
 	case event.CallEnded:
 		if set := t.sets[e.CallID]; set != nil && e.Status == event.CallOK {
@@ -129,7 +137,7 @@ func (v *view) showCode(e event.CallStarted) {
 // showCounts brings the count of a folded call's set, or else of its program, up to date.
 func (v *view) showCounts(call event.Action, path string) {
 	if set := v.tally.sets[call.CallID]; set != nil {
-		v.showCount(set.SetID, path, fmt.Sprintf("%d of %s made", set.done, card.Count(len(set.Rows), "change")))
+		v.showCount(set.SetID, path, fmt.Sprintf("%d of %s made", set.done, card.Count(len(set.Rows)-set.denied, "change")))
 	}
 	if call.Parent != "" {
 		v.showCount(call.Parent, path, card.Count(v.tally.calls(call.Parent), "call")+" so far")
