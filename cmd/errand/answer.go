@@ -46,10 +46,10 @@ status is 3.`,
 	c.Flags().BoolVar(&answer.Always, "always", false, "also allow this tool for the rest of the session, if the request offers that")
 	outcome := addOutcomeFlag(c)
 	return a.command(c, runFlags, func(ctx context.Context, args []string) (err error) {
-		if answer.Arguments, err = a.readObject(c, "arguments", *arguments); err != nil {
+		if answer.Arguments, err = a.readJSON(c, "arguments", *arguments); err != nil {
 			return terminal.BadInput(err)
 		}
-		if answer.Value, err = a.readObject(c, "input", *input); err != nil {
+		if answer.Value, err = a.readJSON(c, "input", *input); err != nil {
 			return terminal.BadInput(err)
 		}
 		if answer.Edits, err = a.readEdits(c, *edits); err != nil {
@@ -184,7 +184,7 @@ func (a *app) readEdits(c *cobra.Command, values []string) (edits map[int]jsonte
 		if err != nil || edits[number] != nil {
 			return nil, errors.New(`--edit takes each row once, with its whole arguments, as in --edit '2={"id":7}'`)
 		}
-		edits[number], err = a.readObject(c, "edit", text)
+		edits[number], err = a.readJSON(c, "edit", text)
 		if err != nil {
 			return nil, err
 		}
@@ -192,8 +192,8 @@ func (a *app) readEdits(c *cobra.Command, values []string) (edits map[int]jsonte
 	return edits, nil
 }
 
-// readObject reads a flag whose value is a JSON object, @FILE or -.
-func (a *app) readObject(c *cobra.Command, flag, text string) (value jsontext.Value, err error) {
+// readJSON reads a flag whose value is JSON, @FILE or -.
+func (a *app) readJSON(c *cobra.Command, flag, text string) (value jsontext.Value, err error) {
 	switch path, inFile := strings.CutPrefix(text, "@"); {
 	case !c.Flags().Changed(flag):
 		return nil, nil
@@ -206,7 +206,7 @@ func (a *app) readObject(c *cobra.Command, flag, text string) (value jsontext.Va
 		value = jsontext.Value(text)
 	}
 	if err = cmp.Or(err, value.Compact()); err != nil {
-		return nil, fmt.Errorf("--%s takes a JSON object, @FILE or -: %w", flag, err)
+		return nil, fmt.Errorf("--%s takes JSON, @FILE or -: %w", flag, err)
 	}
 	return value, nil
 }

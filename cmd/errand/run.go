@@ -57,10 +57,13 @@ With --program, a JavaScript program runs with no model, and what it returns is 
 
 func (a *app) runProgram(c *cobra.Command, args []string) error {
 	code, err := a.readProgram(c, args)
+	if err == nil && strings.TrimSpace(code) == "" {
+		err = errors.New("--program: the program is empty")
+	}
 	if err != nil {
 		return terminal.BadInput(err)
 	}
-	input, err := a.readObject(c, "input", c.Flag("input").Value.String())
+	input, err := a.readJSON(c, "input", c.Flag("input").Value.String())
 	if err != nil {
 		return terminal.BadInput(err)
 	}

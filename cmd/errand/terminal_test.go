@@ -88,9 +88,9 @@ func (u *keyboardUser) exits(want int) {
 func TestOnATerminalOneCallIsApprovedAndOneDenied(t *testing.T) {
 	w := newWorld(t, order(dune), order(emma), says("Done."))
 	u := w.onTerminal(w.with("run", "Order two")...)
-	u.sees("1 change to Books at "+w.apiURL, "Order a book", "title  Dune", "[a]lways: ").types("v\r")
+	u.sees("1 change to Books at "+w.apiURL, "Order a book", "Dune", "[a]lways: ").types("v\r")
 	u.sees("POST "+w.apiURL+"/orders", dune, "Approve?").types("y\r")
-	u.sees("title  Emma", "Approve?").types("n too dear\r").sees("Done.").exits(0)
+	u.sees("Emma", "Approve?").types("n too dear\r").sees("Done.").exits(0)
 	w.wantWrites(dune)
 	if !strings.Contains(w.asked()[2], "too dear") {
 		t.Error("the model was not told the reason")
@@ -184,4 +184,26 @@ func TestOnATerminalEarlyKeysTrustNoFile(t *testing.T) {
 	w := newWorld(t)
 	w.write("errand.yaml", "api: api.yaml")
 	w.onTerminal("tools", "list").types("y\r").sees("was ignored", "Trust it?").types("\r").sees("no tools").exits(exitBadInput)
+}
+
+func TestOnATerminalRowsAreSearchedUntickedAndEdited(t *testing.T) {
+	w := newIssues(t)
+	u := w.onTerminal("run", "--api", "api.yaml", "--program", "close.js", "--input", `{"n":200}`)
+	u.sees("200 changes", "not shown", "Approve all 200?").types("only 999\r").sees("no row 999", "Approve all").types("r\r")
+	u.sees("200 of 200 ticked").types("ya").sees("0 of 200 ticked").types("/issue 19\r").sees("11 found").types("\x1b[B \x1b[F ")
+	u.sees("2 of 200 ticked").types("v").sees("PATCH " + w.apiURL + "/issues/199").types("qe")
+	u.sees("body.state", "edit: ").types("2\r").sees("parked", "body.state").types("3\r").sees("edit: ").types("\r")
+	u.sees("[e]").types("\ry\r").sees("was ignored", "Approve 2 of 200?")
+	w.wantWrites()
+	u.types("y\r").sees("2 changes made, 198 not approved").exits(0)
+	w.wantWrites("190=closed", "199=parked")
+}
+
+func TestOnATerminalAChatUndoesItsChanges(t *testing.T) {
+	w := newIssues(t, closes(7, 8, 9), says("Done."))
+	u := w.onTerminal(w.with("chat")...)
+	u.sees("> ").types("/undo\r").sees("nothing has been changed", "> ").types("Close them\r")
+	u.sees("Approve all 3?").types("except 2\r").sees("Approve 2 of 3?").types("y\r").sees("Done.", "> ").types("/undo\r")
+	u.sees("Undo: 2 changes", "Approve all 2?").types("y\r").sees("2 changes made", "> ").types("\x04").exits(0)
+	w.wantWrites("7=closed", "9=closed", "9=open", "7=open")
 }
