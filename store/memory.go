@@ -31,6 +31,8 @@ type Memory struct {
 	roots    index[Status] // sessions with no parent
 	children index[string]
 	hearing  index[string] // by topic
+
+	outboxes map[string]*outbox // by name
 }
 
 var _ Full = (*Memory)(nil)
@@ -75,7 +77,12 @@ func (m *Memory) Append(ctx context.Context, c Commit) (Receipt, error) {
 		return Receipt{}, err
 	}
 	defer m.mu.Unlock()
-	return m.commit(c, time.Now())
+	now := time.Now()
+	receipt, err := m.commit(c, now)
+	if len(m.outboxes) > 0 {
+		m.addEntries(m.log(c.Session).Info, receipt.Events, now)
+	}
+	return receipt, err
 }
 
 func (m *Memory) commit(c Commit, now time.Time) (Receipt, error) {
@@ -157,6 +164,7 @@ func (m *Memory) Broadcast(ctx context.Context, key string, e event.Event) (Rece
 	if err != nil || receipt.Duplicate {
 		return receipt, nil, err
 	}
+	m.addEntries(m.broadcasts.Info, receipt.Events, now)
 	var woken []string
 	for _, pattern := range event.Patterns(e.Name()) {
 		for s := range m.hearing[pattern] {

@@ -48,6 +48,7 @@ func (m *Memory) erase(family []*session) {
 		if s.Created.After(m.erased) {
 			m.erased = s.Created
 		}
+		m.eraseEntries(s.ID)
 		m.update(s, Info{})
 	}
 }

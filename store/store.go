@@ -2,7 +2,7 @@
 // wake time that say who runs it and when. [Memory] forgets on exit; packages
 // sqlite and postgres do not.
 //
-// A runtime needs only a [Store]. [Archiver], [Pruner] and [Relay] are
+// A runtime needs only a [Store]. [Archiver], [Pruner], [Outbox] and [Relay] are
 // optional parts, found by a type assertion. To write a store of your own, use
 // the rules in package driver, and check the result with package storetest.
 package store
@@ -106,6 +106,7 @@ type Full interface {
 	Store
 	Archiver
 	Pruner
+	Outbox
 }
 
 // part returns one of a store's optional parts.

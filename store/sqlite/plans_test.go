@@ -25,6 +25,7 @@ func TestEveryStatementUsesAnIndex(t *testing.T) {
 	defer s.Close()
 	var errs []error
 	note := func(_ any, err error) { errs = append(errs, err) }
+	note(nil, s.Subscribe(ctx, store.Subscription{Name: "n", Events: []string{"*"}}))
 	note(s.Append(ctx, store.Commit{Session: "a", Key: "k", Wake: true, Blobs: map[string][]byte{"b": {1}}}))
 	note(s.ClaimDue(ctx, "", 1, 0))
 	note(s.ClaimDue(ctx, "shop", 1, 0))
@@ -41,7 +42,11 @@ func TestEveryStatementUsesAnIndex(t *testing.T) {
 	note(nil, store.Export(ctx, s, io.Discard))
 	note(s.Orphans(ctx))
 	note(nil, s.TrimBroadcasts(ctx, 1))
+	due, err := s.DueEntries(ctx, "n", "", 1)
+	note(nil, errors.Join(err, s.Settle(ctx, "n", store.Outcome{Entry: due[0]}), s.ResumeSubscriber(ctx, "n")))
+	note(s.Subscribers(ctx))
 	note(nil, s.Delete(ctx, "a"))
+	note(nil, s.Unsubscribe(ctx, "n"))
 	if err := errors.Join(errs...); err != nil {
 		t.Fatal(err)
 	}
@@ -74,7 +79,8 @@ func TestEveryStatementUsesAnIndex(t *testing.T) {
 			t.Fatal(err)
 		}
 		pages, byOwner := strings.Contains(statement, "(updated, id) <"), strings.Contains(statement, "owner = $4")
-		if scan.MatchString(plan) || pages && !strings.Contains(plan, "status=? AND (updated,id)<") || byOwner && !strings.Contains(plan, "by_owner") {
+		sortsDue := strings.Contains(statement, "ORDER BY due_at") && !strings.Contains(plan, "errand_outbox_due")
+		if sortsDue || scan.MatchString(plan) || pages && !strings.Contains(plan, "status=? AND (updated,id)<") || byOwner && !strings.Contains(plan, "by_owner") {
 			t.Errorf("%s\nhas the plan\n%s", statement, plan)
 		}
 	}

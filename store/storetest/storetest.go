@@ -32,6 +32,8 @@ func Run(t *testing.T, open func(*testing.T) store.Store) {
 		{"Export", export}, {"ImportIsAllOrNothing", importWhole},
 		{"Values", values}, {"ValueRefusals", valueRefusals}, {"ValuesGoWithTheirSession", valuesErased},
 		{"ValuesExpire", valuesExpire}, {"ValuesAreExported", valuesExported}, {"NoValueUpdateIsLost", valueCounter},
+		{"Outbox", outbox}, {"OutboxRetries", outboxRetries}, {"OutboxLease", outboxLease}, {"OutboxErasure", outboxErasure},
+		{"OutboxSkipsThePast", outboxPast}, {"OutboxMissesNothing", outboxCrossfire},
 		{"ManyWriters", manyWriters}, {"OneWinner", oneWinner}, {"SharedClaims", sharedClaims},
 		{"Crossfire", crossfire}, {"Cancellation", cancellation},
 		{"Model", againstModel},

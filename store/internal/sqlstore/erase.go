@@ -48,9 +48,9 @@ func (s *Store) scrub(ctx context.Context, thorough bool) error {
 
 // erase erases the family of each root, if that is allowed for all its members.
 func (s *Store) erase(ctx context.Context, may func(store.Info) bool, roots ...string) (int, error) {
-	var erased int
+	var erased []string
 	err := s.transact(ctx, func(t *txn) error {
-		erased = 0
+		erased = nil
 		var all [][]string
 		for _, root := range roots {
 			family, err := families(t, root)
@@ -71,14 +71,14 @@ func (s *Store) erase(ctx context.Context, may func(store.Info) bool, roots ...s
 			for _, id := range family {
 				t.session(id).Info = store.Info{}
 			}
-			erased += len(family)
+			erased = append(erased, family...)
 		}
-		return nil
+		return t.eraseEntries(erased)
 	})
 	if err != nil {
 		return 0, err
 	}
-	return erased, nil
+	return len(erased), nil
 }
 
 // Orphans implements [store.Pruner].

@@ -114,7 +114,7 @@ func (t *txn) applyGroup(group []*change) error {
 			t.lookUp(c.sessions[0], c.key)
 		}
 	}
-	if err := t.load(); err != nil {
+	if err := t.loadForCommits(); err != nil {
 		return err
 	}
 	for _, c := range group {

@@ -71,6 +71,7 @@ func (s *Store) Append(ctx context.Context, c store.Commit) (store.Receipt, erro
 	var receipt store.Receipt
 	err = s.write(ctx, &change{sessions: []string{c.Session}, key: c.Key, apply: func(t *txn) (err error) {
 		receipt, err = t.commit(c, func(after int64) { t.addRows(c.Session, after, rows) })
+		t.addEntries(c.Session, receipt.Events)
 		return err
 	}})
 	if err != nil {
@@ -101,13 +102,14 @@ func (s *Store) Broadcast(ctx context.Context, key string, e event.Event) (recei
 			return err
 		}
 		t.lock(hearing...)
-		if err := t.load(); err != nil {
+		if err := t.loadForCommits(); err != nil {
 			return err
 		}
 		receipt, err = t.commit(store.Commit{Key: key, Events: events}, func(after int64) { t.addRows("", after, rows) })
 		if err != nil || receipt.Duplicate {
 			return err
 		}
+		t.addEntries("", receipt.Events)
 		for _, id := range slices.Compact(hearing) {
 			// Its topics may have changed before it was locked.
 			if !slices.ContainsFunc(t.session(id).Topics, func(topic string) bool { return slices.Contains(patterns, topic) }) {

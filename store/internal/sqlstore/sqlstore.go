@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/errand/errand/store"
@@ -81,6 +82,8 @@ type Store struct {
 	turn  chan struct{} // full while a group is being written
 	mu    sync.Mutex
 	queue []*change
+
+	known atomic.Pointer[knownSubscriptions]
 }
 
 var _ store.Full = (*Store)(nil)
@@ -128,7 +131,14 @@ CREATE TABLE errand_topics (
 	topic STRING NOT NULL, session STRING NOT NULL, PRIMARY KEY (topic, session)) KEYED`, `
 CREATE TABLE errand_values (
 	session STRING NOT NULL, owner STRING NOT NULL, name STRING NOT NULL, version BIGINT NOT NULL, data BYTES NOT NULL,
-	PRIMARY KEY (session, owner, name))`,
+	PRIMARY KEY (session, owner, name));
+CREATE TABLE errand_subscribers (name STRING PRIMARY KEY, state BYTES NOT NULL);
+CREATE TABLE errand_outbox (
+	subscriber STRING NOT NULL, session STRING NOT NULL, seq BIGINT NOT NULL, name STRING NOT NULL,
+	created BIGINT NOT NULL, added BIGINT NOT NULL, row_count BIGINT NOT NULL, waits BIGINT NOT NULL,
+	due_at BIGINT NOT NULL, attempts BIGINT NOT NULL, failing_since BIGINT NOT NULL,
+	PRIMARY KEY (subscriber, session, seq)) KEYED;
+CREATE INDEX errand_outbox_due ON errand_outbox (subscriber, due_at) WHERE due_at > 0`,
 }
 
 // CheckFormat refuses a store of a version that this program cannot read.

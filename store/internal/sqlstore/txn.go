@@ -3,6 +3,7 @@ package sqlstore
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -21,6 +22,9 @@ type txn struct {
 	order    []*session
 	// contents are written after the sessions, whose rows guard them.
 	contents []func()
+
+	known       *atomic.Pointer[knownSubscriptions]
+	subscribers []*subscriber // read-only
 }
 
 // A session is one row: as the txn found it, and as it will save it.
@@ -32,7 +36,7 @@ type session struct {
 }
 
 func (s *Store) newTxn(c Conn) *txn {
-	return &txn{Conn: c, dialect: &s.dialect, sessions: map[string]*session{}}
+	return &txn{Conn: c, dialect: &s.dialect, known: &s.known, sessions: map[string]*session{}}
 }
 
 func (s *Store) transact(ctx context.Context, work func(*txn) error) error {
