@@ -32,11 +32,12 @@ var readers = []struct {
 			StopRequested Text ToolCancelled ToolSelected ToolsInitialized Unknown Webhook`,
 	},
 	{
-		// What is passed over reaches every caller whole, so it must hold nothing private.
+		// What is passed over reaches every caller as package outward leaves it, so it must hold nothing private.
 		dir: "server", functions: "view.of view.withoutCause",
 		passedOver: `Answered ApprovalRequested ApprovalRevoked Artifact CallDelayed CallRejected CallRequested CallStarted
 			ChangesEnded Component File JSON ModelRequested ModelResponded Plan RunStarted SkillActivated Status StopRequested Text TextDelta
-			ThoughtDelta ToolCancelled ToolSelected ToolsInitialized Unknown Webhook`,
+			ThoughtDelta ToolCancelled ToolSelected ToolsInitialized Unknown Webhook
+			ChangesProposed Compacted InputRequested Message`,
 	},
 	{
 		// A run's end and its requests are sent by Finish.

@@ -2,11 +2,11 @@ package server
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/outward"
 )
 
 // concealed stands for the words of a provider, a store or a panic, which may
@@ -23,23 +23,7 @@ type view struct {
 
 // of returns e without what only a provider, a tool, the agent or the operator may read.
 func (v *view) of(e event.Event) event.Event {
-	switch e := e.(type) {
-	case event.Message:
-		e.Opaque = event.Opaque{}
-		return e
-	case event.Compacted:
-		e.State = nil
-		return e
-	case event.InputRequested:
-		e.State = ""
-		return e
-	case event.ChangesProposed:
-		e.Rows = slices.Clone(e.Rows)
-		for i := range e.Rows { // the digests by which the runtime notices somebody else's change
-			e.Rows[i].Before, e.Rows[i].After = nil, nil
-		}
-		return e
-	}
+	e = outward.Event(e)
 	if v.caller.Operator {
 		return e
 	}

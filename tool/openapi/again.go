@@ -1,12 +1,10 @@
 package openapi
 
 import (
-	"math"
 	"net/http"
-	"strconv"
 	"strings"
-	"time"
 
+	"github.com/errand/errand/internal/retryafter"
 	"github.com/errand/errand/tool"
 )
 
@@ -26,7 +24,7 @@ func (x *exchange) describeReply(result *tool.Result, resp *http.Response) {
 		result.Status = http.StatusSeeOther
 		return
 	}
-	wait, named := retryAfter(resp.Header)
+	wait, named := retryafter.In(resp.Header)
 	switch resp.StatusCode {
 	case http.StatusTooManyRequests:
 		result.Again = true
@@ -44,23 +42,6 @@ func (x *exchange) describeReply(result *tool.Result, resp *http.Response) {
 func (x *exchange) pagedBy(header string) bool {
 	names := func(part string) bool { return strings.EqualFold(part, "header:"+header) }
 	return x.paging != nil && (names(x.paging.Next) || names(x.paging.More) || names(x.paging.Total))
-}
-
-// retryAfter reads seconds or a date. A date is measured by the server's own clock.
-func retryAfter(header http.Header) (wait time.Duration, named bool) {
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
-		return time.Duration(min(seconds, math.MaxInt32) * float64(time.Second)), true
-	}
-	then, err := http.ParseTime(value)
-	if err != nil {
-		return 0, false
-	}
-	now, err := http.ParseTime(header.Get("Date"))
-	if err != nil {
-		now = time.Now()
-	}
-	return max(then.Sub(now), 0), true
 }
 
 // addCallHeaders sets the headers that are no part of what a person approves.
