@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/errand/errand/internal/tokens"
 )
@@ -22,8 +23,9 @@ const (
 
 var (
 	plainName = regexp.MustCompile(`^[\pL_$][\pL\pN_$]*$`)
-	// Other names are left out, so that a shape needs no escapes.
-	quotableName = regexp.MustCompile(`^[\pL\pN_$@#./-]{1,48}$`)
+	// Other names are left out, so that a shape needs no escapes. This pattern takes
+	// milliseconds to compile, which no command should pay at start-up.
+	quotableName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_$@#./-]{1,48}$`) })
 )
 
 // node is a value that may be shown.
@@ -88,7 +90,7 @@ func (n *node) isList() bool { return strings.HasPrefix(n.opening, "[") }
 func (n *node) readFields() []*node {
 	if n.fields == nil {
 		for _, f := range n.t.Fields[:min(len(n.t.Fields), maxFields)] {
-			if quotableName.MatchString(f.Name) {
+			if quotableName().MatchString(f.Name) {
 				n.fields = append(n.fields, newNode(n, f))
 			}
 		}
