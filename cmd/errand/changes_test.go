@@ -192,3 +192,23 @@ func TestProgramsAndPreviewsCanBeTurnedOff(t *testing.T) {
 		t.Errorf("by default, turned off and with no tools, run_program was offered: %v", offered)
 	}
 }
+
+func TestLikeWritesToOnePathAreEachShownWhole(t *testing.T) {
+	w := newWorld(t, calls("placeOrder", `{"body":{"title":"Dune","n":5}}`, "placeOrder", `{"body":{"title":"Emma","n":5}}`))
+	shown := w.errand(w.with("run", "Order two")...).exits(3).stderr.String()
+	if strings.Count(shown, " 5\n") != 2 || strings.Contains(shown, "Dune →") {
+		t.Errorf("got\n%s", shown)
+	}
+}
+
+func TestASubAgentsUnaskedSetIsFoldedToo(t *testing.T) {
+	w := newWorld(t, calls("delegate", `{"agent":"closer","task":"Close the issues"}`), says("Done."))
+	t.Run("child", func(t *testing.T) {
+		child := newIssues(t, closes(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11), says("Closed."))
+		child.write("team.yaml", "agents: {closer: {api: api.yaml, model-url: \""+child.modelURL+"\"}}")
+		p := child.errand("run", "Close", "--yes", "--config", "team.yaml", "--model", "openai:test", "--model-url", w.modelURL)
+		if shown := p.exits(0, "closer: 11 changes", "11 changes made").stderr.String(); strings.Contains(shown, "✓ PATCH") {
+			t.Errorf("got\n%s", shown)
+		}
+	})
+}

@@ -139,7 +139,8 @@ func (s *Sheet) Row(change *tool.Change, expect map[string]string) event.Row {
 	row := event.Row{Summary: change.Summary, Subject: change.Subject, Undoable: change.Undo != nil, NoUndo: change.NoUndo, Thing: change.Thing}
 	var unchanged []event.FieldChange
 	for _, f := range change.Fields {
-		if earlier, ok := s.left[[2]string{change.Thing, f.Name}]; ok {
+		// What cannot be read may be no thing at all, as with two payments sent to one path.
+		if earlier, ok := s.left[[2]string{change.Thing, f.Name}]; ok && (f.Old != nil || change.Missing) {
 			f.Old, f.OldLabel = earlier.New, earlier.NewLabel
 		}
 		shown := field(f)

@@ -222,7 +222,9 @@ func (w *Watcher) deliver(ctx context.Context, c *cursor, e event.Event) error {
 	case event.Hierarchy:
 		copied = e.Child == "" && e.Phase != event.Handover
 		err = w.track(ctx, c, e)
-	case event.ChangesProposed, event.ApprovalRequested, event.InputRequested, event.Answered, event.Artifact:
+	case event.ChangesProposed:
+		copied = len(e.Schemas) > 0 // which only a set that asks a person has
+	case event.ApprovalRequested, event.InputRequested, event.Answered, event.Artifact:
 		copied = true
 	}
 	if err != nil {
