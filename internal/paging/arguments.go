@@ -204,6 +204,10 @@ func findControls(all []*argument) controls {
 	if c.cursor == nil {
 		c.cursor = find(slices.Concat(pageNames, offsetNames), func(a *argument) bool { return a.plain() && !counts(a) })
 	}
+	// "token" may be a credential, unless it has the mark that sets the size apart from filters.
+	if c.cursor == nil && c.size != nil && strings.ContainsAny(c.size.name[:1], "_$") {
+		c.cursor = find([]string{"token"}, func(a *argument) bool { return a.name[0] == c.size.name[0] })
+	}
 	if c.size == nil && c.movable() {
 		c.size = vagueSize
 	}

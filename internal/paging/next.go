@@ -138,6 +138,10 @@ func (p *Pager) nextByID(items []*jsontree.Node) jsontext.Value {
 	if compares && (!p.history.inOrder(items) || len(items) == 1 && p.way != byID && p.before != nil) {
 		return nil
 	}
+	// An argument that takes only numbers, such as a time, cannot take an id that is text.
+	if _, isNumber := whole(last); !isNumber && a.numeric() && !a.takes("string") {
+		return nil
+	}
 	// An opaque cursor is no id.
 	if a.says(aboutCursor) && !a.says(aboutID) && p.rule.Cursor == "" && items[0].Get("cursor") == nil {
 		return nil

@@ -357,6 +357,21 @@ func TestEveryStyleGivesTheWholeList(t *testing.T) {
 	}
 }
 
+func TestATimeIsNotGivenAnIDThatIsText(t *testing.T) {
+	for _, n := range []int{3, 40} {
+		list := style{"records", "_limit _token:string _since _before", func(exchange) string {
+			var records []string
+			for i := range n {
+				records = append(records, f(`{"id":"r%03d"}`, i))
+			}
+			return `{"data":[` + strings.Join(records, ",") + `]}`
+		}}.start(t, newServer(0, 50))
+		if items, err := readAll(t, list, `{}`); err != nil || len(items) != n {
+			t.Errorf("got %d of %d items and %v", len(items), n, err)
+		}
+	}
+}
+
 func TestFailsSoonerThanGivePartOfAList(t *testing.T) {
 	firstPage := func(format string) func(exchange) string {
 		return func(x exchange) string { return f(format, x.from(0, "limit")) }
