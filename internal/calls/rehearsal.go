@@ -125,7 +125,9 @@ func nameIDs(row *event.Row) {
 			row.Fields[i].NewLabel = idTokens.ReplaceAllString(jsonptr.Text(f.New), words)
 		}
 	}
-	row.Thing, row.Before, row.After = "", nil, nil // the thing does not exist yet
+	if idTokens.MatchString(row.Thing) { // it does not exist yet
+		row.Thing, row.Before, row.After = "", nil, nil
+	}
 }
 
 // waitsForIDs reports whether a call's arguments still hold tokens.

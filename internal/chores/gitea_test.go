@@ -21,6 +21,8 @@ import (
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/scenario"
 	"github.com/errand/errand/internal/tokens"
+	"github.com/errand/errand/program"
+	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/openapi"
 )
 
@@ -76,6 +78,7 @@ func TestOnGitea(t *testing.T) {
 	t.Run("an issue that somebody else changed is held", s.holdsChangedIssue)
 	t.Run("a shortened list keeps the dates for a question of age", s.keepsDates)
 	t.Run("a shortened list keeps each comment's issue", s.keepsLinks)
+	t.Run("a row that takes the id of a new milestone is shown, held and undone like any other", s.fillsNewMilestone)
 	t.Run("a hundred writes leave few tokens", s.writesHundred)
 }
 
@@ -250,6 +253,30 @@ func (s *shop) keepsLinks(t *testing.T) {
 		contains(t, c.results(), fmt.Sprint("/issues/", n), fmt.Sprint("build ", n*7))
 	}
 	equal(t, strings.Count(c.results(), "ada"), 15)
+}
+
+func (s *shop) fillsNewMilestone(t *testing.T) {
+	const code = `const repo = {` + repo + `};
+		const m = await tools.issueCreateMilestone({...repo, body: {title: "v3.0"}});
+		for (const index of [40, 80]) await tools.issueEditIssue({...repo, index, body: {milestone: m.id}});`
+	c := begin(t, errand.Agent{Tools: s.api, Builtins: tool.Set{program.Tool()}}, "Plan milestone v3.0", func(a *scenario.Actor) {
+		a.Send(scenario.Reply{Tool: program.Name, Arguments: fmt.Appendf(nil, `{"code":%s}`, jsonptr.Quote(code))})
+	})
+	milestones := func() string { return s.issue(40, "/milestone/title") + "," + s.issue(80, "/milestone/title") }
+	rows := c.waiting().Rows
+	equal(t, len(rows), 3)
+	equal(t, rows[1].Subject+": "+rows[1].Fields[0].NewLabel, "#40 Page 40 loads slowly: the id from 1")
+	equal(t, rows[1].Undoable, true)
+	s.colleague.Do("PATCH"+repoPath+"/issues/80", map[string]int{"milestone": s.AddMilestone("tester/shop", "later")})
+	c.answer(event.Approve)
+	equal(t, c.waiting().Rows[0].Held, true)
+	equal(t, milestones(), "v3.0,later")
+	c.finish(event.Approve)
+	equal(t, milestones(), "v3.0,v3.0")
+	c.undo()
+	equal(t, len(c.waiting().Rows), 3)
+	c.finish(event.Approve)
+	equal(t, milestones(), ",later")
 }
 
 func (s *shop) writesHundred(t *testing.T) {
