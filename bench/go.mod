@@ -25,6 +25,7 @@ require (
 	golang.org/x/crypto v0.59.0 // indirect
 	golang.org/x/net v0.63.0 // indirect
 	golang.org/x/time v0.16.0 // indirect
+	modernc.org/libquickjs v0.14.0 // indirect
 )
 
 require (

@@ -128,7 +128,7 @@ func (s suite) print(ctx context.Context, o options, failures *[]string) error {
 		if err != nil {
 			return err
 		}
-		defer node.close()
+		defer node.Close()
 		agents["Agentica"] = agent{"Agentica", agenticaScript, node.play}
 	}
 	for _, task := range s.scenarios {

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/errand/errand/bench/internal/peer"
 	"github.com/errand/errand/internal/testenv"
 )
 
@@ -39,7 +40,7 @@ func printLoad(ctx context.Context) error {
 			cmd.Dir, cmd.Env = dir, append(os.Environ(), "ERRAND_HOME="+dir)
 			return cmd
 		}},
-		{"Agentica loads it", func() *exec.Cmd { return agenticaCommand(ctx, gitHub) }},
+		{"Agentica loads it", func() *exec.Cmd { return peer.Command(ctx, agenticaDir, gitHub) }},
 	} {
 		var times []time.Duration
 		var peaks []int64

@@ -3,7 +3,7 @@
 //   node agent.mjs DOCUMENT.json
 //
 // It loads the document and prints {"operations": N}. Then, for each line
-// {"model", "api", "text"} on stdin, it plays one user turn and prints {} or
+// {"model", "api", "headers", "text"} on stdin, it plays one user turn and prints {} or
 // {"error"}. A new model URL begins a new conversation.
 import { readFileSync } from "node:fs";
 import process from "node:process";
@@ -37,12 +37,12 @@ async function execute({ arguments: input, ...call }) {
 
 const agents = new Map();
 for await (const line of createInterface({ input: process.stdin })) {
-  const { model, api, text } = JSON.parse(line);
+  const { model, api, headers, text } = JSON.parse(line);
   if (!agents.has(model)) {
     agents.set(model, new Agentica({
       model: "chatgpt",
       vendor: { api: new OpenAI({ apiKey: "none", baseURL: model, maxRetries: 0 }), model: "scripted" },
-      controllers: [{ protocol: "http", name: "api", application, connection: { host: api }, execute }],
+      controllers: [{ protocol: "http", name: "api", application, connection: { host: api, headers }, execute }],
     }).on("validate", ({ result }) => {
       failure ??= `it wants ${result.errors[0].path} to be ${result.errors[0].expected}`;
     }));
