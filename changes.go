@@ -196,6 +196,26 @@ func (s *Session) Undo(ctx context.Context, setID, by string) (callID string, af
 //
 // The session is created if need be. It must not be running or waiting.
 func (s *Session) Call(ctx context.Context, toolName string, arguments jsontext.Value, by string) (callID string, after int64, err error) {
+	return s.call(ctx, toolName, arguments, by, checkAtRest)
+}
+
+// CallOnce is [Session.Call] as the first thing in a session. If the session has
+// begun, it does nothing. So of all the callers with one session id, one counts.
+func (s *Session) CallOnce(ctx context.Context, toolName string, arguments jsontext.Value, by string) error {
+	_, _, err := s.call(ctx, toolName, arguments, by, func(info store.Info) error {
+		if info.Seq > 0 {
+			return store.ErrExists
+		}
+		return checkAtRest(info)
+	})
+	if errors.Is(err, store.ErrExists) {
+		return nil
+	}
+	return err
+}
+
+// call stores a person's call, if the session passes check at that moment.
+func (s *Session) call(ctx context.Context, toolName string, arguments jsontext.Value, by string, check func(store.Info) error) (callID string, after int64, err error) {
 	arguments, err = checkJSON("the arguments", arguments)
 	if arguments == nil {
 		arguments = jsontext.Value("{}")
@@ -207,7 +227,7 @@ func (s *Session) Call(ctx context.Context, toolName string, arguments jsontext.
 	for err == nil {
 		var info store.Info
 		info, err = s.describe(ctx)
-		if err := cmp.Or(err, checkAtRest(info)); err != nil {
+		if err := cmp.Or(err, check(info)); err != nil {
 			return "", 0, err
 		}
 		titled := *s

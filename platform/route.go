@@ -3,7 +3,11 @@
 // gitlab, telegram and chat connect a runtime to each platform.
 package platform
 
-import "log/slog"
+import (
+	"log/slog"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // WebhookConfig is the settings of a receiver. Only Secret is required.
 type WebhookConfig struct {
@@ -45,4 +49,10 @@ type Route struct {
 	Session string
 	// Agent lets the delivery start an agent. A flow gets it either way.
 	Agent bool
+
+	// Recipe names a tool that each delivery runs, with no model, in a session of its own.
+	Recipe string
+	// Input is its arguments. In their strings "{{event.payload.issue.number}}" stands for
+	// that part of the payload, and may be missing only if it ends in a question mark.
+	Input map[string]jsontext.Value
 }

@@ -51,15 +51,24 @@ func explain(stop *sandbox.Stop, code string) string {
 		}
 	}
 
-	place := stackLine().FindStringSubmatch(stop.Stack)
-	if place == nil {
+	line, text := place(stop, code)
+	if line == 0 {
 		return message
 	}
+	return fmt.Sprintf("line %d: %s\n  %s", line, message, text)
+}
+
+// place returns the line at which a program stopped and its text, or 0 if that is unknown.
+func place(stop *sandbox.Stop, code string) (line int, text string) {
+	found := stackLine().FindStringSubmatch(stop.Stack)
+	if found == nil {
+		return 0, ""
+	}
 	lines := strings.Split(strings.TrimRight(code, " \t\r\n"), "\n")
-	number, _ := strconv.Atoi(place[1])
-	number = min(max(number, 1), len(lines)) // an unclosed bracket is found after the last line
-	column, _ := strconv.Atoi(place[2])
-	return fmt.Sprintf("line %d: %s\n  %s", number, message, excerpt(lines[number-1], column))
+	line, _ = strconv.Atoi(found[1])
+	line = min(max(line, 1), len(lines)) // an unclosed bracket is found after the last line
+	column, _ := strconv.Atoi(found[2])
+	return line, excerpt(lines[line-1], column)
 }
 
 // excerpt returns a line, or the part of a long one that is near a column.

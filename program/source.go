@@ -21,11 +21,7 @@ var (
 // source makes an async function of a program, on the same lines. Where the code only
 // defines a function, or calls one without returning its value, it mends that.
 func source(code string, compiles func(string) bool) string {
-	code = strings.TrimPrefix(code, "\ufeff")
-	code = fenced().ReplaceAllString(code, "$1$2")
-	if strings.HasPrefix(code, "#!") {
-		code = "//" + code
-	}
+	code = Unwrap(code)
 	if at := exported().FindStringSubmatchIndex(code); at != nil {
 		code = code[:at[2]] + code[at[3]:]
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/internal/schema"
+	"github.com/errand/errand/internal/script"
 )
 
 // fixing is a tool's schema without its fixed arguments, and where they go.
@@ -81,6 +82,17 @@ func fixArguments(t *Tool, values map[string]jsontext.Value) func() (*fixing, er
 		}
 		target.Fingerprint += f.digest
 		return target, f.secrets.Error(err)
+	}
+	if inner.Script != nil {
+		t.Script = func(ctx context.Context, setup script.Setup) (script.Script, error) {
+			f, err := prepare()
+			if err != nil {
+				return nil, err
+			}
+			// A program could print a secret, and its own calls get theirs from the policy.
+			setup.Arguments = f.secrets.JSON(f.complete(Call{Arguments: setup.Arguments}).Arguments)
+			return inner.Script(ctx, setup)
+		}
 	}
 	if inner.Preview != nil {
 		t.Preview = func(ctx context.Context, call Call) (string, error) {

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/errand/errand/platform"
 )
 
@@ -30,6 +32,9 @@ type Route struct {
 	To           platform.Destination `json:"to" doc:"where the delivery goes (default: session)"`
 	Session      string               `json:"session" doc:"one session for all (default: one for each issue or merge request)"`
 	Agent        bool                 `json:"agent" doc:"let the delivery start an agent; a flow gets it either way"`
+
+	Recipe string                    `json:"recipe" doc:"a recipe that each delivery runs, with no model"`
+	Input  map[string]jsontext.Value `json:"input" doc:"the recipe's input, where {{event.payload.issue.number}} is that part of the payload"`
 }
 
 // Telegram is [telegram.Config].

@@ -22,6 +22,7 @@ type Settings struct {
 	Platforms
 
 	Demo    bool       `json:"demo" doc:"use the bundled shop as the API"`
+	Recipes Path       `json:"recipes" doc:"a folder of programs, each of which becomes a tool"`
 	Queue   string     `json:"queue" doc:"the name under which this agent's sessions are kept apart from others in the store"`
 	Session string     `json:"session" doc:"the session to go on with or to create (default: a new one)"`
 	Store   Location   `json:"store" doc:"where sessions are kept: a path, sqlite:PATH, memory or postgres://…"`

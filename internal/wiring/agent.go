@@ -59,7 +59,7 @@ func (s *Setup) NewAgent(ctx context.Context) (*errand.Agent, error) {
 		}
 	}
 	s.warnOfIdlePersonal(ctx)
-	return main, cmp.Or(main.Check(), s.CheckServers())
+	return main, cmp.Or(main.Check(), s.CheckServers(), s.checkRoutes(ctx))
 }
 
 // configure gives an agent all but its team. The main agent comes first, and lends

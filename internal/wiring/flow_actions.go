@@ -10,6 +10,7 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/flow"
 	"github.com/errand/errand/internal/config"
+	"github.com/errand/errand/internal/fill"
 	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/tool"
 )
@@ -33,20 +34,20 @@ func body(actions []config.FlowAction) flow.Body {
 }
 
 func doAction(c *flow.Context, a config.FlowAction) (result any, err error) {
-	t := template{view: &c.View}
+	t := fill.Template{Find: c.View.Value}
 	options := make([]string, len(a.Options))
 	for i, option := range a.Options {
-		options[i] = t.text(option)
+		options[i] = t.Text(option)
 	}
 	switch {
 	case a.Say != "" && a.Options != nil:
-		c.Options(t.text(a.Say), options...)
+		c.Options(t.Text(a.Say), options...)
 	case a.Say != "":
-		c.Reply(t.text(a.Say))
+		c.Reply(t.Text(a.Say))
 	case a.Show != "":
-		c.Show(a.Show, t.object(a.With))
+		c.Show(a.Show, t.Object(a.With))
 	case a.Set != nil:
-		values := t.object(a.Set)
+		values := t.Object(a.Set)
 		for name := range a.Set {
 			c.Set(name, values[name])
 		}
@@ -55,21 +56,21 @@ func doAction(c *flow.Context, a config.FlowAction) (result any, err error) {
 		c.Get(a.Count, &n)
 		c.Set(a.Count, n+1)
 	case a.Options != nil:
-		return c.Choose(t.text(a.Ask), options...)
+		return c.Choose(t.Text(a.Ask), options...)
 	case a.Type == "number":
-		return flow.AskFor[number](c, t.text(a.Ask))
+		return flow.AskFor[number](c, t.Text(a.Ask))
 	case a.Type == "integer":
-		return flow.AskFor[int64](c, t.text(a.Ask))
+		return flow.AskFor[int64](c, t.Text(a.Ask))
 	case a.Type == "boolean":
-		return flow.AskFor[bool](c, t.text(a.Ask))
+		return flow.AskFor[bool](c, t.Text(a.Ask))
 	case a.Ask != "":
-		return c.Ask(t.text(a.Ask))
+		return c.Ask(t.Text(a.Ask))
 	case a.Agent != nil:
-		return c.Agent(flow.Task{Instructions: t.text(*a.Agent), Tools: a.Tools})
+		return c.Agent(flow.Task{Instructions: t.Text(*a.Agent), Tools: a.Tools})
 	default:
-		arguments := t.object(a.With)
-		if t.gap != "" {
-			return nil, fmt.Errorf("%s was not called, because {{%s}} has no value (write {{%[2]s?}} if it may be left out)", a.Call, t.gap)
+		arguments := t.Object(a.With)
+		if t.Gap != "" {
+			return nil, fmt.Errorf("%s was not called, because {{%s}} has no value (write {{%[2]s?}} if it may be left out)", a.Call, t.Gap)
 		}
 		var value jsontext.Value
 		err = c.Call(a.Call, arguments, &value)

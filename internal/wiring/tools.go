@@ -48,7 +48,10 @@ func (s *Setup) Catalogue(ctx context.Context) (tool.Source, error) {
 	if forges := s.forgeTools(); len(forges) > 0 {
 		sources = append(sources, forges)
 	}
-	s.ungoverned = tool.Join(sources...)
+	s.ungoverned, err = s.withRecipes(ctx, tool.Join(sources...))
+	if err != nil {
+		return nil, err
+	}
 	if err := s.checkTopPolicy(ctx); err != nil {
 		return nil, err
 	}
@@ -56,7 +59,7 @@ func (s *Setup) Catalogue(ctx context.Context) (tool.Source, error) {
 	return s.catalogue, nil
 }
 
-func (s *Setup) hasCatalogue() bool { return s.Demo || hasTools(s.Agent) || len(s.forgeTools()) > 0 }
+func (s *Setup) hasCatalogue() bool { return s.Demo || s.Recipes != "" || hasTools(s.Agent) || len(s.forgeTools()) > 0 }
 
 // load reads an agent's own sources. Programs are started last, once all else is good.
 func (s *Setup) load(ctx context.Context, a config.Agent) ([]tool.Source, error) {

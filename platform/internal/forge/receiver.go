@@ -121,11 +121,12 @@ func (rc *receiver) deliver(ctx context.Context, hook event.Webhook) error {
 	if route.To == platform.ToNowhere || rc.own(hook, about) {
 		return nil
 	}
+	if route.Recipe != "" {
+		return rc.runRecipe(ctx, route, hook, about)
+	}
 	hook.Quiet = !route.Agent
 	forAgent := reply.IsAgent(rc.rt)
 	if startsWork := route.Agent || !forAgent; startsWork && rc.goesOnTooLong(hook, about) {
-		rc.config.Logger.Warn("a comment starts nothing, because its sender may be a bot in a loop",
-			"sender", about.Sender, "subject", about.Session(), "delivery", hook.Delivery)
 		hook.Quiet = true
 		if !forAgent {
 			return nil
@@ -170,7 +171,12 @@ func (rc *receiver) goesOnTooLong(hook event.Webhook, about platform.Subject) bo
 	if about.Bot {
 		limit = &rc.bots
 	}
-	return about.Comment && hook.Action != "deleted" && !limit.Allow(about.Session()+" "+about.Sender)
+	if !about.Comment || hook.Action == "deleted" || limit.Allow(about.Session()+" "+about.Sender) {
+		return false
+	}
+	rc.config.Logger.Warn("a comment starts nothing, because its sender may be a bot in a loop",
+		"sender", about.Sender, "subject", about.Session(), "delivery", hook.Delivery)
+	return true
 }
 
 // mark ends what errand writes. Neither platform shows it.

@@ -2,12 +2,14 @@ package forge
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/fill"
 	"github.com/errand/errand/platform"
 )
 
@@ -24,8 +26,13 @@ func checkRoute(r platform.Route, site string) error {
 		return fmt.Errorf("a route to %s takes no session", to)
 	case r.Agent && to == platform.ToNowhere:
 		return fmt.Errorf("a route to %s cannot start an agent", to)
+	case r.Recipe != "" && (r.Agent || r.Session != "" || to != platform.ToSession):
+		return errors.New("a recipe runs in a session of its own, so its route takes no agent, session or to")
+	case r.Recipe == "" && r.Input != nil:
+		return errors.New("input is for a recipe: name one")
 	}
-	return nil
+	_, err := fill.CheckPayload(r.Input)
+	return err
 }
 
 // fits reports whether a delivery meets a route's conditions.
