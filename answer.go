@@ -150,9 +150,18 @@ func (s *Session) findRequest(ctx context.Context, open []fold.Request, id strin
 	if id != "" {
 		why = "the request was withdrawn, has changed, has expired or does not exist"
 	}
+	rows := map[string]bool{} // a set is also answered once each of its rows is
 	for e := range s.Log(ctx, 0) {
-		if a, ok := e.(event.Answered); ok && (id == "" || id == a.RequestID) {
-			why = fmt.Sprintf("the request was already answered (%s, by %s)", a.Decision, a.By)
+		switch e := e.(type) {
+		case event.ApprovalRequested:
+			if e.SetID == id {
+				rows[e.RequestID] = true
+			}
+		case event.Answered:
+			if id == "" || id == e.RequestID || rows[e.RequestID] && len(rows) == 1 {
+				why = fmt.Sprintf("the request was already answered (%s, by %s)", e.Decision, e.By)
+			}
+			delete(rows, e.RequestID)
 		}
 	}
 	return fold.Request{}, fmt.Errorf("%w in session %q: %s", ErrNotPending, s.id, why)

@@ -218,6 +218,15 @@ func TestABadAnswerToASetSendsNothing(t *testing.T) {
 	k.expect(t, "")
 }
 
+func TestALateAnswerToASetIsToldWhoAnsweredItsRows(t *testing.T) {
+	s, _ := newTracker(1).session(t, closing(1))
+	run(t, s, "Close it", event.Waiting)
+	set := openSet(t, s)
+	answer(t, s, errand.Answer{RequestID: set.Rows[0].RequestID, Decision: event.Approve, By: "ada"}, event.Done)
+	_, err := s.Answer(t.Context(), errand.Answer{RequestID: set.SetID, Decision: event.Deny})
+	contains(t, fmt.Sprint(err), "already answered (approve, by ada)")
+}
+
 func TestAnAnswerToOneRowSettlesOnlyThatRow(t *testing.T) {
 	k := newTracker(3)
 	s, _ := k.session(t, closing(1, 2, 3))
