@@ -1,4 +1,4 @@
-import type { AnyEvent, Request, Target, Usage } from "./events";
+import type { AnyEvent, Named, Request, Target, Usage } from "./events";
 import { parse, type Json } from "./json";
 
 export interface SessionInfo {
@@ -23,8 +23,13 @@ export interface About {
 }
 
 export interface Inbox {
-  waiting: { session: SessionInfo; requests: Request[] }[];
+  waiting: { session: SessionInfo; requests: Request[]; changes?: Named<"changes.proposed">[] }[];
   more: boolean;
+}
+
+export interface PastSet {
+  set_id: string;
+  undoable: number;
 }
 
 export interface Allowed {
@@ -47,6 +52,8 @@ export interface Answer {
   decision: "approve" | "deny";
   reason?: string;
   arguments?: Json;
+  except?: number[];
+  edits?: Record<number, Json>;
   always?: boolean;
   value?: Json;
   files?: Record<string, File[]>;
@@ -109,6 +116,7 @@ export function send(session: string, id: string, text: string, files: File[] = 
 export const sendJSON = (session: string, id: string, json: Json) => post(`${sessionPath(session)}/messages`, { id, json });
 export const revoke = (session: string, tool: string) =>
   request(`${sessionPath(session)}/allowed/${encodeURIComponent(tool)}`, { method: "DELETE" });
+export const undo = (session: string, set: string) => post(`${sessionPath(session)}/undo`, { set_id: set });
 export const stop = (session: string) => post(`${sessionPath(session)}/stop`, {});
 export const resume = (session: string) => post(`${sessionPath(session)}/resume`, {});
 export const remove = (session: string) => request(sessionPath(session), { method: "DELETE" });
@@ -123,12 +131,12 @@ export function dataURL(blob: Blob): Promise<string> {
   });
 }
 
-export async function answer(to: Request, { files = {}, ...rest }: Answer) {
+export async function answer(session: string, requestID: string, { files = {}, ...rest }: Answer) {
   const encode = async (f: File) => ({ name: f.name, media_type: f.type, data: (await dataURL(f)).split(",").pop() });
   const fields = await Promise.all(
     Object.entries(files).map(async ([name, list]) => [name, await Promise.all(list.map(encode))] as const),
   );
-  return post(`${sessionPath(to.session_id)}/answers`, { ...rest, request_id: to.request_id, files: Object.fromEntries(fields) });
+  return post(`${sessionPath(session)}/answers`, { ...rest, request_id: requestID, files: Object.fromEntries(fields) });
 }
 
 export interface Stream {

@@ -1,5 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { news, type About, type Inbox, type SessionInfo } from "./api";
+import { setOf } from "./fold";
 import { useGet, usePulse } from "./hooks";
 import { Icon } from "./parts/icon";
 import { Notices } from "./parts/notices";
@@ -43,6 +44,9 @@ function onKey(e: KeyboardEvent) {
   if (link || e.key === "/") e.preventDefault();
 }
 
+/** A change set counts once, however many rows it has. */
+const cardsOf = ({ requests }: Inbox["waiting"][number]) => new Set(requests.map((r) => setOf(r) ?? r.request_id)).size;
+
 const sessionsPage = 100;
 
 function Console({ about, route }: { about: About; route: string[] }) {
@@ -54,7 +58,7 @@ function Console({ about, route }: { about: About; route: string[] }) {
   // The inbox reads logs, so it is asked again only when a session at rest has changed.
   const resting = sessions.filter((s) => s.status === "waiting" || s.status === "sleeping");
   const inbox = useGet<Inbox>("inbox", `${view === "inbox"} ${resting.map((s) => s.id + s.seq).join()}`);
-  const waiting = inbox.value?.waiting.reduce((sum, entry) => sum + entry.requests.length, 0) ?? 0;
+  const waiting = inbox.value?.waiting.reduce((sum, entry) => sum + cardsOf(entry), 0) ?? 0;
 
   useEffect(() => setMenu(false), [route]);
   useEffect(() => void (document.title = waiting > 0 ? `(${waiting}) errand` : "errand"), [waiting]);

@@ -25,11 +25,40 @@ interface Problem {
   message: string;
 }
 
-interface Action {
+export interface Action {
   call_id: string;
   tool: string;
   operation?: string;
   arguments?: Json;
+  /** The call, such as a program, that made this one. */
+  parent?: string;
+}
+
+export interface FieldChange {
+  name: string;
+  title?: string;
+  old?: Json;
+  new?: Json;
+  old_label?: string;
+  new_label?: string;
+  unknown?: boolean;
+  diff?: string;
+}
+
+/** One write of a change set. It has no request if it needs no approval. */
+export interface Row extends Action {
+  number: number;
+  request_id?: string;
+  target?: Target;
+  summary: string;
+  subject?: string;
+  fields?: FieldChange[];
+  undoable?: boolean;
+  no_undo?: string;
+  reason?: string;
+  held?: boolean;
+  /** Absent for a creation. */
+  thing?: string;
 }
 
 interface Delta {
@@ -63,6 +92,22 @@ interface Fields {
     calls?: { id: string; tool: string; arguments?: Json }[];
   };
   "llm.withdrawn": { message_id: string; reason: string };
+  "changes.proposed": {
+    set_id: string;
+    rows: Row[];
+    parent?: string;
+    continues?: string;
+    reason?: string;
+    undoes?: string;
+    skipped?: { summary: string; subject?: string; reason: string }[];
+    schemas?: Record<string, Json>;
+    expires_at?: string;
+  };
+  "changes.ended": { set_id: string } & Partial<Record<"done" | "failed" | "unknown" | "denied" | "not_tried", number[]>>;
+  "call.requested": Action & { by?: string; rehearsal?: boolean; number?: number; undoes?: object };
+  "action.previewed": Action & { error?: string };
+  "action.delayed": Action & { until: string; reason: string };
+  "results.shown": { texts?: Record<string, string> };
   "action.started": Action;
   "action.completed": Action & {
     status: string;
@@ -71,11 +116,13 @@ interface Fields {
     size?: number;
     error?: string;
     shown?: string;
+    note?: string;
     duration_ms: number;
   };
   "action.rejected": Action & { reason: string; problems?: Problem[] };
   "approval.requested": Action & {
     request_id: string;
+    set_id?: string;
     preview?: string;
     risk?: string;
     expires_at?: string;
@@ -94,6 +141,7 @@ interface Fields {
     arguments?: Json;
     value?: Json;
     files?: Attachment[];
+    set_id?: string;
     allow_tool?: string;
   };
   "error.occurred": { message: string; recoverable: boolean };

@@ -2,7 +2,8 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { get, Refusal, sessionPath, watch } from "./api";
 import type { AnyEvent } from "./events";
-import { Transcript, type Call } from "./transcript";
+import type { Call } from "./fold";
+import { Transcript } from "./transcript";
 
 export class Feed {
   readonly root = new Transcript();
@@ -44,12 +45,14 @@ export class Feed {
     const transcript = this.of(id);
     const gap = transcript.events.findIndex((e, i) => e.seq !== i + 1);
     let page = { events: [] as AnyEvent[], after: gap < 0 ? transcript.seq : gap, more: true };
+    const pages = [];
     while (page.more) {
       page = await get(`${sessionPath(id)}/log?limit=1000&after=${page.after}`, this.aborter.signal);
-      transcript.merge(page.events);
-      this.version++;
-      this.onChange();
+      pages.push(page.events);
     }
+    transcript.merge(pages.flat()); // once, since it folds the whole log again
+    this.version++;
+    this.onChange();
   }
 
   async follow() {

@@ -3,7 +3,11 @@ const whole = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
 
 export const count = (n: number) => (Math.abs(n) < 10_000 ? whole : compact).format(n);
 
-export const plural = (n: number, noun: string) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const exact = (n: number) => n.toLocaleString("en");
+
+export const clock = (time: string) => new Date(time).toLocaleTimeString();
+
+export const plural = (n: number, noun: string) => `${exact(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 export const percent = (part: number, all: number) => `${all > 0 ? Math.round((100 * part) / all) : 0}%`;
 

@@ -39,7 +39,7 @@ export function usePulse(interval: number): number {
 export function useAction() {
   const [state, setState] = useState<{ busy?: boolean; error?: string }>({});
   const running = useRef(false);
-  const run = (action: () => Promise<unknown>) => {
+  const run = (action: () => unknown) => {
     if (running.current) return;
     running.current = true;
     setState({ busy: true });
@@ -52,6 +52,19 @@ export function useAction() {
       .finally(() => (running.current = false));
   };
   return { ...state, run };
+}
+
+/** Follows a value, but changes at most once in so many milliseconds. */
+export function useThrottled<T>(value: T, interval: number): T {
+  const [shown, setShown] = useState(value);
+  const latest = useRef(value);
+  latest.current = value;
+  const stale = shown !== value;
+  useEffect(() => {
+    const timer = stale ? setTimeout(() => setShown(latest.current), interval) : undefined;
+    return () => clearTimeout(timer);
+  }, [stale, shown]);
+  return shown;
 }
 
 export function useSize<T extends HTMLElement>() {

@@ -1,7 +1,7 @@
 // Lays a session's events out in time, and says in a line what each one is.
 import type { AnyEvent } from "./events";
 import type { Feed } from "./feed";
-import { count, percent, plural, size } from "./format";
+import { clock, count, exact, percent, plural, size } from "./format";
 import { asText } from "./json";
 import type { Transcript } from "./transcript";
 
@@ -85,6 +85,20 @@ export function summary(e: AnyEvent): string {
     case "action.started":
     case "approval.requested":
       return `${e.tool} ${asText(e.arguments)}`;
+    case "call.requested":
+      return `${e.tool}${e.rehearsal ? (e.number ? ` · held as row ${e.number}` : " · in a rehearsal") : ""} ${asText(e.arguments)}`;
+    case "action.previewed":
+      return `${e.tool} ${e.error ?? asText(e.arguments)}`;
+    case "action.delayed":
+      return `${e.tool} · until ${clock(e.until)} · ${e.reason}`;
+    case "changes.proposed":
+      return `${plural(e.rows.length, "change")}${e.undoes ? " to undo" : e.continues ? " asked again" : ""} · ${e.rows[0]?.summary}`;
+    case "changes.ended":
+      return (["done", "failed", "unknown", "denied", "not_tried"] as const)
+        .flatMap((part) => (e[part] ? `${exact(e[part].length)} ${part.replace("_", " ")}` : []))
+        .join(" · ");
+    case "results.shown":
+      return "the step's results, shortened together for the model";
     case "action.completed":
       return `${e.tool} · ${e.status}`;
     case "input.requested":

@@ -42,9 +42,7 @@ test("completes runs with a call", async () => {
 test("an approval is an interrupt, and a resume answers it", async () => {
   const agent = thread("order", "Buy the Heron");
   await agent.runAgent();
-  const call = agent.messages.flatMap((m) =>
-    m.role === "assistant" ? (m.toolCalls ?? []) : [],
-  )[0];
+  const call = agent.messages.flatMap((m) => (m.role === "assistant" ? (m.toolCalls ?? []) : []))[0];
   assert.equal(call?.function.name, "addToCart");
   assert.deepEqual(
     agent.pendingInterrupts.map((i) => i.toolCallId),
@@ -52,12 +50,7 @@ test("an approval is an interrupt, and a resume answers it", async () => {
   );
   assert.ok(agent.messages.some((m) => m.role === "reasoning"));
   await approve(agent);
-  assert.match(
-    JSON.stringify(
-      agent.messages.find((m) => m.role === "tool" && m.toolCallId === call.id),
-    ),
-    /heron-16/,
-  );
+  assert.match(JSON.stringify(agent.messages.find((m) => m.role === "tool" && m.toolCallId === call.id)), /heron-16/);
 });
 
 test("a sub-agent's approval is an interrupt too", async () => {
@@ -66,18 +59,12 @@ test("a sub-agent's approval is an interrupt too", async () => {
   assert.equal(agent.pendingInterrupts[0]?.metadata?.agent, "buyer");
   await approve(agent);
   assert.deepEqual(agent.pendingInterrupts, []);
-  assert.equal(
-    agent.messages.at(-1)?.content,
-    "It is in your cart, and the comparison is in the report.",
-  );
+  assert.equal(agent.messages.at(-1)?.content, "It is in your cart, and the comparison is in the report.");
 });
 
 test("a failure is a run error", async () => {
   let message = "";
-  await thread("failing", "Fail").runAgent(
-    {},
-    { onRunErrorEvent: ({ event }) => void (message = event.message) },
-  );
+  await thread("failing", "Fail").runAgent({}, { onRunErrorEvent: ({ event }) => void (message = event.message) });
   assert.match(message, /out of credit/);
 });
 
@@ -96,9 +83,7 @@ test("a change set is one interrupt, of which a part can be approved", async () 
       },
     ],
   });
-  const results = agent.messages
-    .filter((m) => m.role === "tool")
-    .map((m) => JSON.stringify(m.content));
+  const results = agent.messages.filter((m) => m.role === "tool").map((m) => JSON.stringify(m.content));
   assert.match(results[0] ?? "", /left this change out|denied/);
   assert.match(results[1] ?? "", /tote-green/);
 });
@@ -110,8 +95,5 @@ test("an undo is a call with an interrupt of its own", async () => {
   await agent.runAgent({ forwardedProps: { errand: { undo: true } } });
   assert.match(agent.pendingInterrupts[0]?.message ?? "", /^Undo: 1 change/);
   await approve(agent);
-  assert.match(
-    JSON.stringify(agent.messages.at(-1)?.content),
-    /Changes done: 1/,
-  );
+  assert.match(JSON.stringify(agent.messages.at(-1)?.content), /Changes done: 1/);
 });

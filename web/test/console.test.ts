@@ -1,34 +1,14 @@
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
-import { after, test } from "node:test";
-import type { BrowserContextOptions, Locator, Page } from "playwright-core";
-import { button, photo, say, see, startBrowser, startSite, token } from "./site";
+import { after } from "node:test";
+import type { Locator, Page } from "playwright-core";
+import { button, pagesOf, photo, say, see, startBrowser, startSite, token } from "./site";
 
 const site = await startSite();
 const browser = await startBrowser();
 after(() => Promise.all([browser.close(), site.close()]));
 
-/** A test in a fresh, signed-in page. It fails on a script error, a policy violation or a stray request. */
-function inPage(name: string, body: (page: Page) => Promise<void>, options?: BrowserContextOptions) {
-  test(name, async () => {
-    const page = await browser.newPage(options);
-    const faults: string[] = [];
-    page.setDefaultTimeout(20_000);
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
-    page.on("request", (request) => {
-      const url = request.url();
-      if (url.startsWith("http") && (!url.startsWith(site.url) || url.endsWith("/test/loaded"))) faults.push(`requested ${url}`);
-    });
-    try {
-      await page.goto(`${site.url}/#token=${token}`);
-      await body(page);
-      assert.deepEqual(faults, []);
-    } finally {
-      await page.close();
-    }
-  });
-}
+const inPage = pagesOf(site, browser);
 
 const logOf = (page: Page) => site.api(`/v1/sessions/${page.url().split("/")[5]}/log?limit=1000`);
 
@@ -51,25 +31,28 @@ inPage("signs in by link or by hand, and leaves no token in the address", async 
 inPage("places an order with approvals, an edit and an upload", async (page) => {
   await say(page, "Buy the Heron and review it");
   const approval = page.getByRole("region", { name: "Approval needed" });
+  await button(page, "Exact request").click();
   await approval.getByText(/POST http.*\/cart\/items/).waitFor();
   await button(page, "Reasoning").click();
   await see(page, "The order comes from the cart");
   await button(page, "Edit").click();
+  await button(page, "Edit as JSON").click();
   await page.getByLabel("Arguments").fill('{"body":{"variant_id":"heron-32"}');
   await button(page, "Approve as edited").click();
   await approval.getByRole("alert").waitFor();
   await page.getByLabel("Arguments").fill('{"body":{"variant_id":"heron-32"}}');
   await button(page, "Approve as edited").click();
-  for (const tool of ["placeOrder", "payOrder"]) {
-    await approval.getByText(tool).waitFor();
+  for (const summary of [/^Place/, /^Pay/]) {
+    await approval.getByRole("heading", { name: summary }).waitFor();
     await button(page, "Approve").click();
   }
   await page.getByRole("region", { name: "Your input is needed" }).locator("input[type=file]").setInputFiles(photo);
   await button(page, "Submit").click();
+  await approval.getByText("in heron").waitFor();
   await button(page, "Approve").click();
   await see(page, "is ordered and paid for");
 
-  await page.getByRole("button", { name: /payOrder/ }).click();
+  await page.getByRole("button", { name: /^ok Pay/ }).click();
   await see(page, '"heron-32"');
   await see(page, '"paid"');
   assert.match(await logOf(page), /"tool":"addReview","operation":"[^"]*","status":"ok","result":\{[^}]*photo/);
@@ -273,12 +256,12 @@ for (const [gesture, press] of Object.entries(gestures)) {
       await waiting(session, "Pay three");
       await page.goto(`${site.url}/#/s/${session}`);
       await press(page, "Approve");
-      await page.getByRole("region", { name: "Approval needed" }).getByText("2", { exact: true }).waitFor();
+      await page.getByRole("region", { name: "Approval needed" }).getByText("2", { exact: true }).first().waitFor();
       assert.equal(posts.length, 1);
       await button(page, "Deny").click();
       await press(page, "Deny the call");
-      await page.getByRole("region", { name: "Approval needed" }).getByText("3", { exact: true }).waitFor();
-      assert.equal(await countOf(session, "request.answered"), 2);
+      await page.getByRole("region", { name: "Approval needed" }).getByText("3", { exact: true }).first().waitFor();
+      assert.equal(await countOf(session, "request.answered"), 4); // each for its row and its set
 
       await waiting(`${session}-parts`, "Show the headphones");
       await page.goto(`${site.url}/#/s/${session}-parts`);
@@ -335,25 +318,25 @@ inPage("a denial that lost to an approval in another tab says so", async (page) 
   });
   await button(page, "Deny").click();
   await button(page, "Deny the call").click();
-  await see(page, /Your denial of transfer did not count.*approve, by operator/);
+  await see(page, /Your denial of Transfer money did not count.*approve, by operator/);
   await button(page, "Dismiss").click();
 
   await button(page, "Deny").click();
   await page.getByLabel("Reason").fill("Too m");
   await site.answer("contested", { decision: "approve" });
-  await see(page, "You did not deny transfer");
+  await see(page, "You did not deny Transfer money");
 });
 
-inPage("an invalid edit comes back in the editor, and must be changed", async (page) => {
+inPage("an invalid edit comes back in the form, and must be changed", async (page) => {
   await say(page, "Pay three");
   await button(page, "Edit").click();
-  await page.getByLabel("Arguments").fill('{"amount":"lots"}');
+  await page.getByLabel("amount").fill("lots");
   await button(page, "Approve as edited").click();
   await page.getByRole("alert").getByText("amount").waitFor();
-  assert.match(await page.getByLabel("Arguments").inputValue(), /"lots"/);
-  await page.locator('.answers[aria-disabled="false"]').waitFor();
-  assert.ok(await button(page, "Approve as edited").isDisabled());
-  await page.getByLabel("Arguments").fill('{"amount":7}');
+  assert.match(await page.getByLabel("amount").inputValue(), /"lots"/);
+  await button(page, "Approve as edited").click();
+  await page.getByRole("alert").nth(1).waitFor();
+  await page.getByLabel("amount").fill("7");
   await button(page, "Approve as edited").click();
   await button(page, "Approve").waitFor();
   assert.match(await logOf(page), /"status":"ok","result":7/);
@@ -373,7 +356,7 @@ inPage("shows what is allowed for the session, withdraws it, and offers it only 
   await button(page, "Approve").waitFor();
 
   await say(page, "Close my account");
-  await page.getByRole("region", { name: "Approval needed" }).getByText("close_account").waitFor();
+  await page.getByRole("region", { name: "Approval needed" }).getByText("Close the account").waitFor();
   assert.equal(await page.getByLabel("Allow for this session").count(), 0);
 });
 

@@ -47,7 +47,7 @@ try {
   await see(page, "Ranking");
   await shoot("tools");
   await page.goto(`${site.url}/#/s/buy`);
-  await page.getByRole("button", { name: /addToCart/ }).click();
+  await page.getByRole("button", { name: /^ok Add.*cart/ }).click();
   await shoot("dark");
   await page.setViewportSize({ width: 390, height: 800 });
   for (const [name, route] of Object.entries({

@@ -1,10 +1,12 @@
 // Starts the fixture server and Chromium.
+import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
-import { chromium, type Page } from "playwright-core";
+import { test } from "node:test";
+import { chromium, type Browser, type BrowserContextOptions, type Page } from "playwright-core";
 
 export const token = "test-token";
 
@@ -59,6 +61,31 @@ export function startBrowser() {
   if (!executablePath) throw new Error("these tests need chromium on PATH");
   return chromium.launch({ executablePath, args: ["--disable-background-networking"] });
 }
+
+/** Gives the function that adds a test in a fresh, signed-in page. That fails on a script error, a policy violation or a stray request. */
+export const pagesOf =
+  (site: { url: string }, browser: Browser) =>
+  (name: string, body: (page: Page) => Promise<void>, options?: BrowserContextOptions) => {
+    test(name, async () => {
+      const page = await browser.newPage(options);
+      const faults: string[] = [];
+      page.setDefaultTimeout(20_000);
+      page.on("pageerror", (error) => faults.push(error.message));
+      page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
+      page.on("request", (request) => {
+        const url = request.url();
+        if (url.startsWith("http") && (!url.startsWith(site.url) || url.endsWith("/test/loaded")))
+          faults.push(`requested ${url}`);
+      });
+      try {
+        await page.goto(`${site.url}/#token=${token}`);
+        await body(page);
+        assert.deepEqual(faults, []);
+      } finally {
+        await page.close();
+      }
+    });
+  };
 
 export async function say(page: Page, text: string) {
   await page.getByLabel("Message", { exact: true }).fill(text);

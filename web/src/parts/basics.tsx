@@ -12,6 +12,15 @@ export function Problem({ children }: { children?: ComponentChildren }) {
   ) : null;
 }
 
+export function Note({ icon, children }: { icon: IconName; children: ComponentChildren }) {
+  return (
+    <p class="note">
+      <Icon name={icon} />
+      <span>{children}</span>
+    </p>
+  );
+}
+
 export function Empty({ icon, title, children }: { icon: IconName; title: string; children?: ComponentChildren }) {
   return (
     <div class="empty">
@@ -69,7 +78,7 @@ export function Foldable(props: {
   const open = chosen ?? props.open ?? false;
   return (
     <div class={`foldable ${props.class}`}>
-      <button class="summary" aria-expanded={open} onClick={() => setChosen(!open)}>
+      <button type="button" class="summary" aria-expanded={open} onClick={() => setChosen(!open)}>
         {props.summary}
         <Icon name="chevron" />
       </button>
@@ -89,18 +98,19 @@ export function Operation({ value }: { value?: string }) {
 }
 
 /** Where a call goes, and as whom. */
-export function TargetView({ target: { name, address, identity } = {} }: { target?: Target }) {
+export function TargetView({ target: { name, address, identity } = {}, place }: { target?: Target; place?: string }) {
   const part = (word: string, text?: string) =>
     text && (
       <span>
         {word} <b>{visible(text)}</b>{" "}
       </span>
     );
-  return name || address || identity ? (
+  return name || address || identity || place ? (
     <p class="target">
       {part("To", name)}
       {part(name ? "at" : "To", address)}
       {part("as", identity)}
+      {part("in", place)}
     </p>
   ) : null;
 }
@@ -127,7 +137,7 @@ export function Code({ text, json, whole }: { text: string; json?: boolean; whol
     <pre class={whole ? "code whole" : "code"} tabIndex={0}>
       {json && shown.length <= longCode ? colour(shown) : shown}
       {shown.length < text.length && (
-        <button class="link" onClick={() => setExpanded(true)}>
+        <button type="button" class="link" onClick={() => setExpanded(true)}>
           Show {count(text.length - longCode)} more characters
         </button>
       )}

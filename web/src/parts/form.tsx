@@ -1,7 +1,8 @@
 // A form made from a JSON Schema. The server has the last word on what fits.
 import type { ComponentChildren } from "preact";
+import { plural } from "../format";
 import { useAction } from "../hooks";
-import { asList, asObject, asText, parseExact, type Json } from "../json";
+import { asList, asObject, asText, parseExact, pretty, type Json } from "../json";
 import { AnswerRow } from "./answers";
 import { Problem } from "./basics";
 
@@ -14,9 +15,14 @@ interface Field {
   id: string;
   schema: Schema;
   required: boolean;
-  kind: "choice" | "file" | "group" | "number" | "text" | "list" | "json";
+  kind: "choice" | "file" | "group" | "number" | "text" | "base64" | "list" | "json";
   choices: { value: Json; title: string }[];
   fields: Field[];
+  /** Set in a form that edits a value. A field that is left alone gives back exactly what it had. */
+  editing: boolean;
+  value?: Json;
+  /** What the control holds for that value. */
+  text?: string;
 }
 
 function choicesOf(schema: Schema, type: Json | undefined): Field["choices"] {
@@ -37,18 +43,52 @@ function kindOf(schema: Schema, type: Json | undefined, nested: boolean): Field[
   return items.type === "string" ? "list" : "json";
 }
 
-function fieldsOf(parent: Schema, prefix = "", needed = true): Field[] {
-  return Object.entries(asObject(parent.properties)).map(([name, value], i) => {
-    const schema = asObject(value);
+/** The text that base64 holds, if it is text. */
+function decode(base64: string): string | undefined {
+  try {
+    const bytes = Uint8Array.from(atob(base64), (c) => c.charCodeAt(0));
+    return bytes.includes(0) ? undefined : new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    return undefined;
+  }
+}
+
+const encode = (text: string) => btoa(Array.from(new TextEncoder().encode(text), (b) => String.fromCharCode(b)).join(""));
+
+const isLine = (value: Json) => typeof value === "string" && /^.*\S.*$/.test(value);
+
+/** Picks the control that can hold a field's value, whether or not that fits the schema. */
+function controlFor({ kind, schema, choices }: Field, value: Json): Pick<Field, "kind" | "text"> {
+  const chosen = choices.findIndex((choice) => asText(choice.value) === asText(value));
+  if (chosen >= 0) return { kind: "choice", text: String(chosen) };
+  if (typeof value === "string" && kind !== "number") {
+    const encoded = schema.format === "byte" || /base64/i.test(asText([schema.contentEncoding, schema.description]));
+    const text = encoded ? decode(value) : undefined;
+    return text === undefined ? { kind: "text", text: value } : { kind: "base64", text };
+  }
+  if (kind === "group" && asObject(value) === value) return { kind };
+  if (kind === "list" && Array.isArray(value) && value.every(isLine)) return { kind, text: value.map(asText).join("\n") };
+  return { kind: kind === "number" || typeof value === "number" ? "number" : "json", text: pretty(value) };
+}
+
+/** The fields of a schema and, to edit a value, those that only the value has. */
+export function fieldsOf(parent: Schema, values?: Schema, prefix = "", needed = true): Field[] {
+  const [properties, given] = [new Map(Object.entries(asObject(parent.properties))), new Map(Object.entries(values ?? {}))];
+  const editing = values !== undefined;
+  return [...new Set([...given.keys(), ...properties.keys()])].map((name, i) => {
+    const [schema, value] = [asObject(properties.get(name)), given.get(name)];
     const type = Array.isArray(schema.type) ? schema.type.find((t) => t !== "null") : schema.type;
     const [id, choices] = [`${prefix}/${i}`, choicesOf(schema, type)];
     const required = needed && asList(parent.required).includes(name);
-    const kind = choices.length > 0 ? "choice" : kindOf(schema, type, prefix !== "");
-    return { name, id, schema, required, kind, choices, fields: fieldsOf(schema, id, required) };
+    const kind = choices.length > 0 ? "choice" : kindOf(schema, type, editing || prefix !== "");
+    const field: Field = { name, id, schema, required, kind, choices, fields: [], editing, value };
+    if (value !== undefined) Object.assign(field, controlFor(field, value));
+    if (field.kind === "group") field.fields = fieldsOf(schema, editing ? asObject(value) : undefined, id, required);
+    return field;
   });
 }
 
-function readAll(fields: Field[], data: FormData, files: Files): Record<string, Json> {
+export function readAll(fields: Field[], data: FormData, files: Files): Record<string, Json> {
   const values = fields.map((field) => [field.name, read(field, data, files)] as const);
   return Object.fromEntries(values.filter((entry): entry is [string, Json] => entry[1] !== undefined));
 }
@@ -56,13 +96,16 @@ function readAll(fields: Field[], data: FormData, files: Files): Record<string, 
 function read(field: Field, data: FormData, files: Files): Json | undefined {
   if (field.kind === "group") {
     const group = readAll(field.fields, data, files);
-    return field.required || Object.keys(group).length > 0 ? group : undefined;
+    return (field.editing ? field.value : field.required) || Object.keys(group).length > 0 ? group : undefined;
   }
   const entries = data.getAll(field.id);
   const chosen = entries.filter((entry): entry is File => entry instanceof File && entry.name !== "");
   if (chosen.length > 0) return void (files[field.name] = chosen);
-  const text = entries.find((entry) => typeof entry === "string");
-  if (!text) return undefined;
+  const typed = entries.find((entry) => typeof entry === "string") ?? "";
+  const lines = (text: string) => text.split(/\r\n?|\n/); // a text area changes line endings
+  const text = lines(typed).join(field.text?.includes("\r\n") ? "\r\n" : "\n");
+  if (field.text !== undefined && lines(field.text).join("\n") === lines(typed).join("\n")) return field.value;
+  if (!text) return field.text && (field.kind === "text" || field.kind === "base64") ? "" : undefined;
   switch (field.kind) {
     case "choice":
       return field.choices[Number(text)]?.value;
@@ -70,6 +113,8 @@ function read(field: Field, data: FormData, files: Files): Json | undefined {
       return text.split(/\r?\n/).filter((line) => line.trim());
     case "file":
       return field.schema.items ? [text] : text;
+    case "base64":
+      return encode(text);
     case "text":
       return text;
     default:
@@ -81,10 +126,11 @@ function read(field: Field, data: FormData, files: Files): Json | undefined {
   }
 }
 
-function Control({ field: { id, kind, schema, required, choices } }: { field: Field }) {
+function Control({ field: { id, kind, schema, required, choices, editing, text } }: { field: Field }) {
   // An optional field's default is only a hint: sending it could overwrite what is there.
   const hint = schema.default === undefined ? undefined : asText(schema.default);
-  const initial = required ? hint : undefined;
+  const initial = editing ? text : required ? hint : undefined;
+  const rows = Math.min(Math.max(text?.split("\n").length ?? 0, 3), 14);
   const common = { name: id, required, placeholder: hint };
   switch (kind) {
     case "choice":
@@ -92,7 +138,7 @@ function Control({ field: { id, kind, schema, required, choices } }: { field: Fi
         <select name={id} required={required}>
           <option value="">{hint && !required && `Default: ${hint}`}</option>
           {choices.map(({ value, title }, i) => (
-            <option key={i} value={i} selected={required && value === schema.default}>
+            <option key={i} value={i} selected={editing ? text === String(i) : required && value === schema.default}>
               {title}
             </option>
           ))}
@@ -115,16 +161,19 @@ function Control({ field: { id, kind, schema, required, choices } }: { field: Fi
       );
     }
     case "list":
-      return <textarea {...common} rows={3} placeholder="One a line" />;
+      return <textarea {...common} rows={rows} placeholder="One a line" defaultValue={text} />;
     case "json":
-      return <textarea {...common} class="mono" rows={3} placeholder="JSON" defaultValue={initial} />;
+      return <textarea {...common} class="mono" rows={rows} placeholder="JSON" defaultValue={initial} />;
+    case "base64":
+      return <textarea {...common} class="mono" rows={rows} spellcheck={false} defaultValue={text} />;
     case "number":
       return (
         <input {...common} inputMode="decimal" pattern="-?\d+(\.\d+)?([eE][+\-]?\d+)?" title="A number" defaultValue={initial} />
       );
     default: {
-      if (schema.format === "password") return <input {...common} type="password" autoComplete="off" />;
-      if (schema.format === "date") return <input {...common} type="date" defaultValue={initial} />;
+      if (schema.format === "password") return <input {...common} type="password" autoComplete="off" defaultValue={text} />;
+      if (text && /[\r\n]|.{80}/.test(text)) return <textarea {...common} rows={rows} defaultValue={text} />;
+      if (schema.format === "date" && !editing) return <input {...common} type="date" defaultValue={initial} />;
       return <input {...common} defaultValue={initial} />;
     }
   }
@@ -139,8 +188,9 @@ function FieldView({ field }: { field: Field }) {
       {asText(schema.title ?? field.name)} {!field.required && <small>optional</small>}
     </>
   );
-  const help = schema.description ? <small>{asText(schema.description)}</small> : null;
-  if (field.kind !== "group" && !(field.kind === "choice" && field.required && choices.length <= fewChoices)) {
+  const description = field.kind === "base64" ? "Write plain text. It is sent as base64." : schema.description;
+  const help = description ? <small>{asText(description)}</small> : null;
+  if (field.kind !== "group" && !(field.kind === "choice" && field.required && !field.editing && choices.length <= fewChoices)) {
     return (
       <label class="field">
         <span>{title}</span>
@@ -153,15 +203,30 @@ function FieldView({ field }: { field: Field }) {
     <fieldset class={`field ${field.kind}`}>
       <legend>{title}</legend>
       {help}
-      {field.fields.map((inner) => (
-        <FieldView key={inner.id} field={inner} />
-      ))}
+      <Fields fields={field.fields} />
       {choices.map(({ value, title }, i) => (
         <label key={i} class="radio">
           <input type="radio" name={field.id} value={i} required defaultChecked={value === schema.default} /> {title}
         </label>
       ))}
     </fieldset>
+  );
+}
+
+/** In a form that edits, the optional fields that have no value are folded away. */
+export function Fields({ fields }: { fields: Field[] }) {
+  const spare = fields.filter((field) => field.editing && !field.required && field.value === undefined);
+  const draw = (field: Field) => <FieldView key={field.id} field={field} />;
+  return (
+    <>
+      {fields.filter((field) => !spare.includes(field)).map(draw)}
+      {spare.length > 0 && (
+        <details class="spare">
+          <summary>{plural(spare.length, "more field")}</summary>
+          <div class="form">{spare.map(draw)}</div>
+        </details>
+      )}
+    </>
   );
 }
 
@@ -183,9 +248,7 @@ export function SchemaForm({ schema, onSubmit, disabled, children }: Props) {
   }
   return (
     <form class="form" onSubmit={submit}>
-      {fields.map((field) => (
-        <FieldView key={field.id} field={field} />
-      ))}
+      <Fields fields={fields} />
       <Problem>{action.error}</Problem>
       <AnswerRow>
         <button class="primary" disabled={disabled || action.busy}>

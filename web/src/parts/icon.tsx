@@ -9,7 +9,9 @@ const paths = {
   chevron: "M9.5 6l6 6-6 6",
   clock: `${circle}M12 7.5V12l3 2`,
   close: "M6 6l12 12M18 6L6 18",
+  code: "M8.5 7.5L4 12l4.5 4.5M15.5 7.5L20 12l-4.5 4.5",
   download: "M12 4v11M7.5 11l4.5 4.5 4.5-4.5M5 20h14",
+  edit: "M4.5 19.5l1-4.5L16 4.5 19.5 8 9 18.5zM13.5 7l3.5 3.5",
   file: "M13 3H7a1.5 1.5 0 0 0-1.5 1.5v15A1.5 1.5 0 0 0 7 21h10a1.5 1.5 0 0 0 1.5-1.5v-11zM13 3v5.5h5.5",
   flow: "M4 4h7v5H4zM13 15h7v5h-7zM7.5 9v8.5H13",
   inbox: "M3.5 13L6 5h12l2.5 8v6h-17zM3.5 13h5l1.5 2.5h4l1.5-2.5h5",
@@ -24,6 +26,7 @@ const paths = {
   stop: "M7.5 7.5h9v9h-9z",
   theme: "M20 14.5A8.5 8.5 0 0 1 9.5 4 8.5 8.5 0 1 0 20 14.5z",
   trash: "M4.5 7h15M9.5 7V4h5v3M6.5 7l1 13h9l1-13",
+  undo: "M8.5 5L4 9.5 8.5 14M4 9.5h10.5a5 5 0 0 1 0 10H10",
 };
 
 export type IconName = keyof typeof paths;

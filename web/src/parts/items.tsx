@@ -3,15 +3,18 @@ import type { ComponentChildren } from "preact";
 import { useErrorBoundary, useState } from "preact/hooks";
 import type { AnyEvent } from "../events";
 import type { Feed } from "../feed";
-import { count } from "../format";
+import { isOpen, isOwn, type Asking, type Call, type Item, type Reply } from "../fold";
+import { count, plural } from "../format";
 import { asText, pretty, type Json } from "../json";
-import type { Asking, Call, Item, Reply, Transcript } from "../transcript";
-import { Code, Foldable, Problem } from "./basics";
+import type { Transcript } from "../transcript";
+import { ApprovalCard } from "./approval";
+import { Code, Foldable, Note, Problem } from "./basics";
 import { CallCard, StateMark, stateOf, verdict } from "./call";
 import { ComponentView } from "./component";
 import { FileCard } from "./file";
-import { Icon, type IconName } from "./icon";
+import { Icon } from "./icon";
 import { Link, Markdown } from "./markdown";
+import { OutcomeCard } from "./outcome";
 import { RequestCard } from "./request";
 
 const itemsAtOnce = 60;
@@ -20,8 +23,7 @@ export function Items({ feed, transcript }: { feed: Feed; transcript: Transcript
   // Counted from the start, so that new entries never push out one that is being read.
   const [first, setFirst] = useState(() => Math.max(transcript.fold.items.length - itemsAtOnce, 0));
   // What waits for a person stays in reach, however much has come since.
-  const earlier =
-    first > 0 ? [...transcript.fold.waiting.values()].filter((asking) => transcript.fold.items.indexOf(asking) < first) : [];
+  const earlier = transcript.fold.items.slice(0, first).filter(isOpen);
   return (
     <>
       {first > 0 && (
@@ -50,10 +52,20 @@ function ItemView({ item, feed, transcript }: { item: Item; feed: Feed; transcri
       return <ReplyView reply={item} />;
     case "call":
       if (item.tool === "ask_person" && item.asked) return null; // its request says it all
+      if (isOwn(item, "undo") && (item.by || item.inner)) return <Undo call={item} />;
       return item.child ? <SubAgent call={item} feed={feed} /> : <CallCard call={item} />;
+    case "set": {
+      const { path } = item.proposed;
+      if (item === transcript.fold.arriving) return null;
+      if (item.waiting > 0 && transcript === feed.root) return <ApprovalCard set={item} />;
+      if (!path) return <OutcomeCard set={item} />;
+      // A sub-agent's set is copied to the top to be answered. That agent's card has its outcome.
+      const what = `${plural(item.changes.length, "change")} for ${path}`;
+      return transcript === feed.root ? <Note icon="shield">{`${what}: ${verdict(item.answer)}`}</Note> : null;
+    }
     case "request":
       if (transcript !== feed.root) return null; // a sub-agent's is copied to the top, and answered there
-      return item.open ? <RequestCard request={item.request} /> : <Settled asking={item} />;
+      return item.open ? <RequestCard asking={item} /> : <Settled asking={item} />;
     case "event":
       if (item.event.name === "message.text" && transcript !== feed.root) return null; // the task heads the card
       if (item.event.name === "ui.component")
@@ -107,25 +119,22 @@ function SubAgent({ call, feed }: { call: Call; feed: Feed }) {
   );
 }
 
-function Note({ icon, children }: { icon: IconName; children: ComponentChildren }) {
-  return (
-    <p class="note">
-      <Icon name={icon} />
-      <span>{children}</span>
-    </p>
-  );
+/** An undo's set says the rest, unless nothing was left to put in one. */
+function Undo({ call: { by, end, inner } }: { call: Call }) {
+  if (!end || inner?.set) return <Note icon="undo">{by ? `${by} asked to undo` : "Undoing"}</Note>;
+  return <Problem>{end.name === "action.rejected" ? end.reason : end.error}</Problem>;
 }
 
 function Settled({ asking }: { asking: Asking }) {
   const { request, answer } = asking;
   if (request.name === "approval.requested") {
     // The call's own card tells it, unless that is inside a sub-agent's.
-    return request.path ? <Note icon="shield">{`${request.tool} for ${request.path}: ${verdict(asking)}`}</Note> : null;
+    return request.path ? <Note icon="shield">{`${request.tool} for ${request.path}: ${verdict(answer)}`}</Note> : null;
   }
   const given = answer?.files?.map((f) => f.name) ?? leaves(answer?.value);
   return (
     <Note icon="question">
-      {request.message} <b>{given.join(", ").slice(0, 200)}</b> <small>{verdict(asking)}</small>
+      {request.message} <b>{given.join(", ").slice(0, 200)}</b> <small>{verdict(answer, true)}</small>
     </Note>
   );
 }

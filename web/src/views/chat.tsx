@@ -1,10 +1,12 @@
-import { useLayoutEffect, useRef } from "preact/hooks";
-import { resume, type About } from "../api";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { resume, sessionPath, type About, type PastSet } from "../api";
 import type { Feed } from "../feed";
-import { useAction } from "../hooks";
-import { Problem } from "../parts/basics";
+import { useAction, useGet } from "../hooks";
+import { Note, Problem } from "../parts/basics";
+import { waitingText } from "../parts/call";
 import { Composer } from "../parts/composer";
 import { Items } from "../parts/items";
+import { Undoing } from "../parts/outcome";
 
 /** Keeps the end in view as the content grows, unless the person has scrolled up. */
 function usePinnedScroll() {
@@ -30,15 +32,21 @@ function usePinnedScroll() {
 }
 
 export function Chat({ feed, about }: { feed: Feed; about: About }) {
-  const { status, progress } = feed.root.fold;
+  const { status, progress, pause, settledAt } = feed.root.fold;
+  const busy = ["running", "waiting", "sleeping"].includes(status);
+  const past = useGet<{ changes: PastSet[] }>(settledAt ? `${sessionPath(feed.id)}/changes` : undefined, settledAt).value;
+  const undoable = useMemo(() => new Map(past?.changes.map((set) => [set.set_id, set.undoable])), [past]);
   const { ref, pin } = usePinnedScroll();
   const action = useAction();
   return (
     <div class="chat">
       <div class="scroll" ref={ref}>
         <div class="thread" role="log" aria-label="Conversation" onSubmit={pin}>
-          <Items feed={feed} transcript={feed.root} />
-          {(status === "running" || progress) && (
+          <Undoing.Provider value={{ session: feed.id, busy, undoable }}>
+            <Items feed={feed} transcript={feed.root} />
+          </Undoing.Provider>
+          {pause && <Note icon="clock">{waitingText(pause)}</Note>}
+          {!pause && (status === "running" || progress) && (
             <p class="note">
               {status === "running" && <span class="mark running" />}
               <span>{progress?.text ?? "Working…"}</span>
@@ -55,13 +63,7 @@ export function Chat({ feed, about }: { feed: Feed; about: About }) {
           )}
         </div>
       </div>
-      <Composer
-        session={feed.id}
-        about={about}
-        draft={feed.id}
-        stoppable={["running", "waiting", "sleeping"].includes(status)}
-        onSent={pin}
-      />
+      <Composer session={feed.id} about={about} draft={feed.id} stoppable={busy} onSent={pin} />
     </div>
   );
 }

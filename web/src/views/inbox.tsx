@@ -1,8 +1,30 @@
+import { useMemo } from "preact/hooks";
 import type { Inbox } from "../api";
+import { Fold, isOpen, setOf } from "../fold";
 import { ago } from "../format";
+import { ApprovalCard } from "../parts/approval";
 import { Empty, Page, Problem } from "../parts/basics";
 import { RequestCard } from "../parts/request";
 import { linkTo } from "../route";
+
+function Cards({ requests, changes }: Omit<Inbox["waiting"][number], "session">) {
+  const items = useMemo(() => {
+    const fold = new Fold();
+    for (const set of changes ?? []) {
+      fold.add(set);
+      for (const request of requests) if (setOf(request) === set.set_id) fold.add(request);
+    }
+    for (const request of requests) if (!setOf(request)) fold.add(request);
+    return fold.items.filter(isOpen);
+  }, [requests, changes]);
+  return items.map((item) =>
+    item.kind === "set" ? (
+      <ApprovalCard key={item.key} set={item} />
+    ) : (
+      item.kind === "request" && <RequestCard key={item.key} asking={item} />
+    ),
+  );
+}
 
 export function InboxView({ inbox, error }: { inbox?: Inbox; error?: string }) {
   return (
@@ -13,14 +35,12 @@ export function InboxView({ inbox, error }: { inbox?: Inbox; error?: string }) {
           Approvals and questions from every session appear here.
         </Empty>
       )}
-      {inbox?.waiting.map(({ session, requests }) => (
+      {inbox?.waiting.map(({ session, ...open }) => (
         <section key={session.id} class="thread waiting-session">
           <h2>
             <a href={linkTo(session.id)}>{session.title ?? session.id}</a> <small>{ago(session.updated)}</small>
           </h2>
-          {requests.map((request) => (
-            <RequestCard key={request.request_id} request={request} />
-          ))}
+          <Cards {...open} />
         </section>
       ))}
       {inbox?.more && <p class="muted">Older requests appear as you answer these.</p>}

@@ -20,7 +20,7 @@ const tabs = [
 const statusText = {
   running: "Working",
   waiting: "Needs you",
-  sleeping: "Sleeping",
+  sleeping: "Waiting",
   done: "",
   stopped: "Stopped",
   failed: "Failed",

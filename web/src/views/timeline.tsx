@@ -2,14 +2,14 @@ import { useMemo, useState } from "preact/hooks";
 import type { AnyEvent } from "../events";
 import type { Feed } from "../feed";
 import { duration, plural } from "../format";
-import { useSize } from "../hooks";
+import { useSize, useThrottled } from "../hooks";
 import { pretty } from "../json";
 import { Code, Segments } from "../parts/basics";
 import { Icon } from "../parts/icon";
 import { summary, waterfall, type Row } from "../waterfall";
 
 const rowHeight = 32;
-const step = /^(message\.|llm\.responded|action\.(completed|rejected)|tools\.selected|request\.|error\.)/;
+const step = /^(message\.|llm\.responded|action\.(completed|rejected)|tools\.selected|request\.|changes\.|error\.)/;
 
 export function Timeline({ feed }: { feed: Feed }) {
   const [steps, setSteps] = useState(false);
@@ -17,7 +17,9 @@ export function Timeline({ feed }: { feed: Feed }) {
   const [chosen, setChosen] = useState<AnyEvent>();
   const [scrolled, setScrolled] = useState(0);
   const [ref, { height }] = useSize<HTMLDivElement>();
-  const all = useMemo(() => waterfall(feed), [feed, feed.version]);
+  // Laying out reads every event, so a long log that grows is laid out less often.
+  const version = useThrottled(feed.version, feed.root.events.length / 20);
+  const all = useMemo(() => waterfall(feed), [feed, version]);
   const rows = useMemo(() => {
     const words = query.trim().toLowerCase();
     const fits = ({ event, path }: Row) => `${event.name} ${path} ${summary(event)}`.toLowerCase().includes(words);

@@ -1,0 +1,213 @@
+// The card on which a person answers a change set, in a chat and in the inbox.
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Answer } from "../api";
+import type { Change, ChangeSet } from "../fold";
+import { exact, plural, visible } from "../format";
+import { useAction } from "../hooks";
+import type { Json } from "../json";
+import { useAnswer } from "./answering";
+import { AnswerRow } from "./answers";
+import { Foldable, Problem } from "./basics";
+import { verdict } from "./call";
+import { Again, argumentsOf, ChangeRow, Effects, Exact, nameOf, Problems, requestOf } from "./change";
+import { ChangeList, Destination, Skipped, UndoMark } from "./changes";
+import { differences, Editor } from "./editor";
+import { Icon } from "./icon";
+
+const risks = ["critical", "high", "medium", "low"];
+
+/** Whether this answer decides a row. Somebody may have answered the row's own request already. */
+const undecided = ({ row, asking }: Change) => !row.request_id || Boolean(asking?.open);
+
+/**
+ * Give each set its own key, so that nothing typed or ticked for one passes to the next.
+ * A lone request has no words of its own, so it shows exactly what would be sent.
+ */
+export function ApprovalCard({ set, lone }: { set: ChangeSet; lone?: boolean }) {
+  const { proposed, changes } = set;
+  const single = changes.length === 1 ? changes[0] : undefined;
+  const requests = changes.flatMap((change) => (change.asking?.open && requestOf(change)) || []);
+  const allowable = new Set(requests.filter((request) => request.offers_always).map((request) => request.tool)).size;
+  const risk = risks.find((level) => requests.some((request) => request.risk === level));
+
+  // With problems, the arguments are the person's own edit, which only another edit can mend.
+  const mending = single && requestOf(single)?.problems ? single : undefined;
+  const [editing, setEditing] = useState(mending);
+  const [denying, setDenying] = useState(false);
+  const [edits, setEdits] = useState<Record<number, Json>>({});
+  const [unticked, setUnticked] = useState(new Set<number>());
+  const [reason, setReason] = useState("");
+  const [always, setAlways] = useState(false);
+  const subject = single ? single.row.summary : plural(changes.length, "change");
+  const { send, settled } = useAnswer(proposed.session_id, proposed.set_id, subject, denying);
+  const action = useAction();
+  const busy = action.busy || settled;
+
+  const open = changes.filter(undecided);
+  const except = open.map(({ row }) => row.number).filter((number) => unticked.has(number));
+  const ticked = open.length - except.length;
+
+  // The keyboard follows the person's own steps. A card that arrives never takes it.
+  const form = useRef<HTMLFormElement>(null);
+  const reader = useRef<() => Json>(null);
+  const focus = useRef("");
+  useLayoutEffect(() => {
+    if (focus.current) form.current?.querySelector<HTMLElement>(focus.current)?.focus();
+    focus.current = "";
+  });
+  function edit(change?: Change) {
+    focus.current = change
+      ? ".editor :is(input, select, textarea)"
+      : `[aria-label="Edit change ${editing?.row.number}"], .answers .edit`;
+    setEditing(change);
+  }
+  function deny(begin: boolean) {
+    focus.current = begin ? ".reason" : ".answers .deny";
+    setDenying(begin);
+  }
+
+  /** The edit that has been typed, unless it changes nothing. */
+  function typedEdit(change: Change): Json | undefined {
+    const typed = reader.current?.();
+    return differences(argumentsOf(change), typed).length > 0 ? typed : undefined;
+  }
+  function save(change: Change) {
+    const [next, typed] = [{ ...edits }, typedEdit(change)];
+    if (typed === undefined) delete next[change.row.number];
+    else next[change.row.number] = typed;
+    setEdits(next);
+    edit();
+  }
+  function reply(): Answer {
+    if (denying) return { decision: "deny", reason };
+    if (single) return { decision: "approve", always, arguments: editing && typedEdit(single) };
+    return { decision: "approve", always, edits, except: except.length > 0 ? except : undefined };
+  }
+  function submit(e: SubmitEvent) {
+    e.preventDefault();
+    action.run(() => (editing && !single ? save(editing) : send(reply())));
+  }
+
+  function tick(some: Change[], label: string) {
+    const numbers = some.filter(undecided).map(({ row }) => row.number);
+    const on = numbers.filter((number) => !unticked.has(number)).length;
+    function toggle() {
+      const next = new Set(unticked);
+      for (const number of numbers) next[on === numbers.length ? "add" : "delete"](number);
+      setUnticked(next);
+    }
+    return (
+      <input
+        type="checkbox"
+        aria-label={label}
+        checked={on > 0 && on === numbers.length}
+        indeterminate={on > 0 && on < numbers.length}
+        disabled={numbers.length === 0 || denying}
+        onChange={toggle}
+        onKeyDown={(e) => e.key === "Enter" && e.preventDefault()} // which would approve
+      />
+    );
+  }
+
+  function submitText() {
+    if (denying) return single ? "Deny the call" : `Deny all ${exact(open.length)}`;
+    if (editing) return single ? "Approve as edited" : "Save the edit";
+    if (single) return "Approve";
+    return ticked === changes.length ? `Approve all ${exact(ticked)}` : `Approve ${exact(ticked)} of ${exact(changes.length)}`;
+  }
+  const step = (text: string, onClick: () => void) => (
+    <button key={text} type="button" class={text.toLowerCase()} disabled={busy} onClick={onClick}>
+      {text}
+    </button>
+  );
+
+  return (
+    <section class="card request" aria-label="Approval needed">
+      <header>
+        <Icon name={proposed.undoes ? "undo" : "shield"} />
+        <h3>{proposed.undoes ? "Approve this undo" : "Approval needed"}</h3>
+        {proposed.path && <span class="chip">{proposed.path}</span>}
+        {risk && <span class={`chip ${risk}`}>{risk} risk</span>}
+      </header>
+      <form class="form" ref={form} onSubmit={submit} noValidate>
+        <div class="headline">
+          <h4>{visible(subject)}</h4>
+          {single && !lone && <UndoMark row={single.row} />}
+          {single?.row.subject && <p class="thing">{visible(single.row.subject)}</p>}
+          <Destination set={set} />
+        </div>
+        {proposed.reason && !single?.row.reason && <p class="again">{visible(proposed.reason)}</p>}
+        {single && <Again row={single.row} />}
+        {single && !editing && <Effects change={single} />}
+        {single && !editing && (
+          <Foldable class="aside" summary="Exact request" open={lone}>
+            {() => <Exact change={single} />}
+          </Foldable>
+        )}
+        {!single && (
+          <div hidden={Boolean(editing)}>
+            <ChangeList set={set} tick={tick}>
+              {(change, position) => (
+                <ChangeRow
+                  key={change.row.number}
+                  change={change}
+                  position={position}
+                  lead={tick([change], `Change ${change.row.number}, ${nameOf(change.row)}`)}
+                  note={noteOn(change)}
+                  edit={edits[change.row.number]}
+                  onEdit={change.asking?.open && !denying ? () => edit(change) : undefined}
+                />
+              )}
+            </ChangeList>
+          </div>
+        )}
+        {editing && (
+          <>
+            {!single && <h4>{`${editing.row.number}. ${nameOf(editing.row)}`}</h4>}
+            <Editor
+              schema={proposed.schemas?.[editing.row.tool]}
+              value={edits[editing.row.number] ?? argumentsOf(editing)}
+              reader={reader}
+            />
+            <Problems change={editing} />
+          </>
+        )}
+        <Skipped set={set} />
+        {denying && (
+          <input
+            class="reason"
+            aria-label="Reason"
+            placeholder="Tell the agent why (optional)"
+            value={reason}
+            onInput={(e) => setReason(e.currentTarget.value)}
+          />
+        )}
+        {proposed.expires_at && <small>Expires at {new Date(proposed.expires_at).toLocaleString()}.</small>}
+        <Problem>{action.error}</Problem>
+        <AnswerRow>
+          <button class={denying ? "danger" : "primary"} disabled={busy || (ticked === 0 && !denying && !editing)}>
+            {submitText()}
+          </button>
+          {single && !editing && !denying && step("Edit", () => edit(single))}
+          {denying
+            ? step("Back", () => deny(false))
+            : !editing || mending
+              ? step("Deny", () => deny(true))
+              : step("Back", () => edit())}
+          {!denying && (single || !editing) && allowable > 0 && (
+            <label class="check">
+              <input type="checkbox" checked={always} onChange={(e) => setAlways(e.currentTarget.checked)} /> Allow for this
+              session{allowable > 1 && ` (${allowable} tools)`}
+            </label>
+          )}
+        </AnswerRow>
+      </form>
+    </section>
+  );
+}
+
+function noteOn({ row, asking }: Change): string | undefined {
+  if (!row.request_id) return "needs no approval";
+  if (!asking) return "already answered";
+  return asking.open ? undefined : verdict(asking.answer);
+}
