@@ -67,6 +67,15 @@ type Subscriber struct {
 	Logger *slog.Logger
 }
 
+func (s Subscriber) filled() Subscriber {
+	s.Concurrency = cmp.Or(s.Concurrency, 8)
+	s.Timeout = cmp.Or(s.Timeout, 15*time.Second)
+	s.GiveUp = cmp.Or(s.GiveUp, 72*time.Hour)
+	s.MaxBacklog = cmp.Or(s.MaxBacklog, 100_000)
+	s.Logger = cmp.Or(s.Logger, slog.Default()).With("subscription", s.Name)
+	return s
+}
+
 // ErrGone is the error of a receiver that wants no more. The subscription is
 // disabled, and keeps its backlog, until [store.Outbox.ResumeSubscriber].
 var ErrGone = errors.New("the receiver wants no more notices")
@@ -137,14 +146,8 @@ func Start(ctx context.Context, in store.Store, s Subscriber) (*Worker, error) {
 	if err := Subscribe(ctx, in, s); err != nil {
 		return nil, err
 	}
-	s.Concurrency = cmp.Or(s.Concurrency, 8)
-	s.Timeout = cmp.Or(s.Timeout, 15*time.Second)
-	s.GiveUp = cmp.Or(s.GiveUp, 72*time.Hour)
-	s.MaxBacklog = cmp.Or(s.MaxBacklog, 100_000)
-	s.Logger = cmp.Or(s.Logger, slog.Default()).With("subscription", s.Name)
-
 	outbox, _ := store.OutboxOf(in) // Subscribe has checked
-	w := &Worker{sub: s, store: in, outbox: outbox, holder: ids.New("node_")}
+	w := &Worker{sub: s.filled(), store: in, outbox: outbox, holder: ids.New("node_")}
 	w.closing, w.beginClosing = context.WithCancel(ctx)
 	ctx, w.cancel = context.WithCancel(ctx)
 	w.running.Go(func() { w.work(ctx) })

@@ -325,6 +325,39 @@ paths:
       responses:
         "202": {description: It is stored}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/subscriptions:
+    get:
+      operationId: listSubscriptions
+      summary: List the subscriptions to outgoing events, with their backlogs and what was dropped
+      description: For operators only.
+      responses:
+        "200":
+          description: By name
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  subscriptions: {type: array, items: {$ref: "#/components/schemas/Subscription"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/subscriptions/{name}:
+    parameters: [{name: name, in: path, required: true, schema: {type: string}}]
+    delete:
+      operationId: deleteSubscription
+      summary: Remove a subscription with its backlog
+      description: For operators only.
+      responses:
+        "204": {description: It is removed}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/subscriptions/{name}/resume:
+    parameters: [{name: name, in: path, required: true, schema: {type: string}}]
+    post:
+      operationId: resumeSubscription
+      summary: Try a subscription's notices again now, and enable it after a 410
+      description: For operators only.
+      responses:
+        "204": {description: Its notices are due}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/inbox:
     get:
       operationId: getInbox
@@ -528,6 +561,50 @@ components:
       properties:
         session_id: {type: string}
         after: {type: integer, description: The cursor from which to watch}
+    Subscription:
+      type: object
+      properties:
+        name: {type: string}
+        events: {type: array, items: {type: string}}
+        queue: {type: string}
+        every_row: {type: boolean}
+        receiver: {type: string, description: The scheme and host to which notices go}
+        changed: {type: string, format: date-time}
+        state: {type: string, enum: [ok, failing, paused, disabled]}
+        error: {type: string, description: Why the last attempt failed}
+        disabled: {type: boolean}
+        paused_until: {type: string, format: date-time}
+        holder: {type: string, description: The node that is delivering}
+        held_until: {type: string, format: date-time}
+        pending: {type: integer}
+        delivered: {type: integer}
+        dropped: {type: integer}
+        oldest:
+          description: The first ten notices that wait
+          type: array
+          items:
+            type: object
+            properties:
+              session_id: {type: string}
+              seq: {type: integer}
+              name: {type: string}
+              added: {type: string, format: date-time}
+              rows: {type: integer}
+              waits: {type: boolean}
+              attempts: {type: integer}
+              due_at: {type: string, format: date-time}
+              failing_since: {type: string, format: date-time}
+        drops:
+          description: The last twenty, oldest first
+          type: array
+          items:
+            type: object
+            properties:
+              time: {type: string, format: date-time}
+              count: {type: integer}
+              reason: {type: string}
+              session_id: {type: string}
+              through: {type: integer}
     Session:
       type: object
       properties:

@@ -179,6 +179,9 @@ func (a *app) conversation(c *cobra.Command, id string, create bool) (*terminal.
 		return nil, terminal.BadInput(err)
 	}
 	rt, err := a.setup.Runtime(ctx, handler, create)
+	if err == nil {
+		err = a.setup.StartNotices(ctx, "")
+	}
 	if err != nil {
 		return nil, terminal.BadInput(err)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/errand/errand/internal/terminal"
+	"github.com/errand/errand/internal/wiring"
 	"github.com/errand/errand/server"
 	"github.com/errand/errand/telemetry/otlp"
 )
@@ -41,14 +43,14 @@ Traces and metrics go to $OTEL_EXPORTER_OTLP_ENDPOINT, if it is set.`,
   ERRAND_TOKEN=… errand serve --addr :8420 --allow-host agents.example.com --store postgres://…`,
 	}
 	var how serving
-	c.Flags().StringVar(&how.addr, "addr", "127.0.0.1:8420", "listen on `HOST:PORT`")
+	c.Flags().StringVar(&how.addr, "addr", wiring.DefaultAddress, "listen on `HOST:PORT`")
 	c.Flags().StringSliceVar(&how.config.Hosts, "allow-host", nil, "a `NAME` by which the server is reached, beyond localhost and IP addresses")
 	c.Flags().StringSliceVar(&how.config.Origins, "allow-origin", nil, "the `URL` of another site whose pages may call the server")
 	c.Flags().Float64Var(&how.config.Rate, "rate", 0, "allow each caller `N` requests a second (default 1000)")
 	c.Flags().Int64Var(&how.config.MaxBody, "max-body", 0, "refuse a request of more `BYTES` (default 33554432)")
 	c.Flags().Var(&how.keep, "retention", "erase sessions and broadcasts untouched for this `TIME`, such as 30d (default: keep all)")
 	verbose := c.Flags().BoolP("verbose", "v", false, "log every request")
-	return a.command(c, slices.Concat(agentFlags, storeFlags), func(ctx context.Context, _ []string) error {
+	return a.command(c, slices.Concat(agentFlags, []string{"public-url URL"}, storeFlags), func(ctx context.Context, _ []string) error {
 		if how.config.Rate < 0 || how.config.MaxBody < 0 {
 			return terminal.BadInput(errors.New("--rate and --max-body cannot be negative"))
 		}
@@ -94,7 +96,7 @@ func (a *app) listen(ctx context.Context, how serving) error {
 			a.setup.Logger.Warn("some telemetry was not sent", "error", err)
 		}
 	}()
-	how.config.Hosts, how.config.Logger = append(how.config.Hosts, host), a.setup.Logger
+	how.config.Hosts, how.config.Logger = append(how.config.Hosts, host, cmp.Or(a.setup.PublicURL.Host(), host)), a.setup.Logger
 	s := server.New(rt, how.config)
 	runPlatforms, err := a.setup.Connect(rt, s)
 	if err != nil {
@@ -105,6 +107,9 @@ func (a *app) listen(ctx context.Context, how serving) error {
 		return fmt.Errorf("%w: choose another address with --addr", err)
 	}
 	defer listener.Close()
+	if err := a.setup.StartNotices(ctx, localURL(listener.Addr().(*net.TCPAddr))); err != nil {
+		return terminal.BadInput(err)
+	}
 	made := s.Token()
 	if how.config.Token != "" { // it is known, and would only end up in a log
 		made = ""
@@ -117,15 +122,20 @@ func (a *app) listen(ctx context.Context, how serving) error {
 	return s.Serve(ctx, listener)
 }
 
-func (a *app) announce(addr *net.TCPAddr, token string) error {
+// localURL is how this machine reaches a server.
+func localURL(addr *net.TCPAddr) string {
 	host := addr.IP.String()
 	if addr.IP.IsUnspecified() {
 		host = "127.0.0.1"
 	}
+	return "http://" + net.JoinHostPort(host, strconv.Itoa(addr.Port))
+}
+
+func (a *app) announce(addr *net.TCPAddr, token string) error {
 	if !addr.IP.IsLoopback() {
 		a.console.Notef("Other machines can reach this server, and it speaks plain HTTP: put a proxy with TLS in front of it.")
 	}
-	base := "http://" + net.JoinHostPort(host, strconv.Itoa(addr.Port))
+	base := localURL(addr)
 	switch {
 	case a.setup.JSON:
 		if err := a.console.PrintJSON(struct {

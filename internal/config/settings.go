@@ -20,6 +20,7 @@ type Settings struct {
 	Prices errand.Prices    `json:"prices" doc:"what a million tokens cost, by model"`
 	Flow   *Flow            `json:"flow" doc:"a state machine that runs the sessions, and hands its open parts to the agent"`
 	Platforms
+	Notices
 
 	Demo    bool       `json:"demo" doc:"use the bundled shop as the API"`
 	Recipes Path       `json:"recipes" doc:"a folder of programs, each of which becomes a tool"`

@@ -38,6 +38,7 @@ type Setup struct {
 	store     store.Store
 	shop      *demo.Shop
 	runtime   *errand.Runtime
+	notifiers notifiers
 	closers   []io.Closer
 }
 
@@ -56,6 +57,7 @@ func (s *Setup) Close(ctx context.Context) (err error) {
 	if s.runtime != nil {
 		err = s.runtime.Close(ctx)
 	}
+	s.notifiers.close(ctx)
 	for _, c := range slices.Backward(s.closers) {
 		err = errors.Join(err, c.Close())
 	}
