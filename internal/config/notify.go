@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -31,10 +31,10 @@ type Receiver struct {
 	MaxBacklog int                `json:"max-backlog" doc:"the most notices kept; the oldest beyond it are dropped (default 100000)"`
 }
 
-var (
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	receiverName = regexp.MustCompile(`^([\pL\pN][\pL\pN._-]{0,63})?$`)
-)
+// madeOf reports whether text has only letters, digits and some other characters.
+func madeOf(text, others string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(others, r) })
+}
 
 // Check reports what the receiver lacks. It quotes neither the URL nor the secret.
 func (r Receiver) Check() error {
@@ -43,9 +43,9 @@ func (r Receiver) Check() error {
 		return errors.New("needs events, such as [approval.requested]")
 	case err != nil:
 		return fmt.Errorf("its url %w", err)
-	case !variableName.MatchString(r.Secret) || strings.HasPrefix(r.Secret, "whsec_"):
+	case r.Secret == "" || !madeOf(r.Secret, "_") || strings.HasPrefix(r.Secret, "whsec_"):
 		return errors.New("needs secret: the name of an environment variable, such as HOOK_SECRET, and not the secret itself")
-	case !receiverName.MatchString(r.Name):
+	case len(r.Name) > 64 || !madeOf(r.Name, "._-"):
 		return errors.New("its name must be up to 64 letters, digits, dots, hyphens and underscores")
 	default:
 		return nil
