@@ -37,7 +37,7 @@ func (s *Server) agents() []*errand.Agent {
 	return all
 }
 
-func (s *Server) about(w http.ResponseWriter, _ *http.Request, caller Caller) error {
+func (s *Server) about(w http.ResponseWriter, r *http.Request, caller Caller) error {
 	type skill struct {
 		Name        string `json:"name"`
 		Description string `json:"description"`
@@ -61,11 +61,12 @@ func (s *Server) about(w http.ResponseWriter, _ *http.Request, caller Caller) er
 	}
 	_, isFlow := errand.HandlerAs[*flow.Flow](s.rt.Handler())
 	return reply(w, http.StatusOK, struct {
-		Caller  Caller  `json:"caller"`
-		Agents  []agent `json:"agents"`
-		Flow    bool    `json:"flow"`
-		MaxBody int64   `json:"max_body"`
-	}{caller, agents, isFlow, s.config.MaxBody})
+		Caller        Caller  `json:"caller"`
+		Agents        []agent `json:"agents"`
+		Flow          bool    `json:"flow"`
+		Subscriptions bool    `json:"subscriptions"`
+		MaxBody       int64   `json:"max_body"`
+	}{caller, agents, isFlow, s.showsSubscriptions(r, caller), s.config.MaxBody})
 }
 
 func (s *Server) flow(w http.ResponseWriter, _ *http.Request, _ Caller) error {

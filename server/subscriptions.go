@@ -11,6 +11,16 @@ import (
 // A subscription spans every owner's sessions.
 var errOperatorsSubscriptions = refuse(http.StatusForbidden, "only an operator may use subscriptions")
 
+// showsSubscriptions reports whether the caller would see any.
+func (s *Server) showsSubscriptions(r *http.Request, caller Caller) bool {
+	outbox, err := store.OutboxOf(s.rt.Store())
+	if err != nil || !caller.Operator {
+		return false
+	}
+	all, _ := outbox.Subscribers(r.Context()) // the rest of the console works without
+	return len(all) > 0
+}
+
 func (s *Server) listSubscriptions(w http.ResponseWriter, r *http.Request, caller Caller) error {
 	if !caller.Operator {
 		return errOperatorsSubscriptions

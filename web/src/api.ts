@@ -19,6 +19,7 @@ export interface About {
     skills: { name: string; description: string }[];
   }[];
   flow: boolean;
+  subscriptions: boolean;
   max_body: number;
 }
 
@@ -120,6 +121,9 @@ export const undo = (session: string, set: string) => post(`${sessionPath(sessio
 export const stop = (session: string) => post(`${sessionPath(session)}/stop`, {});
 export const resume = (session: string) => post(`${sessionPath(session)}/resume`, {});
 export const remove = (session: string) => request(sessionPath(session), { method: "DELETE" });
+const subscriptionPath = (name: string) => `subscriptions/${encodeURIComponent(name)}`;
+export const resumeSubscription = (name: string) => post(`${subscriptionPath(name)}/resume`, {});
+export const removeSubscription = (name: string) => request(subscriptionPath(name), { method: "DELETE" });
 export const file = async (session: string, seq = 0) => (await request(`${sessionPath(session)}/files/${seq}`)).blob();
 
 export function dataURL(blob: Blob): Promise<string> {

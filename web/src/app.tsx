@@ -9,6 +9,7 @@ import { useRoute } from "./route";
 import { Explorer } from "./views/explorer";
 import { FlowView } from "./views/flow";
 import { InboxView } from "./views/inbox";
+import { Outgoing } from "./views/outgoing";
 import { Overview } from "./views/overview";
 import { SessionView } from "./views/session";
 import { SignIn } from "./views/signin";
@@ -32,7 +33,7 @@ export function App() {
   return about.value ? <Console about={about.value} route={route} /> : null;
 }
 
-const shortcuts: Record<string, string> = { n: "#/", i: "#/inbox", t: "#/tools", o: "#/overview", f: "#/flow" };
+const shortcuts: Record<string, string> = { n: "#/", i: "#/inbox", t: "#/tools", o: "#/overview", f: "#/flow", g: "#/outgoing" };
 
 function onKey(e: KeyboardEvent) {
   const target = e.target as HTMLElement;
@@ -50,7 +51,7 @@ const cardsOf = ({ requests }: Inbox["waiting"][number]) => new Set(requests.map
 const sessionsPage = 100;
 
 function Console({ about, route }: { about: About; route: string[] }) {
-  const [view = "", id, tab] = route;
+  const [view = "", id, tab, request] = route;
   const [menu, setMenu] = useState(false);
   const [limit, setLimit] = useState(sessionsPage);
   const listed = useGet<{ sessions: SessionInfo[]; next?: string }>(`sessions?limit=${limit}`, usePulse(3000)).value;
@@ -69,10 +70,20 @@ function Console({ about, route }: { about: About; route: string[] }) {
 
   function page() {
     if (view === "s" && id)
-      return <SessionView key={id} id={id} tab={tab ?? ""} about={about} title={sessions.find((s) => s.id === id)?.title} />;
+      return (
+        <SessionView
+          key={id}
+          id={id}
+          tab={tab === "request" ? "" : (tab ?? "")}
+          request={request}
+          about={about}
+          title={sessions.find((s) => s.id === id)?.title}
+        />
+      );
     if (view === "inbox") return <InboxView inbox={inbox.value} error={inbox.error} />;
     if (view === "tools") return <Explorer about={about} />;
     if (view === "flow" && about.flow) return <FlowView />;
+    if (view === "outgoing") return <Outgoing />;
     if (view === "overview") return <Overview />;
     return <Welcome about={about} />;
   }

@@ -122,7 +122,7 @@ export function ApprovalCard({ set, lone }: { set: ChangeSet; lone?: boolean }) 
   );
 
   return (
-    <section class="card request" aria-label="Approval needed">
+    <section class="card request" aria-label="Approval needed" data-request={set.key}>
       <header>
         <Icon name={proposed.undoes ? "undo" : "shield"} />
         <h3>{proposed.undoes ? "Approve this undo" : "Approval needed"}</h3>

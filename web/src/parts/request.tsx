@@ -16,7 +16,7 @@ export function RequestCard({ asking }: { asking: Asking }) {
   const set = useMemo(() => request.name === "approval.requested" && setOfOne(asking, request), [asking]);
   if (request.name === "approval.requested") return set && <ApprovalCard set={set} lone />;
   return (
-    <section class="card request" aria-label="Your input is needed">
+    <section class="card request" aria-label="Your input is needed" data-request={asking.key}>
       <header>
         <Icon name="question" />
         <h3>Your input is needed</h3>

@@ -1,6 +1,7 @@
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { resume, sessionPath, type About, type PastSet } from "../api";
 import type { Feed } from "../feed";
+import { isOpen } from "../fold";
 import { useAction, useGet } from "../hooks";
 import { Note, Problem } from "../parts/basics";
 import { waitingText } from "../parts/call";
@@ -28,15 +29,23 @@ function usePinnedScroll() {
     observer.observe(box.firstElementChild);
     return () => observer.disconnect();
   }, []);
-  return { ref, pin: () => (pinned.current = true) };
+  return { ref, pin: () => (pinned.current = true), unpin: () => (pinned.current = false) };
 }
 
-export function Chat({ feed, about }: { feed: Feed; about: About }) {
+export function Chat({ feed, about, request }: { feed: Feed; about: About; request?: string }) {
   const { status, progress, pause, settledAt } = feed.root.fold;
   const busy = ["running", "waiting", "sleeping"].includes(status);
   const past = useGet<{ changes: PastSet[] }>(settledAt ? `${sessionPath(feed.id)}/changes` : undefined, settledAt).value;
   const undoable = useMemo(() => new Map(past?.changes.map((set) => [set.set_id, set.undoable])), [past]);
-  const { ref, pin } = usePinnedScroll();
+  const { ref, pin, unpin } = usePinnedScroll();
+  // Judged as the link is opened, so that a person's own answer is no news to them.
+  const stale = useMemo(() => request && !feed.root.fold.items.some((item) => item.key === request && isOpen(item)), [request]);
+  useLayoutEffect(() => {
+    const card = request && ref.current?.querySelector(`[data-request="${CSS.escape(request)}"]`);
+    if (!card) return;
+    unpin();
+    card.scrollIntoView();
+  }, [request]);
   const action = useAction();
   return (
     <div class="chat">
@@ -45,6 +54,7 @@ export function Chat({ feed, about }: { feed: Feed; about: About }) {
           <Undoing.Provider value={{ session: feed.id, busy, undoable }}>
             <Items feed={feed} transcript={feed.root} />
           </Undoing.Provider>
+          {stale && <Note icon="check">The request that this link is about no longer waits.</Note>}
           {pause && <Note icon="clock">{waitingText(pause)}</Note>}
           {!pause && (status === "running" || progress) && (
             <p class="note">

@@ -26,7 +26,16 @@ const statusText = {
   failed: "Failed",
 };
 
-export function SessionView({ id, tab, about, title }: { id: string; tab: string; about: About; title?: string }) {
+interface Props {
+  id: string;
+  tab: string;
+  about: About;
+  title?: string;
+  /** The request or change set that a link leads to. */
+  request?: string;
+}
+
+export function SessionView({ id, tab, about, title, request }: Props) {
   const feed = useFeed(id);
   const action = useAction();
   const { status } = feed.root.fold;
@@ -69,7 +78,7 @@ export function SessionView({ id, tab, about, title }: { id: string; tab: string
       {feed.loaded && tab === "flow" && <SessionFlow id={id} seq={feed.root.seq} />}
       {feed.loaded && tab !== "timeline" && tab !== "flow" && (
         <div class="split" data-tab={tab}>
-          <Chat feed={feed} about={about} />
+          <Chat feed={feed} about={about} request={request} />
           <Details feed={feed} />
         </div>
       )}
