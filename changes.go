@@ -216,12 +216,9 @@ func (s *Session) CallOnce(ctx context.Context, toolName string, arguments jsont
 
 // call stores a person's call, if the session passes check at that moment.
 func (s *Session) call(ctx context.Context, toolName string, arguments jsontext.Value, by string, check func(store.Info) error) (callID string, after int64, err error) {
-	arguments, err = checkJSON("the arguments", arguments)
-	if arguments == nil {
-		arguments = jsontext.Value("{}")
-	}
-	if err == nil && arguments.Kind() != '{' {
-		err = invalid("the arguments must be a JSON object")
+	arguments, err = checkArguments(arguments)
+	if toolName != catalog.OwnName(undoName) {
+		err = cmp.Or(err, s.checkNotScheduled())
 	}
 	call := event.CallRequested{Action: event.Action{CallID: NewID("call_"), Tool: toolName}, Arguments: arguments, By: cmp.Or(by, "user")}
 	for err == nil {
@@ -239,6 +236,18 @@ func (s *Session) call(ctx context.Context, toolName string, arguments jsontext.
 		err = nil
 	}
 	return "", 0, err
+}
+
+// checkArguments returns a compact copy of a call's arguments, which may be left out.
+func checkArguments(arguments jsontext.Value) (jsontext.Value, error) {
+	arguments, err := checkJSON("the arguments", arguments)
+	if arguments == nil {
+		arguments = jsontext.Value("{}")
+	}
+	if err == nil && arguments.Kind() != '{' {
+		err = invalid("the arguments must be a JSON object")
+	}
+	return arguments, err
 }
 
 // ErrBusy is returned by [Session.Call] and [Session.Undo] while the session has

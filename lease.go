@@ -66,7 +66,11 @@ func (rt *Runtime) Work(ctx context.Context) {
 			rt.config.Logger.Warn("cannot look for due sessions", "error", err)
 		}
 		for _, info := range due {
-			rt.startInBackground(info.ID, rt.newLease(&info, asked))
+			if l := rt.newLease(&info, asked); strings.HasPrefix(info.ID, timerPrefix) {
+				rt.ringInBackground(l)
+			} else {
+				rt.startInBackground(info.ID, l)
+			}
 		}
 		if len(due) < batch && !pause.For(ctx, rt.config.Poll) {
 			return

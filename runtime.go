@@ -56,6 +56,8 @@ type Runtime struct {
 	kept recent[sessionKey, keptLog]
 	// setbacks counts each session's latest runs that could not store their end.
 	setbacks recent[sessionKey, int]
+	// timers holds the *Timers of each kind, by the parent that its timers have.
+	timers sync.Map
 
 	// closing is closed when Close begins, and life ends when it stops waiting for tasks.
 	closing chan struct{}
@@ -111,6 +113,9 @@ func New(handler Handler, config Config) *Runtime {
 
 // Store returns the runtime's store, for listing sessions and reading blobs.
 func (rt *Runtime) Store() store.Store { return rt.store }
+
+// Queue returns [Config.Queue].
+func (rt *Runtime) Queue() string { return rt.config.Queue }
 
 // Handler returns what the runtime runs.
 func (rt *Runtime) Handler() Handler { return rt.handler }

@@ -114,8 +114,8 @@ func (s *Session) Publish(ctx context.Context, events ...event.Event) error {
 
 // accept keeps the interceptors from a session that the handle must refuse.
 func (s *Session) accept(ctx context.Context, events []event.Event) ([]event.Event, error) {
-	err := checkID(s.id)
-	if _, annotates := HandlerAs[Annotator](s.rt.handler); s.owned && (annotates || len(s.rt.config.Interceptors) > 0) {
+	err := cmp.Or(checkID(s.id), s.checkNotScheduled())
+	if _, annotates := HandlerAs[Annotator](s.rt.handler); err == nil && s.owned && (annotates || len(s.rt.config.Interceptors) > 0) {
 		_, err = s.describe(ctx)
 	}
 	if err != nil {

@@ -39,6 +39,8 @@ type Session struct {
 	owned bool
 	// only, if it exists, confines the handle to that session: not its successor.
 	only live.Identity
+	// rested is set by [Timer.Start], and called once the run that it began is over.
+	rested func()
 }
 
 // Session returns the session with an id of up to 256 printable bytes.
@@ -98,6 +100,9 @@ func checkID(id string) error {
 	}
 	if id == "" || len(id) > limit || !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl) {
 		return errBadID(id)
+	}
+	if strings.HasPrefix(id, timerPrefix) {
+		return invalid("the session id %.100q is reserved: choose one that does not begin with %q", id, timerPrefix)
 	}
 	return nil
 }
@@ -259,7 +264,7 @@ func (s *Session) write(ctx context.Context, c store.Commit) (receipt store.Rece
 		return receipt, 0, ErrClosed
 	}
 	c.Session, c.Meta = s.id, s.meta
-	if s.owned || s.only.Exists() || len(s.id) > maxSessionID {
+	if s.owned || s.only.Exists() || len(s.id) > maxSessionID || s.checkNotScheduled() != nil {
 		c.If = s.mayWrite
 	}
 	runsHere := c.Wake && s.rt.handler != nil // otherwise it stays due for a process that can run it
@@ -289,7 +294,7 @@ func (s *Session) write(ctx context.Context, c store.Commit) (receipt store.Rece
 		}
 	}
 	if runsHere {
-		s.rt.start(s.id, s.rt.newLease(receipt.Claimed, asked), nil)
+		s.rt.start(s.id, s.rt.newLease(receipt.Claimed, asked), s.rested)
 	}
 	return receipt, after, nil
 }
@@ -299,6 +304,9 @@ func (s *Session) write(ctx context.Context, c store.Commit) (receipt store.Rece
 func (s *Session) mayWrite(found store.Info) error {
 	if found.ID == "" && s.meta.Parent == "" && len(s.id) > maxSessionID {
 		return errBadID(s.id)
+	}
+	if err := s.checkNotScheduled(); err != nil && found.ID == "" {
+		return err
 	}
 	return s.admit(live.IdentityOf(found))
 }

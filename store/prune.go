@@ -91,6 +91,9 @@ func pruneExpired(ctx context.Context, s prunable, before time.Time) (erased int
 func pruneOrphans(ctx context.Context, s prunable, before time.Time) (erased int, err error) {
 	orphans, err := s.Orphans(ctx)
 	for _, orphan := range orphans {
+		if orphan.Seq == 0 { // a timer, of which there may be very many
+			continue
+		}
 		// A sub-agent's log opens with its task. Other orphans are spared: release
 		// 0.1.0 kept Telegram's records as such, and a bot moves each when it needs it.
 		first, err := s.Read(ctx, orphan.ID, 0, 1)
