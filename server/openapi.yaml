@@ -482,6 +482,47 @@ paths:
       operationId: getSessionFlow
       summary: Get a session's state in the flow, and count its transitions and missed intents
       responses: *activity
+  /v1/schedules:
+    get:
+      operationId: listSchedules
+      summary: List schedules, with their next and last runs
+      description: An operator gets the declared ones and then everybody's. Other callers get their own.
+      parameters:
+        - {$ref: "#/components/parameters/Limit"}
+        - {name: cursor, in: query, description: The "next" of the page before, schema: {type: string}}
+      responses:
+        "200":
+          description: A page of schedules, newest first
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  schedules: {type: array, items: {$ref: "#/components/schemas/Schedule"}}
+                  next: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/schedules/{id}:
+    parameters: &schedule [{name: id, in: path, required: true, description: The schedule's id, schema: {type: string}}]
+    delete:
+      operationId: deleteSchedule
+      summary: Delete a schedule that a person made
+      responses:
+        "204": {description: It is deleted. The sessions of its runs are kept.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/schedules/{id}/pause:
+    parameters: *schedule
+    post:
+      operationId: pauseSchedule
+      summary: Pause a schedule
+      responses: &scheduled
+        "200": {description: The schedule, content: {application/json: {schema: {$ref: "#/components/schemas/Schedule"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/schedules/{id}/resume:
+    parameters: *schedule
+    post:
+      operationId: resumeSchedule
+      summary: Resume a schedule, from its next time
+      responses: *scheduled
   /v1/about:
     get:
       operationId: getAbout
@@ -555,6 +596,32 @@ components:
         application/json:
           schema: {type: object, required: [error], properties: {error: {type: string}}}
   schemas:
+    Schedule:
+      type: object
+      properties:
+        id: {type: string}
+        name: {type: string}
+        cron: {type: string}
+        zone: {type: string, description: UTC if absent}
+        recipe: {type: string}
+        input: {type: object}
+        text: {type: string}
+        owner: {type: string}
+        declared: {type: boolean, description: It comes from the server's settings}
+        when: {type: string, description: Its times in plain words}
+        paused: {type: boolean}
+        next: {type: string, format: date-time}
+        runs:
+          type: array
+          description: The last ten, newest first
+          items:
+            type: object
+            properties:
+              due: {type: string, format: date-time}
+              session: {type: string}
+              status: {enum: [running, waiting, done, failed, stopped, skipped, erased]}
+              skipped: {type: integer, description: How many ticks in a row were skipped}
+              reason: {type: string}
     Status: {type: string, enum: [idle, running, waiting, sleeping, stopped, failed]}
     Receipt:
       type: object

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/schedule"
 	"github.com/errand/errand/store"
 )
 
@@ -39,6 +40,9 @@ type Config struct {
 	// Guard says whether a caller who is no operator may use a session. By default
 	// only its owner may. Lists hold only the caller's own sessions either way.
 	Guard func(context.Context, Caller, store.Info) bool
+
+	// Schedules, if set, can be listed, paused and deleted. It must be attached to the runtime.
+	Schedules *schedule.Scheduler
 
 	// Hosts lists the names by which the server is reached, beyond localhost and
 	// IP addresses.
@@ -130,6 +134,10 @@ func (s *Server) routes() map[string]endpoint {
 		"DELETE /v1/subscriptions/{name}":         s.deleteSubscription,
 		"POST /v1/subscriptions/{name}/resume":    s.resumeSubscription,
 		"GET /v1/inbox":                           s.inbox,
+		"GET /v1/schedules":                       s.listSchedules,
+		"POST /v1/schedules/{id}/pause":           s.pauseSchedule(true),
+		"POST /v1/schedules/{id}/resume":          s.pauseSchedule(false),
+		"DELETE /v1/schedules/{id}":               s.deleteSchedule,
 		"GET /v1/overview":                        s.overview,
 		"GET /v1/tools":                           s.exploreTools,
 		"GET /v1/flow":                            s.flow,

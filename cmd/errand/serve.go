@@ -97,6 +97,7 @@ func (a *app) listen(ctx context.Context, how serving) error {
 		}
 	}()
 	how.config.Hosts, how.config.Logger = append(how.config.Hosts, host, cmp.Or(a.setup.PublicURL.Host(), host)), a.setup.Logger
+	how.config.Schedules = a.setup.Scheduler()
 	s := server.New(rt, how.config)
 	runPlatforms, err := a.setup.Connect(rt, s)
 	if err != nil {
@@ -109,6 +110,9 @@ func (a *app) listen(ctx context.Context, how serving) error {
 	defer listener.Close()
 	if err := a.setup.StartNotices(ctx, localURL(listener.Addr().(*net.TCPAddr))); err != nil {
 		return terminal.BadInput(err)
+	}
+	if err := a.setup.DeclareSchedules(ctx); err != nil { // last, so that a start that fails changes none
+		return err
 	}
 	made := s.Token()
 	if how.config.Token != "" { // it is known, and would only end up in a log

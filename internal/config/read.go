@@ -74,7 +74,7 @@ func (f File) Settings() (*Settings, error) {
 		agent.dir = dir
 		s.Agents[name] = agent
 	}
-	return s, nil
+	return s, s.checkSchedules(f)
 }
 
 // A fault is what is wrong with the value at a place.

@@ -35,10 +35,12 @@ func (s *Setup) addExtras(agent *errand.Agent, a config.Agent) error {
 			agent.Builtins = append(agent.Builtins, builtin.Plan())
 		case "artifacts":
 			agent.Builtins = append(agent.Builtins, builtin.Artifacts())
+		case "schedules":
+			agent.Builtins = append(agent.Builtins, s.Scheduler().Tools()...)
 		case "ui":
 			agent.Builtins = append(agent.Builtins, builtin.UI(components...))
 		default:
-			return fmt.Errorf("--builtins: %q is not plan, artifacts or ui", name)
+			return fmt.Errorf("--builtins: %q is not plan, artifacts, schedules or ui", name)
 		}
 	}
 	for _, pattern := range a.Signals {

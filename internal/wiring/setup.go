@@ -12,6 +12,7 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/internal/demo"
+	"github.com/errand/errand/schedule"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/openapi"
@@ -39,6 +40,7 @@ type Setup struct {
 	shop      *demo.Shop
 	runtime   *errand.Runtime
 	notifiers notifiers
+	scheduler *schedule.Scheduler
 	closers   []io.Closer
 }
 
@@ -49,6 +51,7 @@ func (s *Setup) Runtime(ctx context.Context, handler errand.Handler, create bool
 		return nil, err
 	}
 	s.runtime = errand.New(handler, errand.Config{Store: opened, Queue: s.queue(), Logger: s.Logger})
+	s.Scheduler().Attach(s.runtime)
 	return s.runtime, nil
 }
 

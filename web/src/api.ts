@@ -118,6 +118,9 @@ export const sendJSON = (session: string, id: string, json: Json) => post(`${ses
 export const revoke = (session: string, tool: string) =>
   request(`${sessionPath(session)}/allowed/${encodeURIComponent(tool)}`, { method: "DELETE" });
 export const undo = (session: string, set: string) => post(`${sessionPath(session)}/undo`, { set_id: set });
+export const setPaused = (schedule: string, paused: boolean) =>
+  post(`schedules/${encodeURIComponent(schedule)}/${paused ? "pause" : "resume"}`, {});
+export const removeSchedule = (schedule: string) => request(`schedules/${encodeURIComponent(schedule)}`, { method: "DELETE" });
 export const stop = (session: string) => post(`${sessionPath(session)}/stop`, {});
 export const resume = (session: string) => post(`${sessionPath(session)}/resume`, {});
 export const remove = (session: string) => request(sessionPath(session), { method: "DELETE" });

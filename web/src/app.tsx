@@ -11,6 +11,7 @@ import { FlowView } from "./views/flow";
 import { InboxView } from "./views/inbox";
 import { Outgoing } from "./views/outgoing";
 import { Overview } from "./views/overview";
+import { Schedules } from "./views/schedules";
 import { SessionView } from "./views/session";
 import { SignIn } from "./views/signin";
 import { Welcome } from "./views/welcome";
@@ -33,7 +34,15 @@ export function App() {
   return about.value ? <Console about={about.value} route={route} /> : null;
 }
 
-const shortcuts: Record<string, string> = { n: "#/", i: "#/inbox", t: "#/tools", o: "#/overview", f: "#/flow", g: "#/outgoing" };
+const shortcuts: Record<string, string> = {
+  n: "#/",
+  i: "#/inbox",
+  t: "#/tools",
+  s: "#/schedules",
+  o: "#/overview",
+  f: "#/flow",
+  g: "#/outgoing",
+};
 
 function onKey(e: KeyboardEvent) {
   const target = e.target as HTMLElement;
@@ -84,6 +93,7 @@ function Console({ about, route }: { about: About; route: string[] }) {
     if (view === "tools") return <Explorer about={about} />;
     if (view === "flow" && about.flow) return <FlowView />;
     if (view === "outgoing") return <Outgoing />;
+    if (view === "schedules") return <Schedules />;
     if (view === "overview") return <Overview />;
     return <Welcome about={about} />;
   }

@@ -21,6 +21,7 @@ export function Composer({ session, about, draft, stoppable, onSent }: Props) {
   const id = useMemo(() => newID("in_"), [text, files]); // trying again does not send twice
   const [box, picker] = [useRef<HTMLTextAreaElement>(null), useRef<HTMLInputElement>(null)];
   const action = useAction();
+  const scheduled = session.startsWith("scheduled~");
   const empty = text.trim() === "" && files.length === 0;
   const skills = /^\/\S*$/.test(text) ? (about.agents[0]?.skills ?? []).filter((s) => s.name.startsWith(text.slice(1))) : [];
 
@@ -106,7 +107,8 @@ export function Composer({ session, about, draft, stoppable, onSent }: Props) {
           data-main-input
           rows={1}
           aria-label="Message"
-          placeholder="Ask for something…"
+          placeholder={scheduled ? "A scheduled run takes no messages." : "Ask for something…"}
+          disabled={scheduled}
           value={text}
           onInput={(e) => write(e.currentTarget.value)}
           onPaste={(e) => attach(e, e.clipboardData?.files)}

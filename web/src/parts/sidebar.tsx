@@ -8,6 +8,7 @@ const views: [view: string, title: string, icon: IconName, key: string][] = [
   ["", "New chat", "plus", "N"],
   ["inbox", "Inbox", "inbox", "I"],
   ["tools", "Tools", "search", "T"],
+  ["schedules", "Schedules", "clock", "S"],
   ["overview", "Overview", "chart", "O"],
   ["outgoing", "Outgoing", "send", "G"],
   ["flow", "Flow", "flow", "F"],
