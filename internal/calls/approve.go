@@ -36,6 +36,8 @@ func (r *Runner) checkConsent(ctx context.Context, c *fold.Call, j *job) (possib
 	case c.Shown != nil:
 		j.shown.Reason = r.changeSince(ctx, c, j, j.shown)
 		free = j.shown.Reason == ""
+	case c.Row != nil && goesElsewhere(c.Row, j.shown): // it needed no approval, but its row must stay true
+		j.shown.Reason, free = "The address, the identity or the operation has changed since this was shown.", false
 	case j.shown.OffersAlways:
 		if err := r.readAllowed(ctx); err != nil {
 			return false, err
@@ -56,6 +58,11 @@ func (r *Runner) readAllowed(ctx context.Context) error {
 	}
 	r.allowedAt = r.State.Applied()
 	return r.Allowed.Read(r.Session.RootLog(ctx, r.Allowed.Through))
+}
+
+// goesElsewhere reports whether a request is no longer for the place that its row names.
+func goesElsewhere(row *event.Row, now event.ApprovalRequested) bool {
+	return row.Operation != now.Operation || row.Target.Address != now.Target.Address || row.Target.Identity != now.Target.Identity
 }
 
 // askAlone logs the request of a read, which is in no change set, and reports
@@ -131,7 +138,7 @@ func (r *Runner) changeSince(ctx context.Context, c *fold.Call, j *job, now even
 		asShown := j.call
 		asShown.Arguments = shown.Arguments
 		preview, err := askTool(ctx, r, j.tool.Preview, asShown)
-		if err != nil || shown.Problems != nil { // the edit may have replaced a file, which a preview needs
+		if err != nil || shown.Problems != nil && shown.Preview == "" { // the edit may have replaced a file, which a preview needs
 			return ""
 		}
 		now.Preview = preview

@@ -60,9 +60,13 @@ func (r *Runner) plan(ctx context.Context, jobs ...*job) error {
 	_ = work.Wait() // none fails
 	for _, j := range jobs {
 		c := j.state
-		// After an attempt that may have happened, the difference may be its own.
-		if c.Row != nil && !c.MayHaveHappened() && j.call.Reply == nil && !r.NoPreview {
-			j.moved, j.call.Version = changes.Moved(c.Row, j.change, expected(c), c.Set.Wrote), j.change.Version
+		// An attempt that may have happened may have written the fields, or removed the thing.
+		tried := c.MayHaveHappened()
+		wrote := func(thing, field, digest string) bool {
+			return c.Set.Wrote(thing, field, digest) || tried && c.Row.After[field] == digest
+		}
+		if c.Row != nil && !(tried && j.change.Missing) && j.call.Reply == nil && !r.NoPreview {
+			j.moved, j.call.Version = changes.Moved(c.Row, j.change, expected(c), wrote), j.change.Version
 		}
 	}
 	return context.Cause(ctx) // reads that were cut short would pass for unknown values

@@ -37,7 +37,13 @@ func (r *Runner) advanceWrite(ctx context.Context, c *fold.Call, siblings []*fol
 	if err := r.plan(ctx, j); err != nil {
 		return Wait{}, err
 	}
-	switch {
+	switch why := r.leftAlone(new(changes.Sheet), j); {
+	case j.repeated && (j.ask != nil || j.moved != ""): // whoever approves it again must know that it may be done
+		r.Emit(askOutcome(j, "something changed before it could be sent again"))
+		return Wait{}, nil
+	case why != "": // the row that was to restore the thing first may have been left out
+		r.endUnsent(ctx, c, event.CallCancelled, why)
+		return Wait{}, nil
 	case j.ask == nil && j.moved == "":
 		return Wait{}, r.run(ctx, []*job{j})
 	case c.Set == nil:
@@ -56,7 +62,7 @@ func (r *Runner) checkTurn(ctx context.Context, c *fold.Call) (wait Wait, free b
 	case c.Shown == nil && c.Set.Waiting > 0:
 		return r.awaitSet(ctx, c.Set), false
 	case c.Set.LeavesOut(c.Row):
-		r.endUnsent(ctx, c, event.CallDenied, strings.TrimSpace("The user left this change out, so it was not made. "+c.Set.Answer.Reason))
+		r.endUnsent(ctx, c, event.CallDenied, strings.TrimSpace("The user left this change out, so it was not made. "+c.Set.WhyLeftOut(c.Row)))
 	case c.Set.Answer != nil && c.Set.Denied():
 		r.endUnsent(ctx, c, event.CallDenied, strings.TrimSpace(denied+" "+c.Set.Answer.Reason))
 	case c.Shown == nil && c.Set.Denied():
@@ -91,7 +97,8 @@ func (r *Runner) propose(ctx context.Context, list []*fold.Call, checked *job) (
 			jobs = append(jobs, checked)
 			continue
 		}
-		if c.Ended() || checked != nil && !worthChecking(c) || !r.Agent.Tool(ctx, c).writes() {
+		// A write whose tool was withheld at first may come among rows that have a set already.
+		if c.Ended() || checked == nil && c.Set != nil || checked != nil && !worthChecking(c) || !r.Agent.Tool(ctx, c).writes() {
 			continue
 		}
 		j, wait, err := r.clear(ctx, c)
@@ -158,6 +165,9 @@ func (r *Runner) completeRow(set *event.ChangesProposed, row event.Row, j *job) 
 	}
 	if waitsForIDs(c) {
 		nameIDs(&row)
+	}
+	if j.problems != nil && c.Row != nil { // nothing was read for a refused edit, and the mended one must be checked
+		row.Thing, row.Before = c.Row.Thing, c.Row.Before
 	}
 	if j.moved != "" {
 		row.Held, j.ask = true, &j.shown

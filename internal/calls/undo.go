@@ -86,11 +86,11 @@ func skipped(undo *fold.Call) (list []event.Skipped) {
 func (r *Runner) leftAlone(sheet *changes.Sheet, j *job) string {
 	c := j.state
 	switch {
-	case c.Requested == nil || c.Requested.Undoes == nil || c.MayHaveHappened():
+	case c.Requested == nil || c.Requested.Undoes == nil:
 		return ""
 	case c.Requested.Undoes.Address != j.shown.Target.Address:
 		return "it was made at another address, " + c.Requested.Undoes.Address
-	case r.NoPreview:
+	case r.NoPreview || c.MayHaveHappened() && j.moved == "": // the difference may be its own
 		return ""
 	}
 	return sheet.Differs(j.change, expected(c))

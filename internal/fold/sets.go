@@ -29,6 +29,9 @@ type Progress struct {
 
 	byID                  map[string]*Call
 	open, asked, approved int
+	// showings are the sets that have shown the rows, and leftOut has the answer that refused a call.
+	showings []*Set
+	leftOut  map[string]*event.Answered
 	// failedAt is the number of the first row that failed, or zero.
 	failedAt int
 	// written holds the digests that rows have left in fields.
@@ -46,14 +49,13 @@ func (set *Set) Denied() bool {
 	return set.Waiting == 0 && set.asked > 0 && set.approved == 0
 }
 
-// LeavesOut reports whether the answer to the set left a row out.
+// LeavesOut reports whether an answer to any set that has shown a row left it out.
 func (set *Set) LeavesOut(row *event.Row) bool {
-	if set.Answer == nil {
-		return false
-	}
-	_, found := slices.BinarySearch(set.Answer.Except, row.Number)
-	return found
+	return set.leftOut[row.CallID] != nil
 }
+
+// WhyLeftOut returns the reason of the answer that left a row out.
+func (set *Set) WhyLeftOut(row *event.Row) string { return set.leftOut[row.CallID].Reason }
 
 // FailedBefore returns the number of an earlier row that failed, or zero.
 func (p *Progress) FailedBefore(c *Call) int {
@@ -90,12 +92,13 @@ func (s *State) applyProposal(e event.ChangesProposed) {
 	if first.Set != nil {
 		set.Progress = first.Set.Progress
 	} else {
-		set.Progress = &Progress{Outcome: event.ChangesEnded{SetID: e.SetID}, byID: map[string]*Call{}, written: map[writtenField]bool{}}
+		set.Progress = &Progress{Outcome: event.ChangesEnded{SetID: e.SetID}, byID: map[string]*Call{}, leftOut: map[string]*event.Answered{}, written: map[writtenField]bool{}}
 		s.sets = append(s.sets, set)
 		for parent := first.Parent; parent != nil; parent = parent.Parent {
 			parent.Inner.Sets = append(parent.Inner.Sets, set)
 		}
 	}
+	set.showings = append(set.showings, set)
 	for i := range e.Rows {
 		row := &e.Rows[i]
 		c := s.open[row.CallID]
@@ -106,7 +109,7 @@ func (s *State) applyProposal(e event.ChangesProposed) {
 			c.Number, set.Calls, set.byID[c.ID] = row.Number, append(set.Calls, c), c
 			set.open++
 		}
-		c.Set, c.Row = set, row
+		c.Set, c.Row, c.Undo = set, row, nil // an earlier attempt's inverse was for the thing as it was then
 		if row.RequestID == "" {
 			c.moveOn(row.Arguments)
 		}
@@ -118,8 +121,20 @@ func (s *State) applySetAnswer(e event.Answered) {
 		return
 	}
 	for _, first := range s.sets {
-		if i := slices.IndexFunc(first.Calls, func(c *Call) bool { return c.Set.SetID == e.SetID }); i >= 0 {
-			first.Calls[i].Set.Answer = &e
+		if i := slices.IndexFunc(first.showings, func(set *Set) bool { return set.SetID == e.SetID }); i >= 0 {
+			first.showings[i].take(&e)
+		}
+	}
+}
+
+// take notes the answer to a set. It also binds the rows that have moved to a later set.
+func (set *Set) take(answer *event.Answered) {
+	set.Answer = answer
+	for _, row := range set.Rows {
+		_, excepted := slices.BinarySearch(answer.Except, row.Number)
+		c := set.byID[row.CallID]
+		if excepted || answer.Decision == event.Deny && c != nil && c.Set != set {
+			set.leftOut[row.CallID] = answer
 		}
 	}
 }
