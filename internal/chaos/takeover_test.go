@@ -144,6 +144,25 @@ func TestResumeTakesOverAndAsksEvenUnderYes(t *testing.T) {
 	}
 }
 
+func TestASetGoesOnAfterAKillInItsMiddle(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, newSQLite(t))
+	c.expect(3, c.start("run", "--session", "s", bulkJob))
+	paying := c.hold(bulkRow(4))
+	approve := c.start("approve", "s", "--except", "2,6")
+	await(t, "the fourth row is under way", paying.reached.Load)
+	c.crash(approve)
+	c.expect(3, c.start("resume", "s"))
+	if ledger := c.ledger(); len(ledger) != 3 {
+		t.Errorf("while the fourth row's outcome is unknown, the API has seen %v", ledger)
+	}
+	c.expect(0, c.start("resume", "s", "--outcome", "happened"))
+	sum := c.judge()
+	if sum.Writes != bulkRows-2 || sum.Unknown != 1 || c.happened(arguments(bulkRow(2))) || c.happened(arguments(bulkRow(6))) {
+		t.Errorf("%+v, and the API has seen %v", sum, c.ledger())
+	}
+}
+
 func TestAWaitingSessionMovesFromSQLiteToPostgreSQL(t *testing.T) {
 	t.Parallel()
 	destination := newPostgres(t)

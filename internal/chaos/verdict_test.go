@@ -41,7 +41,7 @@ func (c *cluster) judge(inputs ...audit.Input) tally {
 			return i.Due || i.Status == store.Running || i.Status == store.Waiting
 		})
 	})
-	findings, err := audit.Check(c.Context(), s, c.ledger(), inputs, "pay", "book")
+	findings, err := audit.Check(c.Context(), s, audit.Record{Writes: c.ledger(), Inputs: inputs, Unwatched: true})
 	check(c.T, err)
 	for _, finding := range findings {
 		c.Error(finding)

@@ -28,7 +28,7 @@ type world struct {
 	url string
 
 	mu      sync.Mutex
-	effects []audit.Effect
+	effects []audit.Write
 	keys    map[string]bool
 	gates   map[string]*gate
 }
@@ -89,23 +89,28 @@ func (w *world) write(out http.ResponseWriter, r *http.Request) {
 	key := r.Header.Get("Idempotency-Key")
 	w.mu.Lock()
 	if key == "" || !w.keys[key] {
-		w.keys[key], w.effects = true, append(w.effects, audit.Effect{Arguments: arguments(body.For)})
+		w.keys[key], w.effects = true, append(w.effects, audit.Write{Arguments: arguments(body.For)})
 	}
 	w.mu.Unlock()
 	w.pass(r, body.For)
 }
 
-func (w *world) ledger() []audit.Effect {
+func (w *world) ledger() []audit.Write {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Clone(w.effects)
 }
 
 func (w *world) happened(arguments string) bool {
-	return slices.Contains(w.ledger(), audit.Effect{Arguments: arguments})
+	return slices.ContainsFunc(w.ledger(), func(write audit.Write) bool { return write.Arguments == arguments })
 }
 
 const firstWords, lastWords = "That is ", "all done."
+
+// For bulkJob the model makes one set of payments instead.
+const bulkJob, bulkRows = "job 0", 8
+
+func bulkRow(number int) string { return fmt.Sprint("row ", number) }
 
 var jobName = regexp.MustCompile(`job \d+`)
 
@@ -139,6 +144,11 @@ func (w *world) think(out http.ResponseWriter, r *http.Request) {
 		send(`"delta":{"content":%q}`, firstWords)
 		w.pass(r, job+" answer")
 		send(`"delta":{"content":%q},"finish_reason":"stop"`, lastWords)
+	} else if job == bulkJob {
+		for i := range bulkRows {
+			send(`"delta":{"tool_calls":[{"index":%d,"id":"%[1]d","type":"function","function":{"name":"pay","arguments":%q}}]}`, i, arguments(bulkRow(i+1)))
+		}
+		send(`"delta":{},"finish_reason":"tool_calls"`)
 	} else {
 		w.pass(r, job+" decide "+todo[0])
 		args := arguments(job + " " + todo[0])

@@ -1,4 +1,5 @@
-// Package simulation holds no code, only tests: they crash, fail and freeze
-// nodes at every store write and around every call, on a fake clock, and have
-// package audit judge the result.
+// Package simulation holds no code, only tests. On a fake clock they crash, fail,
+// freeze and reconfigure nodes at every store write and around every call, while a
+// person answers and undoes, and somebody else changes things. Package audit
+// judges the result.
 package simulation

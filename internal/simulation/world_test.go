@@ -1,11 +1,13 @@
 package simulation
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"log/slog"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,50 +21,92 @@ import (
 type fault int
 
 const (
-	none   fault = iota
-	crash        // the process dies, and another takes its place
-	fail         // the operation returns an error
-	freeze       // the process stands still for longer than its lease
-	meddle       // the person does something at that very moment
+	none     fault = iota
+	crash          // the process dies, and another takes its place
+	fail           // the operation returns an error
+	freeze         // the process stands still for longer than its lease
+	meddle         // the person does something at that very moment
+	redeploy       // the process dies, and one with other settings takes its place
+	tamper         // somebody else changes a thing in the API
+	balk           // the API turns its next request away, for now or for good
 	faults
 )
 
 const lease = 6 * time.Second
 
-// A world is two nodes, a store and an API with its own ledger.
+// A world is two nodes, a store, a person, and an API with its own ledger.
 type world struct {
 	ctx      context.Context
 	scenario scenario
 	store    *store.Memory
 	schedule map[int]fault
+	// calm makes the person approve all, and keeps the world still while they think.
+	calm bool
+	// broken is a finding that ends the simulation early.
+	broken atomic.Pointer[string]
 
-	mu       sync.Mutex
-	random   *rand.Rand
-	points   int
-	nodes    []*node
-	effects  []audit.Effect
-	keys     map[string]bool // of the idempotent writes
-	inFlight int
-	acked    []audit.Input
-	jobs     int
+	mu     sync.Mutex
+	random *rand.Rand
+	points int
+	nodes  []*node
+	api    api
+	record audit.Record
+	clock  audit.Tick
 }
 
-// A node is one process.
+// A node is one process. Its settings stay as they are for as long as it lives.
 type node struct {
 	*world
-	rt     *errand.Runtime
-	dead   atomic.Bool
-	thawAt atomic.Int64
+	settings
+	rt       *errand.Runtime
+	dead     atomic.Bool
+	thawAt   atomic.Int64
+	listings atomic.Int64
+
+	// lastRead is by thing and checked by call. The world's lock guards both.
+	lastRead map[string]reading
+	checked  map[string]audit.Tick
 }
 
-func (w *world) boot() {
-	n := &node{world: w}
-	config := errand.Config{Store: faulty{w.store, n}, Lease: lease, Poll: time.Second, Logger: slog.New(slog.DiscardHandler)}
-	n.rt = errand.New(w.scenario.handler(n), config)
+func (w *world) boot(s settings) {
+	n := &node{world: w, settings: s, lastRead: map[string]reading{}, checked: map[string]audit.Tick{}}
+	n.rt = errand.New(w.scenario.handler(n), errand.Config{
+		Store: faulty{w.store, n}, Lease: lease, Poll: time.Second, Logger: slog.New(slog.NewTextHandler(panics{w}, &slog.HandlerOptions{Level: slog.LevelError})),
+		Interceptors: []errand.Interceptor{{Arguments: lowerCase}},
+	})
 	w.mu.Lock()
 	w.nodes = append(w.nodes, n)
 	w.mu.Unlock()
 	go n.rt.Work(w.ctx)
+}
+
+// panics keeps the first panic in the nodes' logs, which a run may survive unnoticed.
+type panics struct{ *world }
+
+func (p panics) Write(line []byte) (int, error) {
+	if bytes.Contains(line, []byte("stack=")) {
+		p.broken.CompareAndSwap(nil, new("stuck: "+strings.ReplaceAll(string(line), `\n`, "\n")))
+	}
+	return len(line), nil
+}
+
+// replace kills a node, and starts another in its place.
+func (n *node) replace(s settings) {
+	n.boot(s)
+	n.dead.Store(true)
+}
+
+// tick returns a new moment. The caller holds the lock.
+func (w *world) tick() audit.Tick {
+	w.clock++
+	return w.clock
+}
+
+// now is tick for a caller without the lock.
+func (w *world) now() audit.Tick {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.tick()
 }
 
 func (w *world) roll(n int) int {
@@ -71,13 +115,21 @@ func (w *world) roll(n int) int {
 	return w.random.IntN(n)
 }
 
-// anyRuntime returns that of a living node.
-func (w *world) anyRuntime() *errand.Runtime {
+// chance is true once in n times, and never in a calm world.
+func (w *world) chance(n int) bool { return !w.calm && w.roll(n) == 0 }
+
+func (w *world) living() []*node {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	living := slices.DeleteFunc(slices.Clone(w.nodes), func(n *node) bool { return n.dead.Load() })
-	return living[w.random.IntN(len(living))].rt
+	return slices.DeleteFunc(slices.Clone(w.nodes), func(n *node) bool { return n.dead.Load() })
 }
+
+func (w *world) anyNode() *node {
+	living := w.living()
+	return living[w.roll(len(living))]
+}
+
+func (w *world) anyRuntime() *errand.Runtime { return w.anyNode().rt }
 
 var (
 	errInjected = errors.New("injected failure")
@@ -103,14 +155,19 @@ func (n *node) point() error {
 	n.mu.Unlock()
 	switch f {
 	case crash:
-		n.boot()
-		n.dead.Store(true)
+		n.replace(n.settings)
 	case fail:
 		return errInjected
 	case freeze:
 		n.thawAt.Store(time.Now().Add(3 * lease).UnixNano())
 	case meddle:
 		n.meddle()
+	case redeploy:
+		n.replace(n.otherSettings())
+	case tamper:
+		n.tamper()
+	case balk:
+		n.balk()
 	}
 	if !n.alive() {
 		return errDead
