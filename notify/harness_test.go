@@ -39,7 +39,7 @@ func must(t testing.TB, err error) {
 func equal(t *testing.T, what string, got, want any) {
 	t.Helper()
 	if fmt.Sprint(got) != fmt.Sprint(want) {
-		t.Fatalf("%s:\n got %.1500v\nwant %v", what, got, want)
+		t.Fatalf("%s:\n got %v\nwant %v", what, got, want)
 	}
 }
 

@@ -33,7 +33,9 @@ type Receiver struct {
 
 // madeOf reports whether text has only letters, digits and some other characters.
 func madeOf(text, others string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(others, r) })
+	return !strings.ContainsFunc(text, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(others, r)
+	})
 }
 
 // Check reports what the receiver lacks. It quotes neither the URL nor the secret.
