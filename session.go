@@ -242,9 +242,7 @@ func (s *Session) Delete(ctx context.Context) error {
 	if err := s.rt.store.Delete(ctx, s.id, same); err != nil {
 		return fmt.Errorf("session %q: %w", s.id, err)
 	}
-	s.rt.calls.Secrets.Forget(s.id)
-	s.rt.kept.take(keyFor(info))
-	s.rt.hubs.Poll(context.WithoutCancel(ctx), rootOf(info)) // which ends what this process has going on for them
+	s.rt.abandon(ctx, info)
 	return nil
 }
 

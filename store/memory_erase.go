@@ -43,6 +43,29 @@ func (m *Memory) Expire(ctx context.Context, before time.Time, sessions ...strin
 	return erased, nil
 }
 
+// Erase implements [Eraser].
+func (m *Memory) Erase(ctx context.Context, owner string, also ...string) (erased []Info, err error) {
+	if err := m.lock(ctx); err != nil {
+		return nil, err
+	}
+	defer m.mu.Unlock()
+	roots := slices.DeleteFunc(slices.Clone(also), func(id string) bool { return m.sessions[id] == nil })
+	owned := func(key Key, _ value) bool { return owner != "" && key.Owner == owner }
+	maps.DeleteFunc(m.broadcasts.values, owned)
+	for id, s := range m.sessions {
+		maps.DeleteFunc(s.values, owned)
+		if owner != "" && s.Owner == owner {
+			roots = append(roots, id)
+		}
+	}
+	family, err := m.families(roots...)
+	for _, s := range family {
+		erased = append(erased, s.info(time.Now()))
+	}
+	m.erase(family)
+	return erased, err
+}
+
 func (m *Memory) erase(family []*session) {
 	for _, s := range family {
 		if s.Created.After(m.erased) {

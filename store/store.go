@@ -2,7 +2,7 @@
 // wake time that say who runs it and when. [Memory] forgets on exit; packages
 // sqlite and postgres do not.
 //
-// A runtime needs only a [Store]. [Archiver], [Pruner], [Outbox] and [Relay] are
+// A runtime needs only a [Store]. [Archiver], [Pruner], [Eraser], [Outbox] and [Relay] are
 // optional parts, found by a type assertion. To write a store of your own, use
 // the rules in package driver, and check the result with package storetest.
 package store
@@ -87,6 +87,14 @@ type Pruner interface {
 	TrimBroadcasts(ctx context.Context, through int64) error
 }
 
+// Eraser is the part of a store that erases an owner.
+type Eraser interface {
+	// Erase erases, all at once, the sessions of an owner and those named in also,
+	// each as [Store.Delete] would, and every value with that Owner. It describes the
+	// sessions that it erased. Unknown ids are passed over, and so is the owner "".
+	Erase(ctx context.Context, owner string, also ...string) ([]Info, error)
+}
+
 // Values is the part of a store that keeps data outside any log. Unlike an event,
 // a value can be replaced, and erased alone.
 type Values interface {
@@ -106,6 +114,7 @@ type Full interface {
 	Store
 	Archiver
 	Pruner
+	Eraser
 	Outbox
 }
 

@@ -31,6 +31,7 @@ func Run(t *testing.T, open func(*testing.T) store.Store) {
 		{"PruneOrphans", pruneOrphans}, {"PruneBroadcasts", pruneBroadcasts},
 		{"Export", export}, {"ImportIsAllOrNothing", importWhole},
 		{"Values", values}, {"ValueRefusals", valueRefusals}, {"ValuesGoWithTheirSession", valuesErased},
+		{"AnOwnerIsErased", ownerErased},
 		{"ValuesExpire", valuesExpire}, {"ValuesAreExported", valuesExported}, {"NoValueUpdateIsLost", valueCounter},
 		{"Outbox", outbox}, {"OutboxRetries", outboxRetries}, {"OutboxLease", outboxLease}, {"OutboxErasure", outboxErasure},
 		{"OutboxSkipsThePast", outboxPast}, {"OutboxMissesNothing", outboxCrossfire},

@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -148,4 +149,37 @@ func valueCounter(s suite) {
 		}
 	})
 	s.hasValue(key, strings.Repeat("x", writers))
+}
+
+func ownerErased(s suite) {
+	eraser, ok := s.store.(store.Eraser)
+	if !ok {
+		s.Skip("the store is no Eraser")
+	}
+	for id, meta := range map[string]store.Meta{
+		"a": {Owner: "ada"}, "a1": {Parent: "a"}, "timer": {Owner: "ada", Parent: "kind"}, "named": {}, "b": {Owner: "bob"}, "c": {},
+	} {
+		s.append(store.Commit{Session: id, Meta: meta, Events: texts("one")})
+	}
+	gone := []store.Key{{Owner: "ada", Name: "notes"}, {Owner: "ada", Name: "recipes"}, {Session: "b", Owner: "ada", Name: "n"}, {Session: "a", Name: "n"}}
+	kept := []store.Key{{Owner: "bob", Name: "notes"}, {Owner: "adam", Name: "notes"}, {Name: "notes"}, {Session: "b", Name: "n"}}
+	for _, key := range append(gone, kept...) {
+		s.set(key, "data")
+	}
+	erased, err := eraser.Erase(s.Context(), "", "")
+	s.ok(err)
+	s.equal("sessions erased for no owner", len(erased), 0)
+
+	erased, err = eraser.Erase(s.Context(), "ada", "named", "unknown", "a")
+	s.ok(err)
+	s.equal("erased", slices.Sorted(slices.Values(ids(erased))), []string{"a", "a1", "named", "timer"})
+	left, err := s.store.Infos(s.Context(), "a", "a1", "timer", "named", "b", "c")
+	s.ok(err)
+	s.equal("left", slices.Sorted(slices.Values(ids(left))), []string{"b", "c"})
+	for _, key := range gone {
+		s.hasValue(key, "(none)")
+	}
+	for _, key := range kept {
+		s.hasValue(key, "data")
+	}
 }

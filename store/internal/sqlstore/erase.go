@@ -39,6 +39,38 @@ func (s *Store) Expire(ctx context.Context, before time.Time, sessions ...string
 	return erased, s.scrub(ctx, false)
 }
 
+// Erase implements [store.Eraser].
+func (s *Store) Erase(ctx context.Context, owner string, also ...string) (erased []store.Info, err error) {
+	err = s.transact(ctx, func(t *txn) error {
+		erased = nil // the transaction may be a second attempt
+		roots := slices.Clone(also)
+		t.Query(collect(&roots), "SELECT id FROM errand_sessions WHERE owner = $1 AND owner <> ''", owner)
+		if err := t.Flush(); err != nil {
+			return err
+		}
+		all, err := withDescendants(t, slices.DeleteFunc(roots, func(id string) bool { return id == "" }))
+		if err != nil {
+			return err
+		}
+		t.lock(all...)
+		if err := t.Flush(); err != nil {
+			return err
+		}
+		for _, id := range all {
+			if member := t.session(id); member.Status != "" {
+				erased = append(erased, member.Info)
+				member.Info = store.Info{}
+			}
+		}
+		t.Exec("DELETE FROM errand_values WHERE owner = $1 AND owner <> ''", owner)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return erased, s.scrub(ctx, true)
+}
+
 func (s *Store) scrub(ctx context.Context, thorough bool) error {
 	if s.dialect.Scrub == nil {
 		return nil
@@ -139,6 +171,11 @@ func families(c Conn, roots ...string) ([]string, error) {
 			return nil, notFound(root)
 		}
 	}
+	return withDescendants(c, found)
+}
+
+// withDescendants returns the ids with those of their descendants, sorted.
+func withDescendants(c Conn, found []string) ([]string, error) {
 	seen := map[string]bool{}
 	for len(found) > 0 {
 		var children []string
