@@ -28,6 +28,8 @@ type Agent struct {
 	Builtins tool.Set
 	// Skills are instructions that load when they are needed.
 	Skills []Skill
+	// Notes add text for the model after a message. Package memory has one such source.
+	Notes []NoteSource
 	// Team lists the agents that can be given a task, each in a child session.
 	Team []*Agent
 	// Handovers lists the agents that can take over the conversation.
@@ -145,6 +147,9 @@ func (a *Agent) checkOwn(lead *Agent) error {
 	}
 	if l := a.Limits; min(l.Steps, l.Tokens, l.Depth, l.Children) < 0 || l.Cost < 0 || min(l.Time, l.CallTime) < 0 {
 		return invalid("a limit cannot be negative")
+	}
+	if err := a.checkNotes(); err != nil {
+		return err
 	}
 	models := []model.Model{a.Model, a.Describe, a.Selection.Model, a.Selection.Cancel, a.Compaction.Model}
 	return checkPrices(a.Limits.Cost+lead.Limits.Cost, models, a.Prices, lead.Prices)

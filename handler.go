@@ -189,7 +189,7 @@ func (s toolSession) Publish(ctx context.Context, callID string, e event.Event, 
 	}
 	switch v := event.Stamp(e, event.Header{}).(type) {
 	case event.Status:
-		v.CallID, v.Note = callID, false
+		v.CallID, v.Note, v.From = callID, false, ""
 		s.turn.Emit(v)
 	case event.Component:
 		v.CallID, v.ID = callID, cmp.Or(v.ID, NewID("ui_"))

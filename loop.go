@@ -54,11 +54,14 @@ func (r *run) loop(ctx context.Context) (Rest, error) {
 		if err := r.checkLimits(); err != nil {
 			return Rest{}, err
 		}
-		through, err := r.selectTools(ctx)
+		text, through, err := r.selectTools(ctx)
 		if err != nil {
 			return Rest{}, err
 		}
 		if err := r.keepWithinWindow(ctx); err != nil {
+			return Rest{}, err
+		}
+		if err := r.addNotes(ctx, text, through); err != nil {
 			return Rest{}, err
 		}
 		err = r.askModel(ctx, through)

@@ -157,9 +157,8 @@ func (s Skill) read(name string) (tool.Result, error) {
 	return textResult(string(data)), nil
 }
 
-// offerSkills loads each skill that a person has named with /name, and among
-// many skills points the model to those that fit the text.
-func (r *run) offerSkills(ctx context.Context, text string) error {
+// loadNamedSkills loads each skill that a person has named with /name.
+func (r *run) loadNamedSkills() {
 	obeyed := r.state.SkillsThrough()
 	for _, e := range slices.Clone(r.state.Inbox()) {
 		typed, ok := e.(event.Text)
@@ -171,12 +170,16 @@ func (r *run) offerSkills(ctx context.Context, text string) error {
 			r.calls.Emit(s.activate("person", strings.TrimSpace(typed.Text[len(name):])))
 		}
 	}
-	if len(r.agent.Skills) <= listedSkills || text == "" || len(forModel(r.agent.Skills)) <= listedSkills {
-		return nil
+}
+
+// suggestSkills is the note that, among many skills, points the model to those that fit.
+func (r *run) suggestSkills(ctx context.Context, next Upcoming) (string, error) {
+	if len(forModel(r.agent.Skills)) <= listedSkills {
+		return "", nil
 	}
-	skills, err := r.matchSkills(ctx, text)
-	if len(skills) > 0 {
-		r.calls.Emit(event.Status{Text: "Skills that may fit:" + listSkills(skills), Note: true})
+	skills, err := r.matchSkills(ctx, next.Text)
+	if len(skills) == 0 {
+		return "", err
 	}
-	return err
+	return "Skills that may fit:" + listSkills(skills), err
 }

@@ -101,8 +101,8 @@ func (r *run) selector() *catalog.Selector {
 }
 
 // selectTools offers the skills and tools for the inputs that have arrived. It
-// returns the seq of the last of those, since more may arrive meanwhile.
-func (r *run) selectTools(ctx context.Context) (through int64, err error) {
+// returns their words and the seq of the last, since more may arrive meanwhile.
+func (r *run) selectTools(ctx context.Context) (text string, through int64, err error) {
 	var asked []string
 	payload := false
 	for _, e := range r.state.Inbox() {
@@ -116,15 +116,13 @@ func (r *run) selectTools(ctx context.Context) (through int64, err error) {
 		kept := r.state.Kept()
 		asked, through, payload = append(asked, kept.Request, r.scope.Instructions), r.scope.Through, payload || kept.Payload
 	}
-	text := strings.TrimSpace(strings.Join(asked, "\n"))
-	if err := r.offerSkills(ctx, text); err != nil {
-		return 0, err
-	}
+	text = strings.TrimSpace(strings.Join(asked, "\n"))
+	r.loadNamedSkills()
 	if payload { // it may be shown shortened, so the model needs read_result
 		r.selector().Initialize()
 	}
 	models := catalog.Models{Ask: r.consult, Cancel: r.agent.Selection.Cancel, SelectPrompt: r.prompts.Select, CancelPrompt: r.prompts.Cancel}
-	return through, r.selector().Select(ctx, text, models)
+	return text, through, r.selector().Select(ctx, text, models)
 }
 
 // find returns the tool that a name means, or nil.

@@ -12,6 +12,8 @@ type Status struct {
 	Total    float64 `json:"total,omitzero"`
 	// Note says that the model reads Text too. Only the agent itself can set it.
 	Note bool `json:"note,omitzero"`
+	// From names the source of a note, such as "memory" or "skills".
+	From string `json:"from,omitzero"`
 }
 
 // Plan replaces the agent's beliefs, desires and intentions.

@@ -145,6 +145,7 @@ func (s *State) applyResponse(e event.ModelResponded) {
 
 // prepare makes the history that of a request with the inputs up to a seq.
 func (s *State) prepare(through int64) {
+	sent := len(s.history)
 	s.admit(through)
 	// A handler may ask the model to go on after a reply of its own.
 	goOn := model.Message{Role: model.RoleUser, Text: "[Go on.]"}
@@ -153,6 +154,7 @@ func (s *State) prepare(through int64) {
 	} else if s.history[last].Role == model.RoleAssistant {
 		s.add(s.entries[last].seq, goOn)
 	}
+	s.readNotes(sent)
 	if len(s.loads) > 0 {
 		last := &s.history[len(s.history)-1]
 		last.Loads, s.loads = slices.Concat(last.Loads, s.loads), nil

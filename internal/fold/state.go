@@ -68,6 +68,8 @@ type State struct {
 	untaken []event.Event
 	// notes join the history with the next input, but ask for no reply.
 	notes []note
+	// unread are the notes of sources, which end the next request.
+	unread []event.Status
 	// skillsThrough is the seq of the last input whose /name has been obeyed.
 	skillsThrough int64
 	misfits       int
@@ -162,9 +164,7 @@ func (s *State) apply(e event.Event) {
 	case event.RunEnded:
 		s.applyRunEnd(e)
 	case event.Status:
-		if e.Note && e.RunID != "" {
-			s.noteInput(e.Text)
-		}
+		s.applyStatus(e)
 	case event.Error:
 		s.applyError(e)
 
