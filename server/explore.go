@@ -65,8 +65,9 @@ func (s *Server) about(w http.ResponseWriter, r *http.Request, caller Caller) er
 		Agents        []agent `json:"agents"`
 		Flow          bool    `json:"flow"`
 		Subscriptions bool    `json:"subscriptions"`
+		Notes         bool    `json:"notes"`
 		MaxBody       int64   `json:"max_body"`
-	}{caller, agents, isFlow, s.showsSubscriptions(r, caller), s.config.MaxBody})
+	}{caller, agents, isFlow, s.showsSubscriptions(r, caller), s.config.Notes != nil, s.config.MaxBody})
 }
 
 func (s *Server) flow(w http.ResponseWriter, _ *http.Request, _ Caller) error {

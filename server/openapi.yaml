@@ -381,6 +381,53 @@ paths:
                         changes: {$ref: "#/components/schemas/WaitingChanges"}
                   more: {type: boolean, description: Older sessions may wait too}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/notes:
+    parameters:
+      - &notesOwner {name: owner, in: query, description: "Whose notes, if not the caller's. Only for an operator", schema: {type: string}}
+    get:
+      operationId: listNotes
+      summary: List the notes that the agent keeps about the caller
+      responses:
+        "200":
+          description: Oldest first, with the limits
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  notes:
+                    type: array
+                    items: &note
+                      type: object
+                      required: [id, text, updated]
+                      properties: {id: {type: string}, text: {type: string}, updated: {type: string, format: date-time}}
+                  max_notes: {type: integer}
+                  max_bytes: {type: integer}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: addNote
+      summary: Keep a note, unless there is one with that text
+      requestBody: &noteText
+        required: true
+        content: {application/json: {schema: {type: object, required: [text], properties: {text: {type: string, description: Up to 500 bytes}}}}}
+      responses: &keptNote
+        "200": {description: The note as it is kept, content: {application/json: {schema: *note}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/notes/{note}:
+    parameters:
+      - {name: note, in: path, required: true, description: The note's id, schema: {type: string}}
+      - *notesOwner
+    post:
+      operationId: correctNote
+      summary: Replace a note's text
+      requestBody: *noteText
+      responses: *keptNote
+    delete:
+      operationId: deleteNote
+      summary: Delete a note
+      responses:
+        "204": {description: No later session reads it}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/overview:
     get:
       operationId: getOverview

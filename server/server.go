@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/memory"
 	"github.com/errand/errand/schedule"
 	"github.com/errand/errand/store"
 )
@@ -43,6 +44,8 @@ type Config struct {
 
 	// Schedules, if set, can be listed, paused and deleted. It must be attached to the runtime.
 	Schedules *schedule.Scheduler
+	// Notes, if set, lets each caller read, correct and delete their notes.
+	Notes *memory.Book
 
 	// Hosts lists the names by which the server is reached, beyond localhost and
 	// IP addresses.
@@ -138,6 +141,10 @@ func (s *Server) routes() map[string]endpoint {
 		"POST /v1/schedules/{id}/pause":           s.pauseSchedule(true),
 		"POST /v1/schedules/{id}/resume":          s.pauseSchedule(false),
 		"DELETE /v1/schedules/{id}":               s.deleteSchedule,
+		"GET /v1/notes":                           s.onNotes(s.listNotes),
+		"POST /v1/notes":                          s.onNotes(s.writeNote),
+		"POST /v1/notes/{note}":                   s.onNotes(s.writeNote),
+		"DELETE /v1/notes/{note}":                 s.onNotes(s.deleteNote),
 		"GET /v1/overview":                        s.overview,
 		"GET /v1/tools":                           s.exploreTools,
 		"GET /v1/flow":                            s.flow,

@@ -108,7 +108,7 @@ func (a *app) sessions() *cobra.Command {
 	c.Example = `  errand sessions --status waiting
   errand sessions export | errand sessions import --store postgres://localhost/errand
   errand sessions prune --older-than 30d`
-	c.AddCommand(a.listSessions("list", "List sessions, newest first"), a.deleteSessions(), a.exportSessions(), a.importSessions(), a.pruneSessions())
+	c.AddCommand(a.listSessions("list", "List sessions, newest first"), a.deleteSessions(), a.eraseOwner(), a.exportSessions(), a.importSessions(), a.pruneSessions())
 	return c
 }
 

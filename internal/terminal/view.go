@@ -262,6 +262,9 @@ func (v *view) callEnded(e event.CallEnded) {
 
 func (v *view) status(e event.Status) {
 	text := e.Text
+	if e.From != "" { // it is written for the model, and the log has it whole
+		text = "Gave the model notes from " + e.From
+	}
 	if e.Total > 0 {
 		text = fmt.Sprintf("%s (%g of %g)", text, e.Progress, e.Total)
 	}

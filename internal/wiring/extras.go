@@ -39,8 +39,11 @@ func (s *Setup) addExtras(agent *errand.Agent, a config.Agent) error {
 			agent.Builtins = append(agent.Builtins, s.Scheduler().Tools()...)
 		case "ui":
 			agent.Builtins = append(agent.Builtins, builtin.UI(components...))
+		case "memory":
+			s.Notes().AddTo(agent)
+			s.remembers = true
 		default:
-			return fmt.Errorf("--builtins: %q is not plan, artifacts, schedules or ui", name)
+			return fmt.Errorf("--builtins: %q is not plan, artifacts, memory, schedules or ui", name)
 		}
 	}
 	for _, pattern := range a.Signals {

@@ -120,7 +120,7 @@ func operatorBy(token string) func(*http.Request) (string, error) {
 		case !bearer.Matches(r, token):
 			return "", errors.New("wrong token")
 		}
-		return "operator", nil
+		return Operator, nil
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/internal/demo"
+	"github.com/errand/errand/memory"
 	"github.com/errand/errand/schedule"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
@@ -42,6 +43,10 @@ type Setup struct {
 	notifiers notifiers
 	scheduler *schedule.Scheduler
 	closers   []io.Closer
+
+	notes *memory.Book
+	// remembers says that an agent has the built-in memory.
+	remembers bool
 }
 
 // Runtime opens the store as [Setup.Store] does, and runs handler on it.
@@ -50,6 +55,7 @@ func (s *Setup) Runtime(ctx context.Context, handler errand.Handler, create bool
 	if err != nil {
 		return nil, err
 	}
+	s.Notes().Store = opened
 	s.runtime = errand.New(handler, errand.Config{Store: opened, Queue: s.queue(), Logger: s.Logger})
 	s.Scheduler().Attach(s.runtime)
 	return s.runtime, nil

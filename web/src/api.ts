@@ -19,6 +19,7 @@ export interface About {
     skills: { name: string; description: string }[];
   }[];
   flow: boolean;
+  notes: boolean;
   subscriptions: boolean;
   max_body: number;
 }
@@ -173,3 +174,18 @@ export async function watch(session: string, after: number, created: string, sig
     batches: batches(),
   };
 }
+
+export interface Note {
+  id: string;
+  text: string;
+  updated: string;
+}
+
+export interface Notes {
+  notes: Note[];
+  max_notes: number;
+  max_bytes: number;
+}
+
+export const saveNote = (text: string, id?: string) => post(id ? `notes/${encodeURIComponent(id)}` : "notes", { text });
+export const deleteNote = (id: string) => request(`notes/${encodeURIComponent(id)}`, { method: "DELETE" });

@@ -10,6 +10,7 @@ import { Explorer } from "./views/explorer";
 import { FlowView } from "./views/flow";
 import { InboxView } from "./views/inbox";
 import { Outgoing } from "./views/outgoing";
+import { NotesView } from "./views/notes";
 import { Overview } from "./views/overview";
 import { Schedules } from "./views/schedules";
 import { SessionView } from "./views/session";
@@ -41,6 +42,7 @@ const shortcuts: Record<string, string> = {
   s: "#/schedules",
   o: "#/overview",
   f: "#/flow",
+  m: "#/notes",
   g: "#/outgoing",
 };
 
@@ -94,6 +96,7 @@ function Console({ about, route }: { about: About; route: string[] }) {
     if (view === "flow" && about.flow) return <FlowView />;
     if (view === "outgoing") return <Outgoing />;
     if (view === "schedules") return <Schedules />;
+    if (view === "notes" && about.notes) return <NotesView />;
     if (view === "overview") return <Overview />;
     return <Welcome about={about} />;
   }

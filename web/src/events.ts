@@ -145,7 +145,7 @@ interface Fields {
     allow_tool?: string;
   };
   "error.occurred": { message: string; recoverable: boolean };
-  "status.updated": { text: string; progress?: number; total?: number };
+  "status.updated": { text: string; progress?: number; total?: number; note?: boolean };
   "bdi.updated": { beliefs?: string[]; desires?: string[]; intentions?: string[] };
   "artifact.created": { file: Attachment; version: number };
   "ui.component": { component: string; props?: Json };

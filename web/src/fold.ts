@@ -176,7 +176,7 @@ export class Fold {
         if (e.child) this.addChild(e);
         break;
       case "status.updated":
-        this.progress = e;
+        if (!e.note) this.progress = e; // a note is for the model
         break;
       case "bdi.updated":
         this.plan = e;

@@ -9,6 +9,7 @@ const views: [view: string, title: string, icon: IconName, key: string][] = [
   ["inbox", "Inbox", "inbox", "I"],
   ["tools", "Tools", "search", "T"],
   ["schedules", "Schedules", "clock", "S"],
+  ["notes", "Notes", "spark", "M"],
   ["overview", "Overview", "chart", "O"],
   ["outgoing", "Outgoing", "send", "G"],
   ["flow", "Flow", "flow", "F"],
@@ -38,6 +39,7 @@ export function Sidebar({ about, view, current, sessions, waiting, onMore }: Pro
         {views
           .filter(([name]) => name !== "flow" || about.flow)
           .filter(([name]) => name !== "outgoing" || about.subscriptions)
+          .filter(([name]) => name !== "notes" || about.notes)
           .map(([name, title, icon, key]) => (
             <a key={name} href={`#/${name}`} aria-current={name === view && "page"} aria-keyshortcuts={key}>
               <Icon name={icon} />
