@@ -129,6 +129,7 @@ func (m *caller) lists(reads ...read) (items [][]jsontext.Value) {
 	}
 	var pages [][][]jsontext.Value
 	var due []page
+	counted := map[int]bool{}
 	for i, r := range reads {
 		pages = append(pages, m.server.pages(r.call))
 		items, due = append(items, slices.Concat(pages[i]...)), append(due, page{r.call, i, 1})
@@ -152,13 +153,14 @@ func (m *caller) lists(reads ...read) (items [][]jsontext.Value) {
 			switch {
 			case p.op == listRecords:
 				then(p.number+1, "_token", m.nextToken(text, field(p.arguments, "/collection_id")))
-			case p.number > 1:
+			case p.number > 1 && counted[p.list]:
 			case regexp.MustCompile(fmt.Sprintf(`(?i)total-count\W+%d\b`, len(items[p.list]))).MatchString(text):
+				counted[p.list] = true
 				for number := 2; number <= len(pages[p.list]); number++ {
 					then(number, "page", number)
 				}
-			default:
-				m.Failf("no result says how many pages %s has", p.op.Name)
+			default: // Without a total, only a full page says that there may be more.
+				then(p.number+1, "page", p.number+1)
 			}
 		}
 	}
@@ -168,7 +170,7 @@ func (m *caller) lists(reads ...read) (items [][]jsontext.Value) {
 func (m *caller) nextToken(text, collection string) string {
 	found := regexp.MustCompile(collection + `/records\?\S*_token=([\w%-]+)`).FindStringSubmatch(text)
 	if found == nil {
-		m.Failf("no result shows the next page of %s: %.300s", collection, text)
+		m.Failf("no result shows the next page of %s", collection)
 	}
 	token, _ := url.QueryUnescape(found[1])
 	return token

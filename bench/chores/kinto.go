@@ -232,7 +232,7 @@ return "created";`,
 		return sameSet("Nord's products", column(hers, "/name"), []string{"Desk", "Chair"})
 	},
 }, sumOf("sum over 50 pages", "payments"), {
-	name: "edit 3,000", on: "kinto", collections: []string{"members"},
+	name: "edit 3000", on: "kinto", collections: []string{"members"},
 	request: "Change the plan from basic to standard in all records of the collection members in the bucket shop.",
 	uses:    []*operation{listRecords, patchRecord},
 	reads:   []read{records("members").needing("/id", "/plan")},
