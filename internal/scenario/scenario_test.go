@@ -97,7 +97,7 @@ func TestUncachedTokensFollowTheLongestSharedPrefix(t *testing.T) {
 		}
 		return ids
 	}
-	if got, want := run.Cost(byByte), (scenario.Cost{Trips: 3, Input: 17 + 14 + 17, Uncached: 17 + 4 + 4}); got != want {
+	if got, want := run.Cost(byByte), (scenario.Cost{Trips: 3, Input: 17 + 14 + 17, Uncached: 17 + 4 + 4, Output: 6}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
