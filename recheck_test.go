@@ -1,8 +1,10 @@
 package errand_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"sync"
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -70,5 +72,27 @@ func TestARowThatNeedsNoApprovalGoesOnlyWhereItSays(t *testing.T) {
 	address = "production"
 	answerSet(t, s, errand.Answer{}, event.Waiting)
 	equal(t, openSet(t, s).Rows[0].Target.Address, address)
+	k.expect(t, "")
+}
+
+func TestAChangeBetweenTheReadsOfTwoRowsIsShown(t *testing.T) {
+	k := newTracker(1)
+	tools, firstRead := k.tools(), make(chan struct{})
+	describe, change := tools[0].Change, sync.OnceFunc(func() {
+		k.set(1, "title", "Theirs")
+		close(firstRead)
+	})
+	tools[0].Change = func(ctx context.Context, c tool.Call, look tool.Look) (tool.Change, error) {
+		if bytes.Contains(c.Arguments, []byte(`"C"`)) {
+			<-firstRead
+		}
+		defer change()
+		return describe(ctx, c, look)
+	}
+	m := modeltest.New(calls("edit", `{"id":1,"title":"B"}`, "edit", `{"id":1,"title":"C"}`))
+	s := start(t, &errand.Agent{Model: m, Tools: tools}, errand.Config{})
+	run(t, s, "Rename it twice", event.Waiting)
+	answerSet(t, s, errand.Answer{Only: []int{2}}, event.Waiting)
+	equal(t, string(openSet(t, s).Rows[0].Fields[0].Old), `"Theirs"`)
 	k.expect(t, "")
 }

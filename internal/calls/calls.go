@@ -305,6 +305,9 @@ func (r *Runner) run(ctx context.Context, jobs []*job) error {
 	} else {
 		r.executeTogether(ctx, jobs)
 	}
+	// A set ends in the commit of its last result, since a flow would not come back for that.
+	r.State.Sync(r.Log)
+	r.EndSets()
 	err = r.Log.Commit()
 	r.State.Sync(r.Log)
 	return err

@@ -63,7 +63,7 @@ func (r *Runner) logOutcome(ctx context.Context, j *job, res tool.Result, err er
 		outcome = withEditNote(ended, j.editNote)
 	}
 	r.Log.Emit(outcome)
-	if j.parent == "" { // a program's many reads share a commit
+	if j.parent == "" && !j.tool.writes() { // a program's many reads share a commit, and a write shares its set's
 		_ = r.Log.Commit() // the commit after the last job reports the error
 	}
 }

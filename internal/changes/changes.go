@@ -109,6 +109,8 @@ func Moved(row *event.Row, now *tool.Change, expect map[string]string, wrote fun
 // those that the earlier rows leave. The zero value is ready.
 type Sheet struct {
 	left map[[2]string]tool.FieldChange // by thing and field
+	// found holds each field's digest from the first row that read it, since no later row shows its own read.
+	found map[[2]string]string
 	// creates says that an earlier row makes a thing whose address is not known yet.
 	creates bool
 }
@@ -164,7 +166,7 @@ func (s *Sheet) Row(change *tool.Change, expect map[string]string) event.Row {
 // remember notes the digests by which the row is checked, and the values that it leaves.
 func (s *Sheet) remember(row *event.Row, change *tool.Change, expect map[string]string) {
 	if s.left == nil {
-		s.left = map[[2]string]tool.FieldChange{}
+		s.left, s.found = map[[2]string]tool.FieldChange{}, map[[2]string]string{}
 	}
 	row.Before, row.After = map[string]string{}, map[string]string{}
 	checked := slices.Collect(maps.Keys(expect))
@@ -178,7 +180,9 @@ func (s *Sheet) remember(row *event.Row, change *tool.Change, expect map[string]
 	}
 	for _, name := range checked {
 		if digest, known := Current(change, name); known {
-			row.Before[name] = digest
+			key := [2]string{change.Thing, name}
+			s.found[key] = cmp.Or(s.found[key], digest)
+			row.Before[name] = s.found[key]
 		}
 	}
 }
