@@ -108,7 +108,7 @@ func (w *world) happened(arguments string) bool {
 const firstWords, lastWords = "That is ", "all done."
 
 // For bulkJob the model makes one set of payments instead.
-const bulkJob, bulkRows = "job 0", 8
+const bulkJob, bulkRows = "job 999999", 8
 
 func bulkRow(number int) string { return fmt.Sprint("row ", number) }
 
