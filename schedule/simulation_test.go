@@ -84,6 +84,7 @@ func (w *world) boot() {
 	})
 	recipe.Idempotent, recipe.Permission = true, tool.Allow
 	agent := &errand.Agent{Model: modeltest.Always(modeltest.Say("Done.")), Tools: tool.Set{recipe}}
+	agent.Limits = errand.Limits{Time: 12 * time.Hour, CallTime: 12 * time.Hour} // longer than the freezes
 	p.rt = errand.New(agent, errand.Config{Store: p, Lease: slowLease, Poll: slowLease / 4, Logger: slog.New(slog.DiscardHandler)})
 	scheduler := new(schedule.Scheduler)
 	scheduler.Attach(p.rt)
@@ -233,6 +234,8 @@ func simulate(t *testing.T, s season, plan map[int]fault) (points int) {
 			}
 			time.Sleep(4 * slowLease)
 		}()
+		// The nodes add one schedule, change one and remove one.
+		w.observer(t).declare(schedule.Schedule{Name: "text", Cron: "@yearly", Text: "Go."}, schedule.Schedule{Name: "removed", Cron: "@daily", Text: "Go."})
 		w.boot()
 		w.boot()
 		time.Sleep(80 * time.Hour)
@@ -241,6 +244,13 @@ func simulate(t *testing.T, s season, plan map[int]fault) (points int) {
 		w.check(t, s)
 	})
 	return points
+}
+
+// observer is a node that runs nothing and suffers no faults.
+func (w *world) observer(t *testing.T) node {
+	n := node{Scheduler: new(schedule.Scheduler), t: t, rt: errand.New(nil, errand.Config{Store: w.store})}
+	n.Attach(n.rt)
+	return n
 }
 
 // check finds for each tick one session, begun once and done, and one call of the recipe.
@@ -253,8 +263,7 @@ func (w *world) check(t *testing.T, s season) {
 	}
 	equal(t, titles(t, w.store), want)
 
-	reader := node{Scheduler: new(schedule.Scheduler), t: t, rt: errand.New(nil, errand.Config{Store: w.store})}
-	reader.Attach(reader.rt)
+	reader := w.observer(t)
 	entries := reader.list(schedule.Query{})
 	equal(t, len(entries), 2)
 	for _, entry := range entries {

@@ -40,6 +40,7 @@ Schedules:
 `
 	for _, c := range []struct{ right, wrong, want string }{
 		{"order\n", "first\n", `4: schedule "first": name`}, {"MON", "MOM", `5: schedule "order": cron`}, {"Europe/", "", `6: schedule "order": zone`},
+		{`"@daily"`, "@daily", "3: found character that cannot start any token; put a value that begins with @ or * in quotes"},
 		{"placeOrder", "placeOder", `7: schedule "order": recipe`}, {"{title: Dune}", "[]", `8: schedule "order": input`},
 	} {
 		w.write("wrong.yaml", strings.Replace(settings, c.right, c.wrong, 1))

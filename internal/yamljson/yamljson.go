@@ -179,6 +179,8 @@ func explain(load *yaml.LoadError, text []byte) *Error {
 		e.Message += "; indent with spaces, not tabs"
 	case bytes.HasPrefix(line, []byte("```")):
 		e.Message += "; remove the Markdown fence"
+	case bytes.Contains(line, []byte(": @")) || bytes.Contains(line, []byte(": *")):
+		e.Message += "; put a value that begins with @ or * in quotes"
 	case bytes.ContainsRune(bytes.Join(lines[max(0, len(lines)-2):], nil), '\u00a0'):
 		e.Message += "; replace the no-break space on or just above this line with a plain one"
 	}
