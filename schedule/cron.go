@@ -12,7 +12,7 @@ import (
 
 // parser reads lines as crontab does, so a day of the month and a day of the week
 // are alternatives. It also takes L, W and #, and refuses dates that never come.
-var parser = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor |
+var parser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor |
 	cron.Extended | cron.DowOrDom | cron.StepWildcard | cron.StrictDays).WithMaxSearchYears(30)
 
 // A timetable says when a schedule's ticks are: by the calendar, or at a fixed interval.
