@@ -72,7 +72,7 @@ func keyOf(line string) (key, rest string) {
 	switch {
 	case alike("description")(strings.TrimRight(word, ": ")):
 		return "description", rest
-	case slices.ContainsFunc([]string{"input", "inputs", "inputSchema", "input schema", "schema"}, alike(strings.TrimRight(word, ": "))):
+	case slices.ContainsFunc([]string{"input", "inputs", "input_schema", "schema"}, alike(strings.TrimRight(word, ": "))):
 		return "input", rest
 	}
 	return "", line

@@ -53,7 +53,7 @@ func readFile(path string) (*Recipe, error) {
 func (r *Recipe) checkUnique(others []*Recipe) error {
 	same := alike(r.Name)
 	if i := slices.IndexFunc(others, func(other *Recipe) bool { return same(other.Name) }); i >= 0 {
-		return r.fault(1, "%s has the same name, apart from any letter case, - and _: rename one", others[i].Place())
+		return r.fault(1, "%s has the same name, apart from any letter case, - and _: rename one", others[i].File)
 	}
 	return nil
 }

@@ -1,8 +1,8 @@
 // Package recipe makes tools of programs that have worked, so that a chore needs no
 // model the second time.
 //
-// An operator's recipes are files, which [Load] reads. Those that people save in
-// chat are kept in the store by a [Book], each for its owner alone. A recipe's
+// An operator's recipes are files, and those that people save in chat are kept
+// in the store, each for its owner alone. A [Book] makes tools of both. A recipe's
 // calls are validated, approved and logged like any program's.
 package recipe
 
@@ -19,6 +19,7 @@ import (
 
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/internal/script"
 	"github.com/errand/errand/program"
 	"github.com/errand/errand/tool"
@@ -69,11 +70,8 @@ func (r *Recipe) parse() error {
 	return r.readComment()
 }
 
-// Place names the recipe in a message.
-func (r *Recipe) Place() string { return cmp.Or(r.File, r.Name) }
-
 func (r *Recipe) fault(line int, format string, args ...any) error {
-	return &Error{r.Place(), line, fmt.Sprintf(format, args...)}
+	return &Error{cmp.Or(r.File, r.Name), line, fmt.Sprintf(format, args...)}
 }
 
 // ownNames are those of errand's tools, which would hide a recipe.
@@ -97,18 +95,23 @@ func CheckName(name string) error {
 
 // alike returns a test for the names that a model, or a file system, could take for name.
 func alike(name string) func(other string) bool {
-	bare := strings.NewReplacer("-", "", "_", "").Replace
-	name = bare(name)
-	return func(other string) bool { return strings.EqualFold(name, bare(other)) }
+	return func(other string) bool { return names.Loose(name) == names.Loose(other) }
 }
 
-// CheckFree refuses a recipe that has the name of one of the tools.
-func (r *Recipe) CheckFree(tools []*tool.Tool) error {
-	same := alike(r.Name)
+// takenNames holds the names of some tools, by their loose form.
+type takenNames map[string]string
+
+func namesOf(tools []*tool.Tool) takenNames {
+	taken := make(takenNames, len(tools))
 	for _, t := range tools {
-		if same(t.Name) {
-			return r.fault(1, "there is already a tool named %s: choose another name", t.Name)
-		}
+		taken[names.Loose(t.Name)] = t.Name
+	}
+	return taken
+}
+
+func (taken takenNames) checkFree(r *Recipe) error {
+	if other := taken[names.Loose(r.Name)]; other != "" {
+		return r.fault(1, "there is already a tool named %s: choose another name", other)
 	}
 	return nil
 }

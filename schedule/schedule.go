@@ -152,7 +152,7 @@ func (s *Scheduler) checkRecipes(ctx context.Context, owner string, schedules ..
 }
 
 // toolsOf returns the tools that a call with no model can name in an owner's session.
-func (s *Scheduler) toolsOf(ctx context.Context, _ string) ([]*tool.Tool, error) {
+func (s *Scheduler) toolsOf(ctx context.Context, owner string) ([]*tool.Tool, error) {
 	roster, ok := errand.HandlerAs[errand.Roster](s.rt.Handler())
 	if !ok || len(roster.Agents()) == 0 {
 		return nil, nil
@@ -161,7 +161,7 @@ func (s *Scheduler) toolsOf(ctx context.Context, _ string) ([]*tool.Tool, error)
 	if agent.Tools == nil {
 		return agent.Builtins, nil
 	}
-	tools, err := agent.Tools.Tools(ctx)
+	tools, err := agent.Tools.Tools(tool.WithOwner(ctx, owner))
 	return slices.Concat(tools, agent.Builtins), err
 }
 

@@ -66,8 +66,9 @@ func (s *Server) about(w http.ResponseWriter, r *http.Request, caller Caller) er
 		Flow          bool    `json:"flow"`
 		Subscriptions bool    `json:"subscriptions"`
 		Notes         bool    `json:"notes"`
+		Recipes       bool    `json:"recipes"`
 		MaxBody       int64   `json:"max_body"`
-	}{caller, agents, isFlow, s.showsSubscriptions(r, caller), s.config.Notes != nil, s.config.MaxBody})
+	}{caller, agents, isFlow, s.showsSubscriptions(r, caller), s.config.Notes != nil, s.config.Recipes != nil, s.config.MaxBody})
 }
 
 func (s *Server) flow(w http.ResponseWriter, _ *http.Request, _ Caller) error {
@@ -105,7 +106,7 @@ func (s *Server) findAgent(name string) (*errand.Agent, error) {
 	return nil, refuse(http.StatusNotFound, "this server has no such agent")
 }
 
-func (s *Server) exploreTools(w http.ResponseWriter, r *http.Request, _ Caller) error {
+func (s *Server) exploreTools(w http.ResponseWriter, r *http.Request, caller Caller) error {
 	params := r.URL.Query()
 	if strings.TrimSpace(params.Get("q")) == "" {
 		return refuse(http.StatusBadRequest, "give a request to find tools for, as q")
@@ -118,7 +119,7 @@ func (s *Server) exploreTools(w http.ResponseWriter, r *http.Request, _ Caller) 
 	if err != nil {
 		return err
 	}
-	offer, err := agent.Select(r.Context(), params.Get("q"), top)
+	offer, err := agent.Select(tool.WithOwner(r.Context(), caller.Name), params.Get("q"), top)
 	if err != nil {
 		return err
 	}

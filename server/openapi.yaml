@@ -456,6 +456,89 @@ paths:
                         failed: {type: integer}
                         total_ms: {type: number}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/recipes:
+    get:
+      operationId: listRecipes
+      summary: List the operator's recipes and the caller's own, checked against today's tools
+      responses:
+        "200":
+          description: Only an operator sees the file, text and findings of a recipe in the folder
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  can_save: {type: boolean, description: The caller may write into the folder}
+                  recipes:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: {type: string}
+                        description: {type: string}
+                        input: {type: object, description: The JSON Schema of its input}
+                        own: {type: boolean, description: The caller saved it in chat}
+                        file: {type: string}
+                        text: {type: string}
+                        findings:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              line: {type: integer}
+                              message: {type: string}
+                              fails: {type: boolean, description: The call no longer fits. Otherwise it could not be checked in full}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: saveRecipe
+      summary: Write a session's last program into the folder of recipes
+      description: For operators. A name that a recipe already has gives 409.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [session_id, name]
+              properties:
+                session_id: {type: string}
+                name: {type: string}
+                description: {type: string, description: By default the request that led to the program}
+                replace: {type: boolean}
+      responses:
+        "201":
+          description: It is a tool from now on
+          content:
+            application/json:
+              schema: {type: object, properties: {name: {type: string}, file: {type: string}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/recipes/{name}:
+    parameters: [{name: name, in: path, required: true, schema: {type: string}}]
+    delete:
+      operationId: deleteRecipe
+      summary: Delete a recipe that the caller saved in chat
+      responses:
+        "204": {description: Deleted}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/recipes/{name}:
+    parameters:
+      - {$ref: "#/components/parameters/Session"}
+      - {name: name, in: path, required: true, schema: {type: string}}
+      - {$ref: "#/components/parameters/Wait"}
+    post:
+      operationId: runRecipe
+      summary: Run a recipe with no model
+      description: It creates the session if need be. An unknown recipe or an input that does not fit gives 400, and a session that runs or waits 409.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                input: {type: object}
+      responses: *started
   /v1/tools:
     get:
       operationId: exploreTools

@@ -47,6 +47,9 @@ type Config struct {
 	// Notes, if set, lets each caller read, correct and delete their notes.
 	Notes *memory.Book
 
+	// Recipes, if set, can be listed, run and saved. It must be attached to the runtime.
+	Recipes Recipes
+
 	// Hosts lists the names by which the server is reached, beyond localhost and
 	// IP addresses.
 	Hosts []string
@@ -147,6 +150,10 @@ func (s *Server) routes() map[string]endpoint {
 		"DELETE /v1/notes/{note}":                 s.onNotes(s.deleteNote),
 		"GET /v1/overview":                        s.overview,
 		"GET /v1/tools":                           s.exploreTools,
+		"GET /v1/recipes":                         s.listRecipes,
+		"POST /v1/recipes":                        s.withRecipes(s.saveRecipe),
+		"DELETE /v1/recipes/{name}":               s.withRecipes(s.deleteRecipe),
+		"POST /v1/sessions/{id}/recipes/{name}":   s.withRecipes(s.runRecipe),
 		"GET /v1/flow":                            s.flow,
 		"GET /v1/flow/activity":                   s.flowActivity,
 		"GET /v1/sessions/{id}/flow":              s.flowActivity,

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/names"
+	"github.com/errand/errand/internal/recent"
 	"github.com/errand/errand/internal/same"
 )
 
@@ -88,14 +88,11 @@ func following(t *Tool, moved map[string]string) *Tool {
 }
 
 // derived is a source made from others. It derives its tools again only when
-// theirs change.
+// theirs are new to it, as for another owner.
 type derived struct {
 	sources []Source
 	derive  func([][]*Tool) ([]*Tool, error)
-
-	mu    sync.Mutex
-	lists [][]*Tool
-	tools []*Tool
+	latest  recent.Cache[[][]*Tool, []*Tool]
 }
 
 func (d *derived) Tools(ctx context.Context) ([]*Tool, error) {
@@ -107,14 +104,7 @@ func (d *derived) Tools(ctx context.Context) ([]*Tool, error) {
 			return nil, err
 		}
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if !slices.EqualFunc(lists, d.lists, same.Slice) {
-		tools, err := d.derive(lists)
-		if err != nil {
-			return nil, err
-		}
-		d.lists, d.tools = lists, tools
-	}
-	return d.tools, nil
+	return d.latest.Get(lists, sameLists, func() ([]*Tool, error) { return d.derive(lists) })
 }
+
+func sameLists(a, b [][]*Tool) bool { return slices.EqualFunc(a, b, same.Slice) }

@@ -96,3 +96,49 @@ github:
 		w.errand(w.with("serve", "--config", "hooks.yaml")...).exits(exitBadInput, c.want)
 	}
 }
+
+func TestAProgramIsSavedCheckedAndRun(t *testing.T) {
+	const code = `{"code":"const order = {title: 'Emma'};\nawait tools.placeOrder({body: order});\nreturn 7"}`
+	w := newWorld(t, calls("run_program", code), says("Done."))
+	w.errand(w.with("run", "--yes", "--session", "s", "Order Emma")...).exits(exitDone)
+	w.errand("recipes", "save", "s", "../emma").exits(exitBadInput, "cannot name a recipe")
+	w.errand("recipes", "save", "nobody", "emma").exits(exitBadInput, "not found")
+	w.errand("recipes", "save", "s", "listbooks", "--api", "api.yaml").exits(exitBadInput, "already a tool named listBooks")
+	w.errand("recipes", "save", "s", "emma").exits(exitDone).prints(filepath.Join("recipes", "emma.js") + "\n")
+	w.errand("recipes", "save", "s", "emma").exits(exitBadInput, "already exists", "--replace")
+	w.errand("recipes", "save", "s", "emma", "--replace").exits(exitDone)
+	w.errand("recipes", "--api", "api.yaml").exits(exitDone).prints("NAME  CHECK  INPUT  DESCRIPTION\nemma  ok     -      Order Emma\n")
+
+	asked := len(w.asked())
+	w.writeRecipe("restock", restock)
+	run := func(args ...string) *process {
+		return w.errand(append([]string{"recipes", "run", "--api", "api.yaml"}, args...)...)
+	}
+	run("restok").exits(exitBadInput, "the closest is restock")
+	run("restock", "--input", `{"title":"Kim","copys":2}`).exits(exitBadInput, "copys")
+	w.errand(run("restock", "--input", `{"title":"Kim"}`).exits(exitWaiting).suggests("approve")...).exits(exitDone).prints(`{"ordered":1}` + "\n")
+	w.wantWrites(`{"title":"Emma"}`, `{"title":"Kim"}`)
+	w.writeRecipe("broken", "// Fails.\n\nreturn input.a.b")
+	run("broken").exits(exitFailed, "line 3: TypeError")
+	if len(w.asked()) > asked {
+		t.Error("a recipe asked the model")
+	}
+
+	w.write("api.yaml", strings.ReplaceAll(fmt.Sprintf(document, w.apiURL), "{title: {", "{name: {"))
+	check := w.errand("recipes", "--api", "api.yaml").exits(exitFailed, "2 of 3 recipes")
+	if want := "emma.js:4: error: placeOrder has no argument body.title"; !strings.Contains(check.stdout.String(), want) {
+		t.Errorf("the check says %s", &check.stdout)
+	}
+}
+
+func TestARecipeFromChatIsKeptInTheStore(t *testing.T) {
+	const recipe = `{"name":"double","description":"Double it","input":{"n":"number"},"code":"return input.n * 2"}`
+	w := newWorld(t, calls("save_recipe", recipe), says("Saved."))
+	errand := func(args ...string) *process { return w.errand(w.with(append(args, "--builtins", "recipes")...)...) }
+	errand("run", "--session", "s", "Save that").exits(exitWaiting, "return input.n * 2")
+	errand("recipes", "run", "double").exits(exitBadInput, "no recipe")
+	errand("approve", "s").exits(exitDone)
+	errand("recipes", "run", "double", "--input", `{"n":4}`).exits(exitDone).prints("8\n")
+	errand("undo", "s", "--yes").exits(exitDone)
+	errand("recipes", "delete", "double").exits(exitBadInput, "not found")
+}

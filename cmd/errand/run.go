@@ -14,6 +14,7 @@ import (
 	"github.com/errand/errand/internal/terminal"
 	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/internal/wiring"
+	"github.com/errand/errand/tool"
 )
 
 func (a *app) run() *cobra.Command {
@@ -189,7 +190,8 @@ func (a *app) conversation(c *cobra.Command, id string, create bool) (*terminal.
 		Console: a.console, Runtime: rt, Session: rt.Session(id), Signals: &a.signals, Began: a.began, By: userName(),
 		Ask: a.console.Interactive() && !a.setup.JSON, Yes: a.setup.Yes, Schema: schema, Out: string(a.setup.Out),
 		Check: func(ctx context.Context, call event.Action) error {
-			return terminal.BadInput(wiring.CheckTool(ctx, agent, call))
+			info, _ := rt.Session(id).Info(ctx) // it has been read before
+			return terminal.BadInput(wiring.CheckTool(tool.WithOwner(ctx, info.Owner), agent, call))
 		},
 		Command: func(verb string, args ...string) string {
 			return commandLine(c, append([]string{verb, id}, args...)...)

@@ -99,6 +99,9 @@ func (a *app) listen(ctx context.Context, how serving) error {
 	how.config.Hosts, how.config.Logger = append(how.config.Hosts, host, cmp.Or(a.setup.PublicURL.Host(), host)), a.setup.Logger
 	how.config.Schedules = a.setup.Scheduler()
 	how.config.Notes = a.setup.ServedNotes()
+	if a.setup.Book != nil {
+		how.config.Recipes = a.setup.Book
+	}
 	s := server.New(rt, how.config)
 	runPlatforms, err := a.setup.Connect(rt, s)
 	if err != nil {

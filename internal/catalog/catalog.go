@@ -200,9 +200,9 @@ func (c *Catalog) Find(name string) *Entry {
 		return e
 	}
 	var found *Entry
-	wanted := looseName(strings.TrimPrefix(name, "functions."))
+	wanted := names.Loose(strings.TrimPrefix(name, "functions."))
 	for _, e := range slices.Concat(c.builtins, c.entries) {
-		if looseName(e.Tool.Name) != wanted {
+		if names.Loose(e.Tool.Name) != wanted {
 			continue
 		}
 		if found != nil {
@@ -213,13 +213,13 @@ func (c *Catalog) Find(name string) *Entry {
 	return found
 }
 
-func looseName(name string) string {
-	return strings.Map(func(c rune) rune {
-		if strings.ContainsRune("_-./ ", c) {
-			return -1
-		}
-		return c
-	}, strings.ToLower(name))
+// Names returns the names by which a model calls the tools that can be selected.
+func (c *Catalog) Names() []string {
+	known := make([]string, len(c.entries))
+	for i, e := range c.entries {
+		known[i] = names.Legal(e.Tool.Name)
+	}
+	return known
 }
 
 // Missing tells the model why a name finds no tool, and what it may have meant.
@@ -227,12 +227,8 @@ func (c *Catalog) Missing(name string) string {
 	if c.denied[name] {
 		return fmt.Sprintf("the operator does not allow %s.", name)
 	}
-	known := make([]string, len(c.entries))
-	for i, e := range c.entries {
-		known[i] = names.Legal(e.Tool.Name)
-	}
 	reason := fmt.Sprintf("there is no tool named %q.", clip.Text(name, 100))
-	if nearest := names.Nearest(name, known, 3); len(nearest) > 0 {
+	if nearest := names.Nearest(name, c.Names(), 3); len(nearest) > 0 {
 		reason += " The closest are " + strings.Join(nearest, ", ") + "."
 	}
 	if !c.whole {

@@ -112,3 +112,13 @@ func letterPairs(name string) []uint64 {
 	slices.Sort(pairs)
 	return slices.Compact(pairs)
 }
+
+// Loose is the same for names that differ only in letter case and punctuation.
+func Loose(name string) string {
+	return strings.Map(func(c rune) rune {
+		if strings.ContainsRune("_-./ ", c) {
+			return -1
+		}
+		return c
+	}, strings.ToLower(name))
+}

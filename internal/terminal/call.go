@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/catalog"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/program"
 )
@@ -26,7 +27,12 @@ func (c *Conversation) RunProgram(ctx context.Context, code string, input jsonte
 	if err != nil {
 		return err
 	}
-	_, after, err := c.Session.Call(ctx, program.Name, args, c.By)
+	return c.Call(ctx, program.Name, args)
+}
+
+// Call runs a tool, such as a recipe, with no model, and prints its result.
+func (c *Conversation) Call(ctx context.Context, toolName string, args jsontext.Value) error {
+	_, after, err := c.Session.Call(ctx, toolName, args, c.By)
 	if err != nil {
 		return err
 	}
@@ -98,16 +104,17 @@ var errDenied = errors.New("the changes were not approved, so the program ended 
 // finishCall prints the value of a person's program, or returns why their call failed.
 func (c *Conversation) finishCall(ctx context.Context) (err error) {
 	call := c.past.call
+	undo := call.Tool == catalog.OwnName("undo")
 	switch ended := call.ended; {
 	case ended == nil:
 		return nil
 	case ended.Status == event.CallDenied:
 		return errDenied
-	case ended.Status != event.CallOK && call.Tool != program.Name && !call.proposed: // an undo found nothing left to reverse
+	case ended.Status != event.CallOK && undo && !call.proposed: // an undo found nothing left to reverse
 		return BadInput(errors.New(ended.Error))
 	case ended.Status != event.CallOK:
 		return errors.New(ended.Error)
-	case call.Tool != program.Name || c.Console.JSON:
+	case undo || c.Console.JSON:
 		return nil
 	}
 	if _, printed, found := strings.Cut(call.ended.Note, "Printed:\n"); found {

@@ -24,6 +24,7 @@ func (s *Setup) NewAgent(ctx context.Context) (*errand.Agent, error) {
 	if _, taken := s.Agents[mainName]; taken {
 		return nil, fmt.Errorf("agents.%s: that is the main agent's name: choose another", mainName)
 	}
+	s.savesRecipes = s.Recipes != "" && s.HasPrograms()
 	settings := map[string]config.Agent{mainName: s.Agent}
 	maps.Copy(settings, s.Agents)
 	names := append([]string{mainName}, slices.Sorted(maps.Keys(s.Agents))...)
@@ -149,6 +150,9 @@ func (s *Setup) addTools(ctx context.Context, agent *errand.Agent, a config.Agen
 		source = s.Policy.Apply(ungoverned)
 	case source == nil:
 		return nil
+	}
+	if s.savesRecipes && !a.HasPrograms() {
+		source = withoutSaving(source)
 	}
 	agent.Tools = a.Policy.Apply(source)
 	tools, err := ungoverned.Tools(ctx)

@@ -1,6 +1,7 @@
 package wiring
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -37,13 +38,18 @@ func (s *Setup) addExtras(agent *errand.Agent, a config.Agent) error {
 			agent.Builtins = append(agent.Builtins, builtin.Artifacts())
 		case "schedules":
 			agent.Builtins = append(agent.Builtins, s.Scheduler().Tools()...)
+		case "recipes":
+			if !s.HasPrograms() || s.catalogue != nil && !s.savesRecipes {
+				return errors.New("--builtins: recipes is for the main agent, and needs programs")
+			}
+			s.savesRecipes = true
 		case "ui":
 			agent.Builtins = append(agent.Builtins, builtin.UI(components...))
 		case "memory":
 			s.Notes().AddTo(agent)
 			s.remembers = true
 		default:
-			return fmt.Errorf("--builtins: %q is not plan, artifacts, memory, schedules or ui", name)
+			return fmt.Errorf("--builtins: %q is not plan, artifacts, memory, recipes, schedules or ui", name)
 		}
 	}
 	for _, pattern := range a.Signals {

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand"
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/internal/fill"
 	"github.com/errand/errand/internal/form"
@@ -20,19 +21,55 @@ import (
 )
 
 // withRecipes adds the recipes to the main agent's other tools.
-func (s *Setup) withRecipes(ctx context.Context, others tool.Source) (tool.Source, error) {
-	if s.Recipes == "" {
+func (s *Setup) withRecipes(ctx context.Context, others tool.Source) (_ tool.Source, err error) {
+	if s.Recipes == "" && !s.savesRecipes {
 		return others, nil
 	}
-	recipes, err := recipe.Load(string(s.Recipes))
+	s.Book, err = recipe.Open(ctx, others, recipe.Config{Dir: string(s.Recipes), Personal: s.savesRecipes})
+	return s.Book, err
+}
+
+// OpenRecipes returns the recipes with the store and all the tools that they could
+// call. It needs no model, and no address for the API.
+func (s *Setup) OpenRecipes(ctx context.Context) (*recipe.Book, error) {
+	agent := &errand.Agent{Personal: s.PersonalFields()}
+	err := s.addExtras(agent, s.Agent)
 	if err != nil {
 		return nil, err
 	}
-	tools, err := others.Tools(ctx)
-	for _, r := range recipes {
-		err = errors.Join(err, r.CheckFree(tools))
+	s.savesRecipes = s.HasPrograms()
+	agent.Tools, err = s.Catalogue(ctx)
+	if err != nil && !errors.Is(err, ErrNoTools) {
+		return nil, err
 	}
-	return tool.Join(others, recipe.Tools(recipes)), err
+	if s.Book == nil {
+		s.Book, _ = recipe.Open(ctx, nil, recipe.Config{}) // it has nothing to read
+	}
+	_, err = s.Runtime(ctx, agent, false)
+	return s.Book, err
+}
+
+// SaveRecipe writes a session's last program into the folder, and returns the file's
+// path. It leaves the folder's other files unread, since one may be what it mends.
+func (s *Setup) SaveRecipe(ctx context.Context, session, name, description string, replace bool) (string, error) {
+	dir := string(s.Recipes)
+	s.Recipes = ""
+	if _, err := s.OpenRecipes(ctx); err != nil {
+		return "", err
+	}
+	r, err := recipe.FromSession(ctx, s.runtime.Session(session), name, description)
+	if err == nil {
+		err = s.Book.CheckFree(ctx, r)
+	}
+	if err != nil {
+		return "", err
+	}
+	return r.Write(dir, replace)
+}
+
+// withoutSaving keeps an agent that may not run programs from saving one and running that.
+func withoutSaving(source tool.Source) tool.Source {
+	return tool.Policy{Exclude: []tool.Selector{{Name: tool.Patterns{recipe.SaveName}}}}.Apply(source)
 }
 
 // checkRoutes refuses a webhook's route whose recipe could never run.

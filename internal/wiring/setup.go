@@ -13,6 +13,7 @@ import (
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/internal/demo"
 	"github.com/errand/errand/memory"
+	"github.com/errand/errand/recipe"
 	"github.com/errand/errand/schedule"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
@@ -30,6 +31,10 @@ type Setup struct {
 	ForProgram bool
 	// APIs are the documents that have been loaded.
 	APIs []*openapi.API
+	// Book is the recipes, once the tools are loaded. It is nil if there can be none.
+	Book *recipe.Book
+	// savesRecipes gives the main agent save_recipe.
+	savesRecipes bool
 
 	// ungoverned is the main agent's tools before any policy, and own holds those
 	// of the other agents that name some.
@@ -58,7 +63,10 @@ func (s *Setup) Runtime(ctx context.Context, handler errand.Handler, create bool
 	s.Notes().Store = opened
 	s.runtime = errand.New(handler, errand.Config{Store: opened, Queue: s.queue(), Logger: s.Logger})
 	s.Scheduler().Attach(s.runtime)
-	return s.runtime, nil
+	if s.Book != nil {
+		err = s.Book.Attach(s.runtime)
+	}
+	return s.runtime, err
 }
 
 // Close closes all that was opened. Actions in flight may finish until ctx ends.

@@ -59,9 +59,10 @@ func (s *Setup) Catalogue(ctx context.Context) (tool.Source, error) {
 	return s.catalogue, nil
 }
 
-func (s *Setup) hasCatalogue() bool {
-	return s.Demo || s.Recipes != "" || hasTools(s.Agent) || len(s.forgeTools()) > 0
-}
+func (s *Setup) hasCatalogue() bool { return s.HasOtherTools() || s.Recipes != "" || s.savesRecipes }
+
+// HasOtherTools reports whether the main agent has a source of tools besides recipes.
+func (s *Setup) HasOtherTools() bool { return s.Demo || hasTools(s.Agent) || len(s.forgeTools()) > 0 }
 
 // load reads an agent's own sources. Programs are started last, once all else is good.
 func (s *Setup) load(ctx context.Context, a config.Agent) ([]tool.Source, error) {
