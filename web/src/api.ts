@@ -20,6 +20,7 @@ export interface About {
   }[];
   flow: boolean;
   notes: boolean;
+  recipes: boolean;
   subscriptions: boolean;
   max_body: number;
 }
@@ -122,6 +123,11 @@ export const undo = (session: string, set: string) => post(`${sessionPath(sessio
 export const setPaused = (schedule: string, paused: boolean) =>
   post(`schedules/${encodeURIComponent(schedule)}/${paused ? "pause" : "resume"}`, {});
 export const removeSchedule = (schedule: string) => request(`schedules/${encodeURIComponent(schedule)}`, { method: "DELETE" });
+export const runRecipe = (session: string, name: string, input: Json) =>
+  post(`${sessionPath(session)}/recipes/${encodeURIComponent(name)}`, { input });
+export const saveRecipe = (session: string, name: string, description: string, replace: boolean) =>
+  post("recipes", { session_id: session, name, description, replace });
+export const removeRecipe = (name: string) => request(`recipes/${encodeURIComponent(name)}`, { method: "DELETE" });
 export const stop = (session: string) => post(`${sessionPath(session)}/stop`, {});
 export const resume = (session: string) => post(`${sessionPath(session)}/resume`, {});
 export const remove = (session: string) => request(sessionPath(session), { method: "DELETE" });

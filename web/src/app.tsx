@@ -12,6 +12,7 @@ import { InboxView } from "./views/inbox";
 import { Outgoing } from "./views/outgoing";
 import { NotesView } from "./views/notes";
 import { Overview } from "./views/overview";
+import { Recipes } from "./views/recipes";
 import { Schedules } from "./views/schedules";
 import { SessionView } from "./views/session";
 import { SignIn } from "./views/signin";
@@ -39,6 +40,7 @@ const shortcuts: Record<string, string> = {
   n: "#/",
   i: "#/inbox",
   t: "#/tools",
+  r: "#/recipes",
   s: "#/schedules",
   o: "#/overview",
   f: "#/flow",
@@ -95,6 +97,7 @@ function Console({ about, route }: { about: About; route: string[] }) {
     if (view === "tools") return <Explorer about={about} />;
     if (view === "flow" && about.flow) return <FlowView />;
     if (view === "outgoing") return <Outgoing />;
+    if (view === "recipes" && about.recipes) return <Recipes />;
     if (view === "schedules") return <Schedules />;
     if (view === "notes" && about.notes) return <NotesView />;
     if (view === "overview") return <Overview />;

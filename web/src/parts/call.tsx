@@ -1,5 +1,5 @@
 import type { Named } from "../events";
-import type { Call, Pause } from "../fold";
+import { isOwn, type Call, type Pause } from "../fold";
 import { clock, duration, exact, plural, size } from "../format";
 import { asObject, asText, pretty } from "../json";
 import { Code, Foldable, Operation, Problem } from "./basics";
@@ -57,7 +57,7 @@ export function CallCard({ call }: { call: Call }) {
     </>
   );
   return (
-    <Foldable class="card call" summary={summary} open={program}>
+    <Foldable class="card call" summary={summary} open={program || (Boolean(call.by) && !isOwn(call, "undo"))}>
       {() => (
         <>
           {!program && <h4 class="label">Arguments</h4>}

@@ -8,6 +8,7 @@ const views: [view: string, title: string, icon: IconName, key: string][] = [
   ["", "New chat", "plus", "N"],
   ["inbox", "Inbox", "inbox", "I"],
   ["tools", "Tools", "search", "T"],
+  ["recipes", "Recipes", "code", "R"],
   ["schedules", "Schedules", "clock", "S"],
   ["notes", "Notes", "spark", "M"],
   ["overview", "Overview", "chart", "O"],
@@ -38,6 +39,7 @@ export function Sidebar({ about, view, current, sessions, waiting, onMore }: Pro
       <nav aria-label="Views">
         {views
           .filter(([name]) => name !== "flow" || about.flow)
+          .filter(([name]) => name !== "recipes" || about.recipes)
           .filter(([name]) => name !== "outgoing" || about.subscriptions)
           .filter(([name]) => name !== "notes" || about.notes)
           .map(([name, title, icon, key]) => (

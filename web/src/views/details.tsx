@@ -12,6 +12,7 @@ import { Facts } from "../parts/component";
 import { Download } from "../parts/file";
 import { Icon } from "../parts/icon";
 import type { Transcript } from "../transcript";
+import { SaveRecipe } from "./recipes";
 
 function Section({ title, children }: { title: string; children: ComponentChildren }) {
   return (
@@ -22,8 +23,8 @@ function Section({ title, children }: { title: string; children: ComponentChildr
   );
 }
 
-export function Details({ feed }: { feed: Feed }) {
-  const { plan, delegations, artifacts, skills, usage, steps, calls } = feed.root.fold;
+export function Details({ feed, recipes }: { feed: Feed; recipes: boolean }) {
+  const { items, plan, delegations, artifacts, skills, usage, steps, calls } = feed.root.fold;
   const newest = [...new Map(artifacts.map((a) => [`${a.path}/${a.file.name}`, a])).values()];
   return (
     <aside class="details" aria-label="Details">
@@ -56,6 +57,7 @@ export function Details({ feed }: { feed: Feed }) {
           ))}
         </Section>
       )}
+      {recipes && items.some((item) => item.kind === "call" && item.tool === "run_program") && <SaveRecipe session={feed.id} />}
       <Section title="Usage">
         <Facts
           facts={[

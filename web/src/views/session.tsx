@@ -79,7 +79,7 @@ export function SessionView({ id, tab, about, title, request }: Props) {
       {feed.loaded && tab !== "timeline" && tab !== "flow" && (
         <div class="split" data-tab={tab}>
           <Chat feed={feed} about={about} request={request} />
-          <Details feed={feed} />
+          <Details feed={feed} recipes={about.recipes} />
         </div>
       )}
     </>
