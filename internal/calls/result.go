@@ -111,8 +111,11 @@ func (r *Runner) show(j *job, ended event.CallEnded) string {
 	case j.tool.Own != nil && j.tool.Script == nil && r.FitsWhole(ended.Result):
 		return strings.TrimPrefix(ended.Note+"\n"+jsonptr.Text(ended.Result), "\n")
 	}
+	// What a lone POST returns is mostly news, such as a price, and to hold it back
+	// would cost a round trip. Any other write's reply mostly repeats the thing.
+	repeats := j.tool.writes() && !strings.HasPrefix(j.tool.Operation, "POST ")
 	alone := result.StepResult{
-		Call: j.ref, Tool: j.tool.Name, Note: ended.Note, Value: ended.Result, Failed: ended.Status != event.CallOK, Write: j.tool.writes(), Arguments: j.call.Arguments,
+		Call: j.ref, Tool: j.tool.Name, Note: ended.Note, Value: ended.Result, Failed: ended.Status != event.CallOK, Write: repeats, Arguments: j.call.Arguments,
 	}
 	return result.ShortenStep([]result.StepResult{alone}, r.view(j.request))[0]
 }
