@@ -109,3 +109,14 @@ func TestNobodyIsAskedAboutAScheduleThatCannotBe(t *testing.T) {
 		}
 	})
 }
+
+func TestErasingAPersonEndsTheirSchedules(t *testing.T) {
+	onOneNode(t, func(t *testing.T, n node) {
+		n.use("ada", "create_schedule", monday)
+		_, err := n.rt.Erase(t.Context(), "ada")
+		must(t, err)
+		sleepUntil("2000-01-04 00:00")
+		equal(t, len(n.list(schedule.Query{})), 0)
+		equal(t, titles(t, n.rt.Store()), nil)
+	})
+}
