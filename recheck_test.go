@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"sync"
 	"testing"
 
@@ -94,5 +95,23 @@ func TestAChangeBetweenTheReadsOfTwoRowsIsShown(t *testing.T) {
 	run(t, s, "Rename it twice", event.Waiting)
 	answerSet(t, s, errand.Answer{Only: []int{2}}, event.Waiting)
 	equal(t, string(openSet(t, s).Rows[0].Fields[0].Old), `"Theirs"`)
+	k.expect(t, "")
+}
+
+func TestARowBehindAnUnreadOneOverwritesNothingUnseen(t *testing.T) {
+	k := newTracker(1)
+	tools := k.tools()
+	describe := tools[0].Change
+	tools[0].Change = func(ctx context.Context, c tool.Call, look tool.Look) (tool.Change, error) {
+		if bytes.Contains(c.Arguments, []byte(`"B"`)) {
+			look = func(context.Context, string, jsontext.Value) (tool.Result, error) { return tool.Result{}, io.EOF }
+		}
+		return describe(ctx, c, look)
+	}
+	m := modeltest.New(calls("edit", `{"id":1,"title":"B"}`, "edit", `{"id":1,"title":"C"}`))
+	s := start(t, &errand.Agent{Model: m, Tools: tools}, errand.Config{})
+	run(t, s, "Rename it twice", event.Waiting)
+	answerSet(t, s, errand.Answer{Only: []int{2}}, event.Waiting)
+	equal(t, string(openSet(t, s).Rows[0].Fields[0].Old), `"Issue 1"`)
 	k.expect(t, "")
 }

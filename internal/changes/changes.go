@@ -179,9 +179,11 @@ func (s *Sheet) remember(row *event.Row, change *tool.Change, expect map[string]
 		return
 	}
 	for _, name := range checked {
-		if digest, known := Current(change, name); known {
-			key := [2]string{change.Thing, name}
-			s.found[key] = cmp.Or(s.found[key], digest)
+		key := [2]string{change.Thing, name}
+		digest, known := Current(change, name)
+		// If this row's read failed, a later row shows only what this one writes.
+		s.found[key] = cmp.Or(s.found[key], digest, row.After[name])
+		if known {
 			row.Before[name] = s.found[key]
 		}
 	}
