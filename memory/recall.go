@@ -93,7 +93,7 @@ func pick(ctx context.Context, notes []Note, text string) (picked []Note, err er
 	total := 0
 	entries := make([]*tool.Tool, len(notes))
 	for i, n := range notes {
-		total += tokens.Estimate(n.Text)
+		total += tokens.Estimate(line(n))
 		entries[i] = &tool.Tool{Name: "#" + strconv.Itoa(i), Description: n.Text, Hints: func() tool.Hints { return tool.Hints{Summary: n.Text} }}
 	}
 	if total <= budget {

@@ -169,7 +169,7 @@ func (b *Book) describeForget(ctx context.Context, call tool.Call, _ tool.Look) 
 		return change, err
 	}
 	text := p.Notes[i].Text
-	change.Fields = []tool.FieldChange{{Name: "text", Title: "note", Old: jsonptr.Quote(text)}}
+	change.Fields = []tool.FieldChange{{Name: "text", Title: "note", Old: jsonptr.Quote(text), NewLabel: deleted}}
 	change.UndoTool = rememberName
 	change.Undo = func(*tool.Result) *tool.Inverse {
 		return &tool.Inverse{Tool: rememberName, Arguments: encode(rememberArguments{text})}
