@@ -194,15 +194,26 @@ func (s *Session) Undo(ctx context.Context, setID, by string) (callID string, af
 // with the next message. It returns the call's id, whose [event.CallEnded] or
 // [event.CallRejected] has the result, and the cursor to follow from.
 //
-// The session is created if need be. It must not be running or waiting.
-func (s *Session) Call(ctx context.Context, toolName string, arguments jsontext.Value, by string) (callID string, after int64, err error) {
-	return s.call(ctx, toolName, arguments, by, checkAtRest)
+// The session is created if need be. It must not be running or waiting. Files, made
+// with [File], join the session's files, for a program to read or a call to send.
+func (s *Session) Call(ctx context.Context, toolName string, arguments jsontext.Value, by string, files ...event.File) (callID string, after int64, err error) {
+	var attached []event.Attachment
+	for _, file := range files {
+		accepted, err := s.accept(ctx, []event.Event{file})
+		if err != nil {
+			return "", 0, err
+		}
+		if file, ok := accepted[0].(event.File); ok {
+			attached = append(attached, file.File)
+		}
+	}
+	return s.call(ctx, toolName, arguments, by, attached, checkAtRest)
 }
 
 // CallOnce is [Session.Call] as the first thing in a session. If the session has
 // begun, it does nothing. So of all the callers with one session id, one counts.
 func (s *Session) CallOnce(ctx context.Context, toolName string, arguments jsontext.Value, by string) error {
-	_, _, err := s.call(ctx, toolName, arguments, by, func(info store.Info) error {
+	_, _, err := s.call(ctx, toolName, arguments, by, nil, func(info store.Info) error {
 		if info.Seq > 0 {
 			return store.ErrExists
 		}
@@ -215,12 +226,12 @@ func (s *Session) CallOnce(ctx context.Context, toolName string, arguments jsont
 }
 
 // call stores a person's call, if the session passes check at that moment.
-func (s *Session) call(ctx context.Context, toolName string, arguments jsontext.Value, by string, check func(store.Info) error) (callID string, after int64, err error) {
+func (s *Session) call(ctx context.Context, toolName string, arguments jsontext.Value, by string, files []event.Attachment, check func(store.Info) error) (callID string, after int64, err error) {
 	arguments, err = checkArguments(arguments)
 	if toolName != catalog.OwnName(undoName) {
 		err = cmp.Or(err, s.checkNotScheduled())
 	}
-	call := event.CallRequested{Action: event.Action{CallID: NewID("call_"), Tool: toolName}, Arguments: arguments, By: cmp.Or(by, "user")}
+	call := event.CallRequested{Action: event.Action{CallID: NewID("call_"), Tool: toolName}, Arguments: arguments, By: cmp.Or(by, "user"), Files: files}
 	for err == nil {
 		var info store.Info
 		info, err = s.describe(ctx)

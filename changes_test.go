@@ -345,7 +345,14 @@ func TestASubAgentsSetIsAnsweredAndUndoneAtTheRoot(t *testing.T) {
 	lead := &errand.Agent{Model: modeltest.New(call("delegate", `{"agent":"clerk","task":"Close them"}`), say("Done.")), Team: []*errand.Agent{clerk}}
 	s := start(t, lead, errand.Config{})
 	equal(t, len(only[event.ChangesProposed](run(t, s, "Go", event.Waiting))), 1)
-	answerSet(t, s, errand.Answer{Except: []int{2}}, event.Done)
+	equal(t, len(only[event.ChangesEnded](answerSet(t, s, errand.Answer{Except: []int{2}}, event.Done))), 1)
+	var outcomes []string
+	for e := range s.Log(t.Context(), 0) {
+		if ended, ok := e.(event.ChangesEnded); ok {
+			outcomes = append(outcomes, fmt.Sprint(ended.Path, ended.Done))
+		}
+	}
+	equal(t, fmt.Sprint(outcomes), "[clerk[1 3]]")
 	undo(t, s, event.Waiting)
 	answerSet(t, s, errand.Answer{}, event.Done)
 	k.expect(t, "edit 1 closed, edit 3 closed, edit 3 open, edit 1 open")
@@ -404,4 +411,11 @@ func TestAWriteToAThingThatChangedAfterItsLastReadIsCheckedAgain(t *testing.T) {
 		run(t, start(t, &errand.Agent{Model: modeltest.New(closing(1), say("Done.")), Tools: tools, Approval: auto}, errand.Config{}), "Close it", want)
 		equal(t, len(k.sent) == 1, want == event.Done)
 	}
+}
+
+func TestTheModelHearsTheReasonForADenialOnce(t *testing.T) {
+	s, m := newTracker(3).session(t, closing(1, 2, 3))
+	run(t, s, "Close them", event.Waiting)
+	answerSet(t, s, errand.Answer{Decision: event.Deny, Reason: "wrong repo"}, event.Done)
+	equal(t, strings.Count(fmt.Sprint(m.Requests()[1].Messages), "wrong repo"), 1)
 }

@@ -170,8 +170,8 @@ func (rt *Runtime) readTask(ctx context.Context, id string) (task event.Hierarch
 	return task, err
 }
 
-// reportToParent copies the child's requests into the parent's
-// log, and then says how the child rests. Each part counts once.
+// reportToParent copies the outcomes of the child's change sets, and its requests, into
+// the parent's log, and then says how the child rests. Each part counts once.
 func (t *Turn) reportToParent(ctx context.Context, task event.Hierarchy) error {
 	if err := t.Commit(); err != nil {
 		return err
@@ -187,14 +187,17 @@ func (t *Turn) reportToParent(ctx context.Context, task event.Hierarchy) error {
 		open.Apply(e)
 		spent.Add(e)
 		report.After = max(report.After, e.Head().Seq)
-		if m, ok := e.(event.Message); ok {
-			report.Answer, report.Sources = m.Text, m.Sources
+		switch e := e.(type) {
+		case event.Message:
+			report.Answer, report.Sources = e.Text, e.Sources
+		case event.ChangesEnded:
+			copies = append(copies, []event.Event{e})
 		}
 	}
 	key := "ended:" + t.info.ID
 	if ending := t.ending(); ending == nil {
 		report.Phase, report.Status, report.Answer = event.ChildWaiting, event.Waiting, ""
-		copies = open.Together()
+		copies = append(copies, open.Together()...)
 		for _, request := range open.Open() {
 			report.Requests = append(report.Requests, request.ID)
 			report.ExpiresAt = calls.Earlier(report.ExpiresAt, request.Expires)
@@ -253,7 +256,7 @@ func tellParent(ctx context.Context, parent *Session, report event.Hierarchy, ke
 	}
 }
 
-// copyTo copies a request, or a set with its requests, into the parent's log, once.
+// copyTo copies one event, or a set with its requests, into the parent's log, once.
 func (t *Turn) copyTo(ctx context.Context, parent *Session, agent string, events []event.Event) error {
 	key := fmt.Sprintf("copy:%s:%d", t.info.ID, events[0].Head().Seq)
 	for i, e := range events {

@@ -353,6 +353,13 @@ func withBlobs(e event.Event, blobs *map[string][]byte) event.Event {
 		f.Name = strings.ToValidUTF8(f.Name, "\uFFFD")
 		return f
 	}
+	files := func(list []event.Attachment) []event.Attachment {
+		list = slices.Clone(list)
+		for i := range list {
+			list[i] = file(list[i])
+		}
+		return list
+	}
 	switch v := e.(type) {
 	case event.CallEnded:
 		if len(v.Result) > event.InlineLimit {
@@ -366,10 +373,10 @@ func withBlobs(e event.Event, blobs *map[string][]byte) event.Event {
 		v.File = file(v.File)
 		return v
 	case event.Answered:
-		v.Files = slices.Clone(v.Files)
-		for i := range v.Files {
-			v.Files[i] = file(v.Files[i])
-		}
+		v.Files = files(v.Files)
+		return v
+	case event.CallRequested:
+		v.Files = files(v.Files)
 		return v
 	}
 	return e

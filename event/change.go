@@ -40,9 +40,11 @@ type Row struct {
 	Arguments jsontext.Value `json:"arguments,omitzero"`
 	Target    Target         `json:"target,omitzero"`
 
-	// Summary says what kind of write it is, and Subject to which thing.
+	// Summary says what kind of write it is, Subject to which thing, and Place
+	// where that is. Fields ends with the other arguments that decide what it does.
 	Summary string        `json:"summary"`
 	Subject string        `json:"subject,omitzero"`
+	Place   string        `json:"place,omitzero"`
 	Fields  []FieldChange `json:"fields,omitempty"`
 	// Undoable says that errand knows the inverse. Otherwise NoUndo may say why not.
 	Undoable bool   `json:"undoable,omitzero"`
@@ -125,6 +127,10 @@ type CallRequested struct {
 	Arguments jsontext.Value `json:"arguments,omitzero"`
 	// By is the person who wants a call that has no parent.
 	By string `json:"by,omitzero"`
+	// Files are those that the person gives the session with the call.
+	Files []Attachment `json:"files,omitempty"`
+	// Query holds the values in a link to a next page that no argument takes.
+	Query map[string][]string `json:"query,omitempty"`
 
 	// Rehearsal marks a program's call from a rehearsal. A write is then held as the
 	// row with that Number, until the program reaches it for real and requests the

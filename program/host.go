@@ -97,6 +97,9 @@ func (r *run) call(promise, name, arguments string, allPages bool) error {
 	if value.Kind() != '{' {
 		return fmt.Errorf("a tool takes one object of named arguments, as in tools.%s({…})", name)
 	}
+	if strings.TrimPrefix(name, "errand_") == Name && r.isProgram(name) { // new code would have new limits
+		return errors.New("a program cannot call " + name + ": write that code here")
+	}
 	c := call{Request: script.Request{Tool: name, Arguments: value, Uses: uses}, promise: promise}
 	if len(uses) == 0 && !allPages {
 		r.queue(c)
@@ -119,6 +122,11 @@ func (r *run) call(promise, name, arguments string, allPages bool) error {
 	}
 	r.queue(c)
 	return nil
+}
+
+func (r *run) isProgram(name string) bool {
+	t, _ := r.setup.Host.Tool(name).(*tool.Tool)
+	return t != nil && t.Script != nil
 }
 
 func (r *run) sleep(promise, seconds string) error {

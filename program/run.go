@@ -179,7 +179,7 @@ func (r *run) turnPage(c call, reply script.Reply) {
 		r.machine.Call("lastPage", c.promise)
 		return
 	}
-	c.Arguments = next
+	c.Arguments, c.Query = next, c.pager.Query()
 	r.queue(c)
 }
 

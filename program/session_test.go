@@ -247,3 +247,20 @@ func BenchmarkSession(b *testing.B) {
 		}
 	}
 }
+
+func TestAProgramCannotCatchTheDenialOfOneThatItCalls(t *testing.T) {
+	c := newChore(t, `try { await tools.rename({id: 4, title: "four"}) } catch {}; await tools.create({title: "other"})`)
+	c.ask(event.Waiting)
+	c.answer(1, errand.Answer{Decision: event.Deny, Reason: "not today"}, event.Done)
+	c.expect("", "not today")
+}
+
+func TestAProgramCannotGiveNewCodeNewLimits(t *testing.T) {
+	for _, name := range []string{"run_program", "errand_run_program"} {
+		c := newChore(t, `return await tools.`+name+`({code: "return 6 * 7"})`)
+		c.ask(event.Done)
+		if strings.Contains(c.seen(), "42") {
+			t.Errorf("%s ran: %s", name, c.seen())
+		}
+	}
+}

@@ -102,6 +102,9 @@ func (r *recorder) record(e event.Event) {
 	case event.ChangesProposed:
 		r.note(current, e, e.Parent, attribute.String("errand.changes.id", e.SetID), attribute.Int("errand.changes.rows", len(e.Rows)))
 	case event.ChangesEnded:
+		if e.Path != "" { // the sub-agent's own span has it
+			return
+		}
 		r.note(current, e, "", attribute.String("errand.changes.id", e.SetID),
 			attribute.Int("errand.changes.done", len(e.Done)), attribute.Int("errand.changes.failed", len(e.Failed)),
 			attribute.Int("errand.changes.unknown", len(e.Unknown)), attribute.Int("errand.changes.denied", len(e.Denied)),

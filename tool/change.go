@@ -26,11 +26,16 @@ type Change struct {
 	Summary string
 	// Subject names the thing for a person, as in "#146 Cart total flickers".
 	Subject string
+	// Place says where the thing is, as in "repos/acme/shop", unless Subject does.
+	Place string
 	// Thing is the same for all writes to one thing, such as its path. It is
 	// empty for a creation.
 	Thing string
 	// Fields are the fields that the write sets.
 	Fields []FieldChange
+	// Details are the other arguments that decide what the write does, such as a
+	// commit's message. They are shown after the fields, and have no old values.
+	Details []FieldChange
 	// Current holds the thing's other fields as they are now, where it was read.
 	// With it, [Inverse.Expect] can be checked for a write that sets no fields.
 	Current map[string]jsontext.Value
@@ -45,7 +50,7 @@ type Change struct {
 	// UndoTool, if set, is the tool that Undo will name. A policy that withholds it
 	// can then say so before the write.
 	UndoTool string
-	// NoUndo says why Undo is nil.
+	// NoUndo says why Undo is nil, or why it cannot be promised before the result is known.
 	NoUndo string
 }
 

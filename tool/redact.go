@@ -101,7 +101,8 @@ func maskedValues(v, masked jsontext.Value) (values []string) {
 // mask hides values in all that a change shows or stores. An inverse that holds
 // one is withdrawn, since it would be logged. value is told a field's dotted name.
 func (c *Change) mask(text func(string) string, value func(name string, v jsontext.Value) jsontext.Value) {
-	c.Subject, c.Fields, c.Current = text(c.Subject), slices.Clone(c.Fields), maps.Clone(c.Current)
+	c.Subject, c.Place = text(c.Subject), text(c.Place)
+	c.Fields, c.Details, c.Current = slices.Clone(c.Fields), slices.Clone(c.Details), maps.Clone(c.Current)
 	if text(c.Thing) != c.Thing {
 		c.Thing = fmt.Sprintf("%x", sha256.Sum256([]byte(c.Thing)))
 	}
@@ -118,6 +119,9 @@ func (c *Change) mask(text func(string) string, value func(name string, v jsonte
 		f := &c.Fields[i]
 		f.Old, f.OldLabel = hide(f.Name, f.Old, f.OldLabel)
 		f.New, f.NewLabel = hide(f.Name, f.New, f.NewLabel)
+	}
+	for i, f := range c.Details {
+		c.Details[i].New, c.Details[i].NewLabel = hide(f.Name, f.New, f.NewLabel)
 	}
 	for name, v := range c.Current {
 		c.Current[name], _ = hide(name, v, "")

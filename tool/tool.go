@@ -46,7 +46,7 @@ type Tool struct {
 	Paging *Paging
 	// Follow, if set, reads a link to another page of a call's result. It returns
 	// the link's values by the names of the arguments, and refuses a link that leads
-	// away from the operation. It sends nothing.
+	// away from the operation. It sends nothing. A read with Follow must send [Call.Query].
 	Follow func(link string) (url.Values, error)
 
 	// Run does the work. Its error goes to the model as a failed result; see
@@ -177,6 +177,9 @@ type Call struct {
 	// Arguments is a validated JSON object. A file field (format "binary") holds
 	// a key of Files.
 	Arguments jsontext.Value
+	// Query holds the values in a link to a next page that no argument takes. They
+	// come from [Tool.Follow], never from a model or a program's code.
+	Query url.Values
 	// Files have their Data, except in a preview.
 	Files map[string]event.Attachment
 	// Reply is set when the call goes on after a [Question].

@@ -68,6 +68,10 @@ func (a *app) runProgram(c *cobra.Command, args []string) error {
 	if err != nil {
 		return terminal.BadInput(err)
 	}
+	files, err := terminal.ReadFiles(a.setup.Attachments()...)
+	if err != nil {
+		return terminal.BadInput(fmt.Errorf("--attach: %w", err))
+	}
 	a.setup.ForProgram = true
 	talk, err := a.conversation(c, cmp.Or(a.setup.Session, errand.NewID("s_")), true)
 	if err == nil {
@@ -76,7 +80,7 @@ func (a *app) runProgram(c *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return talk.RunProgram(c.Context(), code, input)
+	return talk.RunProgram(c.Context(), code, input, files)
 }
 
 func (a *app) readProgram(c *cobra.Command, args []string) (code string, err error) {
@@ -85,8 +89,8 @@ func (a *app) readProgram(c *cobra.Command, args []string) (code string, err err
 		return "", errors.New("--program needs a file, and --input is only for a program")
 	case len(args) > 0:
 		return "", errors.New("give a request or --program, not both")
-	case c.Flags().Changed("attach") || c.Flags().Changed("schema"):
-		return "", errors.New("--attach and --schema are for a model: give a program its data with --input")
+	case c.Flags().Changed("schema"):
+		return "", errors.New("--schema is for a model's answer, not for a program")
 	case !a.setup.HasPrograms():
 		return "", errors.New("--program: the settings say programs: false")
 	case path == "-":

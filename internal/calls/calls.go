@@ -216,11 +216,15 @@ type job struct {
 
 func (r *Runner) newJob(c *fold.Call, t Tool) *job {
 	info := r.Log.Info()
-	return &job{
+	j := &job{
 		tool: t, ref: c.Ref, request: r.State.Kept().Request, state: c, parent: c.Action().Parent, delays: c.Delays,
 		mayHaveHappened: c.MayHaveHappened(), repeated: c.Running || c.Uncertain,
 		call: tool.Call{ID: c.ID, Session: info.ID, Owner: info.Owner, Tool: t.Tool, Arguments: c.Final},
 	}
+	if c.Requested != nil {
+		j.call.Query = c.Requested.Query
+	}
+	return j
 }
 
 func (j *job) action() event.Action {

@@ -119,7 +119,7 @@ var idTokens = regexp.MustCompile(`~(\w+)-from-(\d+)~`)
 // nameIDs puts a row's tokens into words.
 func nameIDs(row *event.Row) {
 	const words = "the $1 from $2"
-	row.Subject = idTokens.ReplaceAllString(row.Subject, words)
+	row.Subject, row.Place = idTokens.ReplaceAllString(row.Subject, words), idTokens.ReplaceAllString(row.Place, words)
 	for i, f := range row.Fields {
 		if idTokens.Match(f.New) {
 			row.Fields[i].NewLabel = idTokens.ReplaceAllString(jsonptr.Text(f.New), words)

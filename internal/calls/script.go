@@ -193,7 +193,7 @@ const (
 
 // request returns a script's request as a call, and its kind.
 func (r *Runner) request(ctx context.Context, c *fold.Call, want script.Request) (event.CallRequested, kind) {
-	call := event.CallRequested{Action: event.Action{Tool: want.Tool, Parent: c.ID}, Arguments: want.Arguments, Uses: want.Uses}
+	call := event.CallRequested{Action: event.Action{Tool: want.Tool, Parent: c.ID}, Arguments: want.Arguments, Query: want.Query, Uses: want.Uses}
 	if want.Sleep > 0 {
 		call.Tool, call.Arguments = catalog.OwnName(WaitName), fmt.Appendf(nil, `{"seconds":%v}`, want.Sleep.Seconds())
 		return call, aSleep
@@ -226,6 +226,10 @@ func (r *Runner) perform(ctx context.Context, c *fold.Call, p *player) (*script.
 		return &script.Reply{Error: "Not tried, since an earlier change failed."}, nil
 	case p.made < len(in.Made.All()):
 		logged := in.Made.All()[p.made]
+		if kind == aScript && logged.Result.Status == event.CallDenied { // the caller must not catch that and try another way
+			r.end(ctx, c, event.CallDenied, logged.Result.Error)
+			return nil, nil
+		}
 		p.made++
 		p.failed = p.failed || kind == aWrite && (logged.Result.Status == event.CallFailed || logged.Result.Status == event.CallUnknown)
 		return r.replay(ctx, c, logged, call)

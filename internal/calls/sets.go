@@ -64,7 +64,7 @@ func (r *Runner) checkTurn(ctx context.Context, c *fold.Call) (wait Wait, free b
 	case c.Set.LeavesOut(c.Row):
 		r.endUnsent(ctx, c, event.CallDenied, strings.TrimSpace("The user left this change out, so it was not made. "+c.Set.WhyLeftOut(c.Row)))
 	case c.Set.Answer != nil && c.Set.Denied():
-		r.endUnsent(ctx, c, event.CallDenied, strings.TrimSpace(denied+" "+c.Set.Answer.Reason))
+		r.endUnsent(ctx, c, event.CallDenied, strings.TrimSpace(denied+" "+reasonOnce(c.Set)))
 	case c.Shown == nil && c.Set.Denied():
 		r.endUnsent(ctx, c, event.CallDenied, "The call was not run, since the changes that it came with were not approved.")
 	case failed > 0:
@@ -73,6 +73,19 @@ func (r *Runner) checkTurn(ctx context.Context, c *fold.Call) (wait Wait, free b
 		return wait, true
 	}
 	return wait, false
+}
+
+// reasonOnce returns the reason in a set's answer, unless an earlier row's result has it.
+func reasonOnce(set *fold.Set) string {
+	if set.Answer.Reason == "" {
+		return ""
+	}
+	for _, c := range set.Calls {
+		if c.Set == set && c.Ended() && c.Result.Status == event.CallDenied && strings.HasSuffix(c.Result.Error, set.Answer.Reason) {
+			return ""
+		}
+	}
+	return set.Answer.Reason
 }
 
 // awaitSet keeps a set's rows waiting for their answers, unless the time for that is past.

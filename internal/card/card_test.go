@@ -129,3 +129,16 @@ func TestRowLists(t *testing.T) {
 		}
 	}
 }
+
+func TestACardSaysWhereEachThingIs(t *testing.T) {
+	set := closing("#1", "#2", "#3")
+	for i, place := range []string{"acme/shop", "acme/blog", "acme/vault", "acme/labels"} {
+		set.Rows[i].Place = place
+	}
+	got, _ := card.Text(set, card.Options{Rows: 3})
+	for _, want := range []string{"#1 (in acme/shop)", "#2 (in acme/blog)", "writing state, in acme/vault", "  in acme/labels\n  4  wontfix"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in\n%s", want, got)
+		}
+	}
+}

@@ -54,17 +54,26 @@ func (w *writer) group(g *group, withTarget bool) {
 	if target := Target(g.target); withTarget && target != "" {
 		w.add(Plain, "  ", target)
 	}
+	onePlace := !slices.ContainsFunc(g.rows, func(row event.Row) bool { return row.Place != g.rows[0].Place })
+	if onePlace && g.rows[0].Place != "" {
+		w.add(Plain, "  ", "in "+Escape(g.rows[0].Place))
+	}
 	if !g.undoable && g.noUndo != "" {
 		w.add(Note, "  ", "("+Escape(g.noUndo)+")")
 	}
 	shown, hidden := g.rows[:g.shown], g.rows[g.shown:]
+	for i, row := range shown {
+		if !onePlace && row.Place != "" {
+			shown[i].Subject = strings.TrimSpace(row.Subject + " (in " + row.Place + ")")
+		}
+	}
 	column := w.fieldColumn(shown)
 	for _, row := range shown {
 		w.row(row, column)
 	}
 	if len(hidden) > 0 {
 		w.shortened = true
-		w.add(Warning, "  ", describeHidden(hidden))
+		w.add(Warning, "  ", describeHidden(hidden, onePlace))
 	}
 }
 
@@ -84,27 +93,37 @@ func (w *writer) groupHeading(g *group) {
 	w.add(Group, "", lined)
 }
 
-// describeHidden names the rows that there is no room for, and the fields that they write.
-func describeHidden(rows []event.Row) string {
-	const mostFields = 8
+// describeHidden names the rows that there is no room for, the fields that they
+// write, and their places unless the group has said that.
+func describeHidden(rows []event.Row, onePlace bool) string {
 	var numbers []int
-	var fields []string
+	var fields, places []string
 	for _, row := range rows {
-		numbers = append(numbers, row.Number)
+		numbers, places = append(numbers, row.Number), mention(places, Escape(row.Place))
 		for _, f := range row.Fields {
-			if len(fields) <= mostFields && !slices.Contains(fields, fieldName(f)) {
-				fields = append(fields, fieldName(f))
-			}
+			fields = mention(fields, fieldName(f))
 		}
-	}
-	if len(fields) > mostFields {
-		fields[mostFields] = "and more"
 	}
 	text := fmt.Sprintf("… %s not shown (%s)", thousands(len(rows)), nameRows(numbers))
 	if fields != nil {
 		text += ", writing " + strings.Join(fields, ", ")
 	}
+	if places != nil && !onePlace {
+		text += ", in " + strings.Join(places, ", ")
+	}
 	return text
+}
+
+// mention adds a name to a short list, once.
+func mention(names []string, name string) []string {
+	const most = 8
+	switch {
+	case name == "" || len(names) > most || slices.Contains(names, name):
+		return names
+	case len(names) == most:
+		name = "and more"
+	}
+	return append(names, name)
 }
 
 // fieldColumn returns where fields begin beside their subjects. It is 0 if they

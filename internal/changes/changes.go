@@ -77,6 +77,18 @@ func Current(change *tool.Change, field string) (digest string, known bool) {
 	return Digest(value), true
 }
 
+// absent is the digest of a field that a thing was read without.
+const absent = "absent"
+
+// observed is [Current], but knows a field that the thing lacks.
+func observed(change *tool.Change, field string) (digest string, known bool) {
+	digest, known = Current(change, field)
+	if !known && change.Current != nil {
+		return absent, true
+	}
+	return digest, known
+}
+
 // Moved says how a thing differs from what its row showed, or nothing if the row
 // still holds. Wrote reports whether an earlier row of the set left that digest.
 // Expect names the fields that must hold although the write does not set them.
@@ -85,14 +97,21 @@ func Moved(row *event.Row, now *tool.Change, expect map[string]string, wrote fun
 		return ""
 	}
 	var moved []string
-	for _, name := range slices.Sorted(maps.Keys(row.Before)) {
-		digest, known := Current(now, name)
+	before := maps.Clone(row.Before)
+	for _, f := range now.Fields {
+		if len(before) > 0 && f.New == nil { // a PUT also wipes a field that is new
+			before[f.Name] = cmp.Or(before[f.Name], absent)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		digest, known := observed(now, name)
 		written := slices.ContainsFunc(now.Fields, func(f tool.FieldChange) bool { return f.Name == name })
 		switch {
 		case !written && expect[name] == "":
 		case !known:
 			return "It could not be read again, so somebody may have changed it."
-		case digest != row.Before[name] && !wrote(row.Thing, name, digest):
+		case before[name] == absent && digest == Digest(null) && !now.Missing:
+		case digest != before[name] && !wrote(row.Thing, name, digest):
 			moved = append(moved, name)
 		}
 	}
@@ -138,12 +157,18 @@ func (s *Sheet) Differs(change *tool.Change, expect map[string]string) string {
 
 // Row returns the next row. Expect is as for [Moved].
 func (s *Sheet) Row(change *tool.Change, expect map[string]string) event.Row {
-	row := event.Row{Summary: change.Summary, Subject: change.Subject, Undoable: change.Undo != nil, NoUndo: change.NoUndo, Thing: change.Thing}
+	row := event.Row{
+		Summary: change.Summary, Subject: change.Subject, Place: change.Place, Thing: change.Thing,
+		Undoable: change.Undo != nil && change.NoUndo == "", NoUndo: change.NoUndo,
+	}
 	var unchanged []event.FieldChange
 	for _, f := range change.Fields {
 		// What cannot be read may be no thing at all, as with two payments sent to one path.
 		if earlier, ok := s.left[[2]string{change.Thing, f.Name}]; ok && (f.Old != nil || change.Missing) {
 			f.Old, f.OldLabel = earlier.New, earlier.NewLabel
+		}
+		if change.Thing == "" && f.Old.Kind() == 'n' { // a new thing has no old values
+			f.Old = nil
 		}
 		shown := field(f)
 		shown.Unknown = f.Old == nil && change.Thing != "" && !change.Missing
@@ -155,6 +180,9 @@ func (s *Sheet) Row(change *tool.Change, expect map[string]string) event.Row {
 	}
 	if row.Fields == nil { // that the write changes nothing is worth seeing
 		row.Fields = unchanged
+	}
+	for _, f := range change.Details {
+		row.Fields = append(row.Fields, field(f))
 	}
 	if change.Thing != "" {
 		s.remember(&row, change, expect)
@@ -180,7 +208,7 @@ func (s *Sheet) remember(row *event.Row, change *tool.Change, expect map[string]
 	}
 	for _, name := range checked {
 		key := [2]string{change.Thing, name}
-		digest, known := Current(change, name)
+		digest, known := observed(change, name)
 		// If this row's read failed, a later row shows only what this one writes.
 		s.found[key] = cmp.Or(s.found[key], digest, row.After[name])
 		if known {

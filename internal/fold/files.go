@@ -83,6 +83,10 @@ func (files *Files) apply(e event.Event, started map[string][]byte) {
 		for _, f := range e.Files {
 			files.add(File{Attachment: f, Sent: true})
 		}
+	case event.CallRequested:
+		for _, f := range e.Files {
+			files.add(File{Attachment: f, Explained: true})
+		}
 	case event.CallStarted:
 		started[e.CallID] = e.Arguments
 	case event.CallEnded: // after a failure the model may well try again

@@ -224,7 +224,7 @@ func (w *Watcher) deliver(ctx context.Context, c *cursor, e event.Event) error {
 		err = w.track(ctx, c, e)
 	case event.ChangesProposed:
 		copied = len(e.Schemas) > 0 // which only a set that asks a person has
-	case event.ApprovalRequested, event.InputRequested, event.Answered, event.Artifact:
+	case event.ApprovalRequested, event.InputRequested, event.Answered, event.Artifact, event.ChangesEnded:
 		copied = true
 	}
 	if err != nil {

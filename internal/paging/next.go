@@ -22,9 +22,11 @@ import (
 // nextRequest returns nil if the page is the last. fresh of its items were new.
 func (p *Pager) nextRequest(items []*jsontree.Node, fresh int, s signs) (jsontext.Value, error) {
 	if len(s.next) > 0 && (s.last == "" || s.more != "" || p.short()) {
+		asked := p.query.Encode()
+		p.query = nil
 		next, err := p.follow(s.next)
 		// A feed ends by giving the same cursor again.
-		if err == nil && len(items) == 0 && s.more == "" && jsonptr.Equal(next, p.sent) {
+		if err == nil && len(items) == 0 && s.more == "" && jsonptr.Equal(next, p.sent) && p.query.Encode() == asked {
 			return nil, nil
 		}
 		p.way = byReply
@@ -213,11 +215,14 @@ func (p *Pager) followLink(link string) (jsontext.Value, error) {
 		return nil, err
 	}
 	next := p.first
+	p.query = url.Values{}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		text := values.Get(name)
 		a := cmp.Or(p.argumentNamed(name), p.argumentNamed("body."+name), p.argumentKeyed(fold(name)))
 		switch {
 		case text == "" || p.isFixed(name):
+		case a == nil && p.passesOn(name, text):
+			p.query[name] = values[name]
 		case a == nil:
 			return nil, fmt.Errorf("it has the parameter %q, which the tool lacks", name)
 		case a.in(next) != nil && (!p.chooses(a) || strings.Contains(text, redact.Mask)): // The link only repeats the caller, in its own spelling.
@@ -232,6 +237,13 @@ func (p *Pager) followLink(link string) (jsontext.Value, error) {
 		}
 	}
 	return next, nil
+}
+
+// passesOn reports whether a link's value can be sent although no argument takes it.
+// Documents often leave out the parameters that only links hold.
+func (p *Pager) passesOn(name, text string) bool {
+	outer, _, _ := strings.Cut(name, ".")
+	return p.tool.Follow != nil && p.tool.ReadOnly && p.argumentNamed(outer) == nil && !strings.Contains(text, redact.Mask)
 }
 
 // chooses reports whether a link may change an argument that the caller gave.

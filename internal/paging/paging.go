@@ -11,6 +11,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -37,6 +38,8 @@ type Pager struct {
 	// first and sent are the arguments of the first request and of the latest.
 	first, sent jsontext.Value
 	way         way // how sent was worked out
+	// query holds the values in the latest link that no argument takes.
+	query url.Values
 	// listName is where the items are, once that is known.
 	listName string
 	history  history
@@ -100,7 +103,7 @@ func New(t *tool.Tool, args jsontext.Value) (*Pager, error) {
 		return nil, err
 	}
 	p.sent = p.first
-	p.requests[requestDigest(p.first)] = true
+	p.requests[p.requestDigest(p.first)] = true
 	return p, nil
 }
 
@@ -162,6 +165,9 @@ func (p *Pager) firstOf(a *argument) int {
 // that the document allows, unless the caller chose a size.
 func (p *Pager) First() jsontext.Value { return p.first }
 
+// Query returns the [tool.Call.Query] that goes with the arguments from [Pager.Next].
+func (p *Pager) Query() url.Values { return p.query }
+
 // Next takes the reply to the latest request. It returns an array of the items that
 // are new, and the arguments of the next request, which are nil at the end. After
 // an error, the items so far are not the whole list.
@@ -215,12 +221,12 @@ func (p *Pager) read(reply script.Reply) (fresh []*jsontree.Node, next jsontext.
 		return nil, nil, fmt.Errorf("the server counts %d items but gave %d, perhaps because the list changed meanwhile", p.firstTotal, p.count)
 	case next == nil:
 		return fresh, nil, nil
-	case p.requests[requestDigest(next)]:
+	case p.requests[p.requestDigest(next)]:
 		return nil, nil, errors.New("the next page is one that was already read")
 	case p.idle >= maxIdlePages:
 		return nil, nil, fmt.Errorf("%d pages in a row had nothing new", p.idle)
 	}
-	p.requests[requestDigest(next)] = true
+	p.requests[p.requestDigest(next)] = true
 	return fresh, next, nil
 }
 
@@ -265,10 +271,10 @@ func (p *Pager) short() bool {
 	return p.count < p.firstTotal && !fromMiddle
 }
 
-func requestDigest(arguments jsontext.Value) digest {
+func (p *Pager) requestDigest(arguments jsontext.Value) digest {
 	ordered := arguments.Clone()
 	_ = ordered.Format(jsontext.ReorderRawObjects(true)) // It is valid.
-	return sha256.Sum256(ordered)
+	return sha256.Sum256(append(ordered, p.query.Encode()...))
 }
 
 func (p *Pager) argumentNamed(name string) *argument {

@@ -392,7 +392,7 @@ func TestFailsSoonerThanGivePartOfAList(t *testing.T) {
 		{"another origin", "page limit", firstPage(`{"items":%s,"next":"https://example.invalid/v1/orders?page=2"}`)},
 		{"another origin", "page limit", firstPage(`{"items":%s,"next":"//example.invalid/v1/orders?page=2"}`)},
 		{"its path is not /orders", "page limit", firstPage(`{"items":%s,"next":"/v1/refunds?page=2"}`)},
-		{`"shard", which the tool lacks`, "page limit", firstPage(`{"items":%s,"next":"/v1/orders?page=2&shard=4"}`)},
+		{`"shard", which the tool lacks`, "page limit", firstPage(`{"items":%s,"next":"/v1/orders?page=2&shard=[redacted]"}`)},
 		{"has_more says that there is more", "limit", firstPage(`{"items":%s,"has_more":true}`)},
 		{"no argument takes the reply's next_token", "limit", firstPage(`{"items":%s,"next_token":"x"}`)},
 		{"no argument takes the reply's meta.resume_token", "state:string", firstPage(`{"items":%s,"meta":{"resume_token":"x"}}`)},

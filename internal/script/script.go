@@ -70,6 +70,8 @@ type Request struct {
 	Tool string
 	// Arguments is an object. It holds null at the pointer of each of Uses.
 	Arguments jsontext.Value
+	// Query holds the values in a link to a next page that no argument takes.
+	Query map[string][]string
 	// Uses lists the placeholders' ids that the arguments pass on.
 	Uses []event.Use
 	// Sleep, if positive, is a wait in place of a call.

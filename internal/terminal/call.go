@@ -18,8 +18,8 @@ import (
 
 // This file has the calls that a person makes with no model: a program, and an undo.
 
-// RunProgram runs code with an input, which may be nil, and prints what it returns.
-func (c *Conversation) RunProgram(ctx context.Context, code string, input jsontext.Value) (err error) {
+// RunProgram runs code with an input and files, which may be nil, and prints what it returns.
+func (c *Conversation) RunProgram(ctx context.Context, code string, input jsontext.Value, files []event.Attachment) (err error) {
 	args := jsontext.Value(`{"code":` + string(jsonptr.Quote(code)) + `}`)
 	if input != nil {
 		args, err = jsonptr.Set(args, "/input", input)
@@ -27,12 +27,16 @@ func (c *Conversation) RunProgram(ctx context.Context, code string, input jsonte
 	if err != nil {
 		return err
 	}
-	return c.Call(ctx, program.Name, args)
+	return c.Call(ctx, program.Name, args, files...)
 }
 
 // Call runs a tool, such as a recipe, with no model, and prints its result.
-func (c *Conversation) Call(ctx context.Context, toolName string, args jsontext.Value) error {
-	_, after, err := c.Session.Call(ctx, toolName, args, c.By)
+func (c *Conversation) Call(ctx context.Context, toolName string, args jsontext.Value, files ...event.Attachment) error {
+	var given []event.File
+	for _, f := range files {
+		given = append(given, errand.File(f.Name, f.Data))
+	}
+	_, after, err := c.Session.Call(ctx, toolName, args, c.By, given...)
 	if err != nil {
 		return err
 	}

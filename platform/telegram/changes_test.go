@@ -151,7 +151,7 @@ func TestASubAgentsSetIsOneCardAndCanBeUndone(t *testing.T) {
 		w.Say(ada, "Close")
 		card := w.Await(t, "worker: 2 changes")
 		w.replyTo(card, ada, "only 2")
-		w.expect(card.Text, "Finished")
+		w.expect(card.Text, "1 change made, 1 not approved (row 1). 1 can be undone.", "Finished")
 		expectClosed(t, k, "[2]")
 		w.Say(ada, "/undo")
 		w.Press(ada, w.Await(t, "Undo: 1 change"), "Approve")

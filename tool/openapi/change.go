@@ -45,17 +45,25 @@ func (op *operation) change(ctx context.Context, call tool.Call, look tool.Look)
 	w.sortSlots()
 
 	change := tool.Change{
-		Summary: op.headline(), Subject: w.subject(), Current: w.current(), Missing: w.missing, Version: w.etag,
+		Summary: op.headline(), Current: w.current(), Missing: w.missing, Version: w.etag,
 	}
+	change.Subject, change.Place = w.subject()
 	if !w.creates {
 		change.Thing = joinSome(" ", op.api.id, op.pathText(args), w.scope())
 	}
 	for _, s := range w.state {
-		change.Fields = append(change.Fields, w.describe(ctx, s, look))
+		if f := w.describe(ctx, s, look); s.old == nil && !w.overwrites() {
+			change.Details = append(change.Details, f)
+		} else {
+			change.Fields = append(change.Fields, f)
+		}
+	}
+	for _, s := range w.details() {
+		change.Details = append(change.Details, w.describe(ctx, slot{field: s.field, new: s.new}, nil))
 	}
 	undo, why := w.undo()
 	change.NoUndo = why
-	if why == "" {
+	if undo.op != nil {
 		change.Undo, change.UndoTool = undo.inverse, undo.op.id()
 	}
 	return change, nil
@@ -92,6 +100,11 @@ func (op *operation) edits() bool {
 		return sets || !op.says("add", "append", "increment", "decrement", "remove", "merge", "move")
 	}
 	return op.method == http.MethodPost && sets && !op.says("add", "append", "increment", "decrement")
+}
+
+// overwrites reports whether the write's values may take the place of old ones.
+func (w *write) overwrites() bool {
+	return w.op.method != http.MethodDelete && (w.op.edits() || w.reader != nil || w.call.Before != nil)
 }
 
 func (w *write) findReader() {
@@ -185,20 +198,50 @@ func (w *write) sortSlots() {
 	}
 }
 
-func (w *write) subject() string {
-	name := subjectOf(w.thing)
+// subject names the thing, and says where it is unless the name is its path.
+func (w *write) subject() (name, place string) {
+	name = subjectOf(w.thing)
 	if w.creates {
 		given, _ := jsonptr.Get(w.call.Arguments, w.sections()[0].pointer)
 		name = nameOf(given)
 	}
-	if name == "" && len(w.op.pathParameters()) > 0 {
+	switch {
+	case name != "":
+		place = w.op.placeText(w.args)
+	case len(w.op.pathParameters()) > 0:
 		before, _, _ := strings.Cut(w.op.route(), "{")
 		name = strings.TrimPrefix(w.op.pathText(w.args), before[:strings.LastIndexByte(before, '/')+1])
 	}
 	if branch := w.branch(); branch != nil {
 		name += " on " + jsonptr.Text(branch)
 	}
-	return name
+	return name, place
+}
+
+// details lists the arguments that set nothing in the thing, yet decide what the
+// write does. The path and the branch are in the subject and its place.
+func (w *write) details() (slots []slot) {
+	for _, p := range w.op.inputs().parameters {
+		pointer := jsonptr.Append("", p.argument)
+		isSlot := slices.ContainsFunc(slices.Concat(w.state, w.versions, w.asides), func(s slot) bool { return s.pointer == pointer })
+		if v := w.args[p.argument]; v != nil && p.in != inPath && !isSlot {
+			slots = append(slots, slot{field: field{name: p.name, schema: p.schema}, new: v})
+		}
+	}
+	for _, s := range w.asides {
+		if s.new != nil && (!oneOf(s.name, "branch") || w.branch() == nil) {
+			slots = append(slots, s)
+		}
+	}
+	if envelope := w.sections()[0].pointer; envelope != bodyPointer {
+		fields := w.op.api.doc.bodyFields(w.op.inputs().body)
+		for name, v := range jsonptr.Children(w.args[inBody]) {
+			if !jsontext.Pointer(jsonptr.Append(bodyPointer, name)).Contains(jsontext.Pointer(envelope)) {
+				slots = append(slots, slot{field: fieldNamed(fields, name), new: v})
+			}
+		}
+	}
+	return slots
 }
 
 // current returns the fields of the thing that the write does not set.
@@ -265,7 +308,7 @@ func (w *write) newLabel(ctx context.Context, s slot, value jsontext.Value, look
 	var names []string
 	for _, id := range ids {
 		args := w.op.argumentsFor(finder, w.args)
-		args.set(finder.lastInPath().argument, w.op.api.doc.asType(id, finder.lastInPath().schema))
+		args.set(finder.lastInPath().argument, w.op.api.doc.asArgument(id, finder.lastInPath()))
 		if id.Kind() != '0' || finder.lacks(args) {
 			return ""
 		}

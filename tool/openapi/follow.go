@@ -3,6 +3,7 @@ package openapi
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -48,6 +49,16 @@ func (op *operation) follow(link string) (url.Values, error) {
 		}
 	}
 	return arguments, nil
+}
+
+// linkQuery writes the values from a link that the document does not declare. It
+// leaves out those that the operator sets.
+func (op *operation) linkQuery(values url.Values, server *url.URL) string {
+	values = maps.Clone(values)
+	maps.DeleteFunc(values, func(name string, _ []string) bool {
+		return server.Query().Has(name) || op.parameterAt(place{inQuery, name}) != nil
+	})
+	return values.Encode()
 }
 
 // pathValues returns the path variables of a link, and whether it has the operation's path.

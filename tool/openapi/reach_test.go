@@ -187,7 +187,7 @@ func measure(t *testing.T, op *operation) (got reach) {
 			case i == 0 && (len(change.Fields) > 0 && !unknown || op.method == http.MethodDelete && len(change.Current) > 0):
 				got.old = 1
 			}
-			if change.Undo == nil || got.inverse > 0 {
+			if change.Undo == nil || change.NoUndo != "" || got.inverse > 0 {
 				continue
 			}
 			if inverse := change.Undo(&reply); inverse != nil {

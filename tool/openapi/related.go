@@ -118,12 +118,12 @@ func (op *operation) argumentsFor(other *operation, args map[string]jsontext.Val
 	own := op.pathParameters()
 	for i, p := range other.pathParameters() {
 		if p != nil && i < len(own) && own[i] != nil {
-			out.set(p.argument, d.asType(args[own[i].argument], p.schema))
+			out.set(p.argument, d.asArgument(args[own[i].argument], p))
 		}
 	}
 	for _, p := range other.inputs().parameters {
 		if same := op.parameterAt(p.place); same != nil && p.in != inPath && !p.isCondition() {
-			out.set(p.argument, d.asType(args[same.argument], p.schema))
+			out.set(p.argument, d.asArgument(args[same.argument], p))
 		}
 	}
 	return out
@@ -136,8 +136,27 @@ func (op *operation) lacks(args object) bool {
 
 // pathText writes the path with its values, for a person and for telling things apart.
 func (op *operation) pathText(args map[string]jsontext.Value) string {
+	return op.templateText(op.route(), args)
+}
+
+// placeText writes the part of the path that says where a thing is: "repos/acme/shop"
+// for /v1/repos/{owner}/{repo}/issues/{number}.
+func (op *operation) placeText(args map[string]jsontext.Value) string {
+	route := strings.TrimRight(op.route(), "/")
+	if op.onOneThing() {
+		route = path.Dir(route)
+	}
+	first, last := strings.IndexByte(route, '{'), strings.LastIndexByte(route, '}')
+	if first < 0 || last < first {
+		return ""
+	}
+	noun := strings.LastIndexByte(strings.TrimSuffix(route[:first], "/"), '/') + 1
+	return strings.TrimPrefix(op.templateText(route[noun:last+1], args), "/")
+}
+
+func (op *operation) templateText(template string, args map[string]jsontext.Value) string {
 	var b strings.Builder
-	for part := range templateParts(op.route()) {
+	for part := range templateParts(template) {
 		p := op.parameterAt(place{inPath, part.variable})
 		switch {
 		case p == nil:

@@ -53,7 +53,7 @@ func (op *operation) request(call tool.Call, secrets map[place]string) (*request
 	}
 	r.url = &url.URL{Scheme: r.server.Scheme, User: r.server.User, Host: r.server.Host}
 	r.url.RawPath = strings.TrimRight(r.server.EscapedPath(), "/") + path
-	r.url.RawQuery = joinSome("&", r.server.RawQuery, fixedQuery, query)
+	r.url.RawQuery = joinSome("&", r.server.RawQuery, fixedQuery, query, op.linkQuery(call.Query, r.server))
 	r.url.Path, err = url.PathUnescape(r.url.RawPath)
 	if err != nil {
 		return nil, err

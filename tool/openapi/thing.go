@@ -238,6 +238,14 @@ func (d *document) asType(v jsontext.Value, schema node) jsontext.Value {
 	return v
 }
 
+// asArgument is asType for a parameter. A path variable that nobody declared takes text.
+func (d *document) asArgument(v jsontext.Value, p *parameter) jsontext.Value {
+	if !p.node.exists() && v.Kind() == '0' {
+		return jsonptr.Quote(string(v))
+	}
+	return d.asType(v, p.schema)
+}
+
 // writable returns a value that was read in the form in which it is written, or
 // nil if that is not sure. like is a value that was written there, if one is known.
 func (d *document) writable(v, like jsontext.Value, f field) jsontext.Value {

@@ -34,7 +34,7 @@ func (op *operation) acts() bool {
 	return op.says("rotate", "regenerate", "regenerating") || op.says(actions...) && !op.says(editWords...)
 }
 
-// undo returns the write's reversal, or why there is none.
+// undo returns the write's reversal, or why there is none. It returns both if only the reply can tell.
 func (w *write) undo() (reversal, string) {
 	switch {
 	case w.op.method == http.MethodDelete:
@@ -300,7 +300,7 @@ func (w *write) atNewPath(arguments, after jsontext.Value) jsontext.Value {
 	if address == nil || isAddress(address) {
 		return arguments
 	}
-	return with(arguments, jsonptr.Append("", p.argument), w.op.api.doc.asType(address, p.schema))
+	return with(arguments, jsonptr.Append("", p.argument), w.op.api.doc.asArgument(address, p))
 }
 
 // left returns the values that an edit left, as the undo's own read will give them.
@@ -328,11 +328,13 @@ var findsExisting = regexp.MustCompile(`(?i)upsert|(get|find|update|replace)s?[ 
 func (w *write) undoCreation(remover *operation) (reversal, string) {
 	op := w.op
 	about := op.node.get("operationId").text() + "\n" + op.description()
+	declaresBoth := op.declares(http.StatusCreated) && op.declares(http.StatusOK)
+	const unsure = "the API does not say whether it made something new"
 	switch {
 	case remover == nil:
 		return reversal{}, "the API has no matching DELETE"
-	case !op.declares(http.StatusCreated), w.creates && !op.declares(http.StatusOK) && findsExisting.MatchString(about):
-		return reversal{}, "the API does not say whether it made something new"
+	case w.creates && !declaresBoth && findsExisting.MatchString(about):
+		return reversal{}, unsure
 	case w.creates && !w.promisesID(remover):
 		return reversal{}, "the reply does not say which thing to delete"
 	}
@@ -344,6 +346,10 @@ func (w *write) undoCreation(remover *operation) (reversal, string) {
 	var names []string
 	for _, f := range cmp.Or(reader, op).replyShape().fields {
 		names = append(names, f.name)
+	}
+	var why string
+	if !op.declares(http.StatusCreated) { // It may answer 201 all the same.
+		why = unsure
 	}
 	return reversal{remover, func(result *tool.Result) *tool.Inverse {
 		if result == nil || result.Status != http.StatusCreated {
@@ -363,7 +369,7 @@ func (w *write) undoCreation(remover *operation) (reversal, string) {
 			inverse.Expect = w.made(after, names)
 		}
 		return inverse
-	}}, ""
+	}}, why
 }
 
 // removal returns the arguments of a DELETE, or nil if one is missing. id is the
@@ -375,7 +381,7 @@ func (w *write) removal(remover *operation, id jsontext.Value, version func(name
 		if id == nil {
 			id = version(p.name)
 		}
-		args.set(p.argument, d.asType(id, p.schema))
+		args.set(p.argument, d.asArgument(id, p))
 	}
 	var body object
 	b := remover.inputs().body
