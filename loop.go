@@ -14,8 +14,8 @@ import (
 	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/internal/form"
 	"github.com/errand/errand/internal/schema"
+	"github.com/errand/errand/internal/visit"
 	"github.com/errand/errand/model"
-	"github.com/errand/errand/tool"
 )
 
 // Handle runs the loop: select, ask the model, validate, approve, call, repeat.
@@ -184,7 +184,7 @@ func newRun(t *Turn, first *Agent, scope *Scope, known *memory) *run {
 func (r *run) work(ctx context.Context, body func(*run, context.Context) (Rest, error)) (Rest, error) {
 	limit := r.limitsFor(r.first).Time
 	timedOut := overLimit("time", limit)
-	ctx = tool.WithOwner(ctx, r.turn.Info().Owner)
+	ctx = visit.Begin(ctx, r.turn.Info().Owner, rootOf(r.turn.Info()))
 	ctx, cancel := context.WithDeadlineCause(ctx, r.turn.Began().Add(limit), timedOut)
 	defer cancel()
 	defer r.calls.Close()

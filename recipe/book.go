@@ -17,6 +17,8 @@ import (
 	"github.com/errand/errand/internal/recipeinfo"
 	"github.com/errand/errand/internal/same"
 	"github.com/errand/errand/internal/schema"
+	"github.com/errand/errand/internal/visit"
+	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
 )
 
@@ -25,7 +27,10 @@ type Config struct {
 	// Dir, if set, is the operator's folder.
 	Dir string
 	// Personal adds save_recipe, with which people keep recipes of their own in the store.
+	// A session that is not one person's has none: see [memory.OwnerOf].
 	Personal bool
+	// Unowned names the person whose recipes a session with no owner has.
+	Unowned string
 }
 
 // Book is a [tool.Source] of an agent's other tools, the operator's recipes, and the
@@ -53,13 +58,13 @@ type folder struct {
 
 // ownerKey is all that one owner's tools depend on.
 type ownerKey struct {
-	owner   string
+	stored  store.Key
 	version int64
 	shared  []*tool.Tool
 }
 
 func (a ownerKey) equal(b ownerKey) bool {
-	return a.owner == b.owner && a.version == b.version && same.Slice(a.shared, b.shared)
+	return a.stored == b.stored && a.version == b.version && same.Slice(a.shared, b.shared)
 }
 
 // Open reads the folder, and refuses a recipe that has the name of one of the other
@@ -110,15 +115,15 @@ func (b *Book) agent() *errand.Agent {
 // who have no recipe get the same slice, and so share one catalogue.
 func (b *Book) Tools(ctx context.Context) ([]*tool.Tool, error) {
 	shared, err := b.folder.Load().shared.Tools(ctx)
-	owner, known := tool.OwnerOf(ctx)
-	if err != nil || !known || !b.config.Personal || b.rt == nil {
+	run := visit.From(ctx)
+	if err != nil || run == nil || !b.config.Personal || b.rt == nil {
 		return shared, err
 	}
-	value, err := b.readOnce(ctx)
+	value, err := b.readOnce(ctx, run)
 	if err != nil || value.version == 0 {
 		return shared, err
 	}
-	return b.owners.Get(ownerKey{owner, value.version, shared}, ownerKey.equal, func() ([]*tool.Tool, error) {
+	return b.owners.Get(ownerKey{value.key, value.version, shared}, ownerKey.equal, func() ([]*tool.Tool, error) {
 		own, err := value.decode()
 		taken, tools := namesOf(shared), slices.Clone(shared)
 		for _, saved := range own {
@@ -146,7 +151,7 @@ func (b *Book) List(ctx context.Context, owner string) (list []Entry, err error)
 	if err != nil {
 		return nil, err
 	}
-	own, _, err := b.own(ctx, owner)
+	own, err := b.own(ctx, owner, "")
 	recipes, taken := slices.Clone(b.folder.Load().recipes), namesOf(shared)
 	for _, saved := range own {
 		recipes = append(recipes, saved.recipe())

@@ -218,3 +218,33 @@ func TestOwnersTakeTurnsWithoutNewCatalogues(t *testing.T) {
 		t.Errorf("120 runs read the store %d times and made %d catalogues", reads, prepared)
 	}
 }
+
+func TestPeopleWhoShareABotDoNotShareRecipes(t *testing.T) {
+	k := newKitchen(t)
+	const bot, recipe = "telegram:99", `{"name":"tidy","description":"A chore.","code":"return 'one'"}`
+	call := func(chat, name, arguments string) *visit {
+		v := &visit{kitchen: k, session: k.rt.Session(bot + ":" + chat + ":0:" + errand.NewID("")).OwnedBy(bot)}
+		_, after, err := v.session.Call(t.Context(), name, jsontext.Value(arguments), "")
+		return v.follow(after, err)
+	}
+	call("1", "save_recipe", recipe).approve()
+	call("1", "tidy", "{}").gives("one")
+	call("2", "tidy", "{}").gives("there is no tool")
+	call("-3", "save_recipe", recipe).gives("not one person's")
+	k.call("github:webhooks", "save_recipe", recipe).gives("not one person's")
+
+	_, err := errand.New(nil, errand.Config{Store: k.Full}).Erase(t.Context(), "telegram:1")
+	must(t, err)
+	call("1", "tidy", "{}").gives("there is no tool")
+}
+
+func TestTheToolsForChatCostFewTokens(t *testing.T) {
+	book, err := recipe.Open(t.Context(), nil, recipe.Config{Personal: true})
+	must(t, err)
+	offer, err := (&errand.Agent{Model: modeltest.New(), Tools: book}).Select(t.Context(), "Save that as a recipe", 0)
+	must(t, err)
+	t.Logf("%d tokens", offer.Tokens)
+	if len(offer.Tools) != 2 || offer.Tokens > 180 {
+		t.Errorf("%d tools cost %d tokens", len(offer.Tools), offer.Tokens)
+	}
+}

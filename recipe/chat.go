@@ -50,13 +50,12 @@ func (b *Book) chatTools() (forAll tool.Set, list *tool.Tool) {
 	}
 	list = tool.Read("list_recipes", "List the user's saved recipes, with their code.", func(ctx context.Context, _ struct{}) ([]saved, error) {
 		call, _ := tool.CallFrom(ctx)
-		own, _, err := b.own(ctx, call.Owner)
-		return own, err
+		return b.own(ctx, call.Owner, call.Session)
 	})
 	list.Returns = nil
 	remove := tool.New(deleteName, "Delete a saved recipe.", func(ctx context.Context, in nameArgument) (string, error) {
 		call, _ := tool.CallFrom(ctx)
-		if err := b.Delete(ctx, call.Owner, in.Name); !errors.Is(err, store.ErrNotFound) {
+		if err := b.remove(ctx, call.Owner, call.Session, in.Name); !errors.Is(err, store.ErrNotFound) {
 			return "Deleted.", err
 		}
 		return "There is no such recipe.", nil
@@ -90,17 +89,19 @@ func (b *Book) proposed(ctx context.Context, call tool.Call) (s saved, old *save
 	if err != nil {
 		return s, nil, err
 	}
-	own, _, err := b.own(ctx, call.Owner)
+	stored, err := b.read(ctx, call.Owner, call.Session)
 	if err != nil {
 		return s, nil, err
 	}
 	if other := namesOf(slices.Concat(shared, b.agent().Builtins))[names.Loose(s.Name)]; other != "" {
 		return s, nil, fmt.Errorf("there is already a tool named %s: choose another name", other)
 	}
-	if i := indexOf(own, s.Name); i >= 0 {
-		old = &own[i]
-	}
-	_, err = with(slices.Clone(own), s)
+	_, err = stored.changed(func(own []saved) ([]saved, error) {
+		if i := indexOf(own, s.Name); i >= 0 {
+			old = new(own[i])
+		}
+		return with(own, s)
+	})
 	return s, old, err
 }
 
@@ -124,7 +125,7 @@ func (b *Book) save(ctx context.Context, call tool.Call) (tool.Result, error) {
 	if err != nil {
 		return tool.Result{}, err
 	}
-	err = b.update(ctx, call.Owner, func(own []saved) ([]saved, error) { return with(own, s) })
+	err = b.update(ctx, call.Owner, call.Session, func(own []saved) ([]saved, error) { return with(own, s) })
 	return tool.Result{Value: jsonptr.Quote("Saved as the tool " + s.Name + ".")}, err
 }
 
@@ -166,7 +167,7 @@ func (b *Book) describeSave(ctx context.Context, call tool.Call, _ tool.Look) (t
 
 func (b *Book) describeDeletion(ctx context.Context, call tool.Call, _ tool.Look) (tool.Change, error) {
 	name, _ := jsonptr.Get(call.Arguments, "/name")
-	own, _, err := b.own(ctx, call.Owner)
+	own, err := b.own(ctx, call.Owner, call.Session)
 	if err != nil {
 		return tool.Change{}, err
 	}

@@ -32,12 +32,9 @@ func leadingComment(text string) (lines []string, code string) {
 	}
 	block, code, _ = strings.Cut(block, "*/")
 	inner := strings.Split(strings.Trim(block, "*"), "\n")
-	starred := !slices.ContainsFunc(inner[1:], func(line string) bool {
-		return strings.TrimSpace(line) != "" && !strings.HasPrefix(strings.TrimSpace(line), "*")
-	})
-	for i, line := range inner {
-		if starred && i > 0 {
-			line = strings.TrimPrefix(strings.TrimLeft(line, " \t"), "*")
+	for _, line := range inner {
+		if rest, starred := strings.CutPrefix(strings.TrimLeft(line, " \t"), "*"); starred {
+			line = rest
 		}
 		lines = append(lines, line)
 	}

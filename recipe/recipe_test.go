@@ -36,6 +36,7 @@ func TestCommentsAreReadAsPeopleWriteThem(t *testing.T) {
 		{"#!/usr/bin/env errand\n// Close them.", "Close them.", ""},
 		{"\ufeff\r\n// Close\r\n// them: all.\r\n//\r\n// input:\r\n//   days: integer\r\n", "Close them: all.", days},
 		{"// Close them.\n\n// input: {days: integer}\n\n// Step one.", "Close them.", days},
+		{"/**\n * Close\n them.\n * input:\n *   days: integer\n */", "Close them.", days},
 		{"/* Close them. */ // not this", "Close them.", ""},
 		{"/*\nClose them.\ninput:\n\tdays: integer\n*/", "Close them.", days},
 		{"/* Close them.\n   input: {days: integer} */", "Close them.", days},

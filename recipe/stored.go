@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/visit"
+	"github.com/errand/errand/memory"
 	"github.com/errand/errand/store"
 )
 
@@ -34,6 +36,7 @@ func (s saved) recipe() *Recipe {
 
 // value is an owner's recipes as they are stored. Version 0 means none.
 type value struct {
+	key     store.Key
 	data    []byte
 	version int64
 }
@@ -42,19 +45,25 @@ func (v value) decode() (own []saved, err error) {
 	if v.version == 0 {
 		return nil, nil
 	}
-	return own, json.Unmarshal(v.data, &own)
+	err = json.Unmarshal(v.data, &own)
+	return own, err
 }
 
-// key has the queue, since agents that share a store have different tools.
-func (b *Book) key(owner string) store.Key {
-	return store.Key{Owner: owner, Name: "recipes:" + b.rt.Queue()}
-}
+// errShared refuses a recipe that others could then read, replace and run.
+var errShared = errors.New("this conversation is not one person's, so no recipe can be saved in it")
 
-func (b *Book) read(ctx context.Context, owner string) (v value, err error) {
-	if b.rt == nil {
+// read returns the recipes of the person whose session it is. Its key is empty if there is none.
+func (b *Book) read(ctx context.Context, owner, session string) (v value, err error) {
+	person := memory.OwnerOf(store.Info{ID: session, Meta: store.Meta{Owner: owner}})
+	switch {
+	case b.rt == nil:
 		return v, errors.New("the recipes have no store: call Book.Attach")
+	case !b.config.Personal || person == "" && owner != "":
+		return v, nil
 	}
-	v.data, v.version, err = b.rt.Store().Value(ctx, b.key(owner))
+	// Agents that share a store have different tools, hence the queue.
+	v.key = store.Key{Owner: cmp.Or(person, b.config.Unowned), Name: "recipes:" + b.rt.Queue()}
+	v.data, v.version, err = b.rt.Store().Value(ctx, v.key)
 	if err != nil {
 		return v, fmt.Errorf("read the saved recipes: %w", err)
 	}
@@ -62,55 +71,62 @@ func (b *Book) read(ctx context.Context, owner string) (v value, err error) {
 }
 
 // readOnce reads once for a whole run, unless this process has written since.
-func (b *Book) readOnce(ctx context.Context) (value, error) {
+func (b *Book) readOnce(ctx context.Context, run *visit.Visit) (value, error) {
 	type reading struct {
 		value
 		changes int64
 	}
-	run, changes := visit.From(ctx), b.changes.Load()
+	changes := b.changes.Load()
 	if last, found := run.Memo.Load(b); found && last.(reading).changes == changes {
 		return last.(reading).value, nil
 	}
-	v, err := b.read(ctx, run.Owner)
+	v, err := b.read(ctx, run.Owner, run.Session)
 	if err == nil {
 		run.Memo.Store(b, reading{v, changes})
 	}
 	return v, err
 }
 
-// own returns an owner's recipes, and their version.
-func (b *Book) own(ctx context.Context, owner string) ([]saved, int64, error) {
-	if !b.config.Personal {
-		return nil, 0, nil
-	}
-	v, err := b.read(ctx, owner)
+func (b *Book) own(ctx context.Context, owner, session string) ([]saved, error) {
+	v, err := b.read(ctx, owner, session)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	own, err := v.decode()
-	return own, v.version, err
+	return v.decode()
 }
 
-// update stores what change makes of an owner's recipes, and tries again if another came first.
-func (b *Book) update(ctx context.Context, owner string, change func([]saved) ([]saved, error)) error {
+// update stores what change makes of a person's recipes, and tries again if another came first.
+func (b *Book) update(ctx context.Context, owner, session string, change func([]saved) ([]saved, error)) error {
 	defer b.changes.Add(1)
 	for {
-		own, version, err := b.own(ctx, owner)
+		v, err := b.read(ctx, owner, session)
 		if err != nil {
 			return err
 		}
-		own, err = change(own)
+		own, err := v.changed(change)
 		var data []byte
 		if err == nil && len(own) > 0 {
 			data, err = json.Marshal(own)
 		}
-		if err != nil || data == nil && version == 0 {
+		if err != nil {
 			return err
 		}
-		if err := b.rt.Store().SetValue(ctx, b.key(owner), data, version); !errors.Is(err, store.ErrConflict) {
+		if err := b.rt.Store().SetValue(ctx, v.key, data, v.version); !errors.Is(err, store.ErrConflict) {
 			return err
 		}
 	}
+}
+
+// changed returns what change makes of the recipes, if that may be stored.
+func (v value) changed(change func([]saved) ([]saved, error)) ([]saved, error) {
+	own, err := v.decode()
+	if err == nil {
+		own, err = change(own)
+	}
+	if err == nil && v.key.Name == "" {
+		err = errShared
+	}
+	return own, err
 }
 
 func indexOf(own []saved, name string) int {
@@ -119,7 +135,11 @@ func indexOf(own []saved, name string) int {
 
 // Delete erases one of an owner's recipes, or fails with [store.ErrNotFound].
 func (b *Book) Delete(ctx context.Context, owner, name string) error {
-	return b.update(ctx, owner, func(own []saved) ([]saved, error) {
+	return b.remove(ctx, owner, "", name)
+}
+
+func (b *Book) remove(ctx context.Context, owner, session, name string) error {
+	return b.update(ctx, owner, session, func(own []saved) ([]saved, error) {
 		i := indexOf(own, name)
 		if i < 0 {
 			return nil, notOwn(name)

@@ -262,7 +262,7 @@ type Source interface {
 }
 
 // WithOwner says for whom a [Source] is asked. A run does this for its session's owner.
-func WithOwner(ctx context.Context, owner string) context.Context { return visit.Begin(ctx, owner) }
+func WithOwner(ctx context.Context, owner string) context.Context { return visit.Begin(ctx, owner, "") }
 
 // OwnerOf returns for whom a [Source] is asked. A session with no owner has the
 // owner "". If it is asked for nobody, it gives only the tools that all have.

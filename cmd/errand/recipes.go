@@ -116,7 +116,7 @@ func (a *app) runRecipe() *cobra.Command {
 }
 
 func (a *app) deleteRecipe() *cobra.Command {
-	c := &cobra.Command{Use: "delete NAME", Short: "Delete a recipe that you saved with errand chat or run", Args: cobra.ExactArgs(1)}
+	c := &cobra.Command{Use: "delete NAME", Short: "Delete a recipe that you saved in chat", Args: cobra.ExactArgs(1)}
 	return a.command(c, slices.Concat(toolFlags, storeFlags), func(ctx context.Context, args []string) error {
 		book, err := a.setup.OpenRecipes(ctx)
 		if err != nil {

@@ -25,7 +25,7 @@ func (s *Setup) withRecipes(ctx context.Context, others tool.Source) (_ tool.Sou
 	if s.Recipes == "" && !s.savesRecipes {
 		return others, nil
 	}
-	s.Book, err = recipe.Open(ctx, others, recipe.Config{Dir: string(s.Recipes), Personal: s.savesRecipes})
+	s.Book, err = recipe.Open(ctx, others, recipe.Config{Dir: string(s.Recipes), Personal: s.savesRecipes, Unowned: Operator})
 	return s.Book, err
 }
 
