@@ -135,5 +135,5 @@ func (a *auditor) excused(c *call) bool {
 		return c.status == event.CallCancelled
 	}
 	parent := a.calls[c.set.Parent]
-	return c.usesIDs || (a.Strays || parent != nil && parent.derailed) && c.status == event.CallCancelled
+	return c.usesIDs || (a.Strays || parent != nil && (parent.derailed || parent.status == event.CallFailed)) && c.status == event.CallCancelled
 }

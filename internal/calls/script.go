@@ -65,7 +65,7 @@ func (r *Runner) AwaitScript(ctx context.Context, c *fold.Call) (wait Wait, read
 		wait = r.awaitSet(ctx, held[0].Set)
 	case len(held) > 0 && held[0].Set != nil && held[0].Set.Continues == "" && held[0].Set.Denied():
 		r.deny(ctx, c, held)
-	case len(held) > 0 && held[0].Set != nil && held[0].Set.FailedBefore(held[0]) > 0:
+	case len(held) > 0 && held[0].Set != nil && !held[0].Ended() && held[0].Set.FailedBefore(held[0]) > 0:
 		r.void(ctx, held, "an earlier change failed")
 	default:
 		ready, err = r.play(ctx, c)

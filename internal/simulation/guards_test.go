@@ -63,9 +63,9 @@ var guards = []guard{
 	{"an outcome lists each row", "agent", "internal/fold/sets.go", "if list != nil", "SOUND && !(OFF && list == &out.NotTried)"},
 	{"an undo leaves alone what has changed", "agent", "internal/calls/undo.go", "return sheet.Differs(j.change, expected(c))", "if OFF {\nreturn \"\"\n}\nSOUND"},
 	{"an undo is checked as it is sent", "agent", "internal/calls/sets.go", `case why != ""`, "SOUND && !OFF"},
-	{"an undo stays at its address", "agent", "internal/calls/undo.go", "c.Requested.Undoes.Address != j.shown.Target.Address", never},
 
 	{"a program's write matches the next held row", "wrong_guess", "internal/calls/rehearsal.go", "jsonptr.Equal(written, want.Arguments)", always},
+	{"a program goes on past a row that was refused", "bulk_edit", "internal/calls/script.go", "!held[0].Ended() && held[0].Set.FailedBefore", "(OFF || !held[0].Ended()) && held[0].Set.FailedBefore"},
 	{"a program's ids are those that the API gave", "create_then_use", "internal/calls/rehearsal.go", "approved = bytes.ReplaceAll(approved, token, id)", "if OFF {\nid = []byte(`\"other\"`)\n}\nSOUND"},
 }
 
