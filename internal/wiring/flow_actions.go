@@ -34,7 +34,7 @@ func body(actions []config.FlowAction) flow.Body {
 }
 
 func doAction(c *flow.Context, a config.FlowAction) (result any, err error) {
-	t := fill.Template{Find: c.View.Value}
+	t := fill.Template{Find: c.Value}
 	options := make([]string, len(a.Options))
 	for i, option := range a.Options {
 		options[i] = t.Text(option)

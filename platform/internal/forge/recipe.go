@@ -43,4 +43,3 @@ func (rc *receiver) runRecipe(ctx context.Context, route platform.Route, hook ev
 	}
 	return session.CallOnce(ctx, route.Recipe, input, hook.Name())
 }
-

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { newID, Refusal, removeRecipe, runRecipe, saveRecipe } from "../api";
 import { visible } from "../format";
 import { useAction, useGet } from "../hooks";
-import { asObject, asText, parseExact, type Json } from "../json";
+import { asObject, parseExact, type Json } from "../json";
 import { Code, Empty, Foldable, Page, Problem } from "../parts/basics";
 import { Fields, fieldsOf, readAll } from "../parts/form";
 import { Icon } from "../parts/icon";
@@ -60,7 +60,7 @@ function RecipeCard({ recipe: r, onDeleted }: { recipe: Recipe; onDeleted: () =>
       await runRecipe(
         session,
         r.name,
-        properties ? readAll(fields, data, {}) : parseExact(asText(data.get("input") as string) || "{}"),
+        properties ? readAll(fields, data, {}) : parseExact((data.get("input") as string | null) || "{}"),
       );
       location.hash = linkTo(session);
     });
