@@ -123,7 +123,7 @@ func (r *reader) read(e event.Event) {
 		r.readProposal(e)
 	case event.ChangesEnded:
 		for _, s := range r.sets {
-			if s.SetID == e.SetID {
+			if s.SetID == e.SetID && e.Path == "" { // a parent has a copy
 				s.ended = append(s.ended, e)
 			}
 		}
