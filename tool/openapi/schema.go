@@ -356,7 +356,7 @@ func eachSchema(n node, write func(name string, schema node) jsontext.Value) jso
 	index := map[string]int{}
 	for name, schema := range n.members() {
 		value := write(name, schema)
-		if i, repeated := index[name]; repeated {
+		if i, repeated := index[name]; repeated && value != nil {
 			o[i].value = value
 		} else if value != nil {
 			index[name], o = len(o), append(o, member{name, value})

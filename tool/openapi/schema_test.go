@@ -221,3 +221,7 @@ components:
 	equal(t, fmt.Sprint(h.Returns), "[id goods goods.id goods.order goods.order.id goods.order.goods]")
 	equal(t, fmt.Sprint(h.Entities), "[Order Good]")
 }
+
+func TestARepeatedKeyWithNoValueLeavesTheSchemaValid(t *testing.T) {
+	checkTools(t, parse(t, withBody(v31, `{dependentRequired: {a: [b], a: []}}`, "  A: {}"), openapi.Config{}), 1)
+}
