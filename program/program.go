@@ -22,9 +22,9 @@ const Name = "run_program"
 // manual is all that a model knows of programs, and every request pays for it.
 const manual = "Run the body of an async JavaScript function. " +
 	"Use it for many items, all pages, sums, joins, file edits or create-then-use; not for one simple call. " +
-	"`await tools.NAME(args)` takes any tool's usual arguments and gives the whole parsed result, or throws {status,body}. " +
-	"`await all(tools.NAME,args)` gives one array of all pages' items. " +
-	"Also: result(callId), file(name), artifact(name,text), fromBase64, toBase64, sleep(seconds). No fetch or imports. " +
+	"`await tools.NAME(args)` calls any tool, listed or not, with its usual arguments and gives the whole parsed result, or throws {status,body}. " +
+	"`await all(tools.NAME,args)` gives all pages' items as one plain array. " +
+	"Also: result(callId), file(attachmentName), artifact(name,text), fromBase64 and toBase64 (UTF-8), sleep(seconds). No fetch or imports. " +
 	"The user approves all writes at once, so do the whole job in one program. " +
 	"From a write's result use only ids, passed unchanged. Return a small summary."
 

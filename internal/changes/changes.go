@@ -269,13 +269,35 @@ func readable(name string, value jsontext.Value) (text string, long bool) {
 		}
 		long = long || len(text) > shortValue || strings.Contains(text, "\n")
 	default:
-		indented, _ := jsontext.AppendFormat(nil, value, jsontext.Multiline(true), jsontext.WithIndent("  "), jsontext.AllowDuplicateNames(true))
-		text, long = string(indented), len(value) > shortValue
+		var lines strings.Builder
+		encoded := outline(&lines, "", name, value)
+		text, long = lines.String(), encoded || len(value) > shortValue
 	}
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
 	return text, long
+}
+
+// outline writes a line for each value in an object or a list, under its dotted
+// path, and reports whether any was text in base64. Such text is written out.
+func outline(lines *strings.Builder, path, name string, value jsontext.Value) (encoded bool) {
+	empty := true
+	for key, child := range jsonptr.Children(value) {
+		empty = false
+		encoded = outline(lines, strings.TrimPrefix(path+"."+key, "."), key, child) || encoded
+	}
+	if !empty {
+		return encoded
+	}
+	text := string(value)
+	if value.Kind() == '"' {
+		if decoded, ok := result.Base64Text(name, value); ok {
+			text, encoded = "(from base64)\n    "+strings.ReplaceAll(strings.TrimSuffix(decoded, "\n"), "\n", "\n    "), true
+		}
+	}
+	lines.WriteString(strings.TrimPrefix(path+": ", ": ") + text + "\n")
+	return encoded
 }
 
 // MaskChanged returns what a tool gave, with a mask wherever an interceptor has
