@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -19,10 +18,20 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("this test needs %s", what)
 }
 
-// Root returns the repository's folder.
+// began is the folder of the package under test, whichever a test moves to later.
+var began, _ = os.Getwd()
+
+// Root returns the repository's folder. It does not go by this file's own path,
+// which -trimpath removes.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Dir(filepath.Dir(filepath.Dir(file)))
+	dir := began
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "internal", "testenv")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
 }
 
 // Data returns a path among the public data sets, which are kept beside the
