@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +16,7 @@ import (
 	"golang.org/x/text/message"
 
 	"github.com/errand/errand/internal/scenario"
+	"github.com/errand/errand/model"
 )
 
 // suite is the tasks on one document.
@@ -22,7 +25,7 @@ type suite struct {
 	scenarios []*scenario.Scenario
 }
 
-func loadSuites(only string) ([]suite, error) {
+func loadSuites(only *regexp.Regexp) ([]suite, error) {
 	suites := []suite{{name: "shop"}}
 	for _, name := range []string{"order", "one-call", "chat"} {
 		s, err := scenario.Load(filepath.Join(dataDir, "shop", "scenarios", name+".json"))
@@ -31,20 +34,20 @@ func loadSuites(only string) ([]suite, error) {
 		}
 		suites[0].scenarios = append(suites[0].scenarios, s)
 	}
-	for _, name := range []string{"github", "gitea", "komga", "discord"} {
-		document := filepath.Join(dataDir, "openapi", name+".json")
-		if name == "github" {
+	for _, name := range []string{"github", "gitea", "komga", "discord", "unseen/github", "unseen/gitea", "unseen/komga", "unseen/discord"} {
+		document := filepath.Join(dataDir, "openapi", path.Base(name)+".json")
+		if path.Base(name) == "github" {
 			document = gitHub
 		}
 		scenarios, err := loadTasks(name, document)
 		if err != nil {
 			return nil, err
 		}
-		suites = append(suites, suite{name, scenarios})
+		suites = append(suites, suite{strings.ReplaceAll(name, "/", " "), scenarios})
 	}
 	for i, each := range suites {
 		suites[i].scenarios = slices.DeleteFunc(each.scenarios, func(s *scenario.Scenario) bool {
-			return !strings.Contains(each.name+" "+s.Name, only)
+			return !only.MatchString(each.name + " " + s.Name)
 		})
 	}
 	return slices.DeleteFunc(suites, func(s suite) bool { return len(s.scenarios) == 0 }), nil
@@ -60,8 +63,9 @@ type agent struct {
 // outcome is what one agent made of one task.
 type outcome struct {
 	scenario.Cost
-	turns int
-	err   error
+	// searches counts the round trips in which the model looked for tools.
+	turns, searches int
+	err             error
 }
 
 var (
@@ -76,6 +80,11 @@ func (a agent) measure(ctx context.Context, s *scenario.Scenario, dump string) (
 	// The harness knows best why a run failed, unless it merely stopped.
 	if err := run.Err(); err != nil && (out.err == nil || !errors.Is(err, scenario.ErrUnfinished)) {
 		out.err = err
+	}
+	for _, reply := range run.Replies() {
+		if reply.Tool == model.SearchTools {
+			out.searches++
+		}
 	}
 	out.Cost = run.Cost(func(text string) []uint {
 		ids, _, err := o200k.Encode(text)
@@ -101,7 +110,7 @@ func printCosts(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	printHeading("Input tokens (uncached), round trips, user turns", slices.Concat([]string{"task", "calls"}, o.agents, []string{"errand / Agentica"})...)
+	printHeading("Input tokens (uncached), round trips, user turns", slices.Concat([]string{"task", "calls"}, o.agents, []string{"errand / Agentica", "searches"})...)
 	var failures []string
 	for _, each := range suites {
 		if err := each.print(ctx, o, &failures); err != nil {
@@ -136,7 +145,7 @@ func (s suite) print(ctx context.Context, o options, failures *[]string) error {
 		if o.dump != "" {
 			dump = filepath.Join(o.dump, s.name+"-"+task.Name)
 		}
-		row, tokens := []string{title, fmt.Sprint(len(task.Steps))}, map[string]int{}
+		row, passed := []string{title, fmt.Sprint(len(task.Steps))}, map[string]outcome{}
 		for _, name := range o.agents {
 			a, known := agents[name]
 			if !known {
@@ -147,14 +156,14 @@ func (s suite) print(ctx context.Context, o options, failures *[]string) error {
 			if out.err != nil {
 				*failures = append(*failures, fmt.Sprintf("%s fails %s: %v", name, title, out.err))
 			} else {
-				tokens[name] = out.Input
+				passed[name] = out
 			}
 		}
 		ratio := ""
-		if tokens["errand"] > 0 && tokens["Agentica"] > 0 {
-			ratio = fmt.Sprintf("%.1f%%", 100*float64(tokens["errand"])/float64(tokens["Agentica"]))
+		if ours, theirs := passed["errand"].Input, passed["Agentica"].Input; ours > 0 && theirs > 0 {
+			ratio = fmt.Sprintf("%.1f%%", 100*float64(ours)/float64(theirs))
 		}
-		printRow(append(row, ratio)...)
+		printRow(append(row, ratio, fmt.Sprint(passed["errand"].searches))...)
 	}
 	return ctx.Err()
 }

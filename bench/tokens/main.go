@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,16 +28,17 @@ var (
 )
 
 type options struct {
-	tables, agents []string
-	only, dump     string
-	embeddings     string
+	tables, agents   []string
+	only             *regexp.Regexp
+	dump, embeddings string
 }
 
 func main() {
 	var o options
 	tables := flag.String("tables", "load,selection,cost", "the tables to print")
 	agents := flag.String("agents", "errand,Agentica,floor", "the agents in the cost table")
-	flag.StringVar(&o.only, "only", "", "play only the tasks whose names contain this `text`")
+	o.only = regexp.MustCompile("")
+	flag.TextVar(o.only, "only", o.only, "play only the tasks whose names match this `regexp`")
 	flag.StringVar(&o.dump, "dump", "", "write each run's last request to this `folder`")
 	flag.StringVar(&o.embeddings, "embeddings", "", "also rank with the embedding server at this `URL`")
 	flag.Parse()

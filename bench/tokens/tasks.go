@@ -14,9 +14,10 @@ import (
 	"github.com/errand/errand/internal/scenario"
 )
 
-// The tasks are model-labelled. Each file is named after its document.
+// The tasks are model-labelled. Each file is named after its document. Those in
+// the folder unseen are for reporting only: tune nothing on them.
 //
-//go:embed tasks/*.json
+//go:embed tasks
 var taskFiles embed.FS
 
 // task is a scenario whose responses are made from its document's schemas.
@@ -38,7 +39,7 @@ type need struct {
 	Every []string `json:"every"`
 }
 
-// loadTasks returns the scenarios for the named document.
+// loadTasks returns the scenarios in the named file, which are for one document.
 func loadTasks(name, documentPath string) ([]*scenario.Scenario, error) {
 	data, err := taskFiles.ReadFile("tasks/" + name + ".json")
 	if err != nil {

@@ -118,6 +118,10 @@ func (r *Run) serve(w http.ResponseWriter, req *http.Request) {
 		err = r.err
 	case req.URL.Path == "/model/chat/completions":
 		err = r.serveModel(w, body)
+	case req.Method == http.MethodGet && req.Header.Get("Errand-Purpose") == "preview":
+		// A read of a write's old values is no step of the task, and no model sees its reply.
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, "{}")
 	case strings.HasPrefix(req.URL.Path, "/api/"):
 		err = r.serveAPI(w, req, body)
 	default:
