@@ -3,17 +3,13 @@ package telegram
 import (
 	"context"
 	"errors"
-	"fmt"
-	"time"
 
 	"github.com/errand/errand"
-	"github.com/errand/errand/event"
 	"github.com/errand/errand/platform/internal/reply"
 	"github.com/errand/errand/store"
 )
 
-// This file is what a change set needs beyond a request's buttons: picking rows,
-// progress and undo.
+// This file is what a change set needs beyond a request's buttons: picking rows and undo.
 
 const pickHint = "\nTo approve a part, reply to this message with “only 1,3-5” or “except 2”."
 
@@ -41,7 +37,7 @@ func (c *chat) pickRows(ctx context.Context, m *message) (taken bool, err error)
 	answer.By = m.From.String()
 	_, err = c.session().Answer(ctx, answer)
 	if errors.Is(err, errand.ErrNotPending) {
-		return true, unusableError{text: stale}
+		return true, unusableError{text: reply.Stale}
 	}
 	if err == nil {
 		c.bot.removeButtons(ctx, m.RepliesTo)
@@ -73,8 +69,8 @@ func (c *chat) undo(ctx context.Context, m *message) error {
 	if !c.bot.mayApprove(m.From.ID) {
 		return unusableError{text: notApprover}
 	}
-	c.value.Message, c.value.Request = m.ID, ""
-	if err := c.save(ctx); err != nil {
+	c.Value.Message, c.Value.Request = m.ID, ""
+	if err := c.Save(ctx); err != nil {
 		return err
 	}
 	err := reply.Undo(ctx, c.session(), "", m.From.String())
@@ -85,66 +81,21 @@ func (c *chat) undo(ctx context.Context, m *message) error {
 }
 
 // pressUndo obeys the button under a set's outcome.
-func (b *Bot) pressUndo(ctx context.Context, session *errand.Session, setID string, by user) (response, error) {
+func (b *Bot) pressUndo(ctx context.Context, session *errand.Session, setID string, by user) (reply.Response, error) {
 	if !b.mayApprove(by.ID) {
-		return response{Text: notApprover, Alert: true, keepButtons: true}, nil
+		return reply.Response{Text: notApprover, Refused: true, KeepButtons: true}, nil
 	}
 	err := reply.Undo(ctx, session, setID, by.String())
 	if errors.Is(err, errand.ErrInvalid) {
-		return response{Text: err.Error(), Alert: true, keepButtons: true}, nil
+		return reply.Response{Text: err.Error(), Refused: true, KeepButtons: true}, nil
 	}
-	return response{Text: "Undo", keepButtons: true}, err // the undo may yet be denied
+	return reply.Response{Text: "Undo", KeepButtons: true}, err // the undo may yet be denied
 }
 
-func (b *Bot) sendRequests(ctx context.Context, to address, set errand.ChangeSet) response {
+func (b *Bot) sendRequests(ctx context.Context, to address, set errand.ChangeSet) reply.Response {
 	if err := b.upload(ctx, "sendDocument", to, "document", *reply.ExactRequests(set)); err != nil {
 		b.log.Warn("cannot send a change set's requests", "error", err)
-		return response{Text: "I could not send them. Please try again.", Alert: true, keepButtons: true}
+		return reply.Response{Text: "I could not send them. Please try again.", Refused: true, KeepButtons: true}
 	}
-	return response{keepButtons: true}
-}
-
-// follow notes the set whose progress and outcome the chat is to see. The customers
-// of a bot that is open to everyone see none of a set that nobody was asked about.
-func (s *sender) follow(set errand.ChangeSet) {
-	if set.Continues != "" {
-		return
-	}
-	s.sent.value.Set, s.rows = set.Seq, nil
-	if s.config.Everyone && len(set.Requests) == 0 && set.Undoes == "" {
-		s.sent.value.Set = 0
-	}
-}
-
-// progressPaces is the time between reports of progress. By default that is twenty
-// a minute, which is what Telegram allows in a group.
-const progressPaces = 3
-
-// showProgress says which row is being sent, once a set has taken a while. The
-// outcome replaces that message.
-func (s *sender) showProgress(ctx context.Context, e event.CallStarted) error {
-	if s.sent.value.Set == 0 {
-		return nil
-	}
-	if s.rows == nil {
-		events, err := s.rt.Store().Read(ctx, s.session.ID(), s.sent.value.Set-1, 1)
-		if err != nil || len(events) == 0 {
-			return err
-		}
-		set, _ := events[0].(event.ChangesProposed)
-		s.rows, s.nextProgress = map[string]int{}, time.Time{}
-		for i, row := range set.Rows {
-			s.rows[row.CallID] = i + 1
-		}
-	}
-	number, now := s.rows[e.CallID], time.Now()
-	if number == 0 || len(s.rows) == 1 || now.Before(s.nextProgress) || now.Before(s.resume) {
-		return nil
-	}
-	first := s.nextProgress.IsZero()
-	s.nextProgress = now.Add(progressPaces * s.config.Pace)
-	if first {
-		return nil
-	}
-	return s.setDraft(ctx, split([]span{{text: fmt.Sprintf("Making change %d of %d…", number, len(s.rows))}})[0])
+	return reply.Response{KeepButtons: true}
 }

@@ -12,13 +12,15 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/flow"
+	"github.com/errand/errand/platform/internal/outbox"
 	"github.com/errand/errand/platform/internal/reply"
+	"github.com/errand/errand/platform/internal/styled"
 	"github.com/errand/errand/store"
 )
 
 // A chat is an address with its record, which names the session that it has now.
 type chat struct {
-	*record[chatState]
+	*outbox.Record[chatState]
 	bot *Bot
 	at  address
 }
@@ -34,18 +36,18 @@ type chatState struct {
 
 func (b *Bot) openChat(ctx context.Context, at address) (*chat, error) {
 	for {
-		r, err := readRecord[chatState](ctx, b, "", at.id())
-		if err == nil && r.value.Key == "" {
-			r.value.Key = errand.NewID("")
-			err = r.save(ctx)
+		r, err := outbox.Read[chatState](ctx, b.box, store.Key{Owner: b.name, Name: at.id()})
+		if err == nil && r.Value.Key == "" {
+			r.Value.Key = errand.NewID("")
+			err = r.Save(ctx)
 		}
 		if !errors.Is(err, store.ErrConflict) {
-			return &chat{record: r, bot: b, at: at}, err
+			return &chat{Record: r, bot: b, at: at}, err
 		}
 	}
 }
 
-func (c *chat) session() *errand.Session { return c.bot.sessionAt(c.at, c.value.Key) }
+func (c *chat) session() *errand.Session { return c.bot.sessionAt(c.at, c.Value.Key) }
 
 // take stores an update. After an error, Telegram must send it again.
 func (b *Bot) take(ctx context.Context, u update) error {
@@ -75,7 +77,7 @@ func (b *Bot) take(ctx context.Context, u update) error {
 		b.notify(ctx, c.at, err.Error())
 		return nil
 	}
-	b.nudge(c.session().ID())
+	b.box.Nudge(c.session().ID())
 	return err
 }
 
@@ -86,7 +88,7 @@ func (m *message) overdue() bool {
 
 func (b *Bot) canSave(ctx context.Context, at address) bool {
 	c, err := b.openChat(ctx, at)
-	return err == nil && c.save(ctx) == nil
+	return err == nil && c.Save(ctx) == nil
 }
 
 // An unusableError is about a message that must not hold up the others. The
@@ -99,7 +101,7 @@ type unusableError struct {
 func (e unusableError) Error() string { return e.text }
 
 func (c *chat) take(ctx context.Context, m *message) error {
-	if m.ID <= c.value.Message && (m.ID < c.value.Message || c.value.Request == "") {
+	if m.ID <= c.Value.Message && (m.ID < c.Value.Message || c.Value.Request == "") {
 		return nil
 	}
 	command, _, _ := strings.Cut(m.Text, " ")
@@ -135,13 +137,13 @@ func (c *chat) signal(ctx context.Context, m *message, topic, forAgent string) (
 		_, err = c.session().Send(ctx, event.Signal{Topic: topic})
 	case topic == flow.ResetSignal:
 		err = c.stop(ctx)
-		c.value.Key = errand.NewID("")
+		c.Value.Key = errand.NewID("")
 	}
 	if err != nil {
 		return err
 	}
-	c.value.Message, c.value.Request = m.ID, ""
-	err = c.save(ctx)
+	c.Value.Message, c.Value.Request = m.ID, ""
+	err = c.Save(ctx)
 	if err == nil && reply.IsAgent(c.bot.rt) {
 		c.bot.notify(ctx, c.at, forAgent)
 	}
@@ -158,7 +160,7 @@ func (c *chat) stop(ctx context.Context) error {
 // answer gives a message to the question that waits for one, if any does. It never
 // approves, since typed words do not say which request was read.
 func (c *chat) answer(ctx context.Context, m *message, input event.Event) (answered bool, err error) {
-	again := m.ID == c.value.Message
+	again := m.ID == c.Value.Message
 	info, err := c.session().Info(ctx)
 	if errors.Is(err, store.ErrNotFound) || err == nil && (info.Status == store.Idle || info.Status == store.Stopped) {
 		return again, nil
@@ -169,11 +171,11 @@ func (c *chat) answer(ctx context.Context, m *message, input event.Event) (answe
 	}
 	for _, request := range slices.DeleteFunc(pending, reply.NeedsApprover) {
 		answer, ok := reply.Answer(request, input)
-		if !ok || again && answer.RequestID != c.value.Request {
+		if !ok || again && answer.RequestID != c.Value.Request {
 			continue
 		}
-		c.value.Message, c.value.Request, answer.By = m.ID, answer.RequestID, m.From.String()
-		if err := c.save(ctx); err != nil {
+		c.Value.Message, c.Value.Request, answer.By = m.ID, answer.RequestID, m.From.String()
+		if err := c.Save(ctx); err != nil {
 			return false, err
 		}
 		if reply.AsksSecret(request) { // it must not stay in the chat's history either
@@ -240,7 +242,7 @@ func (b *Bot) downloadPatiently(ctx context.Context, f file) ([]byte, error) {
 			return data, nil
 		case errors.Is(err, errTooLarge) || refusal.says("too big"):
 			return nil, unusableError{text: fmt.Sprintf("That file is too large: %v.", errTooLarge)}
-		case refusal.final() || failures+1 == attempts || !b.backOff(ctx, failures, "cannot fetch a file", err):
+		case refusal.final() || failures+1 == attempts || !b.box.BackOff(ctx, failures, "cannot fetch a file", err):
 			return nil, unusableError{"I could not fetch that file. Please send it again.", err}
 		}
 	}
@@ -248,7 +250,7 @@ func (b *Bot) downloadPatiently(ctx context.Context, f file) ([]byte, error) {
 
 // notify says something that is in no log, and tries only once.
 func (b *Bot) notify(ctx context.Context, to address, text string) {
-	for _, p := range split([]span{{text: text}}) {
+	for _, p := range split([]styled.Span{{Text: text}}) {
 		b.try(ctx, "sendMessage", textMessage{address: to, Text: p.plain})
 	}
 }

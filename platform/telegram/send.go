@@ -7,43 +7,73 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/platform/internal/outbox"
 	"github.com/errand/errand/platform/internal/reply"
+	"github.com/errand/errand/platform/internal/styled"
 )
 
-// A step puts one message in the chat.
-type step func(context.Context) error
+// A sender is the [outbox.Chat] of one session.
+type sender struct {
+	*Bot
+	to      address
+	key     string
+	session *errand.Session
+}
 
-// steps divides a reply into Telegram's messages, the same way each time.
-func (s *sender) steps(run context.Context, r reply.Reply, e event.Event) (steps []step) {
+func (b *Bot) deliver(ctx context.Context, session *errand.Session) error {
+	to, key, ok := b.place(session.ID())
+	if !ok {
+		return nil
+	}
+	return outbox.Send(ctx, b.box, session, &sender{Bot: b, to: to, key: key, session: session})
+}
+
+func (s *sender) Draft(ctx context.Context, text []styled.Span, replaces int64) (int64, error) {
+	parts := split(text)
+	if len(parts) == 0 {
+		return replaces, nil
+	}
+	return s.sendText(ctx, parts[0], replaces, nil)
+}
+
+func (s *sender) Delete(ctx context.Context, message int64) {
+	s.try(ctx, "deleteMessage", map[string]int64{"chat_id": s.to.Chat, "message_id": message})
+}
+
+func (s *sender) Typing(ctx context.Context) {
+	s.try(ctx, "sendChatAction", struct {
+		address
+		Action string `json:"action"`
+	}{s.to, "typing"})
+}
+
+func (s *sender) Notify(ctx context.Context, text string) { s.notify(ctx, s.to, text) }
+
+func (s *sender) Steps(run context.Context, e event.Event, r reply.Reply, sent *outbox.Progress[int64]) (steps []outbox.Step, _ error) {
+	if r.HasRows {
+		r.Text += pickHint
+	}
 	if r.File != nil {
 		steps = append(steps, func(ctx context.Context) error {
-			if len(r.File.Data) > maxUpload && asksApproval(e) { // a notice in its place would let the buttons follow
+			if len(r.File.Data) > maxUpload && outbox.AsksApproval(e) { // a notice in its place would let the buttons follow
 				return &Error{Code: http.StatusRequestEntityTooLarge, Description: "the change set is too large for a file"}
 			}
 			return s.sendFile(ctx, *r.File)
 		})
 	}
-	spans := []span{{text: r.Text}}
-	if r.Markdown {
-		spans = spansOf(r.Text)
-	}
-	if r.Fixed != "" {
-		spans = append(spans, span{text: "\n"}, span{text: r.Fixed, style: style{pre: true}})
-	}
+	spans := r.Spans()
 	parts := split(spans)
-	if len(parts) == 0 && len(r.Choices) > 0 {
-		parts = split([]span{{text: "Choose one:"}})
-	}
 	for i, p := range parts {
 		var buttons *keyboard
 		if i == len(parts)-1 {
 			buttons = keyboardOf(s.key, e, r.Choices)
 		}
 		steps = append(steps, func(ctx context.Context) error {
-			_, err := s.sendText(ctx, p, s.sent.value.Draft, buttons)
+			_, err := s.sendText(ctx, p, sent.Draft, buttons)
 			if err == nil {
-				s.sent.value.Draft = 0
+				sent.Draft = 0
 			}
 			return err
 		})
@@ -56,9 +86,9 @@ func (s *sender) steps(run context.Context, r reply.Reply, e event.Event) (steps
 			}{s.to, *r.Location}, nil)
 		})
 	}
-	if _, said := e.(event.Message); said && len(parts) > 0 && s.sent.value.Spoken && s.config.Speaker != nil {
+	if _, said := e.(event.Message); said && len(parts) > 0 && sent.Spoken && s.config.Speaker != nil {
 		steps = append(steps, func(ctx context.Context) error {
-			audio, err := s.config.Speaker.Speak(run, plain(spans))
+			audio, err := s.config.Speaker.Speak(run, styled.Plain(spans))
 			if err != nil {
 				s.log.Warn("cannot speak a reply", "session", s.session.ID(), "error", err)
 				return run.Err()
@@ -66,7 +96,7 @@ func (s *sender) steps(run context.Context, r reply.Reply, e event.Event) (steps
 			return s.sendFile(ctx, audio)
 		})
 	}
-	return steps
+	return steps, nil
 }
 
 type textMessage struct {

@@ -7,6 +7,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/errand/errand/internal/telegramtest"
+	"github.com/errand/errand/platform/internal/styled"
 )
 
 func TestMarkdownBecomesMarkdownV2(t *testing.T) {
@@ -21,7 +22,7 @@ func TestMarkdownBecomesMarkdownV2(t *testing.T) {
 		"a <b>c</b> &amp; \\*":             `a <b\>c</b\> & \*`,
 		"| a | bb |\n|---|---|\n| 1 | 2 |": "```\na  bb\n1  2```",
 	} {
-		if parts := split(spansOf(markdown)); len(parts) != 1 || parts[0].markup != want {
+		if parts := split(styled.Markdown(markdown)); len(parts) != 1 || parts[0].markup != want {
 			t.Errorf("%q gave %q, want %q", markdown, parts, want)
 		}
 	}
@@ -51,8 +52,8 @@ func TestTangledMarkdownGivesValidParts(t *testing.T) {
 }
 
 func checkParts(t *testing.T, markdown string) {
-	spans := spansOf(markdown)
-	want := plain(spans)
+	spans := styled.Markdown(markdown)
+	want := styled.Plain(spans)
 	var got strings.Builder
 	for _, p := range split(spans) {
 		shown, err := telegramtest.Parse(p.markup)

@@ -13,14 +13,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/errand/errand"
-	"github.com/errand/errand/internal/pause"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/model"
-	"github.com/errand/errand/store"
+	"github.com/errand/errand/platform/internal/outbox"
 )
 
 // Config is a bot's settings. Only Token is required, but then nobody is answered.
@@ -64,10 +62,8 @@ type Bot struct {
 	log     *slog.Logger
 	secrets redact.Secrets
 	// name is "telegram:" and the bot's id. It owns the chats' sessions.
-	name   string
-	values store.Values
-	// nudges spare a session that was just written to the wait for the next sweep.
-	nudges chan string
+	name string
+	box  *outbox.Outbox
 }
 
 // New returns a bot. It starts nothing: see [Bot.Run].
@@ -86,7 +82,12 @@ func New(rt *errand.Runtime, config Config) (*Bot, error) {
 	id, secret, _ := strings.Cut(config.Token, ":")
 	b := &Bot{rt: rt, config: config, name: "telegram:" + id, secrets: redact.New(config.Token, secret)}
 	b.log = cmp.Or(config.Logger, slog.Default()).With("bot", b.name)
-	b.values, b.nudges = rt.Store(), make(chan string, 256)
+	b.box = outbox.New(outbox.Config{
+		Runtime: rt, Platform: "Telegram", Name: b.name, Owner: b.name, Public: config.Everyone, Pace: config.Pace, Lease: config.Lease, Log: b.log,
+		Deliver: b.deliver, Migrate: b.migrate,
+		RetryAfter: func(err error) time.Duration { return refusalIn(err).retryAfter() },
+		Final:      func(err error) bool { return refusalIn(err).final() },
+	})
 	return b, nil
 }
 
@@ -95,12 +96,7 @@ func New(rt *errand.Runtime, config Config) (*Bot, error) {
 // fails only if Telegram refuses the token or the webhook. Call
 // [errand.Runtime.Work] too, for timers and for runs that a crash cut short.
 func (b *Bot) Run(ctx context.Context) error {
-	return b.whenInCharge(ctx, func(ctx context.Context) error {
-		ctx, cancel := context.WithCancel(ctx)
-		var replying sync.WaitGroup
-		defer replying.Wait()
-		defer cancel()
-		replying.Go(func() { b.sendReplies(ctx) })
+	return b.box.Run(ctx, func(ctx context.Context) error {
 		if b.config.Webhook == "" {
 			return b.poll(ctx)
 		}
@@ -141,18 +137,4 @@ func (b *Bot) sessionAt(a address, key string) *errand.Session {
 func (b *Bot) place(session string) (a address, key string, ok bool) {
 	_, err := fmt.Sscanf(session, b.name+":%d:%d:%s", &a.Chat, &a.Topic, &key)
 	return a, key, err == nil
-}
-
-// backOff waits after a number of failures in a row: as long as Telegram has
-// asked, or else twice as long each time. It returns false once ctx has ended.
-func (b *Bot) backOff(ctx context.Context, failures int, what string, err error) bool {
-	if ctx.Err() != nil {
-		return false
-	}
-	wait := b.config.Pace << min(failures, 6)
-	if refusal := refusalIn(err); refusal.Parameters.RetryAfter > 0 {
-		wait = refusal.retryAfter()
-	}
-	b.log.Warn(what, "error", err, "next_try_in", wait)
-	return pause.For(ctx, wait)
 }

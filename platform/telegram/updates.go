@@ -43,7 +43,7 @@ func (b *Bot) poll(ctx context.Context) error {
 		case refusal.Code == http.StatusConflict:
 			what = "another program polls with the same token: stop it, or let both share one store"
 		}
-		b.backOff(ctx, failures, what, err)
+		b.box.BackOff(ctx, failures, what, err)
 		failures++
 	}
 	return nil
@@ -93,7 +93,7 @@ func (b *Bot) register(ctx context.Context) error {
 			return nil
 		case refusal.final() || refusal.badToken():
 			return fmt.Errorf("the Telegram webhook or token was refused: %w", err)
-		case !b.backOff(ctx, failures, "cannot set Telegram's webhook", err):
+		case !b.box.BackOff(ctx, failures, "cannot set Telegram's webhook", err):
 			return nil
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/builtin"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/platform/internal/styled"
 )
 
 // Reply is one thing to show. Its zero value is nothing.
@@ -28,6 +29,21 @@ type Reply struct {
 	// File has its data.
 	File     *event.Attachment
 	Location *Location
+}
+
+// Spans returns the reply's text. Buttons always get some.
+func (r Reply) Spans() []styled.Span {
+	spans := []styled.Span{{Text: r.Text}}
+	if r.Markdown {
+		spans = styled.Markdown(r.Text)
+	}
+	if r.Fixed != "" {
+		spans = append(spans, styled.Span{Text: "\n"}, styled.Span{Text: r.Fixed, Style: styled.Style{Pre: true}})
+	}
+	if len(r.Choices) > 0 && strings.TrimSpace(styled.PlainWithLinks(spans)) == "" {
+		return []styled.Span{{Text: "Choose one:"}}
+	}
+	return spans
 }
 
 // Location is a place on a map.

@@ -1,4 +1,6 @@
-package telegram
+// Package styled reads Markdown into spans of text, which each platform writes in
+// its own markup, and divides them among messages.
+package styled
 
 import (
 	"fmt"
@@ -14,69 +16,73 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// A span is text in one style.
-type span struct {
-	text string
-	style
+// A Span is text in one style.
+type Span struct {
+	Text string
+	Style
 }
 
-type style struct {
-	italic, bold, strike bool
-	link                 string
-	// Telegram allows no other style on code, or on a block of it.
-	code, pre bool
-	language  string
+// Style is how a span looks. Code, and a block of it (Pre), have no other style.
+type Style struct {
+	Italic, Bold, Strike bool
+	Link                 string
+	Code, Pre            bool
+	Language             string
 }
 
-func plain(spans []span) string {
+// maxAddress leaves room for a link's words in any platform's message.
+const maxAddress = 1024
+
+// Plain returns the text alone.
+func Plain(spans []Span) string {
 	var out strings.Builder
 	for _, s := range spans {
-		out.WriteString(s.text)
+		out.WriteString(s.Text)
 	}
 	return out.String()
 }
 
-// spansOf reads Markdown as models write it.
-func spansOf(markdown string) []span {
+// Markdown reads Markdown as models write it.
+func Markdown(markdown string) []Span {
 	r := reader{source: []byte(markdown)}
 	parser := goldmark.New(goldmark.WithExtensions(extension.Strikethrough, extension.Table)).Parser()
-	r.blocks(parser.Parse(text.NewReader(r.source)), style{}, "\n\n")
+	r.blocks(parser.Parse(text.NewReader(r.source)), Style{}, "\n\n")
 	return r.spans
 }
 
 type reader struct {
 	source []byte
-	spans  []span
+	spans  []Span
 	depth  int // of lists
 }
 
-func (r *reader) add(text string, s style) { r.spans = append(r.spans, span{text, s}) }
+func (r *reader) add(text string, s Style) { r.spans = append(r.spans, Span{text, s}) }
 
-func (r *reader) blocks(parent ast.Node, s style, gap string) {
+func (r *reader) blocks(parent ast.Node, s Style, gap string) {
 	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
 		if n != parent.FirstChild() {
-			r.add(gap, style{})
+			r.add(gap, Style{})
 		}
 		r.block(n, s)
 	}
 }
 
-func (r *reader) block(n ast.Node, s style) {
+func (r *reader) block(n ast.Node, s Style) {
 	switch n := n.(type) {
 	case *ast.Heading:
-		s.bold = true
+		s.Bold = true
 		r.inlines(n, s)
 	case *ast.Blockquote:
-		s.italic = true
-		r.add("│ ", style{})
+		s.Italic = true
+		r.add("│ ", Style{})
 		r.blocks(n, s, "\n│ ")
 	case *ast.List:
 		r.list(n, s)
 	case *ast.FencedCodeBlock:
 		language := regexp.MustCompile(`^\w{0,20}`).Find(n.Language(r.source))
-		r.add(r.lines(n), style{pre: true, language: string(language)})
+		r.add(r.lines(n), Style{Pre: true, Language: string(language)})
 	case *ast.CodeBlock:
-		r.add(r.lines(n), style{pre: true})
+		r.add(r.lines(n), Style{Pre: true})
 	case *ast.HTMLBlock:
 		r.add(r.lines(n), s)
 		if n.HasClosure() {
@@ -95,7 +101,7 @@ func (r *reader) lines(n ast.Node) string {
 	return strings.TrimSuffix(string(n.Lines().Value(r.source)), "\n")
 }
 
-func (r *reader) list(list *ast.List, s style) {
+func (r *reader) list(list *ast.List, s Style) {
 	indent := strings.Repeat("   ", min(r.depth, 8))
 	r.depth++
 	for item, number := list.FirstChild(), list.Start; item != nil; item, number = item.NextSibling(), number+1 {
@@ -104,9 +110,9 @@ func (r *reader) list(list *ast.List, s style) {
 			bullet = fmt.Sprintf("%d. ", number)
 		}
 		if item != list.FirstChild() {
-			r.add("\n", style{})
+			r.add("\n", Style{})
 		}
-		r.add(indent+bullet, style{})
+		r.add(indent+bullet, Style{})
 		r.blocks(item, s, "\n")
 	}
 	r.depth--
@@ -119,22 +125,22 @@ func (r *reader) table(table *gfm.Table) {
 		var cells []string
 		for cell := row.FirstChild(); cell != nil; cell = cell.NextSibling() {
 			content := reader{source: r.source}
-			content.inlines(cell, style{})
-			cells = append(cells, plainWithLinks(content.spans))
+			content.inlines(cell, Style{})
+			cells = append(cells, PlainWithLinks(content.spans))
 		}
 		_, _ = fmt.Fprintln(w, strings.Join(cells, "\t"))
 	}
 	_ = w.Flush()
-	r.add(strings.TrimRight(out.String(), "\n"), style{pre: true})
+	r.add(strings.TrimRight(out.String(), "\n"), Style{Pre: true})
 }
 
-func (r *reader) inlines(parent ast.Node, s style) {
+func (r *reader) inlines(parent ast.Node, s Style) {
 	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
 		r.inline(n, s)
 	}
 }
 
-func (r *reader) inline(n ast.Node, s style) {
+func (r *reader) inline(n ast.Node, s Style) {
 	switch n := n.(type) {
 	case *ast.Text:
 		value := n.Value(r.source)
@@ -150,15 +156,15 @@ func (r *reader) inline(n ast.Node, s style) {
 	case *ast.AutoLink:
 		r.add(string(n.Label(r.source)), s)
 	case *ast.CodeSpan:
-		if s.link == "" {
-			s = style{code: true}
+		if s.Link == "" {
+			s = Style{Code: true}
 		}
 		r.inlines(n, s)
 	case *ast.Emphasis:
-		s.italic, s.bold = s.italic || n.Level == 1, s.bold || n.Level > 1
+		s.Italic, s.Bold = s.Italic || n.Level == 1, s.Bold || n.Level > 1
 		r.inlines(n, s)
 	case *gfm.Strikethrough:
-		s.strike = true
+		s.Strike = true
 		r.inlines(n, s)
 	case *ast.Link:
 		r.link(n, string(unescape(n.Destination)), s)
@@ -169,11 +175,11 @@ func (r *reader) inline(n ast.Node, s style) {
 	}
 }
 
-// link writes out an address that Telegram would drop, or that has no words.
-func (r *reader) link(n ast.Node, address string, s style) {
+// link writes out an address that a platform would drop, or that has no words.
+func (r *reader) link(n ast.Node, address string, s Style) {
 	web := strings.HasPrefix(address, "https://") || strings.HasPrefix(address, "http://")
-	if web && n.HasChildren() && len(address) <= maxText/4 {
-		s.link = address
+	if web && n.HasChildren() && len(address) <= maxAddress {
+		s.Link = address
 		r.inlines(n, s)
 		return
 	}

@@ -1,4 +1,4 @@
-package telegram
+package outbox
 
 import (
 	"context"
@@ -12,38 +12,38 @@ import (
 // whenInCharge runs work whenever this process holds the lease of the bot's own
 // session, until ctx ends or work fails. That session never has input, so a
 // runtime that claims it after a crash finds nothing to do, and lets it go.
-func (b *Bot) whenInCharge(ctx context.Context, work func(context.Context) error) error {
+func (o *Outbox) whenInCharge(ctx context.Context, work func(context.Context) error) error {
 	for {
-		info, ours, err := b.claim(ctx)
+		info, ours, err := o.claim(ctx)
 		if err != nil && ctx.Err() == nil {
-			b.log.Warn("cannot learn which process is in charge of the bot", "error", err)
+			o.Log.Warn("cannot learn which process is in charge of the bot", "error", err)
 		}
 		if ours {
-			if err := b.hold(ctx, info.Epoch, work); err != nil {
+			if err := o.hold(ctx, info.Epoch, work); err != nil {
 				return err
 			}
 		}
-		if !pause.For(ctx, b.config.Lease/10) {
+		if !pause.For(ctx, o.Lease/10) {
 			return nil
 		}
 	}
 }
 
-func (b *Bot) claim(ctx context.Context) (store.Info, bool, error) {
-	s := b.rt.Store()
-	infos, err := s.Infos(ctx, b.name)
+func (o *Outbox) claim(ctx context.Context) (store.Info, bool, error) {
+	s := o.Runtime.Store()
+	infos, err := s.Infos(ctx, o.Name)
 	if err == nil && (len(infos) == 0 || infos[0].Epoch == 0) {
-		_, err = s.Append(ctx, store.Commit{Session: b.name, Meta: store.Meta{Title: "Telegram bot"}, Wake: true})
+		_, err = s.Append(ctx, store.Commit{Session: o.Name, Meta: store.Meta{Title: o.Platform + " bot"}, Wake: true})
 	}
 	if err != nil {
 		return store.Info{}, false, err
 	}
-	return s.Claim(ctx, b.name, b.config.Lease)
+	return s.Claim(ctx, o.Name, o.Lease)
 }
 
 // hold runs work for as long as the lease is certainly ours.
-func (b *Bot) hold(ctx context.Context, epoch int64, work func(context.Context) error) error {
-	s, ttl := b.rt.Store(), b.config.Lease
+func (o *Outbox) hold(ctx context.Context, epoch int64, work func(context.Context) error) error {
+	s, ttl := o.Runtime.Store(), o.Lease
 	working, stop := context.WithCancel(ctx)
 	defer stop()
 	lapse := time.AfterFunc(ttl*3/4, stop)
@@ -56,15 +56,15 @@ func (b *Bot) hold(ctx context.Context, epoch int64, work func(context.Context) 
 		case failure := <-done:
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), ttl)
 			defer cancel()
-			_, err := s.Append(ctx, store.Commit{Session: b.name, Epoch: epoch, Release: &store.Release{}})
+			_, err := s.Append(ctx, store.Commit{Session: o.Name, Epoch: epoch, Release: &store.Release{}})
 			if err != nil && !errors.Is(err, store.ErrLeaseLost) {
-				b.log.Warn("the next process must wait for the bot's lease to end", "error", err)
+				o.Log.Warn("the next process must wait for the bot's lease to end", "error", err)
 			}
 			return failure
 		case <-time.After(ttl / 4):
 		}
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), ttl/4)
-		lost, err := s.Renew(ctx, map[string]int64{b.name: epoch}, ttl)
+		lost, err := s.Renew(ctx, map[string]int64{o.Name: epoch}, ttl)
 		cancel()
 		if len(lost) > 0 {
 			stop()
