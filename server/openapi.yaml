@@ -31,6 +31,7 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [sessions]
                 properties:
                   sessions: {type: array, items: {$ref: "#/components/schemas/Session"}}
                   next: {type: string}
@@ -48,10 +49,12 @@ paths:
               schema:
                 allOf:
                   - $ref: "#/components/schemas/Session"
-                  - properties:
-                      pending: {$ref: "#/components/schemas/Events"}
+                  - type: object
+                    required: [pending, usage]
+                    properties:
+                      pending: {$ref: "#/components/schemas/Requests"}
                       changes: {$ref: "#/components/schemas/WaitingChanges"}
-                      usage: {$ref: "#/components/schemas/Usage"}
+                      usage: {$ref: "#/components/schemas/Spending"}
         default: {$ref: "#/components/responses/Problem"}
     delete:
       operationId: deleteSession
@@ -143,11 +146,13 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [changes]
                 properties:
                   changes:
                     type: array
                     items:
                       type: object
+                      required: [set_id, session_id, seq, time, summary, rows, done, undoable]
                       properties:
                         set_id: {type: string}
                         session_id: {type: string, description: Whose log has the changes.proposed event}
@@ -187,15 +192,17 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [allowed]
                 properties:
                   allowed:
                     type: array
                     items:
                       type: object
+                      required: [tool, by, since]
                       properties:
                         tool: {type: string, description: A sub-agent's is named "agent/tool"}
                         operation: {type: string}
-                        target: {type: object, properties: {name: {type: string}, address: {type: string}, identity: {type: string}}}
+                        target: {$ref: "#/components/schemas/Target"}
                         by: {type: string}
                         since: {type: string, format: date-time}
         default: {$ref: "#/components/responses/Problem"}
@@ -265,6 +272,7 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [events, after, more]
                 properties:
                   events: {$ref: "#/components/schemas/Events"}
                   after: {type: integer, description: The cursor of the next page}
@@ -294,11 +302,13 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [artifacts]
                 properties:
                   artifacts:
                     type: array
                     items:
                       type: object
+                      required: [name, media_type, size, version, seq]
                       properties:
                         name: {type: string}
                         media_type: {type: string}
@@ -337,6 +347,7 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [subscriptions]
                 properties:
                   subscriptions: {type: array, items: {$ref: "#/components/schemas/Subscription"}}
         default: {$ref: "#/components/responses/Problem"}
@@ -370,14 +381,16 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [waiting, more]
                 properties:
                   waiting:
                     type: array
                     items:
                       type: object
+                      required: [session, requests]
                       properties:
                         session: {$ref: "#/components/schemas/Session"}
-                        requests: {$ref: "#/components/schemas/Events"}
+                        requests: {$ref: "#/components/schemas/Requests"}
                         changes: {$ref: "#/components/schemas/WaitingChanges"}
                   more: {type: boolean, description: Older sessions may wait too}
         default: {$ref: "#/components/responses/Problem"}
@@ -394,6 +407,7 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [notes, max_notes, max_bytes]
                 properties:
                   notes:
                     type: array
@@ -441,6 +455,7 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [sessions, partial, total, periods, tools]
                 properties:
                   sessions: {type: integer}
                   partial: {type: boolean, description: Older sessions may have been left out}
@@ -450,6 +465,7 @@ paths:
                     type: array
                     items:
                       type: object
+                      required: [name, calls, failed, total_ms]
                       properties:
                         name: {type: string}
                         calls: {type: integer}
@@ -467,12 +483,14 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [can_save, recipes]
                 properties:
                   can_save: {type: boolean, description: The caller may write into the folder}
                   recipes:
                     type: array
                     items:
                       type: object
+                      required: [name, description, own, findings]
                       properties:
                         name: {type: string}
                         description: {type: string}
@@ -484,6 +502,7 @@ paths:
                           type: array
                           items:
                             type: object
+                            required: [line, message, fails]
                             properties:
                               line: {type: integer}
                               message: {type: string}
@@ -511,7 +530,7 @@ paths:
           description: It is a tool from now on
           content:
             application/json:
-              schema: {type: object, properties: {name: {type: string}, file: {type: string}}}
+              schema: {type: object, required: [name, file], properties: {name: {type: string}, file: {type: string}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/recipes/{name}:
     parameters: [{name: name, in: path, required: true, schema: {type: string}}]
@@ -554,11 +573,13 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [matches, offered, tokens]
                 properties:
                   matches:
                     type: array
                     items:
                       type: object
+                      required: [name, description, score, reason, weak, offered, risk, permission]
                       properties:
                         name: {type: string}
                         operation: {type: string}
@@ -568,11 +589,12 @@ paths:
                         weak: {type: boolean}
                         offered: {type: boolean}
                         risk: {type: string}
-                        permission: {type: string}
+                        permission: {type: string, enum: [allow, ask, deny]}
                   offered:
                     type: array
                     items:
                       type: object
+                      required: [name, description]
                       properties:
                         name: {type: string}
                         description: {type: string}
@@ -584,7 +606,7 @@ paths:
       operationId: getFlow
       summary: Get the diagram of the flow, if the server runs one
       responses:
-        "200": {description: The graph, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The graph, content: {application/json: {schema: {$ref: "#/components/schemas/Diagram"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/flow/activity:
     get:
@@ -597,6 +619,7 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [sessions, partial, present, missed, transitions]
                 properties:
                   sessions: {type: integer}
                   partial: {type: boolean, description: Older sessions were left out}
@@ -604,7 +627,7 @@ paths:
                   missed: {type: object, additionalProperties: {type: integer}, description: The messages that had none of each state's intents}
                   transitions:
                     type: array
-                    items: {type: object, properties: {from: {type: string}, to: {type: string}, reason: {type: string}, count: {type: integer}}}
+                    items: {allOf: [{$ref: "#/components/schemas/Transition"}, {type: object, required: [count], properties: {count: {type: integer}}}]}
         default: {$ref: "#/components/responses/Problem"}
   /v1/sessions/{id}/flow:
     parameters: [{$ref: "#/components/parameters/Session"}]
@@ -627,6 +650,7 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [schedules]
                 properties:
                   schedules: {type: array, items: {$ref: "#/components/schemas/Schedule"}}
                   next: {type: string}
@@ -658,7 +682,7 @@ paths:
       operationId: getAbout
       summary: Describe the caller, and the agents with their models and skills
       responses:
-        "200": {description: The description, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The description, content: {application/json: {schema: {$ref: "#/components/schemas/About"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/openapi.yaml:
     get:
@@ -698,7 +722,7 @@ components:
   requestBodies:
     Event:
       required: true
-      content: {application/json: {schema: {$ref: "#/components/schemas/Event"}}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Publication"}}}
   responses:
     Receipt:
       description: It is stored, and the work goes on
@@ -710,15 +734,17 @@ components:
           schema:
             allOf:
               - $ref: "#/components/schemas/Receipt"
-              - properties:
+              - type: object
+                required: [status, text, pending]
+                properties:
                   status: {type: string, enum: [done, waiting, stopped, failed]}
                   waiting_for: {type: string, examples: [person, timer]}
                   wake_at: {type: string, format: date-time, description: When the session goes on by itself}
                   text: {type: string, description: "The agent's last words, or what came of an undo"}
                   output: {description: The answer to a message with a schema}
                   error: {type: string}
-                  ended: {$ref: "#/components/schemas/Events", description: The changes.ended event of each set that ended meanwhile}
-                  pending: {$ref: "#/components/schemas/Events"}
+                  ended: {type: array, items: {$ref: "#/components/schemas/ChangesEndedEvent"}, description: Each set that ended meanwhile}
+                  pending: {$ref: "#/components/schemas/Requests"}
                   changes: {$ref: "#/components/schemas/WaitingChanges"}
     Problem:
       description: The cause of a refusal or a failure
@@ -728,6 +754,7 @@ components:
   schemas:
     Schedule:
       type: object
+      required: [id, name, cron, declared, when, paused, runs]
       properties:
         id: {type: string}
         name: {type: string}
@@ -746,20 +773,23 @@ components:
           description: The last ten, newest first
           items:
             type: object
+            required: [due]
             properties:
               due: {type: string, format: date-time}
               session: {type: string}
-              status: {enum: [running, waiting, done, failed, stopped, skipped, erased]}
+              status: {type: string, enum: [running, waiting, done, failed, stopped, skipped, erased]}
               skipped: {type: integer, description: How many ticks in a row were skipped}
               reason: {type: string}
     Status: {type: string, enum: [idle, running, waiting, sleeping, stopped, failed]}
     Receipt:
       type: object
+      required: [session_id, after]
       properties:
         session_id: {type: string}
         after: {type: integer, description: The cursor from which to watch}
     Subscription:
       type: object
+      required: [name, events, state, pending, delivered, dropped, oldest, drops]
       properties:
         name: {type: string}
         events: {type: array, items: {type: string}}
@@ -781,6 +811,7 @@ components:
           type: array
           items:
             type: object
+            required: [session_id, seq, name, added]
             properties:
               session_id: {type: string}
               seq: {type: integer}
@@ -796,6 +827,7 @@ components:
           type: array
           items:
             type: object
+            required: [time, count, reason]
             properties:
               time: {type: string, format: date-time}
               count: {type: integer}
@@ -804,6 +836,7 @@ components:
               through: {type: integer}
     Session:
       type: object
+      required: [id, status, seq, created, updated]
       properties:
         id: {type: string}
         title: {type: string}
@@ -813,23 +846,21 @@ components:
         seq: {type: integer}
         created: {type: string, format: date-time}
         updated: {type: string, format: date-time}
-    Event:
+    Publication:
       type: object
-      description: Its other fields depend on its name
+      description: An event without its header. Its other fields depend on its name
       required: [name]
       additionalProperties: true
       properties:
         name: {type: string, examples: [signal.alarm, status.updated]}
-        session_id: {type: string, readOnly: true}
-        seq: {type: integer, readOnly: true}
-        run_id: {type: string, readOnly: true}
-        time: {type: string, format: date-time, readOnly: true}
-        path: {type: string, readOnly: true, description: The sub-agent that it comes from}
     Events: {type: array, items: {$ref: "#/components/schemas/Event"}}
     WaitingChanges:
       type: array
       description: The changes.proposed event of each set that waits. A row waits while its request_id is among the open requests.
-      items: {$ref: "#/components/schemas/Event"}
+      items: {$ref: "#/components/schemas/ChangesProposedEvent"}
+    Requests:
+      type: array
+      items: {oneOf: [{$ref: "#/components/schemas/ApprovalRequestedEvent"}, {$ref: "#/components/schemas/InputRequestedEvent"}]}
     Upload:
       type: object
       required: [name, data]
@@ -838,17 +869,64 @@ components:
         name: {type: string}
         media_type: {type: string}
         data: {type: string, contentEncoding: base64}
-    Usage:
+    Spending:
       type: object
+      allOf: [{$ref: "#/components/schemas/Usage"}]
+      required: [requests]
       properties:
-        input: {type: integer}
-        cached: {type: integer}
-        cache_write: {type: integer}
-        output: {type: integer}
-        reasoning: {type: integer}
-        cost: {type: number}
+        requests: {type: integer, description: The calls of a model}
+        stages: {type: object, additionalProperties: {$ref: "#/components/schemas/Usage"}}
+    About:
+      type: object
+      required: [caller, agents, flow, subscriptions, notes, recipes, max_body]
+      properties:
+        caller:
+          type: object
+          required: [name, operator]
+          properties:
+            name: {type: string}
+            operator: {type: boolean}
+        agents:
+          type: array
+          items:
+            type: object
+            required: [name, selects_by_model, skills]
+            properties:
+              name: {type: string}
+              description: {type: string}
+              model: {type: string}
+              selects_by_model: {type: boolean}
+              skills:
+                type: array
+                items: {type: object, required: [name, description], properties: {name: {type: string}, description: {type: string}}}
+        flow: {type: boolean}
+        subscriptions: {type: boolean}
+        notes: {type: boolean}
+        recipes: {type: boolean}
+        max_body: {type: integer, description: "The largest request, in bytes"}
+    Diagram:
+      type: object
+      required: [states, transitions]
+      properties:
+        states:
+          type: array
+          items:
+            type: object
+            required: [name]
+            properties:
+              name: {type: string}
+              global: {type: boolean}
+              returns: {type: boolean}
+              defer: {type: array, items: {type: string}}
+        transitions: {type: array, items: {$ref: "#/components/schemas/Transition"}}
+    Transition:
+      type: object
+      description: With an empty "from", every state has it. With an empty "to", it returns to where the person was.
+      required: [from, to, reason]
+      properties: {from: {type: string}, to: {type: string}, reason: {type: string}}
     Figures:
       type: object
+      required: [start, runs, failed, median_ms, p95_ms, usage]
       properties:
         start: {type: string, format: date-time}
         runs: {type: integer}
@@ -856,3 +934,633 @@ components:
         median_ms: {type: number}
         p95_ms: {type: number}
         usage: {$ref: "#/components/schemas/Usage"}
+    # The rest is written by: go test ./event -run Document -update
+    Event:
+      description: A newer server may send other names too
+      oneOf:
+        - {$ref: "#/components/schemas/RunStartedEvent"}
+        - {$ref: "#/components/schemas/RunEndedEvent"}
+        - {$ref: "#/components/schemas/StopRequestedEvent"}
+        - {$ref: "#/components/schemas/TextEvent"}
+        - {$ref: "#/components/schemas/JSONEvent"}
+        - {$ref: "#/components/schemas/FileEvent"}
+        - {$ref: "#/components/schemas/ToolsInitializedEvent"}
+        - {$ref: "#/components/schemas/ToolSelectedEvent"}
+        - {$ref: "#/components/schemas/ToolCancelledEvent"}
+        - {$ref: "#/components/schemas/ModelRequestedEvent"}
+        - {$ref: "#/components/schemas/ModelRespondedEvent"}
+        - {$ref: "#/components/schemas/TextDeltaEvent"}
+        - {$ref: "#/components/schemas/ThoughtDeltaEvent"}
+        - {$ref: "#/components/schemas/MessageEvent"}
+        - {$ref: "#/components/schemas/WithdrawnEvent"}
+        - {$ref: "#/components/schemas/CallStartedEvent"}
+        - {$ref: "#/components/schemas/CallEndedEvent"}
+        - {$ref: "#/components/schemas/CallRejectedEvent"}
+        - {$ref: "#/components/schemas/ApprovalRequestedEvent"}
+        - {$ref: "#/components/schemas/ApprovalRevokedEvent"}
+        - {$ref: "#/components/schemas/InputRequestedEvent"}
+        - {$ref: "#/components/schemas/AnsweredEvent"}
+        - {$ref: "#/components/schemas/ErrorEvent"}
+        - {$ref: "#/components/schemas/StatusEvent"}
+        - {$ref: "#/components/schemas/PlanEvent"}
+        - {$ref: "#/components/schemas/ArtifactEvent"}
+        - {$ref: "#/components/schemas/ComponentEvent"}
+        - {$ref: "#/components/schemas/HierarchyEvent"}
+        - {$ref: "#/components/schemas/SkillActivatedEvent"}
+        - {$ref: "#/components/schemas/StateChangedEvent"}
+        - {$ref: "#/components/schemas/CompactedEvent"}
+        - {$ref: "#/components/schemas/ChangesProposedEvent"}
+        - {$ref: "#/components/schemas/ChangesEndedEvent"}
+        - {$ref: "#/components/schemas/CallRequestedEvent"}
+        - {$ref: "#/components/schemas/CallPreviewedEvent"}
+        - {$ref: "#/components/schemas/CallDelayedEvent"}
+        - {$ref: "#/components/schemas/ResultsShownEvent"}
+        - {$ref: "#/components/schemas/WebhookEvent"}
+        - {$ref: "#/components/schemas/SignalEvent"}
+    Action:
+      type: object
+      required: [call_id, tool]
+      properties:
+        call_id: {type: string}
+        tool: {type: string}
+        operation: {type: string}
+        parent: {type: string}
+    AnsweredEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, request_id, decision, by]
+      properties:
+        name: {type: string, const: request.answered}
+        request_id: {type: string}
+        call_id: {type: string}
+        decision: {type: string, enum: ["approve", "deny"]}
+        by: {type: string}
+        reason: {type: string}
+        arguments: {}
+        value: {}
+        files: {type: array, items: {$ref: "#/components/schemas/Attachment"}}
+        set_id: {type: string}
+        except: {type: array, items: {type: integer}}
+        allow_tool: {type: string}
+    ApprovalRequestedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}, {$ref: "#/components/schemas/Action"}]
+      required: [name, request_id]
+      properties:
+        name: {type: string, const: approval.requested}
+        request_id: {type: string}
+        arguments: {}
+        preview: {type: string}
+        risk: {type: string, enum: ["low", "medium", "high", "critical"]}
+        expires_at: {type: string, format: date-time}
+        secrets: {type: array, items: {type: string}}
+        set_id: {type: string}
+        target: {$ref: "#/components/schemas/Target"}
+        binding: {type: string}
+        offers_always: {type: boolean}
+        reason: {type: string}
+        problems: {type: array, items: {$ref: "#/components/schemas/Problem"}}
+    ApprovalRevokedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, tool, by]
+      properties:
+        name: {type: string, const: approval.revoked}
+        tool: {type: string}
+        by: {type: string}
+    ArtifactEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, file, version]
+      properties:
+        name: {type: string, const: artifact.created}
+        file: {$ref: "#/components/schemas/Attachment"}
+        version: {type: integer}
+        call_id: {type: string}
+    Attachment:
+      type: object
+      properties:
+        name: {type: string}
+        media_type: {type: string}
+        size: {type: integer}
+        data: {type: string, contentEncoding: base64}
+        blob: {type: string}
+        url: {type: string}
+        provider_id: {type: string}
+        detail: {type: string}
+    Call:
+      type: object
+      required: [id, ref, tool]
+      properties:
+        id: {type: string}
+        provider_id: {type: string}
+        ref: {type: string}
+        tool: {type: string}
+        arguments: {}
+        malformed: {type: string}
+    CallDelayedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}, {$ref: "#/components/schemas/Action"}]
+      required: [name, until, reason]
+      properties:
+        name: {type: string, const: action.delayed}
+        until: {type: string, format: date-time}
+        reason: {type: string}
+        uncertain: {type: boolean}
+    CallEndedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}, {$ref: "#/components/schemas/Action"}]
+      required: [name, status, duration_ms]
+      properties:
+        name: {type: string, const: action.completed}
+        status: {type: string, enum: ["ok", "failed", "denied", "cancelled", "unknown"]}
+        result: {}
+        blob: {type: string}
+        size: {type: integer}
+        error: {type: string}
+        shown: {type: string}
+        note: {type: string}
+        http_status: {type: integer}
+        http_header: {type: object, additionalProperties: {type: string}}
+        undo: {$ref: "#/components/schemas/Inverse"}
+        sources: {type: array, items: {type: string}}
+        duration_ms: {type: number}
+    CallPreviewedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}, {$ref: "#/components/schemas/Action"}]
+      required: [name]
+      properties:
+        name: {type: string, const: action.previewed}
+        arguments: {}
+        error: {type: string}
+    CallRejectedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}, {$ref: "#/components/schemas/Action"}]
+      required: [name, reason]
+      properties:
+        name: {type: string, const: action.rejected}
+        arguments: {}
+        reason: {type: string}
+        problems: {type: array, items: {$ref: "#/components/schemas/Problem"}}
+    CallRequestedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}, {$ref: "#/components/schemas/Action"}]
+      required: [name]
+      properties:
+        name: {type: string, const: call.requested}
+        arguments: {}
+        by: {type: string}
+        files: {type: array, items: {$ref: "#/components/schemas/Attachment"}}
+        query: {type: object, additionalProperties: {type: array, items: {type: string}}}
+        rehearsal: {type: boolean}
+        number: {type: integer}
+        uses: {type: array, items: {$ref: "#/components/schemas/Use"}}
+        warning: {type: string}
+        undoes: {$ref: "#/components/schemas/Undone"}
+    CallStartedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}, {$ref: "#/components/schemas/Action"}]
+      required: [name]
+      properties:
+        name: {type: string, const: action.started}
+        arguments: {}
+        undo: {$ref: "#/components/schemas/Inverse"}
+    ChangesEndedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, set_id]
+      properties:
+        name: {type: string, const: changes.ended}
+        set_id: {type: string}
+        done: {type: array, items: {type: integer}}
+        failed: {type: array, items: {type: integer}}
+        unknown: {type: array, items: {type: integer}}
+        denied: {type: array, items: {type: integer}}
+        not_tried: {type: array, items: {type: integer}}
+        undoable: {type: integer}
+    ChangesProposedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, set_id, rows]
+      properties:
+        name: {type: string, const: changes.proposed}
+        set_id: {type: string}
+        rows: {type: array, items: {$ref: "#/components/schemas/Row"}}
+        agent: {type: string}
+        parent: {type: string}
+        continues: {type: string}
+        reason: {type: string}
+        undoes: {type: string}
+        skipped: {type: array, items: {$ref: "#/components/schemas/Skipped"}}
+        schemas: {type: object, additionalProperties: {}}
+        expires_at: {type: string, format: date-time}
+    CompactedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, summary, keep, before, after]
+      properties:
+        name: {type: string, const: history.compacted}
+        summary: {type: string}
+        keep: {type: integer}
+        before: {type: integer}
+        after: {type: integer}
+        state: {}
+    ComponentEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, component]
+      properties:
+        name: {type: string, const: ui.component}
+        id: {type: string}
+        component: {type: string}
+        props: {}
+        call_id: {type: string}
+    Delta:
+      type: object
+      required: [message_id, offset, text]
+      properties:
+        message_id: {type: string}
+        offset: {type: integer}
+        text: {type: string}
+        final: {type: boolean}
+        describes: {type: array, items: {type: string}}
+    ErrorEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, message, recoverable]
+      properties:
+        name: {type: string, const: error.occurred}
+        message: {type: string}
+        recoverable: {type: boolean}
+        code: {type: string}
+        note: {type: string}
+    FieldChange:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        title: {type: string}
+        old: {}
+        new: {}
+        old_label: {type: string}
+        new_label: {type: string}
+        unknown: {type: boolean}
+        diff: {type: string}
+    FileEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}, {$ref: "#/components/schemas/Origin"}]
+      required: [name, file]
+      properties:
+        name: {type: string, const: message.file}
+        file: {$ref: "#/components/schemas/Attachment"}
+    Header:
+      type: object
+      required: [session_id, run_id, time]
+      properties:
+        session_id: {type: string}
+        seq: {type: integer}
+        run_id: {type: string}
+        time: {type: string, format: date-time}
+        path: {type: string}
+    HierarchyEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, phase, agent]
+      properties:
+        name: {type: string, const: agent.hierarchy}
+        phase: {type: string, enum: ["began", "waiting", "resumed", "ended", "handover"]}
+        agent: {type: string}
+        child: {type: string}
+        call_id: {type: string}
+        task: {type: string}
+        after: {type: integer}
+        status: {type: string, enum: ["done", "waiting", "stopped", "failed"]}
+        answer: {type: string}
+        requests: {type: array, items: {type: string}}
+        expires_at: {type: string, format: date-time}
+        mandate: {$ref: "#/components/schemas/Mandate"}
+        sources: {type: array, items: {type: string}}
+        usage: {$ref: "#/components/schemas/Usage"}
+    InputRequestedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}, {$ref: "#/components/schemas/Action"}]
+      required: [name, request_id, kind, message]
+      properties:
+        name: {type: string, const: input.requested}
+        request_id: {type: string}
+        kind: {type: string, enum: ["fields", "question", "outcome"]}
+        message: {type: string}
+        schema: {}
+        arguments: {}
+        state: {type: string}
+    Intent:
+      type: object
+      required: [name, score]
+      properties:
+        name: {type: string}
+        score: {type: number}
+        example: {type: string}
+        parameters: {type: object, additionalProperties: {type: string}}
+        state: {type: string}
+    Inverse:
+      type: object
+      required: [tool]
+      properties:
+        tool: {type: string}
+        arguments: {}
+        expect: {type: object, additionalProperties: {type: string}}
+    JSONEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}, {$ref: "#/components/schemas/Origin"}]
+      required: [name]
+      properties:
+        name: {type: string, const: message.json}
+        value: {}
+        intent: {$ref: "#/components/schemas/Intent"}
+    Mandate:
+      type: object
+      required: [above, depth, tokens]
+      properties:
+        above: {type: array, items: {type: string}}
+        depth: {type: integer}
+        tokens: {type: integer}
+        cost: {type: number}
+        narrowed: {type: array, items: {type: array, items: {type: string}}}
+        allowed: {type: array, items: {type: string}}
+    MessageEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, message_id, text]
+      properties:
+        name: {type: string, const: llm.message}
+        message_id: {type: string}
+        stage: {type: string, enum: ["select", "cancel", "call", "describe", "compact", "delegate", "flow"]}
+        text: {type: string}
+        thought: {type: string}
+        calls: {type: array, items: {$ref: "#/components/schemas/Call"}}
+        describes: {type: array, items: {type: string}}
+        sources: {type: array, items: {type: string}}
+        opaque: {$ref: "#/components/schemas/Opaque"}
+    ModelRequestedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, stage, digest, messages, tools, bytes]
+      properties:
+        name: {type: string, const: llm.requested}
+        stage: {type: string, enum: ["select", "cancel", "call", "describe", "compact", "delegate", "flow"]}
+        model: {type: string}
+        digest: {type: string}
+        messages: {type: integer}
+        tools: {type: integer}
+        bytes: {type: integer}
+        through: {type: integer}
+        prefix: {type: string}
+        reset: {type: string}
+    ModelRespondedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, stage, usage, finish, duration_ms]
+      properties:
+        name: {type: string, const: llm.responded}
+        stage: {type: string, enum: ["select", "cancel", "call", "describe", "compact", "delegate", "flow"]}
+        model: {type: string}
+        usage: {$ref: "#/components/schemas/Usage"}
+        finish: {type: string}
+        duration_ms: {type: number}
+    Opaque:
+      type: object
+      required: [provider, data]
+      properties:
+        provider: {type: string}
+        data: {}
+        lasting: {type: boolean}
+    Origin:
+      type: object
+      required: [human]
+      properties:
+        id: {type: string}
+        human: {type: boolean}
+        sender: {type: string}
+    PlanEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name]
+      properties:
+        name: {type: string, const: bdi.updated}
+        beliefs: {type: array, items: {type: string}}
+        desires: {type: array, items: {type: string}}
+        intentions: {type: array, items: {type: string}}
+    Problem:
+      type: object
+      required: [path, message]
+      properties:
+        path: {type: string}
+        message: {type: string}
+    ResultsShownEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, texts]
+      properties:
+        name: {type: string, const: results.shown}
+        texts: {type: object, additionalProperties: {type: string}}
+    Row:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Action"}]
+      required: [number, summary]
+      properties:
+        number: {type: integer}
+        request_id: {type: string}
+        arguments: {}
+        target: {$ref: "#/components/schemas/Target"}
+        summary: {type: string}
+        subject: {type: string}
+        place: {type: string}
+        fields: {type: array, items: {$ref: "#/components/schemas/FieldChange"}}
+        undoable: {type: boolean}
+        no_undo: {type: string}
+        reason: {type: string}
+        held: {type: boolean}
+        thing: {type: string}
+        before: {type: object, additionalProperties: {type: string}}
+        after: {type: object, additionalProperties: {type: string}}
+    RunEndedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, status, usage]
+      properties:
+        name: {type: string, const: agent.stopped}
+        status: {type: string, enum: ["done", "waiting", "stopped", "failed"]}
+        waiting_for: {type: string, enum: ["person", "timer", "child"]}
+        error: {type: string}
+        output: {}
+        wake_at: {type: string, format: date-time}
+        through: {type: integer}
+        usage: {$ref: "#/components/schemas/Usage"}
+        stages: {type: object, additionalProperties: {$ref: "#/components/schemas/Usage"}}
+    RunStartedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name]
+      properties:
+        name: {type: string, const: agent.started}
+    SignalEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, topic]
+      properties:
+        name: {type: string, pattern: "^(signal)[.]"}
+        topic: {type: string}
+        data: {}
+    SkillActivatedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, skill, by]
+      properties:
+        name: {type: string, const: skill.activation.event}
+        skill: {type: string}
+        by: {type: string}
+        allowed_tools: {type: array, items: {type: string}}
+        instructions: {type: string}
+    Skipped:
+      type: object
+      required: [summary, reason]
+      properties:
+        summary: {type: string}
+        subject: {type: string}
+        reason: {type: string}
+    StateChangedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, from, to]
+      properties:
+        name: {type: string, const: state.changed}
+        from: {type: string}
+        to: {type: string}
+        reason: {type: string}
+        cause: {type: integer}
+        intent: {$ref: "#/components/schemas/Intent"}
+        missed: {type: boolean}
+        variables: {type: object, additionalProperties: {}}
+        position: {}
+    StatusEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, text]
+      properties:
+        name: {type: string, const: status.updated}
+        text: {type: string}
+        call_id: {type: string}
+        progress: {type: number}
+        total: {type: number}
+        note: {type: boolean}
+        from: {type: string}
+    StopRequestedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name]
+      properties:
+        name: {type: string, const: stop.requested}
+        by: {type: string}
+    Target:
+      type: object
+      properties:
+        name: {type: string}
+        address: {type: string}
+        identity: {type: string}
+    TextDeltaEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}, {$ref: "#/components/schemas/Delta"}]
+      required: [name]
+      properties:
+        name: {type: string, const: llm.response}
+    TextEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}, {$ref: "#/components/schemas/Origin"}]
+      required: [name, text]
+      properties:
+        name: {type: string, const: message.text}
+        text: {type: string}
+        intent: {$ref: "#/components/schemas/Intent"}
+        schema: {}
+    ThoughtDeltaEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}, {$ref: "#/components/schemas/Delta"}]
+      required: [name]
+      properties:
+        name: {type: string, const: llm.thought}
+    ToolCancelledEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, tool, reason]
+      properties:
+        name: {type: string, const: tools.cancelled}
+        tool: {type: string}
+        reason: {type: string}
+    ToolSelectedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, tool, reason]
+      properties:
+        name: {type: string, const: tools.selected}
+        tool: {type: string}
+        operation: {type: string}
+        reason: {type: string}
+        score: {type: number}
+        digest: {type: string}
+    ToolsInitializedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, catalogue, whole]
+      properties:
+        name: {type: string, const: tools.initialized}
+        catalogue: {type: integer}
+        whole: {type: boolean}
+        builtins: {type: array, items: {type: string}}
+    Undone:
+      type: object
+      required: [set_id, call_id, summary]
+      properties:
+        set_id: {type: string}
+        call_id: {type: string}
+        agent: {type: string}
+        address: {type: string}
+        summary: {type: string}
+        subject: {type: string}
+        expect: {type: object, additionalProperties: {type: string}}
+    Usage:
+      type: object
+      required: [input, output]
+      properties:
+        input: {type: integer}
+        cached: {type: integer}
+        cache_write: {type: integer}
+        output: {type: integer}
+        reasoning: {type: integer}
+        cost: {type: number}
+    Use:
+      type: object
+      required: [pointer, call_id, path]
+      properties:
+        pointer: {type: string}
+        call_id: {type: string}
+        path: {type: string}
+    WebhookEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, platform, category, action]
+      properties:
+        name: {type: string, pattern: "^(github|gitlab)[.]"}
+        platform: {type: string}
+        category: {type: string}
+        action: {type: string}
+        delivery: {type: string}
+        payload: {}
+        quiet: {type: boolean}
+    WithdrawnEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, message_id, reason]
+      properties:
+        name: {type: string, const: llm.withdrawn}
+        message_id: {type: string}
+        reason: {type: string}

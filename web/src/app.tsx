@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
-import { news, type About, type Inbox, type SessionInfo } from "./api";
-import { setOf } from "./fold";
+import { client } from "./api";
+import { setOf } from "./client/fold";
+import type { About, Inbox } from "./client/types";
 import { useGet, usePulse } from "./hooks";
 import { Icon } from "./parts/icon";
 import { Notices } from "./parts/notices";
@@ -9,8 +10,8 @@ import { useRoute } from "./route";
 import { Explorer } from "./views/explorer";
 import { FlowView } from "./views/flow";
 import { InboxView } from "./views/inbox";
-import { Outgoing } from "./views/outgoing";
 import { NotesView } from "./views/notes";
+import { Outgoing } from "./views/outgoing";
 import { Overview } from "./views/overview";
 import { Recipes } from "./views/recipes";
 import { Schedules } from "./views/schedules";
@@ -22,12 +23,12 @@ export function App() {
   const route = useRoute();
   const [refused, setRefused] = useState(false);
   const [attempt, setAttempt] = useState(0);
-  const about = useGet<About>("about", attempt);
+  const about = useGet("/v1/about", {}, attempt);
   const retry = () => setAttempt((n) => n + 1);
   useEffect(() => {
     const refuse = () => setRefused(true);
-    news.addEventListener("refused", refuse);
-    return () => news.removeEventListener("refused", refuse);
+    client.addEventListener("refused", refuse);
+    return () => client.removeEventListener("refused", refuse);
   }, []);
   useEffect(() => setRefused(false), [about.value]);
   useEffect(() => void (refused && retry()), [route]); // a sign-in link may have been opened
@@ -67,11 +68,11 @@ function Console({ about, route }: { about: About; route: string[] }) {
   const [view = "", id, tab, request] = route;
   const [menu, setMenu] = useState(false);
   const [limit, setLimit] = useState(sessionsPage);
-  const listed = useGet<{ sessions: SessionInfo[]; next?: string }>(`sessions?limit=${limit}`, usePulse(3000)).value;
+  const listed = useGet("/v1/sessions", { limit }, usePulse(3000)).value;
   const sessions = listed?.sessions ?? [];
   // The inbox reads logs, so it is asked again only when a session at rest has changed.
   const resting = sessions.filter((s) => s.status === "waiting" || s.status === "sleeping");
-  const inbox = useGet<Inbox>("inbox", `${view === "inbox"} ${resting.map((s) => s.id + s.seq).join()}`);
+  const inbox = useGet("/v1/inbox", {}, `${view === "inbox"} ${resting.map((s) => s.id + s.seq).join()}`);
   const waiting = inbox.value?.waiting.reduce((sum, entry) => sum + cardsOf(entry), 0) ?? 0;
 
   useEffect(() => setMenu(false), [route]);

@@ -1,37 +1,51 @@
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { get, news } from "./api";
+import { createContext } from "preact";
+import { useContext, useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { Client } from "./client/client";
+import { Feed } from "./client/feed";
+import type { Params, Path, Result } from "./client/types";
+
+/** Parts are shared by the console and by each <errand-chat>, which have clients of their own. */
+export const Connection = createContext<Client | undefined>(undefined);
+
+export function useClient(): Client {
+  const client = useContext(Connection);
+  if (!client) throw new Error("This part must be inside a Connection.");
+  return client;
+}
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
-/** Gets a path whenever it or the key changes, and keeps the last value meanwhile. */
-export function useGet<T>(path: string | undefined, key?: unknown) {
-  const [state, setState] = useState<{ value?: T; error?: string }>({});
+/** Gets a path whenever it, its parameters or the key change, and keeps the last value meanwhile. With false, it gets nothing. */
+export function useGet<P extends Path<"get">>(path: P, params: Params<"get", P> | false, key?: unknown) {
+  const client = useClient();
+  const [state, setState] = useState<{ value?: Result<"get", P>; error?: string }>({});
   useEffect(() => {
-    if (path === undefined) return setState({});
+    if (!params) return setState({});
     const aborter = new AbortController();
-    get<T>(path, aborter.signal).then(
+    client.get(path, params, aborter.signal).then(
       (value) => setState({ value }),
       (error) => aborter.signal.aborted || setState((old) => ({ ...old, error: messageOf(error) })),
     );
     return () => aborter.abort();
-  }, [path, key]);
+  }, [client, path, JSON.stringify(params), key]);
   return state;
 }
 
 /** A number that grows at intervals while the page is seen, and when it changes a session. */
 export function usePulse(interval: number): number {
+  const client = useClient();
   const [pulse, setPulse] = useState(0);
   useEffect(() => {
     const beat = () => document.hidden || setPulse((n) => n + 1);
     const timer = setInterval(beat, interval);
-    news.addEventListener("change", beat);
+    client.addEventListener("change", beat);
     document.addEventListener("visibilitychange", beat);
     return () => {
       clearInterval(timer);
-      news.removeEventListener("change", beat);
+      client.removeEventListener("change", beat);
       document.removeEventListener("visibilitychange", beat);
     };
-  }, [interval]);
+  }, [client, interval]);
   return pulse;
 }
 
@@ -78,4 +92,22 @@ export function useSize<T extends HTMLElement>() {
     return () => observer.disconnect();
   }, []);
   return [ref, size] as const;
+}
+
+export function useFeed(id: string): Feed {
+  const client = useClient();
+  const feed = useMemo(() => new Feed(client, id), [client, id]);
+  const [, setFrames] = useState(0);
+  useEffect(() => {
+    let frame = 0;
+    feed.onChange = () => {
+      frame ||= requestAnimationFrame(() => {
+        frame = 0;
+        setFrames((n) => n + 1);
+      });
+    };
+    void feed.follow();
+    return () => feed.close();
+  }, [feed]);
+  return feed;
 }

@@ -1,9 +1,9 @@
 // Lays a session's events out in time, and says in a line what each one is.
-import type { AnyEvent } from "./events";
-import type { Feed } from "./feed";
+import type { Feed } from "./client/feed";
+import { asText } from "./client/json";
+import type { Transcript } from "./client/transcript";
+import type { AnyEvent } from "./client/types";
 import { clock, count, exact, percent, plural, size } from "./format";
-import { asText } from "./json";
-import type { Transcript } from "./transcript";
 
 export interface Row {
   event: AnyEvent;

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import type { Page } from "playwright-core";
-import type { AnyEvent } from "../src/events";
-import { Fold } from "../src/fold";
+import type { AnyEvent } from "../src/client/types";
+import { Fold } from "../src/client/fold";
 import { button, pagesOf, say, see, startBrowser, startSite } from "./site";
 
 const site = await startSite("./test/changes");

@@ -1,10 +1,10 @@
 // The card on which a person answers a change set, in a chat and in the inbox.
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Answer } from "../api";
-import type { Change, ChangeSet } from "../fold";
+import type { Change, ChangeSet } from "../client/fold";
+import type { Json } from "../client/json";
+import type { Answer } from "../client/types";
 import { exact, plural, visible } from "../format";
 import { useAction } from "../hooks";
-import type { Json } from "../json";
 import { useAnswer } from "./answering";
 import { AnswerRow } from "./answers";
 import { Foldable, Problem } from "./basics";

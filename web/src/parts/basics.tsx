@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import type { Target } from "../events";
+import type { Target } from "../client/types";
 import { count, visible } from "../format";
 import { Icon, type IconName } from "./icon";
 

@@ -1,7 +1,7 @@
-import type { Named } from "../events";
-import { isOwn, type Call, type Pause } from "../fold";
+import { isOwn, type Call, type Pause } from "../client/fold";
+import { asObject, asText, pretty } from "../client/json";
+import type { Named } from "../client/types";
 import { clock, duration, exact, plural, size } from "../format";
-import { asObject, asText, pretty } from "../json";
 import { Code, Foldable, Operation, Problem } from "./basics";
 import { Download } from "./file";
 import { Icon } from "./icon";

@@ -1,10 +1,10 @@
 // One row of a change set, in a person's words.
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import type { FieldChange, Named, Row } from "../events";
-import type { Change } from "../fold";
+import type { Change } from "../client/fold";
+import { asObject, asText, pretty, type Json } from "../client/json";
+import type { FieldChange, Named, Row } from "../client/types";
 import { count, visible } from "../format";
-import { asObject, asText, pretty, type Json } from "../json";
 import { Code, Operation, Problem } from "./basics";
 import { Result } from "./call";
 import { differences } from "./editor";

@@ -1,10 +1,10 @@
 // The rows of a change set: grouped by kind, searched, and ticked.
 import type { ComponentChildren } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
-import type { Row } from "../events";
-import type { Change, ChangeSet } from "../fold";
+import type { Change, ChangeSet } from "../client/fold";
+import { asText } from "../client/json";
+import type { Row } from "../client/types";
 import { exact, plural, visible } from "../format";
-import { asText } from "../json";
 import { Foldable, TargetView } from "./basics";
 import { nameOf, placeOf, type Position } from "./change";
 import { Icon } from "./icon";

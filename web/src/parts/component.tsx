@@ -1,10 +1,10 @@
 // Rich replies. A click or a submitted form goes back as the person's message.
 import { useRef, useState } from "preact/hooks";
-import { newID, send, sendJSON } from "../api";
-import type { Named } from "../events";
+import { newID } from "../client/client";
+import { asList, asObject, asText, pretty, type Json } from "../client/json";
+import type { Named } from "../client/types";
 import { count } from "../format";
-import { useAction } from "../hooks";
-import { asList, asObject, asText, pretty, type Json } from "../json";
+import { useAction, useClient } from "../hooks";
 import { AnswerRow } from "./answers";
 import { Code, Problem } from "./basics";
 import { Chart, Pie } from "./chart";
@@ -111,14 +111,18 @@ function useSendOnce() {
 }
 
 function Form({ session, schema }: { session: string; schema?: Json }) {
+  const client = useClient();
   const once = useSendOnce();
-  return <SchemaForm schema={schema} onSubmit={(value) => once(asText(value), (id) => sendJSON(session, id, value))} />;
+  return (
+    <SchemaForm schema={schema} onSubmit={(value) => once(asText(value), (id) => client.send(session, { id, json: value }))} />
+  );
 }
 
 function Choices({ session, choices }: { session: string; choices?: Json }) {
   const action = useAction();
+  const client = useClient();
   const once = useSendOnce();
-  const choose = (text: string) => action.run(() => once(text, (id) => send(session, id, text)));
+  const choose = (text: string) => action.run(() => once(text, (id) => client.send(session, { id, text })));
   const texts = asList(choices).map(asText);
   return texts.length === 0 ? null : (
     <AnswerRow>

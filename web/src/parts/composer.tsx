@@ -1,7 +1,8 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { newID, send, stop, type About } from "../api";
+import { newID } from "../client/client";
+import type { About } from "../client/types";
 import { size } from "../format";
-import { useAction } from "../hooks";
+import { useAction, useClient } from "../hooks";
 import { Problem } from "./basics";
 import { Icon } from "./icon";
 
@@ -15,6 +16,7 @@ interface Props {
 }
 
 export function Composer({ session, about, draft, stoppable, onSent }: Props) {
+  const client = useClient();
   const draftKey = `errand.draft.${draft}`;
   const [text, setText] = useState(() => sessionStorage.getItem(draftKey) ?? "");
   const [files, setFiles] = useState<File[]>([]);
@@ -50,7 +52,7 @@ export function Composer({ session, about, draft, stoppable, onSent }: Props) {
     action.run(async () => {
       if (files.reduce((sum, f) => sum + f.size, 0) > about.max_body)
         throw new Error(`The files are over the server's limit of ${size(about.max_body)}.`);
-      await send(session, id, text, files);
+      await client.send(session, { id, text, files });
       const typed = box.current?.value ?? "";
       write(typed.startsWith(text) ? typed.slice(text.length) : typed); // keeps what was typed meanwhile
       setFiles([]);
@@ -120,7 +122,7 @@ export function Composer({ session, about, draft, stoppable, onSent }: Props) {
             class="icon outlined"
             aria-label="Stop"
             title="Stop"
-            onClick={() => action.run(() => stop(session))}
+            onClick={() => action.run(() => client.post("/v1/sessions/{id}/stop", { id: session }))}
           >
             <Icon name="stop" />
           </button>

@@ -1,9 +1,9 @@
 // Edits a call's arguments: in a form, or as JSON.
 import type { RefObject } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
-import type { FieldChange } from "../events";
+import { asObject, parseExact, pretty, type Json } from "../client/json";
+import type { FieldChange } from "../client/types";
 import { useAction } from "../hooks";
-import { asObject, parseExact, pretty, type Json } from "../json";
 import { Problem } from "./basics";
 import { Fields, fieldsOf, readAll } from "./form";
 

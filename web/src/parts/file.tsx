@@ -1,10 +1,10 @@
 // A file is previewed as an image, a sound or text, and never as a document. No
 // address that is made here could run in the console's origin if it were opened.
 import { useEffect, useState } from "preact/hooks";
-import * as api from "../api";
-import type { Named } from "../events";
+import { base64 } from "../client/client";
+import type { Named } from "../client/types";
 import { size } from "../format";
-import { messageOf, useAction } from "../hooks";
+import { messageOf, useAction, useClient } from "../hooks";
 import { Code, Foldable, Problem } from "./basics";
 import { Icon } from "./icon";
 import { Markdown } from "./markdown";
@@ -13,10 +13,13 @@ type FileEvent = Named<"artifact.created" | "message.file">;
 
 const inertURL = (blob: Blob) => URL.createObjectURL(new Blob([blob], { type: "application/octet-stream" }));
 
+const dataURL = async (blob: Blob) => `data:${blob.type};base64,${await base64(blob)}`;
+
 export function Download({ session, seq, name }: { session: string; seq?: number; name: string }) {
+  const client = useClient();
   const action = useAction();
   async function save() {
-    const href = inertURL(await api.file(session, seq));
+    const href = inertURL(await client.file(session, seq));
     Object.assign(document.createElement("a"), { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
@@ -45,12 +48,13 @@ function previewKind({ file: { media_type: type = "", name = "", size = 0 } }: F
 }
 
 function Preview({ event }: { event: FileEvent }) {
+  const client = useClient();
   const kind = previewKind(event);
   const [{ content, error }, setState] = useState<{ content?: string; error?: string }>({});
   useEffect(() => {
     if (!kind) return;
-    const loaded = api.file(event.session_id, event.seq).then((blob) => {
-      if (kind === "image") return api.dataURL(blob); // has no origin, even if it is SVG
+    const loaded = client.file(event.session_id, event.seq).then((blob) => {
+      if (kind === "image") return dataURL(blob); // has no origin, even if it is SVG
       return kind === "audio" ? inertURL(blob) : blob.text();
     });
     loaded.then(

@@ -1,8 +1,8 @@
 // A form made from a JSON Schema. The server has the last word on what fits.
 import type { ComponentChildren } from "preact";
+import { asList, asObject, asText, parseExact, pretty, type Json } from "../client/json";
 import { plural } from "../format";
 import { useAction } from "../hooks";
-import { asList, asObject, asText, parseExact, pretty, type Json } from "../json";
 import { AnswerRow } from "./answers";
 import { Problem } from "./basics";
 

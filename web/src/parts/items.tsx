@@ -1,12 +1,12 @@
 // The entries of a conversation, a sub-agent's too.
 import type { ComponentChildren } from "preact";
 import { useErrorBoundary, useState } from "preact/hooks";
-import type { AnyEvent } from "../events";
-import type { Feed } from "../feed";
-import { isOpen, isOwn, type Asking, type Call, type Item, type Reply } from "../fold";
+import type { Feed } from "../client/feed";
+import { isOpen, isOwn, type Asking, type Call, type Item, type Reply } from "../client/fold";
+import { asText, pretty, type Json } from "../client/json";
+import type { Transcript } from "../client/transcript";
+import type { AnyEvent } from "../client/types";
 import { count, plural } from "../format";
-import { asText, pretty, type Json } from "../json";
-import type { Transcript } from "../transcript";
 import { ApprovalCard } from "./approval";
 import { Code, Foldable, Note, Problem } from "./basics";
 import { CallCard, StateMark, stateOf, verdict } from "./call";

@@ -1,19 +1,21 @@
 // What a person must learn although the card that it is about has gone.
 import { useEffect, useState } from "preact/hooks";
-import { news } from "../api";
+import type { Client } from "../client/client";
+import { useClient } from "../hooks";
 import { Problem } from "./basics";
 import { Icon } from "./icon";
 
-export const notify = (text: string) => news.dispatchEvent(new CustomEvent("notice", { detail: text }));
+export const notify = (client: Client, text: string) => client.dispatchEvent(new CustomEvent("notice", { detail: text }));
 
 /** Shows each notice until it is dismissed, on whichever view. */
 export function Notices() {
+  const client = useClient();
   const [notices, setNotices] = useState<string[]>([]);
   useEffect(() => {
     const add = (e: Event) => setNotices((old) => [...old, (e as CustomEvent<string>).detail]);
-    news.addEventListener("notice", add);
-    return () => news.removeEventListener("notice", add);
-  }, []);
+    client.addEventListener("notice", add);
+    return () => client.removeEventListener("notice", add);
+  }, [client]);
   return (
     <div class="notices">
       {notices.map((text, i) => (

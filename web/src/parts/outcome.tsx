@@ -1,10 +1,9 @@
 // A change set that needs no answer: its progress, then its outcome and the way to undo it.
 import { createContext } from "preact";
 import { useContext, useMemo } from "preact/hooks";
-import { undo } from "../api";
-import type { Change, ChangeSet } from "../fold";
+import type { Change, ChangeSet } from "../client/fold";
 import { exact, plural, visible } from "../format";
-import { useAction } from "../hooks";
+import { useAction, useClient } from "../hooks";
 import { AnswerRow } from "./answers";
 import { Foldable, Problem } from "./basics";
 import { StateMark, stateOf, verdict } from "./call";
@@ -103,6 +102,7 @@ function noteOn({ call }: Change): string | undefined {
 }
 
 function UndoButton({ set, title }: { set: ChangeSet; title: string }) {
+  const client = useClient();
   const { session, busy, undoable } = useContext(Undoing);
   const action = useAction();
   const rows = undoable.get(set.key) ?? 0;
@@ -114,7 +114,7 @@ function UndoButton({ set, title }: { set: ChangeSet; title: string }) {
           aria-label={`${text}: ${title}`}
           title={busy ? "Answer or stop the session's other work first" : "Propose the reverse"}
           disabled={busy || action.busy}
-          onClick={() => action.run(() => undo(session, set.key))}
+          onClick={() => action.run(() => client.post("/v1/sessions/{id}/undo", { id: session }, { set_id: set.key }))}
         >
           <Icon name="undo" /> {text}
         </button>

@@ -1,9 +1,9 @@
 // A request that is in no change set, in a chat and in the inbox.
 import { useMemo } from "preact/hooks";
-import type { Named } from "../events";
-import type { Asking, ChangeSet } from "../fold";
+import type { Asking, ChangeSet } from "../client/fold";
+import { pretty } from "../client/json";
+import type { Named } from "../client/types";
 import { useAction } from "../hooks";
-import { pretty } from "../json";
 import { useAnswer } from "./answering";
 import { ApprovalCard } from "./approval";
 import { Code, Foldable, Problem } from "./basics";

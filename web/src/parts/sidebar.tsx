@@ -1,4 +1,5 @@
-import { forgetToken, hasToken, type About, type SessionInfo } from "../api";
+import { forgetToken, hasToken } from "../api";
+import type { About, SessionInfo } from "../client/types";
 import { ago } from "../format";
 import { linkTo } from "../route";
 import { Icon, type IconName } from "./icon";

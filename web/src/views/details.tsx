@@ -1,8 +1,9 @@
 // The panel beside a chat: what is allowed, the plan, the team, the files and the cost.
 import type { ComponentChildren } from "preact";
-import { revoke, sessionPath, type Allowed } from "../api";
-import type { Named } from "../events";
-import type { Feed } from "../feed";
+import { client } from "../api";
+import type { Feed } from "../client/feed";
+import type { Transcript } from "../client/transcript";
+import type { Named } from "../client/types";
 import { cost, count, percent, size } from "../format";
 import { useAction, useGet } from "../hooks";
 import { AnswerRow } from "../parts/answers";
@@ -11,7 +12,6 @@ import { StateMark, stateOf } from "../parts/call";
 import { Facts } from "../parts/component";
 import { Download } from "../parts/file";
 import { Icon } from "../parts/icon";
-import type { Transcript } from "../transcript";
 import { SaveRecipe } from "./recipes";
 
 function Section({ title, children }: { title: string; children: ComponentChildren }) {
@@ -76,7 +76,7 @@ export function Details({ feed, recipes }: { feed: Feed; recipes: boolean }) {
 
 function AllowedTools({ feed }: { feed: Feed }) {
   const { allowedAt } = feed.root.fold;
-  const { value, error } = useGet<{ allowed: Allowed[] }>(allowedAt ? `${sessionPath(feed.id)}/allowed` : undefined, allowedAt);
+  const { value, error } = useGet("/v1/sessions/{id}/allowed", allowedAt > 0 && { id: feed.id }, allowedAt);
   const action = useAction();
   if (!value?.allowed.length && !error) return null;
   return (
@@ -92,7 +92,7 @@ function AllowedTools({ feed }: { feed: Feed }) {
             <button
               aria-label={`Withdraw ${tool}`}
               disabled={action.busy}
-              onClick={() => action.run(() => revoke(feed.id, tool))}
+              onClick={() => action.run(() => client.delete("/v1/sessions/{id}/allowed/{tool}", { id: feed.id, tool }))}
             >
               Withdraw
             </button>

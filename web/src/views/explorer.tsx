@@ -1,26 +1,12 @@
 import { useEffect, useState } from "preact/hooks";
-import type { About } from "../api";
+import { pretty } from "../client/json";
+import type { About, Result } from "../client/types";
 import { count, plural } from "../format";
 import { useGet } from "../hooks";
-import { pretty, type Json } from "../json";
 import { Code, Empty, Foldable, Operation, Page, Problem } from "../parts/basics";
 import { Icon } from "../parts/icon";
 
-interface Match {
-  name: string;
-  operation?: string;
-  description: string;
-  score: number;
-  reason: string;
-  offered: boolean;
-  permission: "allow" | "ask" | "deny";
-}
-
-interface Offer {
-  matches: Match[];
-  offered: { name: string; description: string; parameters?: Json }[];
-  tokens: number;
-}
+type Offer = Result<"get", "/v1/tools">;
 
 export function Explorer({ about }: { about: About }) {
   const [name, setName] = useState(about.agents[0]?.name ?? "");
@@ -33,9 +19,7 @@ export function Explorer({ about }: { about: About }) {
     const timer = setTimeout(() => setQuery(typed), 120);
     return () => clearTimeout(timer);
   }, [typed, costly]);
-  const { value: offer, error } = useGet<Offer>(
-    query.trim() ? `tools?${new URLSearchParams({ q: query, agent: name, top: "15" })}` : undefined,
-  );
+  const { value: offer, error } = useGet("/v1/tools", query.trim() !== "" && { q: query, agent: name, top: 15 });
 
   const picker = about.agents.length > 1 && (
     <select aria-label="Agent" value={name} onChange={(e) => setName(e.currentTarget.value)}>

@@ -1,30 +1,14 @@
 // The flow as a diagram, with what one session or all of them did in it.
 import { graphlib, layout } from "@dagrejs/dagre";
 import { useMemo } from "preact/hooks";
-import { sessionPath } from "../api";
+import type { Result, Schemas } from "../client/types";
 import { count, plural } from "../format";
 import { useGet, usePulse } from "../hooks";
 import { Page, Problem } from "../parts/basics";
 
-/** With no "from", every state has it. With no "to", it returns to where the person was. */
-interface Transition {
-  from: string;
-  to: string;
-  reason: string;
-}
-
-interface Diagram {
-  states: { name: string; global?: boolean; returns?: boolean }[];
-  transitions: Transition[];
-}
-
-interface Activity {
-  sessions: number;
-  partial: boolean;
-  present: Record<string, number>;
-  missed: Record<string, number>;
-  transitions: (Transition & { count: number })[];
-}
+type Transition = Schemas["Transition"];
+type Diagram = Schemas["Diagram"];
+type Activity = Result<"get", "/v1/flow/activity">;
 
 interface Point {
   x: number;
@@ -37,7 +21,7 @@ interface Box extends Point {
 }
 
 export function FlowView() {
-  const { value, error } = useGet<Activity>("flow/activity", usePulse(5000));
+  const { value, error } = useGet("/v1/flow/activity", {}, usePulse(5000));
   return (
     <Page title="Flow">
       <Problem>{error}</Problem>
@@ -48,7 +32,7 @@ export function FlowView() {
 }
 
 export function SessionFlow({ id, seq }: { id: string; seq: number }) {
-  const { value, error } = useGet<Activity>(`${sessionPath(id)}/flow`, seq);
+  const { value, error } = useGet("/v1/sessions/{id}/flow", { id }, seq);
   return (
     <div class="scroll">
       <div class="page">
@@ -124,7 +108,7 @@ function timesTaken(t: Transition, diagram: Diagram, activity: Activity): number
 }
 
 function Flow({ activity, single }: { activity: Activity; single?: boolean }) {
-  const { value: diagram, error } = useGet<Diagram>("flow");
+  const { value: diagram, error } = useGet("/v1/flow", {});
   const drawing = useMemo(() => diagram && arrange(diagram), [diagram]);
   if (!diagram || !drawing) return <Problem>{error}</Problem>;
   const { size, boxes, lines } = drawing;

@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
-import type { Inbox } from "../api";
-import { Fold, isOpen, setOf } from "../fold";
+import { Fold, isOpen, setOf } from "../client/fold";
+import type { Inbox } from "../client/types";
 import { ago } from "../format";
 import { ApprovalCard } from "../parts/approval";
 import { Empty, Page, Problem } from "../parts/basics";

@@ -1,12 +1,15 @@
 import { useState } from "preact/hooks";
-import { deleteNote, saveNote, type Note, type Notes } from "../api";
+import { client } from "../api";
+import type { Result } from "../client/types";
 import { ago, visible } from "../format";
 import { useAction, useGet, usePulse } from "../hooks";
 import { Empty, Page, Problem } from "../parts/basics";
 import { Icon } from "../parts/icon";
 
+type Note = Result<"post", "/v1/notes">;
+
 export function NotesView() {
-  const { value, error } = useGet<Notes>("notes", usePulse(5000));
+  const { value, error } = useGet("/v1/notes", {}, usePulse(5000));
   const [adding, setAdding] = useState(false);
   const add = (
     <button disabled={adding || !value} onClick={() => setAdding(true)}>
@@ -42,7 +45,8 @@ function Row({ note, limit }: { note: Note; limit: number }) {
   const [editing, setEditing] = useState(false);
   const { busy, error, run } = useAction();
   if (editing) return <Editor note={note} limit={limit} onClose={() => setEditing(false)} />;
-  const remove = () => confirm(`Delete this note?\n\n${visible(note.text)}`) && run(() => deleteNote(note.id));
+  const remove = () =>
+    confirm(`Delete this note?\n\n${visible(note.text)}`) && run(() => client.delete("/v1/notes/{note}", { note: note.id }));
   return (
     <li>
       <div>
@@ -68,7 +72,9 @@ function Editor({ note, limit, onClose }: { note?: Note; limit: number; onClose:
   const { busy, error, run } = useAction();
   const save = (e: Event) => {
     e.preventDefault();
-    run(() => saveNote(text, note?.id).then(onClose));
+    const write = () =>
+      note ? client.post("/v1/notes/{note}", { note: note.id }, { text }) : client.post("/v1/notes", {}, { text });
+    run(() => write().then(onClose));
   };
   return (
     <li>

@@ -1,23 +1,12 @@
 import type { ComponentChildren } from "preact";
-import { removeSubscription, resumeSubscription } from "../api";
+import { client } from "../api";
+import type { Schemas } from "../client/types";
 import { exact, plural } from "../format";
 import { useAction, useGet, usePulse } from "../hooks";
 import { Empty, Page, Problem } from "../parts/basics";
 import { linkTo } from "../route";
 
-interface Subscription {
-  name: string;
-  events: string[];
-  receiver?: string;
-  state: keyof typeof states;
-  error?: string;
-  paused_until?: string;
-  pending: number;
-  delivered: number;
-  dropped: number;
-  oldest: { session_id: string; seq: number; name: string; added: string; attempts?: number; due_at?: string }[];
-  drops: { time: string; count: number; reason: string; session_id?: string }[];
-}
+type Subscription = Schemas["Subscription"];
 
 const states = {
   ok: ["ok", "OK"],
@@ -31,7 +20,7 @@ const when = (time?: string) => time && new Date(time).toLocaleString();
 const sessionLink = (id?: string) => (id ? <a href={linkTo(id, "timeline")}>{id}</a> : "–");
 
 export function Outgoing() {
-  const { value, error } = useGet<{ subscriptions: Subscription[] }>("subscriptions", usePulse(3000));
+  const { value, error } = useGet("/v1/subscriptions", {}, usePulse(3000));
   return (
     <Page title="Outgoing events">
       <Problem>{error}</Problem>
@@ -51,7 +40,8 @@ function SubscriptionCard({ subscription: s }: { subscription: Subscription }) {
   const action = useAction();
   const [tone, word] = states[s.state];
   const remove = async () =>
-    confirm(`Remove ${s.name}, and drop its ${plural(s.pending, "pending notice")}?`) && (await removeSubscription(s.name));
+    confirm(`Remove ${s.name}, and drop its ${plural(s.pending, "pending notice")}?`) &&
+    (await client.delete("/v1/subscriptions/{name}", { name: s.name }));
   return (
     <section class="card component" aria-label={s.name}>
       <h3>
@@ -83,7 +73,10 @@ function SubscriptionCard({ subscription: s }: { subscription: Subscription }) {
       )}
       <div class="actions">
         {s.state !== "ok" && (
-          <button disabled={action.busy} onClick={() => action.run(() => resumeSubscription(s.name))}>
+          <button
+            disabled={action.busy}
+            onClick={() => action.run(() => client.post("/v1/subscriptions/{name}/resume", { name: s.name }))}
+          >
             {s.state === "failing" ? "Try again now" : "Resume"}
           </button>
         )}

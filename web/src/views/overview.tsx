@@ -1,17 +1,12 @@
 import { useState } from "preact/hooks";
-import type { Figures } from "../api";
+import type { Result, Schemas } from "../client/types";
 import { cost, count, duration, percent, plural } from "../format";
 import { useGet, usePulse } from "../hooks";
 import { Empty, Page, Problem, Segments } from "../parts/basics";
 import { Chart } from "../parts/chart";
 
-interface Report {
-  sessions: number;
-  partial: boolean;
-  total: Figures;
-  periods: Figures[];
-  tools: { name: string; calls: number; failed: number; total_ms: number }[];
-}
+type Report = Result<"get", "/v1/overview">;
+type Figures = Schemas["Figures"];
 
 const ranges: [number, string][] = [
   [1, "Hour"],
@@ -22,7 +17,7 @@ const ranges: [number, string][] = [
 
 export function Overview() {
   const [hours, setHours] = useState(24);
-  const { value: report, error } = useGet<Report>(`overview?hours=${hours}`, usePulse(15_000));
+  const { value: report, error } = useGet("/v1/overview", { hours }, usePulse(15_000));
   return (
     <Page title="Overview" tools={<Segments label="Period" value={hours} options={ranges} onChange={setHours} />}>
       <Problem>{error}</Problem>

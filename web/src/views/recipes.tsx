@@ -1,30 +1,20 @@
 import { useState } from "preact/hooks";
-import { newID, Refusal, removeRecipe, runRecipe, saveRecipe } from "../api";
+import { client } from "../api";
+import { newID, Refusal } from "../client/client";
+import { asObject, parseExact } from "../client/json";
+import type { Result } from "../client/types";
 import { visible } from "../format";
 import { useAction, useGet } from "../hooks";
-import { asObject, parseExact, type Json } from "../json";
 import { Code, Empty, Foldable, Page, Problem } from "../parts/basics";
 import { Fields, fieldsOf, readAll } from "../parts/form";
 import { Icon } from "../parts/icon";
 import { linkTo } from "../route";
 
-interface Recipe {
-  name: string;
-  description: string;
-  input?: Json;
-  own: boolean;
-  text?: string;
-  findings: { line: number; message: string; fails: boolean }[];
-}
-
-interface Listed {
-  recipes: Recipe[];
-  can_save: boolean;
-}
+type Recipe = Result<"get", "/v1/recipes">["recipes"][number];
 
 export function Recipes() {
   const [deletions, setDeletions] = useState(0);
-  const { value, error } = useGet<Listed>("recipes", deletions);
+  const { value, error } = useGet("/v1/recipes", {}, deletions);
   return (
     <Page title="Recipes">
       <Problem>{error}</Problem>
@@ -51,17 +41,16 @@ function RecipeCard({ recipe: r, onDeleted }: { recipe: Recipe; onDeleted: () =>
   const action = useAction();
   const { properties } = asObject(r.input);
   const fields = fieldsOf(asObject(r.input));
-  const erase = () => confirm(`Delete the recipe “${r.name}”?`) && action.run(() => removeRecipe(r.name).then(onDeleted));
+  const erase = () =>
+    confirm(`Delete the recipe “${r.name}”?`) &&
+    action.run(() => client.delete("/v1/recipes/{name}", { name: r.name }).then(onDeleted));
   function submit(e: SubmitEvent) {
     e.preventDefault();
     const data = new FormData(e.currentTarget as HTMLFormElement);
     action.run(async () => {
       const session = newID("s_");
-      await runRecipe(
-        session,
-        r.name,
-        properties ? readAll(fields, data, {}) : parseExact((data.get("input") as string | null) || "{}"),
-      );
+      const input = properties ? readAll(fields, data, {}) : parseExact((data.get("input") as string | null) || "{}");
+      await client.post("/v1/sessions/{id}/recipes/{name}", { id: session, name: r.name }, { input });
       location.hash = linkTo(session);
     });
   }
@@ -115,17 +104,18 @@ function RecipeCard({ recipe: r, onDeleted }: { recipe: Recipe; onDeleted: () =>
 export function SaveRecipe({ session }: { session: string }) {
   const action = useAction();
   const [saved, setSaved] = useState<string>();
-  if (!useGet<Listed>("recipes").value?.can_save) return null;
+  if (!useGet("/v1/recipes", {}).value?.can_save) return null;
   function submit(e: SubmitEvent) {
     e.preventDefault();
     const data = new FormData(e.currentTarget as HTMLFormElement);
     const [name, description] = [(data.get("name") as string).trim(), data.get("description") as string];
+    const save = (replace: boolean) => client.post("/v1/recipes", {}, { session_id: session, name, description, replace });
     setSaved(undefined);
     action.run(async () => {
-      await saveRecipe(session, name, description, false).catch((error: unknown) => {
+      await save(false).catch((error: unknown) => {
         const taken = error instanceof Refusal && error.status === 409;
         if (!taken || !confirm(`Replace the recipe “${name}”?`)) throw error;
-        return saveRecipe(session, name, description, true);
+        return save(true);
       });
       setSaved(name);
     });

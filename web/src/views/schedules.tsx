@@ -1,39 +1,19 @@
 import { useState } from "preact/hooks";
-import { removeSchedule, setPaused } from "../api";
+import { client } from "../api";
+import type { Schemas } from "../client/types";
 import { plural, visible } from "../format";
 import { useAction, useGet, usePulse } from "../hooks";
-import type { Json } from "../json";
 import { Empty, Page, Problem } from "../parts/basics";
 import { Icon } from "../parts/icon";
 import { linkTo } from "../route";
 
-interface Run {
-  due: string;
-  session?: string;
-  status: string;
-  skipped?: number;
-  reason?: string;
-}
-
-interface Schedule {
-  id: string;
-  name: string;
-  when: string;
-  recipe?: string;
-  input?: Json;
-  text?: string;
-  owner?: string;
-  declared: boolean;
-  paused: boolean;
-  next?: string;
-  runs: Run[];
-}
+type Schedule = Schemas["Schedule"];
+type Run = Schedule["runs"][number];
 
 export function Schedules() {
   // The cursors that led to this page, so that there is a way back.
   const [cursors, setCursors] = useState<string[]>([]);
-  const path = `schedules?limit=25&cursor=${encodeURIComponent(cursors.at(-1) ?? "")}`;
-  const { value, error } = useGet<{ schedules: Schedule[]; next?: string }>(path, usePulse(5000));
+  const { value, error } = useGet("/v1/schedules", { limit: 25, cursor: cursors.at(-1) }, usePulse(5000));
   const next = value?.next;
   return (
     <Page title="Schedules">
@@ -73,14 +53,18 @@ const fewRuns = 3;
 function ScheduleCard({ schedule: s }: { schedule: Schedule }) {
   const action = useAction();
   const [all, setAll] = useState(false);
-  const erase = () => confirm(`Delete the schedule “${s.name}”?`) && action.run(() => removeSchedule(s.id));
+  const erase = () =>
+    confirm(`Delete the schedule “${s.name}”?`) && action.run(() => client.delete("/v1/schedules/{id}", { id: s.id }));
   return (
     <section class="card schedule" aria-label={s.name}>
       <header>
         <h2>{s.name}</h2>
         {s.paused && <span class="chip waiting">Paused</span>}
         <small class="muted">{s.declared ? "from the settings" : s.owner && `by ${s.owner}`}</small>
-        <button disabled={action.busy} onClick={() => action.run(() => setPaused(s.id, !s.paused))}>
+        <button
+          disabled={action.busy}
+          onClick={() => action.run(() => client.post(`/v1/schedules/{id}/${s.paused ? "resume" : "pause"}`, { id: s.id }))}
+        >
           {s.paused ? "Resume" : "Pause"}
         </button>
         {!s.declared && (

@@ -1,11 +1,11 @@
 import { useEffect } from "preact/hooks";
-import { news, remove, type About } from "../api";
-import { useFeed } from "../feed";
-import { useAction } from "../hooks";
+import { client } from "../api";
+import type { About } from "../client/types";
+import { useAction, useFeed } from "../hooks";
 import { Empty, Problem } from "../parts/basics";
+import { Chat } from "../parts/chat";
 import { Icon } from "../parts/icon";
 import { linkTo } from "../route";
-import { Chat } from "./chat";
 import { Details } from "./details";
 import { SessionFlow } from "./flow";
 import { Timeline } from "./timeline";
@@ -39,11 +39,11 @@ export function SessionView({ id, tab, about, title, request }: Props) {
   const feed = useFeed(id);
   const action = useAction();
   const { status } = feed.root.fold;
-  useEffect(() => void news.dispatchEvent(new Event("change")), [status]);
+  useEffect(() => void client.dispatchEvent(new Event("change")), [status]);
 
   async function erase() {
     if (!confirm("Delete this session and its files for good?")) return;
-    await remove(id);
+    await client.delete("/v1/sessions/{id}", { id });
     location.hash = "#/";
   }
 

@@ -1,9 +1,9 @@
 import { useMemo, useState } from "preact/hooks";
-import type { AnyEvent } from "../events";
-import type { Feed } from "../feed";
+import type { Feed } from "../client/feed";
+import { pretty } from "../client/json";
+import type { AnyEvent } from "../client/types";
 import { duration, plural } from "../format";
 import { useSize, useThrottled } from "../hooks";
-import { pretty } from "../json";
 import { Code, Segments } from "../parts/basics";
 import { Icon } from "../parts/icon";
 import { summary, waterfall, type Row } from "../waterfall";

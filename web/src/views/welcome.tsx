@@ -1,5 +1,6 @@
 import { useMemo } from "preact/hooks";
-import { newID, type About } from "../api";
+import { newID } from "../client/client";
+import type { About } from "../client/types";
 import { Composer } from "../parts/composer";
 import { linkTo } from "../route";
 

@@ -1,13 +1,13 @@
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import { resume, sessionPath, type About, type PastSet } from "../api";
-import type { Feed } from "../feed";
-import { isOpen } from "../fold";
-import { useAction, useGet } from "../hooks";
-import { Note, Problem } from "../parts/basics";
-import { waitingText } from "../parts/call";
-import { Composer } from "../parts/composer";
-import { Items } from "../parts/items";
-import { Undoing } from "../parts/outcome";
+import type { Feed } from "../client/feed";
+import { isOpen } from "../client/fold";
+import type { About } from "../client/types";
+import { useAction, useClient, useGet } from "../hooks";
+import { Note, Problem } from "./basics";
+import { waitingText } from "./call";
+import { Composer } from "./composer";
+import { Items } from "./items";
+import { Undoing } from "./outcome";
 
 /** Keeps the end in view as the content grows, unless the person has scrolled up. */
 function usePinnedScroll() {
@@ -33,9 +33,10 @@ function usePinnedScroll() {
 }
 
 export function Chat({ feed, about, request }: { feed: Feed; about: About; request?: string }) {
+  const client = useClient();
   const { status, progress, pause, settledAt } = feed.root.fold;
   const busy = ["running", "waiting", "sleeping"].includes(status);
-  const past = useGet<{ changes: PastSet[] }>(settledAt ? `${sessionPath(feed.id)}/changes` : undefined, settledAt).value;
+  const past = useGet("/v1/sessions/{id}/changes", settledAt > 0 && { id: feed.id }, settledAt).value;
   const undoable = useMemo(() => new Map(past?.changes.map((set) => [set.set_id, set.undoable])), [past]);
   const { ref, pin, unpin } = usePinnedScroll();
   // Judged as the link is opened, so that a person's own answer is no news to them.
@@ -65,7 +66,10 @@ export function Chat({ feed, about, request }: { feed: Feed; about: About; reque
           )}
           {status === "failed" && (
             <div class="actions">
-              <button disabled={action.busy} onClick={() => action.run(() => resume(feed.id))}>
+              <button
+                disabled={action.busy}
+                onClick={() => action.run(() => client.post("/v1/sessions/{id}/resume", { id: feed.id }))}
+              >
                 Try again
               </button>
               <Problem>{action.error}</Problem>

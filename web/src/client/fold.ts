@@ -1,6 +1,6 @@
 // What a session's stored events add up to. Each event costs the same, however many came before.
-import type { Action, AnyEvent, Named, Outcome, Request, Row, Usage } from "./events";
-import { asObject, type Json } from "./json";
+import { asObject, type Json } from "./json.js";
+import type { AnyEvent, Named, Outcome, Request, Row, Schemas, Usage } from "./types.js";
 
 export interface Reply {
   kind: "reply";
@@ -100,7 +100,7 @@ export class Fold {
   plan?: Named<"bdi.updated">;
   progress?: Named<"status.updated">;
   status: Outcome | "running" | "sleeping" = "done";
-  usage: Required<Usage> = { input: 0, output: 0, cached: 0, cost: 0 };
+  usage: Required<Pick<Usage, "input" | "output" | "cached" | "cost">> = { input: 0, output: 0, cached: 0, cost: 0 };
   steps = 0;
   /** The seq of the last event that may have changed which tools are allowed. Zero if none ever was. */
   allowedAt = 0;
@@ -219,7 +219,7 @@ export class Fold {
     if (e.usage) this.spend(e.usage);
   }
 
-  private update(action: Action): Call {
+  private update(action: Schemas["Action"] & { arguments?: Json }): Call {
     let call = this.calls.get(action.call_id);
     if (!call) {
       call = { kind: "call", key: action.call_id, tool: action.tool, parent: this.calls.get(action.parent ?? "") };

@@ -1,15 +1,11 @@
-// A session as the console shows it: its stored events, and the messages that are being written.
-import type { AnyEvent, Named } from "./events";
-import { Fold, type Item, type Reply } from "./fold";
+// A session as a chat shows it: its stored events, and the messages that are being written.
+import { Fold, type Item, type Reply } from "./fold.js";
+import type { AnyEvent, Named } from "./types.js";
 
 interface Draft {
   reply: Reply;
   run: string;
-  bytes: { text: number; thought: number };
 }
-
-const encoder = new TextEncoder();
-const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
 export class Transcript {
   /** The stored events, in order. A sub-agent's may have gaps until its log is read. */
@@ -52,21 +48,13 @@ export class Transcript {
     this.fold.add(e);
   }
 
-  // Offsets count UTF-8 bytes. After a reconnection the text so far comes again.
   private write(e: Named<"llm.response" | "llm.thought">) {
     const draft = this.drafts.get(e.message_id) ?? {
       reply: { kind: "reply", key: e.message_id, text: "", thought: "", writing: true },
       run: e.run_id,
-      bytes: { text: 0, thought: 0 },
     };
     this.drafts.set(e.message_id, draft);
-    const part = e.name === "llm.thought" ? "thought" : "text";
-    const had = e.session_id === "" ? 0 : draft.bytes[part] - e.offset;
-    if (had >= 0) {
-      const fresh = encoder.encode(e.text).subarray(had);
-      draft.reply[part] += decoder.decode(fresh);
-      draft.bytes[part] += fresh.length;
-    }
+    draft.reply[e.name === "llm.thought" ? "thought" : "text"] += e.text;
     if (e.final && !draft.run) {
       // A published message is never stored, so nothing else will end it.
       this.drafts.delete(e.message_id);
