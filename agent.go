@@ -21,6 +21,8 @@ type Agent struct {
 	Instructions string
 
 	Model model.Model
+	// OtherModels can take Model's place in a fork. See [Session.ForkWithModel].
+	OtherModels []model.Model
 	// Tools is the catalogue, of any size. The model sees only what it needs.
 	Tools tool.Source
 	// Builtins are always offered, whatever the size of the catalogue. They need
@@ -157,9 +159,9 @@ func (a *Agent) checkOwn(lead *Agent) error {
 
 const defaultWindow = 128_000
 
-// window is the size of the model's context, in tokens.
-func (a *Agent) window() int {
-	return cmp.Or(a.Compaction.Window, model.InfoOf(a.Model).ContextWindow, defaultWindow)
+// window is the size of a model's context, in tokens.
+func (a *Agent) window(m model.Model) int {
+	return cmp.Or(a.Compaction.Window, model.InfoOf(m).ContextWindow, defaultWindow)
 }
 
 // Members lists the agent and all that it can reach through teams and handovers, each once.

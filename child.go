@@ -180,16 +180,20 @@ func (t *Turn) reportToParent(ctx context.Context, task event.Hierarchy) error {
 	var copies [][]event.Event
 	var open fold.Requests
 	var spent Spending
+	var writes fold.Writes
 	for e, err := range t.Log(ctx, 0) {
 		if err != nil {
 			return err
 		}
 		open.Apply(e)
 		spent.Add(e)
+		writes.Apply(e)
 		report.After = max(report.After, e.Head().Seq)
 		switch e := e.(type) {
 		case event.Message:
 			report.Answer, report.Sources = e.Text, e.Sources
+		case event.Hierarchy:
+			writes.Add(e.Receipt)
 		case event.ChangesEnded:
 			copies = append(copies, []event.Event{e})
 		}
@@ -205,6 +209,9 @@ func (t *Turn) reportToParent(ctx context.Context, task event.Hierarchy) error {
 		key = fmt.Sprintf("waiting:%s:%d", t.info.ID, report.After)
 	} else {
 		report.Status, report.Usage = ending.Status, spent.Usage
+		if writes.Any() || t.couldWrite.Load() {
+			report.Receipt = writes.Receipt()
+		}
 		if ending.Status != event.Done {
 			report.Answer = ending.Answer
 		}

@@ -180,7 +180,9 @@ func TestTheModelHearsOfAnEditHoweverTheCallEnds(t *testing.T) {
 		b := newBank(t, call("pay", `{"amount":1}`), say("Done."))
 		s := b.process(func(a *errand.Agent, pay *tool.Tool) {
 			a.Personal = func(_ *tool.Tool, f tool.Field) bool { return f.Name == "iban" }
-			pay.Run = func(_ context.Context, c tool.Call) (tool.Result, error) { return tool.Result{Value: c.Arguments}, failure }
+			pay.Run = func(_ context.Context, c tool.Call) (tool.Result, error) {
+				return tool.Result{Value: c.Arguments}, failure
+			}
 		})
 		run(t, s, "Pay", event.Waiting)
 		answer(t, s, supply(`{"iban":"NO9386011117947"}`), event.Waiting)

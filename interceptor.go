@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -68,14 +69,23 @@ func (rt *Runtime) interceptInput(ctx context.Context, session string, input eve
 
 // Ask sends a request to a model through the runtime's interceptors. A panic in
 // either is an error. It logs nothing.
-func (t *Turn) Ask(ctx context.Context, m model.Model, req *model.Request, take func(model.Chunk) error) (reply *model.Reply, err error) {
+func (t *Turn) Ask(ctx context.Context, m model.Model, req *model.Request, take func(model.Chunk) error) (*model.Reply, error) {
+	return t.ask(ctx, m, req, take, func(*model.Request) error { return nil })
+}
+
+// ask calls begin exactly once, before anything is sent or taken, with the request
+// as the interceptors have left it. An error from it ends the call.
+func (t *Turn) ask(ctx context.Context, m model.Model, req *model.Request, take func(model.Chunk) error, begin func(*model.Request) error) (reply *model.Reply, err error) {
 	interceptors := t.rt.config.Interceptors
+	first := beginning{begin: begin}
 	var inner *watchedModel
 	var refused error // by take
 	err = t.rt.guard("the model or its interceptor", func() error {
 		if slices.ContainsFunc(interceptors, func(i Interceptor) bool { return i.Model != nil }) {
-			inner = &watchedModel{model: m}
+			inner = &watchedModel{model: m, first: &first}
 			m, req = inner, cloneRequest(req)
+		} else if err := first.reach(req); err != nil {
+			return err
 		}
 		for _, i := range slices.Backward(interceptors) {
 			if i.Model != nil {
@@ -87,13 +97,18 @@ func (t *Turn) Ask(ctx context.Context, m model.Model, req *model.Request, take 
 			if err != nil || reply != nil {
 				return err
 			}
-			refused = take(chunk)
+			if refused = first.reach(req); refused == nil { // an interceptor may answer by itself
+				refused = take(chunk)
+			}
 			if refused != nil {
 				return refused
 			}
 		}
 		return model.ErrNoReply
 	})
+	if failure := first.reach(req); failure != nil {
+		return nil, failure
+	}
 	if err == nil || inner == nil {
 		return reply, err
 	}
@@ -116,9 +131,22 @@ func cloneRequest(req *model.Request) *model.Request {
 	return &own
 }
 
-// A watchedModel remembers how its model last failed.
+// A beginning is reached by whichever part of a model call comes to it first.
+type beginning struct {
+	once  sync.Once
+	begin func(*model.Request) error
+	err   error
+}
+
+func (b *beginning) reach(req *model.Request) error {
+	b.once.Do(func() { b.err = b.begin(req) })
+	return b.err
+}
+
+// A watchedModel lies beneath the interceptors, and remembers how its model last failed.
 type watchedModel struct {
 	model   model.Model
+	first   *beginning
 	failure atomic.Pointer[error]
 }
 
@@ -126,6 +154,10 @@ func (m *watchedModel) Info() model.Info { return model.InfoOf(m.model) }
 
 func (m *watchedModel) Stream(ctx context.Context, req *model.Request) iter.Seq2[model.Chunk, error] {
 	return func(yield func(model.Chunk, error) bool) {
+		if err := m.first.reach(req); err != nil {
+			yield(model.Chunk{}, err)
+			return
+		}
 		for chunk, err := range m.model.Stream(ctx, req) {
 			if err != nil {
 				m.failure.Store(&err)

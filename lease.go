@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/fault"
+	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/internal/live"
 	"github.com/errand/errand/internal/pause"
 	"github.com/errand/errand/store"
@@ -469,13 +470,16 @@ func (t *Turn) conclude(rest Rest, failure error, stopped bool) (event.RunEnded,
 		ended.Output = rest.Output
 	}
 	var spent Spending
-	for _, e := range slices.Backward(t.log) {
-		if _, began := e.(event.RunStarted); began {
+	for _, e := range slices.Backward(t.log) { // a sub-agent's report comes before the run that it starts
+		if _, over := e.(event.RunEnded); over {
 			break
 		}
 		spent.Add(e)
 	}
 	ended.Usage, ended.Stages = spent.Usage, spent.Stages
+	if writes := fold.RequestWrites(t.log); writes.Any() || t.couldWrite.Load() && ended.Status != event.Waiting {
+		ended.Receipt = writes.Receipt()
+	}
 	return ended, release
 }
 

@@ -140,6 +140,7 @@ type run struct {
 
 	// agent is the one in charge, after any handover. The rest follows from it.
 	agent   *Agent
+	model   model.Model
 	limits  Limits
 	prices  Prices
 	prompts Prompts
@@ -158,10 +159,11 @@ type run struct {
 // next run, which then reads only what is new.
 type memory struct {
 	// first is the agent that was called.
-	first   *Agent
-	state   *fold.State
-	allowed fold.Allowed
-	memo    model.Memo
+	first    *Agent
+	state    *fold.State
+	allowed  fold.Allowed
+	memo     model.Memo
+	lastSent lastSent
 }
 
 // Below keepAfterEvents, reading the log costs too little to spend memory on.
@@ -214,12 +216,16 @@ func (r *run) refresh(ctx context.Context) error {
 	}
 	r.catalog, err = agent.loadCatalog(ctx, r.overseers())
 	r.calls.Window = r.window()
+	if err == nil && (r.catalog.Writes() || len(agent.Team) > 0) {
+		r.turn.couldWrite.Store(true)
+	}
 	return err
 }
 
 // putInCharge takes on an agent's settings, as the agents above it bound them.
 func (r *run) putInCharge(agent *Agent) {
 	r.agent, r.limits, r.prompts, r.prices = agent, r.limitsFor(agent), agent.Prompts.filled(), agent.Prices
+	r.model = r.chosenModel(agent)
 	r.system = agent.systemPrompt(r.turn.Info().Created)
 	if r.scope != nil && r.scope.Instructions != "" {
 		r.system += "\n\n" + r.scope.Instructions
@@ -233,7 +239,7 @@ func (r *run) putInCharge(agent *Agent) {
 	}
 	r.calls.Settings = calls.Settings{
 		AgentName: agent.Name, AutoApprover: top.Approval.Auto, Expiry: cmp.Or(top.Approval.Expiry, agent.Approval.Expiry),
-		NoPreview: top.Approval.NoPreview || agent.Approval.NoPreview, CallTime: r.limits.CallTime, PlainResults: model.InfoOf(agent.Model).ParsesResults,
+		NoPreview: top.Approval.NoPreview || agent.Approval.NoPreview, CallTime: r.limits.CallTime, PlainResults: model.InfoOf(r.model).ParsesResults,
 		InvalidPrompt: r.prompts.Invalid, MalformedPrompt: r.prompts.Malformed,
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -23,7 +24,7 @@ import (
 // askModel sends the history, with the inputs up to a seq, and logs the reply.
 func (r *run) askModel(ctx context.Context, through int64) error {
 	tools := r.selector()
-	prefix := fold.Prefix([...]uint64{xxhash.Sum64String(model.InfoOf(r.agent.Model).Name), xxhash.Sum64String(r.system), tools.Opening().Digest})
+	prefix := fold.Prefix([...]uint64{xxhash.Sum64String(model.InfoOf(r.model).Name), xxhash.Sum64String(r.system), tools.Opening().Digest})
 	requested := r.state.BeginRequest(through, prefix)
 	err := r.state.LoadFiles(func(f event.Attachment) (event.Attachment, error) { return r.calls.Session.Load(ctx, f) })
 	if err != nil {
@@ -34,7 +35,7 @@ func (r *run) askModel(ctx context.Context, through int64) error {
 	// When another model describes the results, this one's words are not the answer.
 	describing := r.agent.Describe != nil && len(r.state.Undescribed()) > 0
 	out := messageWriter{turn: r.turn, describes: r.state.Undescribed(), live: !describing}
-	reply, err := r.exchange(ctx, r.agent.Model, req, requested, &out)
+	reply, err := r.exchange(ctx, r.model, req, requested, &out)
 	if err == nil && describing && len(reply.Calls) == 0 {
 		out.live = true
 		req = fold.PlainRequest(event.StageDescribe, r.prompts.Describe+"\n\n"+r.agent.Instructions, r.state.RecentTranscript(r.window()/2))
@@ -76,15 +77,22 @@ func (r *run) exchange(ctx context.Context, m model.Model, req *model.Request, r
 	if err := checkPrices(r.limits.Cost, []model.Model{m}, r.prices); err != nil {
 		return nil, err
 	}
-	requested.Model = model.InfoOf(m).Name
-	r.state.Describe(&requested, req)
-	r.turn.Emit(requested)
-	if err := cmp.Or(r.turn.Commit(), context.Cause(ctx)); err != nil {
-		return nil, err
-	}
-	began := time.Now()
-	out.id = NewID("msg_")
-	reply, err := r.turn.Ask(ctx, m, req, out.take)
+	requested.Model, requested.Body, out.id = model.InfoOf(m).Name, NewID(bodyPrefix), NewID("msg_")
+	body, began, asked := r.keeperFor(ctx, req.Stage), time.Time{}, req
+	req.Sent = body.take
+	reply, err := r.turn.ask(ctx, m, req, out.take, func(final *model.Request) error {
+		if asked = final; final == req && req.Stage == event.StageCall {
+			r.state.Describe(&requested, req)
+		} else {
+			fold.Describe(&requested, final)
+			requested.Stage = req.Stage
+		}
+		r.turn.Emit(requested)
+		err := cmp.Or(r.turn.Commit(), context.Cause(ctx))
+		began = time.Now()
+		return err
+	})
+	r.keepBody(requested, body, asked)
 	responded := event.ModelResponded{
 		Stage: req.Stage, Model: requested.Model, Finish: "error", Duration: event.Duration(time.Since(began)), Usage: r.prices.Spent(m, reply, err),
 	}
@@ -95,7 +103,7 @@ func (r *run) exchange(ctx context.Context, m model.Model, req *model.Request, r
 	r.turn.Emit(responded)
 	if err != nil {
 		err = cmp.Or(context.Cause(ctx), err)
-		out.withdraw(err)
+		out.cutShort(err, req.Stage)
 		return nil, err
 	}
 	return out.finish(reply), nil
@@ -132,6 +140,16 @@ func (w *messageWriter) take(chunk model.Chunk) error {
 		w.turn.Stream(event.Delta{MessageID: w.id, Text: chunk.Text + chunk.Thought, Describes: w.describes}, chunk.Thought != "")
 	}
 	return nil
+}
+
+// cutShort keeps what a person has read of an answer that they stopped, and withdraws any other.
+func (w *messageWriter) cutShort(why error, stage event.Stage) {
+	text, thought := w.turn.hub.Written(w.id)
+	if !errors.Is(why, ErrStopped) || strings.TrimSpace(text) == "" || !utf8.ValidString(text+thought) {
+		w.withdraw(why)
+		return
+	}
+	w.turn.Emit(event.Message{MessageID: w.id, Stage: stage, Text: text, Thought: thought, Describes: w.describes, Stopped: true})
 }
 
 func (w *messageWriter) withdraw(why error) {

@@ -43,7 +43,7 @@ func (r *run) addNotes(ctx context.Context, text string, through int64) error {
 		sources = append(slices.Clip(sources), NoteSource{Name: "skills", Write: r.suggestSkills})
 	}
 	// The offline model would take a note for the person's words.
-	if len(sources) == 0 || through == 0 && !r.state.StartsAfresh() || model.InfoOf(r.agent.Model).AsksPerson {
+	if len(sources) == 0 || through == 0 && !r.state.StartsAfresh() || model.InfoOf(r.model).AsksPerson {
 		return nil
 	}
 	next := Upcoming{Session: r.turn.Info(), Text: cmp.Or(text, r.state.Kept().Request), History: r.state.History()}

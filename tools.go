@@ -42,7 +42,7 @@ func (a *Agent) loadCatalog(ctx context.Context, overseers []*Agent) (_ *catalog
 	return catalogs.Get(a, variant, tools, func() catalog.Settings {
 		s := catalog.Settings{
 			Builtins: a.Builtins, Own: a.ownTools(), Helpers: helpers, Helps: helps,
-			Personal: personal, Window: a.window(), MaxTools: model.InfoOf(a.Model).MaxTools,
+			Personal: personal, Window: a.window(a.Model), MaxTools: model.InfoOf(a.Model).MaxTools,
 			Budget: a.Selection.Budget, All: a.Selection.All, Eager: a.Selection.Eager,
 			Index: a.Selection.Index, Chooser: a.Selection.Model, Group: a.Selection.Group,
 		}
@@ -128,7 +128,7 @@ func (r *run) selectTools(ctx context.Context) (text string, through int64, err 
 // find returns the tool that a name means, or nil.
 func (r *run) find(name string) *catalog.Entry {
 	entry := r.catalog.Find(name)
-	if entry != nil && entry.Own && entry.Tool.Name == model.AskPerson && !model.InfoOf(r.agent.Model).AsksPerson {
+	if entry != nil && entry.Own && entry.Tool.Name == model.AskPerson && !model.InfoOf(r.model).AsksPerson {
 		return nil
 	}
 	return entry

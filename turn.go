@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -75,6 +76,9 @@ type Turn struct {
 	runID  string
 	began  time.Time
 	cancel context.CancelCauseFunc
+
+	// couldWrite says that an agent with tools that write has worked in the run.
+	couldWrite atomic.Bool
 
 	// artifacts is held while one is given its version.
 	artifacts sync.Mutex

@@ -28,6 +28,9 @@ func (s *Spending) Add(e event.Event) {
 		stage, usage = e.Stage, e.Usage
 	case event.Hierarchy:
 		stage, usage = event.StageDelegate, e.Usage
+	case event.Forked: // the session that was copied has paid for all before
+		*s = Spending{}
+		return
 	default:
 		return
 	}

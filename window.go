@@ -21,7 +21,9 @@ import (
 const leastWindow = 2048
 
 // window is the agent's, or less once the provider has refused a request.
-func (r *run) window() int { return min(r.agent.window(), cmp.Or(r.state.Kept().Refused, math.MaxInt)) }
+func (r *run) window() int {
+	return min(r.agent.window(r.model), cmp.Or(r.state.Kept().Refused, math.MaxInt))
+}
 
 // prefixTokens estimates what a request holds besides the history.
 func (r *run) prefixTokens() int { return tokens.Estimate(r.system) + r.selector().Tokens() }
@@ -76,7 +78,7 @@ func (r *run) compact(ctx context.Context, refused bool) (bool, error) {
 	}
 	writer := compact.Writer{Model: r.agent.Compaction.Model, Prompt: r.prompts.Compact, Ask: r.consult}
 	if writer.Model == nil {
-		writer.Model = r.agent.Model
+		writer.Model = r.model
 	}
 	summary, err := writer.Summarise(ctx, r.state, cut, window)
 	if err != nil {

@@ -31,12 +31,14 @@ type ToolCancelled struct {
 	Reason string `json:"reason"`
 }
 
-// ModelRequested says that a model call began. It holds no body.
+// ModelRequested says that a model call began.
 type ModelRequested struct {
 	Header
 	Stage Stage  `json:"stage"`
 	Model string `json:"model,omitzero"`
-	// Digest identifies the request's content.
+	// Body names the blob from which the operator can read the request.
+	Body string `json:"body,omitzero"`
+	// Digest identifies the request's content, as the interceptors left it.
 	Digest   string `json:"digest"`
 	Messages int    `json:"messages"`
 	Tools    int    `json:"tools"`
@@ -111,6 +113,8 @@ type Message struct {
 	// Sources lists the documents that the message's calls consulted.
 	Sources []string `json:"sources,omitempty"`
 	Opaque  Opaque   `json:"opaque,omitzero"`
+	// Stopped says that it is only what had been written when the run was stopped.
+	Stopped bool `json:"stopped,omitzero"`
 }
 
 // Withdrawn says that the pieces of a failed attempt no longer count.

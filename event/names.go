@@ -113,6 +113,9 @@ func (StateChanged) Name() string { return "state.changed" }
 // Name is "history.compacted".
 func (Compacted) Name() string { return "history.compacted" }
 
+// Name is "session.forked".
+func (Forked) Name() string { return "session.forked" }
+
 // Name is the platform and the category, as in "github.issues".
 func (e Webhook) Name() string {
 	return e.Platform + "." + strings.ReplaceAll(strings.ToLower(e.Category), " ", "_")
@@ -161,6 +164,7 @@ func (e Hierarchy) with(h Header) Event         { e.Header = h; return e }
 func (e SkillActivated) with(h Header) Event    { e.Header = h; return e }
 func (e StateChanged) with(h Header) Event      { e.Header = h; return e }
 func (e Compacted) with(h Header) Event         { e.Header = h; return e }
+func (e Forked) with(h Header) Event            { e.Header = h; return e }
 func (e Webhook) with(h Header) Event           { e.Header = h; return e }
 func (e Signal) with(h Header) Event            { e.Header = h; return e }
 func (e Unknown) with(h Header) Event           { e.Header = h; return e }
@@ -174,6 +178,6 @@ func All() []Event {
 		ApprovalRequested{}, ApprovalRevoked{}, InputRequested{}, Answered{}, Error{}, Status{}, Plan{},
 		Artifact{}, Component{}, Hierarchy{}, SkillActivated{}, StateChanged{}, Compacted{},
 		ChangesProposed{}, ChangesEnded{}, CallRequested{}, CallPreviewed{}, CallDelayed{}, ResultsShown{},
-		Webhook{}, Signal{}, Unknown{},
+		Forked{}, Webhook{}, Signal{}, Unknown{},
 	}
 }

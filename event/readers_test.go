@@ -37,18 +37,18 @@ var readers = []struct {
 		passedOver: `Answered ApprovalRequested ApprovalRevoked Artifact CallDelayed CallRejected CallRequested CallStarted
 			ChangesEnded Component File JSON ModelRequested ModelResponded Plan RunStarted SkillActivated Status StopRequested Text TextDelta
 			ThoughtDelta ToolCancelled ToolSelected ToolsInitialized Unknown Webhook
-			ChangesProposed Compacted InputRequested Message`,
+			ChangesProposed Compacted Forked InputRequested Message`,
 	},
 	{
 		// A run's end and its requests are sent by Finish.
 		dir: "server/internal/agui", functions: "Run.Add",
-		passedOver: `Answered ApprovalRequested ApprovalRevoked CallPreviewed CallStarted ChangesProposed Compacted Error File
+		passedOver: `Answered ApprovalRequested ApprovalRevoked CallPreviewed CallStarted ChangesProposed Compacted Error File Forked
 			InputRequested JSON ModelRequested ModelResponded ResultsShown RunEnded RunStarted Signal StopRequested Text ToolCancelled ToolSelected
 			ToolsInitialized Unknown Webhook`,
 	},
 	{
 		dir: "telemetry", functions: "recorder.record",
-		passedOver: `Answered ApprovalRequested ApprovalRevoked Artifact CallPreviewed CallRejected Compacted Component File InputRequested
+		passedOver: `Answered ApprovalRequested ApprovalRevoked Artifact CallPreviewed CallRejected Compacted Component File Forked InputRequested
 			JSON ModelRequested Plan ResultsShown Signal SkillActivated StateChanged Status StopRequested TextDelta ThoughtDelta
 			ToolCancelled ToolSelected ToolsInitialized Unknown Webhook Withdrawn`,
 	},

@@ -45,7 +45,10 @@ type RunEnded struct {
 	WakeAt time.Time `json:"wake_at,omitzero"`
 	// Through is the seq of the last event that the run had seen.
 	Through int64 `json:"through,omitzero"`
-	// Usage is what this run spent, and Stages divides it.
+	// Receipt says what the request has changed, over all its runs so far. It is
+	// absent if the request could not write.
+	Receipt *Receipt `json:"receipt,omitzero"`
+	// Usage is what this run spent, with the sub-agents whose end it took in, and Stages divides it.
 	Usage  Usage           `json:"usage"`
 	Stages map[Stage]Usage `json:"stages,omitempty"`
 }
@@ -104,8 +107,9 @@ type Hierarchy struct {
 	// opens the child's own log.
 	Mandate *Mandate `json:"mandate,omitzero"`
 	Sources []string `json:"sources,omitempty"`
-	// Usage is what a child that has ended spent, with its own children.
-	Usage Usage `json:"usage,omitzero"`
+	// Usage is what a child that has ended spent, with its own children, and Receipt what they changed.
+	Usage   Usage    `json:"usage,omitzero"`
+	Receipt *Receipt `json:"receipt,omitzero"`
 }
 
 // Mandate is what a child inherits from the agents above it.
@@ -152,6 +156,19 @@ type StateChanged struct {
 	Variables map[string]jsontext.Value `json:"variables,omitempty"`
 	// Position is what the flow carries over, so that it need not read older events.
 	Position jsontext.Value `json:"position,omitzero"`
+}
+
+// Forked says that the events before it were copied from another session. What
+// they report was done and paid for there.
+type Forked struct {
+	Header
+	// From is that session, and At the seq of the last event that was copied.
+	From string `json:"from"`
+	At   int64  `json:"at"`
+	// Later says what that session changed after this point, if anything.
+	Later *Receipt `json:"later,omitzero"`
+	// Model names the model that the fork asks, if it is not the agent's own.
+	Model string `json:"model,omitzero"`
 }
 
 // Compacted says that a summary replaced old history in the model's requests.

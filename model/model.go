@@ -68,12 +68,14 @@ type Request struct {
 	// MaxTokens bounds the reply. Zero leaves it to the adapter.
 	MaxTokens int
 	// EditBody, if set, amends the provider's raw request body before it is sent.
-	EditBody func(body []byte) ([]byte, error)
+	EditBody func(body []byte) ([]byte, error) `json:"-"`
+	// Sent, if set, is given each raw body as it is sent, in pieces that it must not keep.
+	Sent func(body ...[]byte) `json:"-"`
 	// Trace, if set, is given the provider's raw response as it arrives.
-	Trace io.Writer
+	Trace io.Writer `json:"-"`
 	// Memo, if set, is shared by consecutive requests of one conversation, never
 	// at the same time, so that an adapter need not encode history again.
-	Memo *Memo
+	Memo *Memo `json:"-"`
 }
 
 // Memo holds whatever an adapter wants to keep between requests. The adapter

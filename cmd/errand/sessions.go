@@ -73,14 +73,21 @@ func (a *app) log() *cobra.Command {
 		Use:   "log ID",
 		Short: "Print a session's events",
 		Example: `  errand log s_4kq7 --follow
+  errand log s_4kq7 --request 12 | jq
   errand log s_4kq7 --json | jq 'select(.name == "action.completed")'`,
 	})
 	follow := c.Flags().BoolP("follow", "f", false, "go on printing events as they are stored")
 	out := c.Flags().String("out", "", "also save the session's artifacts in `DIR`")
+	request := c.Flags().Int64("request", 0, "print only the body that the model was sent at the llm.requested with this `SEQ`")
+	c.MarkFlagsMutuallyExclusive("request", "follow")
+	c.MarkFlagsMutuallyExclusive("request", "out")
 	return a.storeCommand(c, false, func(ctx context.Context, rt *errand.Runtime, args []string) error {
 		session := rt.Session(args[0])
 		if _, err := session.Info(ctx); err != nil {
 			return err
+		}
+		if c.Flags().Changed("request") {
+			return a.console.PrintRequest(ctx, session, *request)
 		}
 		events := session.Log(ctx, 0)
 		if *follow {

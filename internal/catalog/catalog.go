@@ -187,6 +187,12 @@ func (c *Catalog) SearchSkills(ctx context.Context, q index.Query) ([]index.Matc
 	return c.skills().Search(ctx, q)
 }
 
+// Writes reports whether any of the agent's tools may change something.
+func (c *Catalog) Writes() bool {
+	writes := func(e *Entry) bool { return !e.Own && !e.Tool.ReadOnly && e.Tool.Script == nil }
+	return slices.ContainsFunc(c.entries, writes) || slices.ContainsFunc(c.builtins, writes)
+}
+
 // Denies reports whether the operator has denied a tool of that name.
 func (c *Catalog) Denies(name string) bool { return c.denied[name] }
 

@@ -27,10 +27,10 @@ func TestAnInvalidErrorKeepsItsWordsAndItsCause(t *testing.T) {
 func TestAPanicBecomesAnErrorAndOnlyTheOperatorGetsItsStack(t *testing.T) {
 	log, logged := logger()
 	err := fault.Guard(log, "the tool", func() error { panic("boom") })
-	if !errors.Is(err, fault.ErrPanicked) || err.Error() != "the tool panicked: boom" {
+	if !errors.Is(err, fault.ErrPanicked) || err.Error() != "the tool panicked (the operator's log has the cause)" {
 		t.Errorf("got %v", err)
 	}
-	if !strings.Contains(logged.String(), "fault_test.go") {
+	if !strings.Contains(logged.String(), "fault_test.go") || !strings.Contains(logged.String(), "boom") {
 		t.Errorf("the log has no stack: %s", logged)
 	}
 	if err := fault.Guard(log, "the tool", func() error { return io.EOF }); !errors.Is(err, io.EOF) || errors.Is(err, fault.ErrPanicked) {

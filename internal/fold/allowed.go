@@ -74,6 +74,8 @@ func (a *Allowed) apply(e event.Event) {
 		a.drop(func(g Grant) bool { return g.Request.CallID == e.CallID })
 	case event.CallEnded:
 		delete(a.asked, e.CallID)
+	case event.Forked:
+		a.Grants, a.asked = nil, nil
 	case event.ApprovalRevoked:
 		a.drop(func(g Grant) bool { return g.Answer.AllowTool == e.Tool })
 	}

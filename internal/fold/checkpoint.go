@@ -24,6 +24,8 @@ type Checkpoint struct {
 	Offered     []Offer `json:"offered,omitempty"`
 	// Prefix identifies the model, instructions and tools of the last request.
 	Prefix string `json:"prefix,omitzero"`
+	// Model is the one that the session was forked for.
+	Model string `json:"model,omitzero"`
 	// Agent is the one that the conversation was last handed to.
 	Agent  string                 `json:"agent,omitzero"`
 	Skills []event.SkillActivated `json:"skills,omitempty"`

@@ -97,6 +97,9 @@ func (s *State) beginRequest(e event.Event) {
 
 func (s *State) applyMessage(e event.Message) {
 	message := model.Message{Role: model.RoleAssistant, Text: e.Text, Thought: e.Thought, Opaque: e.Opaque}
+	if e.Stopped { // its reasoning is unfinished, and has no signature
+		message.Thought = ""
+	}
 	for _, c := range e.Calls {
 		s.calls.list = append(s.calls.list, s.openCall(c, e.Seq))
 		message.Calls = append(message.Calls, model.Call{ID: c.Ref, Name: names.Legal(c.Tool), Arguments: cmp.Or(string(c.Arguments), "{}")})
@@ -108,6 +111,9 @@ func (s *State) applyMessage(e event.Message) {
 		s.sources = nil
 	}
 	s.add(e.Seq, message)
+	if e.Stopped {
+		s.add(e.Seq, model.Message{Role: model.RoleUser, Text: "[The user stopped your answer there.]"})
+	}
 }
 
 // Withdraws reports whether e is a person's new words, which withdraw whatever

@@ -48,6 +48,8 @@ func (p *Past) Apply(e event.Event) {
 		p.rows, p.undoing, p.Undone = map[string]pastRow{}, map[string]string{}, map[string]bool{}
 	}
 	switch e := e.(type) {
+	case event.Forked: // what came before is another session's to undo
+		*p = Past{}
 	case event.Hierarchy:
 		if e.Phase == event.ChildBegan && e.Child != "" {
 			p.Children = append(p.Children, e.Child)

@@ -74,7 +74,7 @@ func (q *Requests) Apply(e event.Event) {
 		delete(q.latest, e.CallID)
 	case event.Hierarchy:
 		q.applyReport(e)
-	case event.StopRequested, event.StateChanged:
+	case event.StopRequested, event.StateChanged, event.Forked:
 		q.clear()
 	case event.ModelRequested: // every call has had its result, children's too
 		q.clear()

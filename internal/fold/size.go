@@ -49,13 +49,15 @@ func (en *entry) measure(m *model.Message) {
 	en.digest = d.Sum64() | 1
 }
 
-// Describe fills in a request's digest and sizes. A request of the stage "call"
-// must hold the state's history.
-func (s *State) Describe(e *event.ModelRequested, req *model.Request) {
-	entries := s.entries
-	if req.Stage != event.StageCall {
-		entries = make([]entry, len(req.Messages))
-	}
+// Describe fills in a request's digest and sizes.
+func Describe(e *event.ModelRequested, req *model.Request) {
+	describe(e, req, make([]entry, len(req.Messages)))
+}
+
+// Describe is the quicker way for a request that holds the state's history.
+func (s *State) Describe(e *event.ModelRequested, req *model.Request) { describe(e, req, s.entries) }
+
+func describe(e *event.ModelRequested, req *model.Request, entries []entry) {
 	var d xxhash.Digest
 	d.Reset()
 	size, _ := d.WriteString(req.System)

@@ -180,6 +180,9 @@ func (s *State) apply(e event.Event) {
 		s.err = cmp.Or(s.err, s.applyCompaction(e))
 		s.belowFloor = e.Keep > s.floor
 
+	case event.Forked:
+		s.applyFork(e)
+
 	case event.Plan:
 		s.kept.Plan = &e
 		if e.RunID == "" { // code has set it, and the model reads it with the next input

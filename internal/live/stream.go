@@ -168,6 +168,20 @@ func (h *Hub) LeadsTo(messageID, text, thought string) bool {
 	})
 }
 
+// Written returns what has been written of a message's text and reasoning.
+func (h *Hub) Written(messageID string) (text, thought string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, s := range h.streams {
+		if s.id == messageID && s.thought {
+			thought = s.text.String()
+		} else if s.id == messageID {
+			text = s.text.String()
+		}
+	}
+	return text, thought
+}
+
 func deltaEvent(header event.Header, d event.Delta, thought bool) event.Event {
 	header.Seq = 0
 	if thought {

@@ -186,6 +186,11 @@ func gist(e event.Event) string {
 		return e.File.Name + " " + e.File.MediaType
 	case event.Artifact:
 		return fmt.Sprintf("%s, version %d", e.File.Name, e.Version)
+	case event.Forked:
+		if e.Later != nil {
+			return fmt.Sprintf("Forked from %s at %d. What it did later stands. %s", e.From, e.At, e.Later.Text)
+		}
+		return fmt.Sprintf("Forked from %s at %d.", e.From, e.At)
 	case event.ToolSelected:
 		return e.Tool + ": " + e.Reason
 	case event.ModelRequested:

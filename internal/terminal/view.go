@@ -110,6 +110,9 @@ func (v *view) show(e event.Event) error {
 		if path != "" && e.Status == event.Failed { // its parent is not told the cause
 			v.step(path, red, "✗", e.Error)
 		}
+		if path == "" && e.Receipt != nil && e.Status != event.Waiting {
+			v.step(path, dim, "≣", e.Receipt.Text)
+		}
 	default:
 		v.display(e)
 	}
@@ -154,6 +157,8 @@ func (v *view) display(e event.Event) {
 		}
 	case event.Compacted:
 		v.step(path, dim, "·", fmt.Sprintf("History summarised from about %d to %d tokens", e.Before, e.After))
+	case event.Forked:
+		v.step(path, dim, "·", gist(e))
 	case event.StateChanged:
 		v.step(path, dim, "·", "State "+e.To)
 	}

@@ -130,6 +130,7 @@ func (c *call) payload(d *Draft) (*Payload, error) {
 		}
 		d.edited.Body = [][]byte{body}
 	}
+	c.show(d.Body, d.edited.Body)
 	return d.edited, nil
 }
 
