@@ -144,6 +144,9 @@ func copyOf(source store.Snapshot, id string, forked event.Forked) (_ store.Snap
 			log = append(log, event.Stamp(e, event.Header{RunID: runID, Time: now}))
 		}
 	}
+	if unfinished(log) {
+		fork.Status = store.Stopped
+	}
 	log = append(log, event.Stamp(forked, event.Header{Time: now}))
 	for i, e := range log {
 		head := e.Head()
@@ -165,6 +168,19 @@ func openRun(log []event.Event) (id string, open bool) {
 		}
 	}
 	return "", false
+}
+
+// unfinished reports whether a log ends with a request that has not been done.
+func unfinished(log []event.Event) bool {
+	for _, e := range slices.Backward(log) {
+		if ended, ok := e.(event.RunEnded); ok {
+			return ended.Status != event.Done
+		}
+		if event.IsInput(e) {
+			return true
+		}
+	}
+	return false
 }
 
 // blobsOf picks the blobs that a log names. It goes by the events' text, since a

@@ -174,7 +174,8 @@ func TestTheEndOfTheContextStopsTheRun(t *testing.T) {
 		if !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("got %v", err)
 		}
-		contains(t, all.names(), "llm.withdrawn agent.stopped")
+		contains(t, all.names(), "llm.message agent.stopped")
+		equal(t, last[event.Message](t, all).Stopped, true)
 	})
 }
 

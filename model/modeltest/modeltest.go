@@ -164,7 +164,7 @@ func usage(req *model.Request, reply *model.Reply) event.Usage {
 
 func cloneRequest(req *model.Request) *model.Request {
 	c := *req
-	c.Memo = nil
+	c.Memo, c.Sent = nil, nil
 	c.Messages = cloneEach(req.Messages, func(m model.Message) model.Message {
 		m.Calls, m.Loads, m.Opaque.Data = slices.Clone(m.Calls), slices.Clone(m.Loads), slices.Clone(m.Opaque.Data)
 		m.Files = cloneEach(m.Files, func(f event.Attachment) event.Attachment {
