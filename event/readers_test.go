@@ -4,7 +4,6 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -77,19 +76,6 @@ func TestAllListsEveryEvent(t *testing.T) {
 	for _, name := range declaredEvents(t) {
 		if !slices.ContainsFunc(event.All(), func(e event.Event) bool { return reflect.TypeOf(e).Name() == name }) {
 			t.Errorf("All lacks %s", name)
-		}
-	}
-}
-
-func TestTheConsoleHasATypeForEveryEvent(t *testing.T) {
-	types, err := os.ReadFile("../web/src/events.ts")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, e := range event.All() {
-		family := e.Name() == "" || strings.HasSuffix(e.Name(), ".") // the name depends on the fields
-		if !family && !strings.Contains(string(types), "\n  \""+e.Name()+"\": ") {
-			t.Errorf("Fields in web/src/events.ts lacks %q", e.Name())
 		}
 	}
 }

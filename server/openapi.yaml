@@ -975,6 +975,7 @@ components:
         - {$ref: "#/components/schemas/CallPreviewedEvent"}
         - {$ref: "#/components/schemas/CallDelayedEvent"}
         - {$ref: "#/components/schemas/ResultsShownEvent"}
+        - {$ref: "#/components/schemas/ForkedEvent"}
         - {$ref: "#/components/schemas/WebhookEvent"}
         - {$ref: "#/components/schemas/SignalEvent"}
     Action:
@@ -1125,6 +1126,14 @@ components:
         name: {type: string, const: action.started}
         arguments: {}
         undo: {$ref: "#/components/schemas/Inverse"}
+    Changed:
+      type: object
+      required: [summary, count]
+      properties:
+        summary: {type: string}
+        subjects: {type: array, items: {type: string}}
+        count: {type: integer}
+        unknown: {type: boolean}
     ChangesEndedEvent:
       type: object
       allOf: [{$ref: "#/components/schemas/Header"}]
@@ -1213,6 +1222,16 @@ components:
       properties:
         name: {type: string, const: message.file}
         file: {$ref: "#/components/schemas/Attachment"}
+    ForkedEvent:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Header"}]
+      required: [name, from, at]
+      properties:
+        name: {type: string, const: session.forked}
+        from: {type: string}
+        at: {type: integer}
+        later: {$ref: "#/components/schemas/Receipt"}
+        model: {type: string}
     Header:
       type: object
       required: [session_id, run_id, time]
@@ -1241,6 +1260,7 @@ components:
         mandate: {$ref: "#/components/schemas/Mandate"}
         sources: {type: array, items: {type: string}}
         usage: {$ref: "#/components/schemas/Usage"}
+        receipt: {$ref: "#/components/schemas/Receipt"}
     InputRequestedEvent:
       type: object
       allOf: [{$ref: "#/components/schemas/Header"}, {$ref: "#/components/schemas/Action"}]
@@ -1301,6 +1321,7 @@ components:
         describes: {type: array, items: {type: string}}
         sources: {type: array, items: {type: string}}
         opaque: {$ref: "#/components/schemas/Opaque"}
+        stopped: {type: boolean}
     ModelRequestedEvent:
       type: object
       allOf: [{$ref: "#/components/schemas/Header"}]
@@ -1309,6 +1330,7 @@ components:
         name: {type: string, const: llm.requested}
         stage: {type: string, enum: ["select", "cancel", "call", "describe", "compact", "delegate", "flow"]}
         model: {type: string}
+        body: {type: string}
         digest: {type: string}
         messages: {type: integer}
         tools: {type: integer}
@@ -1356,6 +1378,14 @@ components:
       properties:
         path: {type: string}
         message: {type: string}
+    Receipt:
+      type: object
+      required: [text]
+      properties:
+        text: {type: string}
+        changes: {type: array, items: {$ref: "#/components/schemas/Changed"}}
+        failed: {type: integer}
+        not_sent: {type: integer}
     ResultsShownEvent:
       type: object
       allOf: [{$ref: "#/components/schemas/Header"}]
@@ -1395,6 +1425,7 @@ components:
         output: {}
         wake_at: {type: string, format: date-time}
         through: {type: integer}
+        receipt: {$ref: "#/components/schemas/Receipt"}
         usage: {$ref: "#/components/schemas/Usage"}
         stages: {type: object, additionalProperties: {$ref: "#/components/schemas/Usage"}}
     RunStartedEvent:

@@ -45,7 +45,7 @@ func (a *auditor) objection(c *call) string {
 func (a *auditor) lastAnswer(c *call) (last *Answer) {
 	for i, answer := range a.Answers {
 		seq := a.storedAt[answer.By]
-		if answer.Call == c.id && seq > 0 && !(answer.TakesBack && c.write != nil) && (last == nil || seq >= a.storedAt[last.By]) {
+		if answer.Call == c.id && seq > 0 && (!answer.TakesBack || c.write == nil) && (last == nil || seq >= a.storedAt[last.By]) {
 			last = &a.Answers[i]
 		}
 	}

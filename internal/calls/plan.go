@@ -65,7 +65,7 @@ func (r *Runner) plan(ctx context.Context, jobs ...*job) error {
 		wrote := func(thing, field, digest string) bool {
 			return c.Set.Wrote(thing, field, digest) || tried && c.Row.After[field] == digest
 		}
-		if c.Row != nil && !(tried && j.change.Missing) && j.call.Reply == nil && !r.NoPreview {
+		if c.Row != nil && (!tried || !j.change.Missing) && j.call.Reply == nil && !r.NoPreview {
 			j.moved, j.call.Version = changes.Moved(c.Row, j.change, expected(c), wrote), j.change.Version
 		}
 	}
