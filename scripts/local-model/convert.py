@@ -1,4 +1,4 @@
-"""Download a Llama or Qwen model and write it as a quantised GGUF file.
+"""Download a Llama, SmolLM or Qwen model and write it as a quantised GGUF file.
 
 Usage: convert.py REPOSITORY Q8_0|Q4_0 OUTPUT
 
@@ -20,7 +20,10 @@ FAMILIES = {
     "llama": (gguf.MODEL_ARCH.LLAMA, "smollm"),
     "qwen2": (gguf.MODEL_ARCH.QWEN2, "qwen2"),
     "qwen3": (gguf.MODEL_ARCH.QWEN3, "qwen2"),
+    "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"),
 }
+# llama.cpp rotates these architectures' queries and keys in pairs.
+INTERLEAVED = (gguf.MODEL_ARCH.LLAMA, gguf.MODEL_ARCH.SMOLLM3)
 
 
 def tensors(folder):
@@ -82,7 +85,7 @@ def convert(folder, quant, output):
     for name, values in tensors(folder):
         name = names.get_name(name, try_suffixes=(".weight", ".bias"))
         role = name.split(".")[-2]
-        if arch == gguf.MODEL_ARCH.LLAMA and role in rotated:
+        if arch in INTERLEAVED and role in rotated:
             values = interleave(values, rotated[role])
         if values.ndim == 1:
             writer.add_tensor(name, np.array(values))
