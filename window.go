@@ -51,6 +51,8 @@ func (r *run) mendRequest(ctx context.Context, err error) error {
 		r.warn(fold.CodeFilesRefused, "the model refused a request with files, so it now gets only their names: "+err.Error(),
 			"[The attached files could not be sent to you. You have only their names.]")
 		return nil
+	case overflow && r.window() < r.calls.Window:
+		return nil // the server has told its window only now
 	case overflow && !r.overflowed:
 		r.overflowed = true
 		if freed, failure := r.compact(ctx, true); freed || failure != nil {

@@ -221,12 +221,8 @@ func (r *recorder) modelCall(current *run, e event.ModelResponded) {
 	}
 	if e.Finish == "error" {
 		op.failure = "_OTHER"
-	} else {
-		for kind, n := range map[string]int{"input": e.Usage.Input, "output": e.Usage.Output} {
-			r.tokens.Record(context.Background(), int64(n), metric.WithAttributes(op.shared...),
-				metric.WithAttributes(attribute.String("gen_ai.operation.name", op.name), attribute.String("gen_ai.token.type", kind)))
-		}
 	}
+	r.metrics.countTokens(e.Usage, op.shared)
 	r.step(current, r.spanOf(current), op)
 }
 
@@ -235,7 +231,7 @@ func usage(u event.Usage) []attribute.KeyValue {
 		attribute.Int("gen_ai.usage.input_tokens", u.Input),
 		attribute.Int("gen_ai.usage.output_tokens", u.Output),
 		attribute.Int("gen_ai.usage.cache_read.input_tokens", u.Cached),
-		attribute.Int("gen_ai.usage.cache_creation.input_tokens", u.CacheWrite),
+		attribute.Int("gen_ai.usage.cache_write.input_tokens", u.CacheWrite),
 		attribute.Float64("errand.cost", u.Cost),
 	}
 }
@@ -325,5 +321,5 @@ func (r *recorder) finish(current *run, span trace.Span, op operation) {
 	span.SetAttributes(attribute.String("gen_ai.conversation.id", current.session))
 	span.SetAttributes(slices.Concat(op.shared, op.details, op.content)...)
 	span.End(trace.WithTimestamp(op.ended))
-	r.durations.Record(trace.ContextWithSpan(context.Background(), span), time.Duration(op.took).Seconds(), metric.WithAttributes(op.shared...))
+	r.metrics.durations[op.name].Record(trace.ContextWithSpan(context.Background(), span), time.Duration(op.took).Seconds(), metric.WithAttributes(op.shared...))
 }

@@ -4,7 +4,6 @@ package telemetry
 
 import (
 	"cmp"
-	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -28,18 +27,11 @@ type Config struct {
 	Content bool
 }
 
-// The buckets that the conventions advise.
-var (
-	tokenBuckets  = []float64{1, 4, 16, 64, 256, 1024, 4096, 16384, 65536, 262144, 1048576, 4194304, 16777216, 67108864}
-	secondBuckets = []float64{0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.28, 2.56, 5.12, 10.24, 20.48, 40.96, 81.92}
-)
-
 // recorder turns events into spans and metrics. It holds only the runs that are open.
 type recorder struct {
-	config    Config
-	tracer    trace.Tracer
-	tokens    metric.Int64Histogram
-	durations metric.Float64Histogram
+	config  Config
+	tracer  trace.Tracer
+	metrics instruments
 
 	// Both are keyed by session, whose events come one at a time.
 	runs    sync.Map // of *run
@@ -53,10 +45,7 @@ type recorder struct {
 func Listener(config Config) (errand.Listener, error) {
 	meter := cmp.Or(config.Metrics, otel.GetMeterProvider()).Meter(scope)
 	r := &recorder{config: config, tracer: cmp.Or(config.Traces, otel.GetTracerProvider()).Tracer(scope)}
-	var noTokens, noDurations error
-	r.tokens, noTokens = meter.Int64Histogram("gen_ai.client.token.usage", metric.WithUnit("{token}"),
-		metric.WithDescription("Tokens read and written by a model call"), metric.WithExplicitBucketBoundaries(tokenBuckets...))
-	r.durations, noDurations = meter.Float64Histogram("gen_ai.client.operation.duration", metric.WithUnit("s"),
-		metric.WithDescription("Time taken by a run, a model call or a tool call"), metric.WithExplicitBucketBoundaries(secondBuckets...))
-	return r.record, errors.Join(noTokens, noDurations)
+	var err error
+	r.metrics, err = newInstruments(meter)
+	return r.record, err
 }

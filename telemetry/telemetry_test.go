@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -107,18 +108,32 @@ func TestSpansFollowTheConventions(t *testing.T) {
 	}
 }
 
-func TestTokensAreCountedOnce(t *testing.T) {
+func TestTokensAndOperationsAreCountedOnce(t *testing.T) {
 	_, metrics := observe(t, false)
 	sums := map[string]int64{}
 	for _, m := range metrics.ScopeMetrics[0].Metrics {
-		if h, ok := m.Data.(metricdata.Histogram[int64]); ok && m.Name == "gen_ai.client.token.usage" {
-			for _, p := range h.DataPoints {
-				kind, _ := p.Attributes.Value("gen_ai.token.type")
-				sums[kind.AsString()] += p.Sum
+		switch data := m.Data.(type) {
+		case metricdata.Sum[int64]:
+			for _, p := range data.DataPoints {
+				sums[m.Name] += p.Value
+			}
+		case metricdata.Histogram[int64]:
+			for _, p := range data.DataPoints {
+				sums[m.Name] += p.Sum
+			}
+		case metricdata.Histogram[float64]:
+			for _, p := range data.DataPoints {
+				sums[m.Name] += int64(p.Count)
 			}
 		}
 	}
-	if sums["input"] != 400 || sums["output"] != 40 {
+	want := map[string]int64{
+		"gen_ai.client.inference.usage.input_tokens": 400, "gen_ai.client.inference.operation.input_tokens": 400,
+		"gen_ai.client.inference.usage.output_tokens": 40, "gen_ai.client.inference.operation.output_tokens": 40,
+		"gen_ai.client.inference.usage.cache_read.input_tokens": 240,
+		"gen_ai.client.inference.duration":                      4, "gen_ai.execute_tool.duration": 2, "gen_ai.invoke_agent.duration": 3,
+	}
+	if !maps.Equal(sums, want) {
 		t.Errorf("counted %v", sums)
 	}
 }

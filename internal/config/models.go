@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -11,10 +12,10 @@ const Offline = "offline"
 
 func checkModelName(name string) error {
 	provider, rest, _ := strings.Cut(name, ":")
-	if name == Offline || rest != "" && (provider == "openai" || provider == "anthropic" || provider == "gemini") {
+	if name == Offline || rest != "" && slices.Contains([]string{"openai", "anthropic", "gemini", "ollama"}, provider) {
 		return nil
 	}
-	return fmt.Errorf("%q is not openai:NAME, anthropic:NAME, gemini:NAME or offline; for Ollama, vLLM and the like, use openai:NAME with --model-url", name)
+	return fmt.Errorf("%q is not openai:NAME, anthropic:NAME, gemini:NAME, ollama:NAME or offline; for llama.cpp, vLLM and the like, use openai:NAME with --model-url", name)
 }
 
 func (m Model) provider() string {

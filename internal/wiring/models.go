@@ -15,6 +15,7 @@ import (
 	"github.com/errand/errand/model/anthropic"
 	"github.com/errand/errand/model/gemini"
 	"github.com/errand/errand/model/offline"
+	"github.com/errand/errand/model/ollama"
 	"github.com/errand/errand/model/openai"
 )
 
@@ -78,6 +79,8 @@ func openModel(m config.Model) (model.Model, error) {
 		opened = anthropic.New(name, options)
 	case provider == "gemini":
 		opened = gemini.New(name, options)
+	case provider == "ollama":
+		opened = ollama.New(name, options)
 	case m.Protocol == "chat":
 		opened = openai.Chat(name, options)
 	case m.Protocol == "responses":

@@ -16,6 +16,7 @@ type parser struct {
 	prompt, written int // tokens, without those of the server's tools and of thinking
 	toolPrompt      int
 	afterSignedText bool
+	token           jsontext.Value // with which a paused reply goes on
 }
 
 func (*protocol) NewParser(out *wire.Output) wire.Parser { return &parser{out: out} }
@@ -51,6 +52,8 @@ func (p *parser) candidate(s *wire.Scanner) {
 			p.content(s)
 		case "finishReason":
 			reason = s.Text()
+		case "continuationToken":
+			p.token = s.Raw().Clone()
 		case "finishMessage":
 			explanation = s.Text()
 		}
@@ -60,8 +63,13 @@ func (p *parser) candidate(s *wire.Scanner) {
 		return
 	case "STOP":
 		p.out.Finish = model.FinishStop
-	case "MAX_TOKENS", "CONTINUATION":
+	case "MAX_TOKENS":
 		p.out.Finish = model.FinishLength
+	case "CONTINUATION": // the limit of one request, and not of the reply
+		p.out.Finish = model.FinishLength
+		if p.token.Kind() == '"' {
+			p.out.Resume, p.token = append([]byte(`"continuationToken":`), p.token...), nil
+		}
 	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR",
 		"ESCALATION", "PUP_LIMITED_DISABLED", "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
 		p.out.Finish = model.FinishRefusal

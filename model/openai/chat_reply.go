@@ -230,6 +230,6 @@ func (p *chatParser) warnOfCut() {
 	}
 	if size > counted*mostBytesPerToken {
 		p.out.WarnOnce(fmt.Sprintf("%s read only %d tokens of a prompt of about %d, so the server seems to cut it to fit its context; "+
-			"raise the server's context length (Ollama: OLLAMA_CONTEXT_LENGTH or num_ctx)", p.Name, counted, size/4))
+			"raise the server's context length (Ollama: OLLAMA_CONTEXT_LENGTH, or name the model ollama:NAME)", p.Name, counted, size/4))
 	}
 }

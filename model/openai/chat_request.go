@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/base32"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -81,6 +82,12 @@ var chatRemedies = []wire.Remedy{
 	{Use: withoutMaxTokens, Words: []string{"max_tokens", "max_completion_tokens"}, Conversation: true},
 	{Use: withReasoningAlways, Words: []string{"must be passed back", "reasoning_content is missing", "missing `reasoning_content`"}},
 	{Use: withPlaceholderSignatures, Words: []string{"thought_signature"}},
+	{
+		Use: withEffortNone, Words: []string{"tools with reasoning_effort are not supported"},
+		Warning: "this model takes tools over chat completions only with its reasoning off; to keep it on, end the model's URL with /responses",
+	},
+	{Use: withoutToolChoice, Words: []string{"tool_choice", "tool choice"}},
+	{Use: withoutCacheMarks, Words: []string{"cache_control"}},
 	{Use: withoutReasoning, Words: []string{"reasoning", "extra_content", "signature"}, Conversation: true},
 	// Mistral's API, and the chat templates of Gemma and Mistral on any server.
 	{Use: withAlternatingRoles, Words: []string{"must alternate", "after role", "successive user"}},
@@ -103,6 +110,11 @@ func (c *chat) Fields(d *wire.Draft) wire.Object {
 	}
 	if c.Config.Effort != "" {
 		fields["reasoning_effort"] = c.Config.Effort
+	} else if d.Uses(withEffortNone) {
+		fields["reasoning_effort"] = "none"
+	}
+	if d.Uses(wire.Constrained) && !d.Uses(withoutToolChoice) {
+		fields["tool_choice"] = "required" // llama.cpp and vLLM then follow a grammar
 	}
 	if c.Config.Temperature != nil {
 		fields["temperature"] = *c.Config.Temperature
@@ -113,6 +125,10 @@ func (c *chat) Fields(d *wire.Draft) wire.Object {
 func (c *chat) Encode(d *wire.Draft) {
 	d.Path = path(c.Client, d, chatPath)
 	var message chatMessage // reused, so that a long history allocates little
+	marks, fresh := c.needsCacheMarks() && !d.Uses(withoutCacheMarks), 0
+	if marks {
+		fresh = 1
+	}
 	d.Write(wire.Layout{
 		ToolsOpen: `"tools":[`, ToolsClose: "]",
 		Tool: func(list *wire.List, t model.Tool) {
@@ -123,10 +139,11 @@ func (c *chat) Encode(d *wire.Draft) {
 		},
 		MessagesOpen: `"messages":[`,
 		System: func(list *wire.List, text string) {
-			list.Add(&chatMessage{Role: "system", Content: chatContent{text: text}})
+			list.Add(&chatMessage{Role: "system", Content: chatContent{text: text}.marked(marks)})
 		},
 		Alternates: d.Uses(withAlternatingRoles),
-		Turn: func(list *wire.List, turn []model.Message, _ int) {
+		Fresh:      fresh,
+		Turn: func(list *wire.List, turn []model.Message, age int) {
 			begun := false
 			for i := range turn {
 				m := &turn[i]
@@ -137,10 +154,17 @@ func (c *chat) Encode(d *wire.Draft) {
 					list.Add(&chatMessage{Role: model.RoleAssistant, Content: chatContent{text: "Go on."}})
 				}
 				message, begun = newChatMessage(d, m), true
+				message.Content = message.Content.marked(marks && age == 0 && i == len(turn)-1)
 				list.Add(&message)
 			}
 		},
 	})
+}
+
+// needsCacheMarks is true for Claude on OpenRouter, which caches nothing without them.
+func (c *chat) needsCacheMarks() bool {
+	host := c.Base.Hostname()
+	return (host == "openrouter.ai" || strings.HasSuffix(host, ".openrouter.ai")) && strings.Contains(c.Model, "claude")
 }
 
 func newChatMessage(d *wire.Draft, m *model.Message) chatMessage {
@@ -214,6 +238,23 @@ type chatContent struct {
 	text  string
 	parts []wire.Object
 	null  bool
+}
+
+// marked returns the content, with a cache mark on its last text if one is wanted.
+func (c chatContent) marked(wanted bool) chatContent {
+	if !wanted {
+		return c
+	}
+	if c.parts == nil && c.text != "" {
+		c.parts = []wire.Object{{"type": "text", "text": c.text}}
+	}
+	for _, part := range slices.Backward(c.parts) {
+		if part["type"] == "text" {
+			part["cache_control"] = wire.Object{"type": "ephemeral"}
+			break
+		}
+	}
+	return c
 }
 
 func (c *chatContent) MarshalJSONTo(e *jsontext.Encoder) error {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/internal/wire"
@@ -32,6 +33,9 @@ const (
 	withoutInclude
 	withAlternatingRoles
 	withShortCallIDs
+	withoutToolChoice
+	withoutCacheMarks
+	withEffortNone
 )
 
 var addV1 = wire.Remedy{Use: withV1, Kind: model.KindNotFound, Unless: "model"}
@@ -40,6 +44,15 @@ var addV1 = wire.Remedy{Use: withV1, Kind: model.KindNotFound, Unless: "model"}
 type Model struct {
 	client   *wire.Client
 	protocol wire.Protocol
+	window   atomic.Int64 // as the server told it
+}
+
+func newModel(c *wire.Client, protocol wire.Protocol) *Model {
+	m := &Model{client: c, protocol: protocol}
+	if c.Config.ContextWindow == 0 {
+		c.Meet = m.learnWindow
+	}
+	return m
 }
 
 // New returns the named model. It speaks the Responses API to OpenAI itself,
@@ -48,21 +61,21 @@ type Model struct {
 func New(name string, config ...model.Config) *Model {
 	c, endpoint := newClient(name, config)
 	if endpoint == responsesPath || endpoint == "" && c.Own {
-		return &Model{c, responses{c}}
+		return newModel(c, responses{c})
 	}
-	return &Model{c, &chat{Client: c}}
+	return newModel(c, &chat{Client: c})
 }
 
 // Responses is like [New], but always speaks the Responses API.
 func Responses(name string, config ...model.Config) *Model {
 	c, _ := newClient(name, config)
-	return &Model{c, responses{c}}
+	return newModel(c, responses{c})
 }
 
 // Chat is like [New], but always speaks chat completions.
 func Chat(name string, config ...model.Config) *Model {
 	c, _ := newClient(name, config)
-	return &Model{c, &chat{Client: c}}
+	return newModel(c, &chat{Client: c})
 }
 
 // newClient also returns the endpoint that the base URL named, if any.
@@ -109,12 +122,13 @@ func (m *Model) Check() error { return m.client.Check() }
 // Info returns the model's name and limits.
 func (m *Model) Info() model.Info {
 	c := m.client
-	return model.Info{Name: c.Name, ContextWindow: cmp.Or(c.Config.ContextWindow, contextWindow(c.Model)), MaxTools: 128}
+	window := cmp.Or(c.Config.ContextWindow, int(m.window.Load()), contextWindow(c.Model))
+	return model.Info{Name: c.Name, ContextWindow: window, MaxTools: 128}
 }
 
 // contextWindow is the most input that all of a family takes. The large models
 // from GPT 5.4 on take more, but at twice the price. An open model's window
-// depends on how its server was started, so it is unknown.
+// depends on how its server was started, so only that can tell.
 func contextWindow(name string) int {
 	switch version := wire.Version(name, "gpt"); {
 	case version >= 500 && strings.Contains(name, "-chat"), strings.Contains(name, "gpt-4o"), strings.Contains(name, "gpt-4-turbo"):

@@ -58,7 +58,7 @@ func TestCollectorGetsTracesAndMetrics(t *testing.T) {
 	if err := errors.Join(err, rt.Close(t.Context()), flush(t.Context())); err != nil {
 		t.Fatal(err)
 	}
-	for path, want := range map[string]string{"/v1/traces": "invoke_agent greeter", "/v1/metrics": "gen_ai.client.operation.duration"} {
+	for path, want := range map[string]string{"/v1/traces": "invoke_agent greeter", "/v1/metrics": "gen_ai.client.inference.duration"} {
 		if body, _ := received.Load(path); !strings.Contains(fmt.Sprint(body), want) || strings.Contains(fmt.Sprint(body), "private") {
 			t.Errorf("%s got %q", path, body)
 		}

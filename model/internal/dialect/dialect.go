@@ -4,7 +4,10 @@
 package dialect
 
 import (
+	"iter"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,13 +24,10 @@ const (
 	Common Dialect = iota
 	// Gemini has few keywords, and one type at a time.
 	Gemini
+	// Plain has no references, and only the keywords that Ollama's types for tools
+	// keep. It is also what any server gets once it has refused a schema.
+	Plain
 )
-
-var geminiKeywords = []string{
-	"type", "description", "enum", "format", "default", "anyOf", "$ref", "$defs", "definitions",
-	"properties", "required", "additionalProperties", "items", "prefixItems", "minItems", "maxItems",
-	"minimum", "maximum", "minLength", "maxLength", "pattern",
-}
 
 // For returns the dialect of a model that is reached through a gateway.
 func For(model string) Dialect {
@@ -43,6 +43,12 @@ func (d Dialect) rewrite(schema jsontext.Value) jsontext.Value {
 	if !root.Is('{') {
 		root = jsontree.Object()
 	}
+	if d == Plain {
+		in := inliner{root: jsontree.Parse(schema), left: mostInlined}
+		root.Remove("$defs")
+		root.Remove("definitions")
+		in.inline(root, []string{"#"})
+	}
 	flatten(root, root, map[*jsontree.Node]*jsontree.Node{root: jsontree.Object()})
 	root.Set("type", jsontree.String("object"))
 	for _, keyword := range []string{"enum", "const", "not", "if", "then", "else", "nullable"} {
@@ -52,15 +58,26 @@ func (d Dialect) rewrite(schema jsontext.Value) jsontext.Value {
 		root.Set("properties", jsontree.Object())
 	}
 	d.bend(root)
+	if d == Gemini {
+		openLoops(root)
+	}
 	return root.JSON()
+}
+
+// resolve returns what a reference within the schema refers to, or nil.
+func resolve(root *jsontree.Node, ref string) *jsontree.Node {
+	pointer, local := strings.CutPrefix(ref, "#")
+	if !local {
+		return nil
+	}
+	return root.At(pointer)
 }
 
 // flatten folds a schema's alternatives and references into its own properties.
 // Flat holds the result for each definition, which is empty while it is being
 // worked out, so that cycles end.
 func flatten(schema, root *jsontree.Node, flat map[*jsontree.Node]*jsontree.Node) {
-	pointer, local := strings.CutPrefix(schema.Remove("$ref").Text(), "#")
-	if target := root.At(pointer); local && target.Is('{') {
+	if target := resolve(root, schema.Remove("$ref").Text()); target.Is('{') {
 		if flat[target] == nil {
 			flat[target] = jsontree.Object()
 			copied := jsontree.Parse(target.JSON()) // others may refer to the original
@@ -130,31 +147,52 @@ func (d Dialect) bend(schema *jsontree.Node) {
 	if !schema.Is('{') {
 		return
 	}
-	if d == Gemini {
-		restrict(schema)
-	} else {
+	switch d {
+	case Common:
 		modernize(schema)
+	case Gemini:
+		restrict(schema)
+	case Plain:
+		simplify(schema)
 	}
 	types := schema.Get("type")
 	if !schema.Get("items").Is('{') && (types.Text() == "array" || types.Contains(jsontree.String("array"))) {
 		schema.Set("items", jsontree.Object())
 	}
-	for _, member := range schema.Children {
-		switch member.Key {
-		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas",
-			"allOf", "anyOf", "oneOf", "prefixItems":
-			for _, child := range member.Children {
-				if child.Is('t') { // the schema that admits anything, which few parsers know
-					child.Raw = jsontree.Object().Raw
-				}
-				d.bend(child)
-			}
-		case "items", "additionalProperties", "contains", "propertyNames", "not", "if", "then", "else":
-			d.bend(member)
+	for inner := range subschemas(schema) {
+		if inner.Is('t') { // the schema that admits anything, which few parsers know
+			inner.Raw = jsontree.Object().Raw
 		}
+		d.bend(inner)
 	}
-	if d == Gemini && types.Is('[') {
-		splitTypes(schema)
+	if d == Gemini {
+		if types.Is('[') {
+			splitTypes(schema)
+		}
+		isolate(schema)
+	}
+}
+
+// subschemas yields the schemas directly inside one.
+func subschemas(schema *jsontree.Node) iter.Seq[*jsontree.Node] {
+	return func(yield func(*jsontree.Node) bool) {
+		for _, member := range schema.Members() {
+			var inner []*jsontree.Node
+			switch member.Key {
+			case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas",
+				"allOf", "anyOf", "oneOf", "prefixItems":
+				inner = member.Children
+			case "items", "additionalProperties", "contains", "propertyNames", "not", "if", "then", "else":
+				if member.Is('{') {
+					inner = []*jsontree.Node{member}
+				}
+			}
+			for _, schema := range inner {
+				if !yield(schema) {
+					return
+				}
+			}
+		}
 	}
 }
 
@@ -179,6 +217,17 @@ func modernize(schema *jsontree.Node) {
 			schema.Remove(bound)
 		}
 	}
+	schema.Children = slices.DeleteFunc(schema.Children, pastInt64)
+}
+
+// pastInt64 says whether a keyword's number, once rounded to a float64, is too
+// large for an int64. Anthropic refuses such a bound, and it tells a model nothing.
+func pastInt64(member *jsontree.Node) bool {
+	if !member.Is('0') {
+		return false
+	}
+	n, _ := strconv.ParseFloat(string(member.Raw), 64) // infinite if out of range
+	return math.Abs(n) >= 1<<63
 }
 
 // backtracks says whether a pattern uses look-around, back references or
@@ -197,8 +246,8 @@ func backtracks(pattern string) bool {
 	return false
 }
 
-// restrict keeps only Gemini's keywords, saying what it can in those.
-func restrict(schema *jsontree.Node) {
+// unify says allOf, oneOf and const in more common keywords.
+func unify(schema *jsontree.Node) {
 	for _, branch := range schema.Remove("allOf").Items() {
 		absorb(schema, branch)
 	}
@@ -206,23 +255,18 @@ func restrict(schema *jsontree.Node) {
 	if schema.Get("const") != nil {
 		schema.Set("enum", jsontree.Array(schema.Remove("const")))
 	}
-	if enum := schema.Get("enum"); enum != nil {
-		enum.Children = slices.DeleteFunc(enum.Children, func(value *jsontree.Node) bool { return value.Is('n') })
-		if len(enum.Children) == 0 || slices.ContainsFunc(enum.Children, func(value *jsontree.Node) bool { return !value.Is('"') && !value.Is('0') }) {
-			schema.Remove("enum")
-		}
-	}
 	if schema.Get("anyOf") == nil && schema.Get("oneOf") != nil {
 		schema.Set("anyOf", schema.Remove("oneOf"))
 	}
+}
+
+// keep removes all other keywords, and requires only properties that are there.
+func keep(schema *jsontree.Node, keywords []string) {
 	if required := schema.Get("required"); required != nil {
 		properties := schema.Get("properties")
 		required.Children = slices.DeleteFunc(required.Children, func(name *jsontree.Node) bool { return properties.Get(name.Text()) == nil })
 	}
-	schema.Children = slices.DeleteFunc(schema.Children, func(member *jsontree.Node) bool { return !slices.Contains(geminiKeywords, member.Key) })
-	if schema.Get("$ref") != nil && len(schema.Children) > 1 { // a reference may have no siblings
-		schema.Set("anyOf", jsontree.Array(jsontree.Object().Set("$ref", schema.Remove("$ref"))))
-	}
+	schema.Children = slices.DeleteFunc(schema.Children, func(member *jsontree.Node) bool { return !slices.Contains(keywords, member.Key) })
 }
 
 // absorb adds to schema what a branch of its allOf says and it does not.
@@ -241,31 +285,4 @@ func absorb(schema, branch *jsontree.Node) {
 			schema.Children = append(schema.Children, member)
 		}
 	}
-}
-
-// splitTypes turns {"type":["array","null"],"items":…} into a choice between
-// single types, of which each has the keywords that concern it.
-func splitTypes(schema *jsontree.Node) {
-	types := schema.Remove("type").Children
-	if len(types) == 1 {
-		schema.Set("type", types[0])
-	}
-	if len(types) <= 1 || schema.Get("anyOf") != nil {
-		return
-	}
-	concerns := map[string][]string{
-		"array":  {"items", "prefixItems", "minItems", "maxItems"},
-		"object": {"properties", "required", "additionalProperties"},
-	}
-	choice := jsontree.Array()
-	for _, name := range types {
-		branch := jsontree.Object().Set("type", name)
-		for _, keyword := range concerns[name.Text()] {
-			if schema.Get(keyword) != nil {
-				branch.Set(keyword, schema.Remove(keyword))
-			}
-		}
-		choice.Children = append(choice.Children, branch)
-	}
-	schema.Set("anyOf", choice)
 }

@@ -1,6 +1,7 @@
 package dialect_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -30,9 +31,24 @@ var cases = []struct {
 	{"lookahead", dialect.Common, with(`{"items":{"pattern":"^(?!tmp)[a-z]+$"}}`), with(`{"items":{}}`)},
 	{"back reference", dialect.Common, with(`{"anyOf":[{"pattern":"(a)\\1"},true]}`), with(`{"anyOf":[{},{}]}`)},
 	{"old drafts", dialect.Common, with(`{"type":"array","items":[{}],"required":true,"exclusiveMinimum":true}`), with(`{"type":"array","prefixItems":[{}],"items":{}}`)},
-	{"lists of types", dialect.Gemini, with(`{"type":["array","null"],"description":"d"}`), with(`{"description":"d","anyOf":[{"type":"array","items":{}},{"type":"null"}]}`)},
-	{"unknown keywords", dialect.Gemini, with(`{"const":"a","examples":["a"],"oneOf":[{"enum":[true]}]}`), with(`{"enum":["a"],"anyOf":[{}]}`)},
-	{"a described reference", dialect.Gemini, with(`{"$ref":"#","description":"d"}`), with(`{"description":"d","anyOf":[{"$ref":"#"}]}`)},
+	{"lists of types", dialect.Gemini, with(`{"type":["array","null"],"description":"d"}`), with(`{"anyOf":[{"type":"array","items":{},"description":"d"},{"type":"null"}]}`)},
+	{"unknown keywords", dialect.Gemini, with(`{"const":"a","examples":["a"],"oneOf":[{"enum":[true]}]}`), with(`{"anyOf":[{"enum":["a"]}]}`)},
+	{"a described reference", dialect.Gemini, with(`{"$ref":"#","description":"d","type":"object"}`), with(`{"$ref":"#","description":"d"}`)},
+	{"bounds past int64", dialect.Common, with(`{"minimum":-9223372036854775808,"maximum":9223372036854775807,"maxLength":1e999,"minLength":1}`), with(`{"minLength":1}`)},
+	{"alternatives beside properties", dialect.Gemini,
+		with(`{"properties":{"a":{}},"oneOf":[{"properties":{"b":{}}},{"required":["a"]}]}`), with(`{"properties":{"a":{},"b":{}}}`)},
+	{"alternatives within alternatives", dialect.Gemini,
+		with(`{"description":"d","anyOf":[{"type":["string","null"]},{"type":"integer"}]}`),
+		with(`{"anyOf":[{"anyOf":[{"type":"string","description":"d"},{"type":"null"}]},{"type":"integer"}]}`)},
+	{"a loop of required fields", dialect.Gemini,
+		`{"type":"object","properties":{},"$defs":{"A":{"required":["l","n"],"properties":{"l":{"anyOf":[{"$ref":"#/$defs/A"},{}]},"n":{"$ref":"#/$defs/N"},"all":{"minItems":1,"items":{"$ref":"#/$defs/A"}}}},"N":{}}}`,
+		`{"type":"object","properties":{},"$defs":{"A":{"required":["n"],"properties":{"l":{"anyOf":[{"$ref":"#/$defs/A"},{}]},"n":{"$ref":"#/$defs/N"},"all":{"items":{"$ref":"#/$defs/A"}}}},"N":{}}}`},
+	{"references are written out until they loop", dialect.Plain,
+		`{"type":"object","properties":{"x":{"allOf":[{"$ref":"#/$defs/A"}],"description":"d"}},"$defs":{"A":{"type":"object","properties":{"next":{"$ref":"#/$defs/A"}}}}}`,
+		with(`{"description":"d","properties":{"next":{"type":"object"}},"type":"object"}`)},
+	{"what Ollama would erase", dialect.Plain,
+		with(`{"oneOf":[{"const":"a"},{"type":"string","format":"date","description":"Day"}],"properties":{"never":false}}`),
+		with(`{"properties":{},"anyOf":[{"enum":["a"]},{"type":"string","description":"Day (format \"date\")"}]}`)},
 	{"a repeated name", dialect.Common, with(`{"type":"string","type":"integer"}`), with(`{"type":"integer"}`)},
 	{"allOf", dialect.Gemini, with(`{"allOf":[{"type":"object","properties":{"a":{}}},{"required":["a","b"]}]}`), with(`{"properties":{"a":{}},"type":"object","required":["a"]}`)},
 }
@@ -55,12 +71,23 @@ func TestCyclesOfReferencesEndQuickly(t *testing.T) {
 	}
 }
 
+func TestReferencesThatDoubleAtEachLevelStayBounded(t *testing.T) {
+	var defs strings.Builder
+	for i := range 60 {
+		fmt.Fprintf(&defs, `"D%d":{"properties":{"a":{"$ref":"#/$defs/D%d"},"b":{"$ref":"#/$defs/D%[2]d"}}},`, i, i+1)
+	}
+	schema := `{"$ref":"#/$defs/D0","$defs":{` + defs.String() + `"D60":{}}}`
+	if got := dialect.Plain.Bend(jsontext.Value(schema)); len(got) > 64<<10 {
+		t.Errorf("%d bytes became %d", len(schema), len(got))
+	}
+}
+
 func FuzzBendGivesAnObject(f *testing.F) {
 	for _, c := range cases {
 		f.Add(c.schema)
 	}
 	f.Fuzz(func(t *testing.T, schema string) {
-		for _, d := range []dialect.Dialect{dialect.Common, dialect.Gemini} {
+		for _, d := range []dialect.Dialect{dialect.Common, dialect.Gemini, dialect.Plain} {
 			var root struct {
 				Type string `json:"type"`
 			}

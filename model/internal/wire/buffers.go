@@ -19,11 +19,11 @@ var spareBuffers = sync.Pool{New: func() any {
 	return &buffers{body: bufio.NewReaderSize(nil, 16), events: sse.NewReader(nil, MaxReply)}
 }}
 
-func takeBuffers(source io.Reader) *buffers {
-	b := spareBuffers.Get().(*buffers)
+func takeBuffers() *buffers { return spareBuffers.Get().(*buffers) }
+
+func (b *buffers) readFrom(source io.Reader) {
 	b.body.Reset(source)
 	b.events.Reset(b.body)
-	return b
 }
 
 func (b *buffers) release() {

@@ -27,6 +27,7 @@ type Provider struct {
 	Name string
 	URL  string
 	// KeyVars are the usual environment variables, the preferred one first.
+	// A provider that needs no key has none.
 	KeyVars []string
 	// Headers returns those of every request. The key may be empty.
 	Headers func(base *url.URL, key string) http.Header
@@ -42,7 +43,10 @@ type Client struct {
 	Base url.URL
 	// Own is true if the server is the provider's own.
 	Own bool
+	// Meet, if set, is shown the header of the server's first response, even a refusal.
+	Meet func(ctx context.Context, header http.Header)
 
+	met     atomic.Bool
 	http    http.Client
 	header  http.Header
 	secrets redact.Secrets
@@ -50,7 +54,8 @@ type Client struct {
 	broken  *model.Error
 	learned atomic.Uint32 // the workarounds that this server has turned out to need
 
-	latestTools atomic.Pointer[toolset]
+	latestTools  atomic.Pointer[toolset]
+	refusedTools atomic.Pointer[map[toolKey]looseness]
 }
 
 // NewClient uses the last of configs, if any. A fault in it is reported by
@@ -75,8 +80,8 @@ func NewClient(p Provider, name string, configs []model.Config) *Client {
 		c.broken = &model.Error{Kind: model.KindInvalid, Message: "the model's URL is not an http or https address", Hint: "write it like " + p.URL}
 		return c
 	}
-	own, _ := url.Parse(p.URL) // a constant
-	c.Own = redact.SameOrigin(base, own)
+	own, err := url.Parse(p.URL)
+	c.Own = err == nil && redact.SameOrigin(base, own)
 	if c.Own && strings.Trim(base.Path, "/") == "" {
 		base.Path = own.Path
 	}
@@ -94,7 +99,7 @@ func (c *Client) authorize(p Provider) {
 	key := strings.TrimSpace(c.Config.APIKey)
 	c.keyHint = "check the key given with --model-key or Config.APIKey"
 	switch {
-	case key != "":
+	case key != "", p.KeyVars == nil:
 	case c.Own:
 		c.keyHint = "set " + p.KeyVars[0] + " to a valid key"
 		for _, name := range p.KeyVars {
@@ -117,7 +122,7 @@ func (c *Client) authorize(p Provider) {
 	switch {
 	case strings.ContainsFunc(key, unicode.IsControl):
 		c.broken = &model.Error{Kind: model.KindAuth, Message: "the API key holds a line break or a control character", Hint: c.keyHint}
-	case c.Own && key == "" && len(secrets) == 0 && c.Config.Client == nil: // a client may sign requests itself
+	case c.Own && p.KeyVars != nil && key == "" && len(secrets) == 0 && c.Config.Client == nil: // a client may sign requests itself
 		c.broken = &model.Error{Kind: model.KindAuth, Message: "no API key", Hint: c.keyHint}
 	}
 	if user := c.Base.User; user != nil {

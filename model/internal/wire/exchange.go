@@ -58,6 +58,10 @@ func (c *Client) open(ctx context.Context, p *Payload, trace io.Writer) (*respon
 		return nil, c.unreachable(err)
 	}
 	r.body, r.header = resp.Body, resp.Header
+	// A server that is still loading its model has nothing to tell.
+	if c.Meet != nil && resp.StatusCode != http.StatusServiceUnavailable && !c.met.Swap(true) {
+		c.Meet(ctx, resp.Header)
+	}
 	if resp.StatusCode >= 300 {
 		defer r.close()
 		r.hurry(5 * time.Second)
@@ -166,6 +170,24 @@ func (c *Client) backoff(ctx context.Context, f *Failure, retries int) (time.Dur
 	}
 	deadline, ok := ctx.Deadline()
 	return wait, !ok || time.Until(deadline) > wait
+}
+
+// Get reads JSON from a path on the server, for what is merely good to know. It
+// does not wait long, and leaves the target as it is after any failure.
+func (c *Client) Get(ctx context.Context, path string, target any) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	address := c.Base
+	address.Path, address.RawPath = path, ""
+	req := http.Request{Method: http.MethodGet, URL: &address, Host: address.Host, Header: c.header.Clone()}
+	resp, err := c.http.Do(req.WithContext(ctx))
+	if err != nil {
+		return
+	}
+	defer resp.Body.Close()
+	if body, err := io.ReadAll(io.LimitReader(resp.Body, MaxReply)); err == nil && resp.StatusCode == http.StatusOK {
+		Unmarshal(body, target)
+	}
 }
 
 // Post sends a request whose reply is not a stream, with the same retries and

@@ -24,6 +24,8 @@ type Failure struct {
 	Final bool
 	// words is the server's whole account, codes too, in lower case.
 	words string
+	// botch is set if the model, and not the request, was at fault.
+	botch *botch
 }
 
 // Fail returns a failure of the given kind.
@@ -44,6 +46,7 @@ func (f *Failure) passing() bool {
 // report is what can be learnt from an error body in any server's shape.
 type report struct {
 	message, codes string
+	generation     string // what the model wrote, where the server refuses that
 	status         int
 	retryAfter     time.Duration
 }
@@ -69,6 +72,8 @@ func (r *report) read(s *Scanner) {
 					r.status = n
 				}
 				r.codes += " " + code
+			case "failed_generation":
+				r.generation = s.Text()
 			case "retryDelay": // Google's RetryInfo
 				r.retryAfter, _ = time.ParseDuration(s.Text())
 			}
@@ -89,7 +94,7 @@ func Reported(status int, body []byte) *Failure {
 	words := strings.ToLower(r.message + r.codes)
 	return &Failure{
 		Error: model.Error{Kind: classify(cmp.Or(status, r.status), words), Status: status, Message: r.message, RetryAfter: r.retryAfter},
-		words: words,
+		words: words, botch: refusedCall(&r, words),
 	}
 }
 

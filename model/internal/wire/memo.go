@@ -14,9 +14,10 @@ import (
 // copies to compare the next request against. Comparing is cheap, because equal
 // strings usually share their memory.
 type memo struct {
-	owner   *Client
-	learned Workaround // those that the conversation's last request needed
-	warned  bool
+	owner    *Client
+	learned  Workaround // those that the conversation's last request needed
+	warned   bool
+	loosened looseness // of all its tools
 
 	*toolset
 	head    head
@@ -61,7 +62,9 @@ func (c *Client) memoOf(req *model.Request) *memo {
 	return m
 }
 
-func (m *memo) forget() { *m = memo{owner: m.owner, learned: m.learned, warned: m.warned} }
+func (m *memo) forget() {
+	*m = memo{owner: m.owner, learned: m.learned, warned: m.warned, loosened: m.loosened}
+}
 
 // keep drops the passages that are not the start of settled, and returns how
 // many messages the others hold.

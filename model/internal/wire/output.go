@@ -26,12 +26,18 @@ type Output struct {
 	Failure *Failure
 	// Whole is true if the reply came as one document and not as a stream.
 	Whole bool
+	// Resume, if set, is a member in JSON with which the same request goes on
+	// with this reply, which the provider has paused.
+	Resume []byte
 
-	call *call
+	call        *call
+	workarounds Workaround
 	*buffers
 	text, thought strings.Builder
 	blocks        []*Block
 	size          int
+	// paused holds the usage of the requests that were resumed.
+	paused []model.Attempt
 }
 
 // Call is a tool call that is still arriving.
@@ -44,6 +50,12 @@ type Call struct {
 
 // Request returns the request that is being answered.
 func (o *Output) Request() *model.Request { return o.call.req }
+
+// Uses says whether the request was sent with any of the workarounds.
+func (o *Output) Uses(w Workaround) bool { return o.workarounds&w != 0 }
+
+// Empty says whether the reply has neither a call nor an answer.
+func (o *Output) Empty() bool { return len(o.Calls) == 0 && strings.TrimSpace(o.text.String()) == "" }
 
 // Text adds to the answer.
 func (o *Output) Text(piece []byte) {
@@ -162,7 +174,7 @@ func (o *Output) verdict() *Failure {
 		return o.Failure
 	case o.Finish == "" && !o.Done:
 		return Fail(model.KindUnavailable, "the stream ended before the reply was complete")
-	case len(o.Calls) > 0 || strings.TrimSpace(o.text.String()) != "":
+	case !o.Empty():
 		return nil
 	case o.Finish == model.FinishRefusal:
 		return Fail(model.KindInvalid, "the model refused to answer (reason: %s)", reason).Hinted("reword the request")

@@ -17,6 +17,9 @@ const (
 	withoutOldFiles Workaround = 1 << iota
 	// WithoutDeferredTools puts late tools at the end of the list.
 	WithoutDeferredTools
+	// Constrained asks the server, where it can, for a reply that fits the tools'
+	// schemas. It holds only for the attempt that follows a botched call.
+	Constrained
 	// FirstWorkaround is where a protocol starts to count its own.
 	FirstWorkaround
 )
@@ -34,6 +37,8 @@ type Remedy struct {
 	// Conversation is true if the fault may lie in the request and not in the
 	// server. The workaround is then kept for that conversation alone.
 	Conversation bool
+	// Warning, if set, tells the operator what the workaround costs.
+	Warning string
 }
 
 var oldFilesRemedy = Remedy{
@@ -46,7 +51,7 @@ var plainToolsRemedy = Remedy{Use: WithoutDeferredTools}
 
 func (r Remedy) fits(f *Failure, own bool) bool {
 	switch {
-	case r.Unless != "" && hasAny(f.words, r.Unless):
+	case f.botch != nil, r.Unless != "" && hasAny(f.words, r.Unless):
 		return false
 	case r.Kind != "":
 		return f.Kind == r.Kind && !own
@@ -64,18 +69,24 @@ func (c *call) remedy(refused *Draft, f *Failure) *Draft {
 		if refused.Uses(r.Use) || !r.fits(f, c.Own) {
 			continue
 		}
-		d := c.draft(refused.workarounds | r.Use)
-		if d.Path != refused.Path || !bytes.Equal(bytes.Join(d.Body, nil), bytes.Join(refused.Body, nil)) || !maps.EqualFunc(d.Header, refused.Header, slices.Equal) {
+		if d := c.draft(refused.workarounds | r.Use); d.differs(refused) {
+			if r.Warning != "" {
+				d.warnings = append(d.warnings, r.Warning)
+			}
 			return d
 		}
 	}
 	return nil
 }
 
+func (d *Draft) differs(other *Draft) bool {
+	return d.Path != other.Path || !bytes.Equal(bytes.Join(d.Body, nil), bytes.Join(other.Body, nil)) || !maps.EqualFunc(d.Header, other.Header, slices.Equal)
+}
+
 // learn keeps the workarounds of a request that succeeded, so that later ones
 // are not refused first.
 func (c *call) learn(used Workaround) {
-	c.memo.learned = used
+	c.memo.learned = used &^ Constrained
 	for _, r := range c.protocol.Remedies() {
 		if used&r.Use != 0 && !r.Conversation {
 			c.learned.Or(uint32(r.Use))

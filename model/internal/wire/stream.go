@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"strings"
 	"time"
 
+	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/pause"
 	"github.com/errand/errand/internal/sse"
 	"github.com/errand/errand/model"
@@ -39,7 +41,7 @@ type Parser interface {
 // Stream runs a request through a protocol, with retries and workarounds.
 func (c *Client) Stream(ctx context.Context, p Protocol, req *model.Request) iter.Seq2[model.Chunk, error] {
 	return func(yield func(model.Chunk, error) bool) {
-		call := &call{Client: c, protocol: p, req: req, yield: yield}
+		call := &call{Client: c, protocol: p, asked: req, req: req, yield: yield}
 		reply, err := call.run(ctx)
 		if !call.left {
 			yield(model.Chunk{Reply: reply}, err)
@@ -51,10 +53,13 @@ func (c *Client) Stream(ctx context.Context, p Protocol, req *model.Request) ite
 type call struct {
 	*Client
 	protocol Protocol
-	req      *model.Request
-	memo     *memo
-	yield    func(model.Chunk, error) bool
-	left     bool // the consumer has left its loop
+	// asked is the caller's request, and req is that with any corrections and loosened tools.
+	asked, req  *model.Request
+	corrections int
+	loosening   loosening
+	memo        *memo
+	yield       func(model.Chunk, error) bool
+	left        bool // the consumer has left its loop
 }
 
 func (c *call) emit(chunk model.Chunk) {
@@ -66,6 +71,8 @@ func (c *call) run(ctx context.Context) (*model.Reply, error) {
 		return nil, err
 	}
 	c.memo = c.memoOf(c.req)
+	c.loosening.all = c.memo.loosened
+	c.loosenTools()
 	draft := c.draft(Workaround(c.learned.Load()) | c.memo.learned)
 	var failed []model.Attempt
 	for retries := 0; ; {
@@ -73,13 +80,15 @@ func (c *call) run(ctx context.Context) (*model.Reply, error) {
 		if err != nil || c.left {
 			return nil, err
 		}
-		out := &Output{call: c}
+		out := &Output{call: c, workarounds: draft.workarounds}
 		f := c.attempt(ctx, payload, out)
+		failed = append(failed, out.paused...)
 		switch {
 		case c.left:
 			return nil, nil
 		case f == nil:
 			c.learn(draft.workarounds)
+			c.keepLoosening()
 			return out.reply(failed), nil
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
@@ -88,9 +97,9 @@ func (c *call) run(ctx context.Context) (*model.Reply, error) {
 		if out.Usage.Total() > 0 {
 			failed = append(failed, model.Attempt{Model: c.Name, Usage: out.Usage})
 		}
-		if next := c.remedy(draft, f); next != nil {
+		if next := c.mend(draft, f); next != nil {
 			draft = next
-			if out.size > 0 || out.Usage.Input > 0 {
+			if out.size > 0 || out.Usage.Input > 0 || f.botch != nil {
 				c.emit(model.Chunk{Retry: c.explain(f)})
 			}
 			continue
@@ -109,6 +118,16 @@ func (c *call) run(ctx context.Context) (*model.Reply, error) {
 			return nil, ctx.Err()
 		}
 	}
+}
+
+// mend returns a changed request that may avoid a failure, or nil.
+func (c *call) mend(failed *Draft, f *Failure) *Draft {
+	for _, change := range []func(*Draft, *Failure) *Draft{c.correct, c.remedy, c.loosen} {
+		if next := change(failed, f); next != nil {
+			return next
+		}
+	}
+	return nil
 }
 
 // payload returns a draft as it is sent. The user's hook sees each draft once.
@@ -134,26 +153,78 @@ func (c *call) payload(d *Draft) (*Payload, error) {
 	return d.edited, nil
 }
 
+// attempt reads one reply, which takes several requests if the provider pauses it.
 func (c *call) attempt(ctx context.Context, p *Payload, out *Output) *Failure {
-	r, f := c.open(ctx, p, c.req.Trace)
-	if f != nil {
-		return f
-	}
-	defer r.close()
 	parser := c.protocol.NewParser(out)
-	out.buffers = takeBuffers(r)
+	out.buffers = takeBuffers()
 	defer out.release()
-	switch firstByte(out.body) {
-	case '{', '[', '<':
-		f = c.readWhole(r, parser, out)
-	default:
-		f = c.readEvents(r, parser, out)
+	f := c.read(ctx, p, parser, out)
+	for f == nil && out.Resume != nil && !c.left {
+		if len(out.paused) == mostPauses {
+			break // it counts as cut off
+		}
+		next := p.with(out.Resume)
+		out.paused = append(out.paused, model.Attempt{Model: c.Name, Usage: out.Usage})
+		out.Resume, out.Usage, out.Finish, out.Done = nil, event.Usage{}, "", false
+		f = c.read(ctx, next, parser, out)
 	}
 	if f != nil {
 		return f
 	}
 	parser.Close()
-	return out.verdict()
+	if f := out.verdict(); f != nil {
+		return f
+	}
+	return c.checkCalls(out)
+}
+
+// mostPauses is twice what the longest replies need: a million tokens, 65,536 at a time.
+const mostPauses = 32
+
+// with returns a payload whose body begins with one more member.
+func (p *Payload) with(member []byte) *Payload {
+	next := *p
+	rest := bytes.TrimPrefix(bytes.TrimSpace(bytes.Join(p.Body, nil)), []byte("{"))
+	next.Body = [][]byte{[]byte("{"), member, []byte(","), rest}
+	return &next
+}
+
+func (c *call) read(ctx context.Context, p *Payload, parser Parser, out *Output) *Failure {
+	r, f := c.open(ctx, p, c.req.Trace)
+	if f != nil {
+		return f
+	}
+	defer r.close()
+	out.readFrom(r)
+	first := firstByte(out.body)
+	switch {
+	case first == '{' && strings.HasPrefix(r.header.Get("Content-Type"), "application/x-ndjson"):
+		return c.readLines(r, parser, out)
+	case first == '{', first == '[', first == '<':
+		return c.readWhole(r, parser, out)
+	}
+	return c.readEvents(r, parser, out)
+}
+
+// readLines reads a stream of JSON values, one on each line.
+func (c *call) readLines(r *response, parser Parser, out *Output) *Failure {
+	lines := bufio.NewScanner(out.body)
+	lines.Buffer(nil, MaxReply)
+	for !out.Done && !c.left && lines.Scan() {
+		r.stalled = 0
+		if f := out.parse(parser, bytes.TrimSpace(lines.Bytes())); f != nil {
+			return f
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return tooLarge()
+	case err != nil:
+		return c.brokenOff(r, err)
+	case !c.left:
+		r.drain()
+	}
+	return nil
 }
 
 // firstByte tells a stream from a plain reply, which Content-Type often does not.
