@@ -127,6 +127,8 @@ const (
 	AskQuestion InputKind = "question"
 	// AskOutcome asks whether an interrupted action happened.
 	AskOutcome InputKind = "outcome"
+	// AskSignIn asks the session's owner to sign in to the service behind a tool.
+	AskSignIn InputKind = "sign_in"
 )
 
 // The values of the "outcome" field that answers [AskOutcome].
@@ -143,6 +145,8 @@ type InputRequested struct {
 	Action
 	Kind    InputKind `json:"kind"`
 	Message string    `json:"message"`
+	// URL is where to sign in. The message holds it too.
+	URL string `json:"url,omitzero"`
 	// Schema describes the object that is wanted. A property whose format is
 	// "binary" takes a file, and one whose format is "password" a secret.
 	Schema    jsontext.Value `json:"schema,omitzero"`

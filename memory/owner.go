@@ -2,13 +2,12 @@ package memory
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/live"
+	"github.com/errand/errand/internal/person"
 	"github.com/errand/errand/store"
 )
 
@@ -17,22 +16,7 @@ import (
 //
 //   - a private Telegram chat is its user's, who is named as in "telegram:12345";
 //   - a Telegram group, a webhook's session and a guest's chat are nobody's.
-func OwnerOf(session store.Info) string {
-	switch platform, _, prefixed := strings.Cut(session.Owner, ":"); {
-	case !prefixed:
-	case platform == "telegram":
-		// The id goes on with the chat's. A private chat has its user's id, and a group a negative one.
-		var chat int64
-		rest, ours := strings.CutPrefix(session.ID, session.Owner+":")
-		if _, err := fmt.Sscanf(rest, "%d:", &chat); !ours || err != nil || chat <= 0 {
-			return ""
-		}
-		return fmt.Sprintf("telegram:%d", chat)
-	case platform == "github" || platform == "gitlab" || platform == "guest":
-		return ""
-	}
-	return session.Owner
-}
+func OwnerOf(session store.Info) string { return person.Of(session.Owner, session.ID) }
 
 // OwnerOf applies [Book.Owner], or its default.
 func (b *Book) OwnerOf(session store.Info) string {

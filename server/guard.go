@@ -107,7 +107,12 @@ func (s *Server) authenticated(handle endpoint) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		caller, err := s.identify(withSocketToken(r))
 		if err == nil {
-			s.limited(w, r, "caller "+caller.Name, func() error { return handle(w, r, caller) })
+			s.limited(w, r, "caller "+caller.Name, func() error {
+				if err := s.keepToken(r, caller); err != nil {
+					return err
+				}
+				return handle(w, r, caller)
+			})
 			return
 		}
 		s.limited(w, r, addressOf(r), func() error {

@@ -224,6 +224,23 @@ paths:
       responses: &accepted
         "202": {$ref: "#/components/responses/Receipt"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/sign-in:
+    parameters: [{$ref: "#/components/parameters/Session"}]
+    post:
+      operationId: beginSignIn
+      summary: Begin the sign-in that a request of the kind sign_in asks for
+      description: Only the session's owner may. A cookie ties the sign-in to this browser, so that it needs no code.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [request_id], properties: {request_id: {type: string}}}
+      responses:
+        "200":
+          description: The provider's page, to be opened
+          content:
+            application/json:
+              schema: {type: object, properties: {url: {type: string}}}
   /v1/sessions/{id}/resume:
     parameters: [{$ref: "#/components/parameters/Session"}, {$ref: "#/components/parameters/Wait"}]
     post:

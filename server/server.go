@@ -19,6 +19,7 @@ import (
 	"github.com/errand/errand/memory"
 	"github.com/errand/errand/schedule"
 	"github.com/errand/errand/store"
+	"github.com/errand/errand/tool/oauth"
 )
 
 // Caller is whoever made a request.
@@ -46,6 +47,9 @@ type Config struct {
 	Schedules *schedule.Scheduler
 	// Notes, if set, lets each caller read, correct and delete their notes.
 	Notes *memory.Book
+
+	// Keyring, if set, is that of the tools. It lets people sign in to the services behind them.
+	Keyring *oauth.Keyring
 
 	// Recipes, if set, can be listed, run and saved. It must be attached to the runtime.
 	Recipes Recipes
@@ -107,6 +111,7 @@ func New(rt *errand.Runtime, config Config) *Server {
 	s.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		_ = reply(w, http.StatusOK, map[string]string{"status": "ok"})
 	})
+	s.mountSignIn()
 	s.mountConsole()
 	return s
 }
@@ -123,6 +128,7 @@ func (s *Server) routes() map[string]endpoint {
 		"POST /v1/sessions/{id}/messages":         s.sendMessage,
 		"POST /v1/sessions/{id}/files":            s.uploadFiles,
 		"POST /v1/sessions/{id}/answers":          s.answer,
+		"POST /v1/sessions/{id}/sign-in":          s.beginSignIn,
 		"GET /v1/sessions/{id}/allowed":           s.listAllowed,
 		"DELETE /v1/sessions/{id}/allowed/{tool}": s.revoke,
 		"GET /v1/sessions/{id}/changes":           s.listChanges,

@@ -60,6 +60,9 @@ type Tool struct {
 	// Target, if set, says where Run would send the call, and as whom. An approval
 	// is void once that changes. An error refuses the call.
 	Target func(ctx context.Context, call Call) (Target, error)
+	// SignIn, if set, is asked before a call is shown or run. It returns a [SignIn]
+	// while the call's owner lacks a credential. Answer is what they gave to the last one.
+	SignIn func(ctx context.Context, call Call, answer jsontext.Value) error
 	// Change, if set, says what Run would change and how that is undone. It is
 	// called when the write is proposed and again just before it is sent, so it
 	// must change nothing itself. It reads through look.

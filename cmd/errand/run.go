@@ -193,6 +193,7 @@ func (a *app) conversation(c *cobra.Command, id string, create bool) (*terminal.
 	talk := &terminal.Conversation{
 		Console: a.console, Runtime: rt, Session: rt.Session(id), Signals: &a.signals, Began: a.began, By: userName(),
 		Ask: a.console.Interactive() && !a.setup.JSON, Yes: a.setup.Yes, Schema: schema, Out: string(a.setup.Out),
+		Keyring: a.setup.Keyring(),
 		Check: func(ctx context.Context, call event.Action) error {
 			info, _ := rt.Session(id).Info(ctx) // it has been read before
 			return terminal.BadInput(wiring.CheckTool(tool.WithOwner(ctx, info.Owner), agent, call))

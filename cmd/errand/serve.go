@@ -98,6 +98,7 @@ func (a *app) listen(ctx context.Context, how serving) error {
 	}()
 	how.config.Hosts, how.config.Logger = append(how.config.Hosts, host, cmp.Or(a.setup.PublicURL.Host(), host)), a.setup.Logger
 	how.config.Schedules = a.setup.Scheduler()
+	how.config.Keyring = a.setup.Keyring()
 	how.config.Notes = a.setup.ServedNotes()
 	if a.setup.Book != nil {
 		how.config.Recipes = a.setup.Book
@@ -112,6 +113,7 @@ func (a *app) listen(ctx context.Context, how serving) error {
 		return fmt.Errorf("%w: choose another address with --addr", err)
 	}
 	defer listener.Close()
+	how.config.Keyring.URL = cmp.Or(how.config.Keyring.URL, localURL(listener.Addr().(*net.TCPAddr)))
 	if err := a.setup.StartNotices(ctx, localURL(listener.Addr().(*net.TCPAddr))); err != nil {
 		return terminal.BadInput(err)
 	}

@@ -47,6 +47,8 @@ func (r *Runner) endedByAnswer(ctx context.Context, c *fold.Call) bool {
 	switch {
 	case kind == event.AskQuestion:
 		return false // the tool hears even of a refusal
+	case kind == event.AskSignIn && c.Answer.Decision == event.Deny:
+		r.endUnsent(ctx, c, event.CallDenied, notSignedIn)
 	case c.Answer.Decision == event.Deny:
 		r.endUnsent(ctx, c, event.CallDenied, strings.TrimSpace(denied+" "+c.Answer.Reason))
 	case kind != event.AskOutcome || jsonptr.Text(outcome) == event.OutcomeRetry:

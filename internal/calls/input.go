@@ -82,7 +82,7 @@ func ReadInput(asked event.InputRequested, value jsontext.Value, files map[strin
 			return nil, fault.Invalid("the answer must be a JSON object")
 		}
 	}
-	if asked.Schema == nil {
+	if asked.Schema == nil || asked.Kind == event.AskSignIn && string(value) == "{}" { // they may have signed in elsewhere
 		return value, nil
 	}
 	validator, err := schema.Compile(asked.Schema)

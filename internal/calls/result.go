@@ -39,6 +39,7 @@ func (r *Runner) logOutcome(ctx context.Context, j *job, res tool.Result, err er
 	closing := errors.Is(cause, fault.ErrClosing)
 	unknown := errors.Is(err, tool.ErrUnknownOutcome) && j.tool.writes()
 	question, asks := errors.AsType[*tool.Question](err)
+	need, signsIn := errors.AsType[*tool.SignIn](err)
 	var outcome event.Event
 	switch {
 	case err == nil:
@@ -48,6 +49,8 @@ func (r *Runner) logOutcome(ctx context.Context, j *job, res tool.Result, err er
 			RequestID: ids.New("req_"), Action: j.action(), Kind: event.AskQuestion, Arguments: j.call.Arguments,
 			Message: j.masker.String(question.Message), Schema: j.masker.JSON(jsonptr.From(question.Schema)), State: question.State,
 		}
+	case signsIn && !unknown:
+		outcome = askSignIn(j, need)
 	case closing && (j.tool.ReadOnly || j.tool.Idempotent):
 		return // the next owner repeats it
 	case unknown && (cause == nil || closing):

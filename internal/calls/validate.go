@@ -62,6 +62,9 @@ func (r *Runner) prepare(ctx context.Context, c *fold.Call, t Tool) (*job, error
 	if complete, err := r.fillFields(ctx, c, j); !complete {
 		return nil, err
 	}
+	if j.problems == nil && !r.signedIn(ctx, c, j) {
+		return nil, nil
+	}
 	if possible, err := r.checkConsent(ctx, c, j); !possible {
 		return nil, err
 	}

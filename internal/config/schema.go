@@ -12,6 +12,7 @@ import (
 	"github.com/errand/errand/platform"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/mcp"
+	"github.com/errand/errand/tool/oauth"
 )
 
 // choices lists the values of the types that have only a few.
@@ -21,6 +22,7 @@ var choices = map[reflect.Type][]string{
 	reflect.TypeFor[Protocol]():             {"chat", "responses"},
 	reflect.TypeFor[errand.Autonomy]():      {"manual", "cautious", "supervised", "full"},
 	reflect.TypeFor[platform.Destination](): {"session", "broadcast", "nowhere"},
+	reflect.TypeFor[oauth.Flow]():           {"code", "password", "forward"},
 	reflect.TypeFor[event.Risk]():           {"low", "medium", "high", "critical"},
 	reflect.TypeFor[tool.Permission]():      {"allow", "ask", "deny"},
 }

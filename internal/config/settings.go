@@ -11,6 +11,7 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/mcp"
+	"github.com/errand/errand/tool/oauth"
 )
 
 // Settings is the content of errand.yaml, with the flags laid over it.
@@ -46,17 +47,18 @@ type Agent struct {
 	Description  string `json:"description" doc:"what the agent is for, as other agents read it"`
 	Instructions string `json:"instructions" doc:"text to add to the system prompt"`
 
-	API        List[API]    `json:"api" doc:"an OpenAPI document whose operations become tools"`
-	APIURL     string       `json:"api-url" doc:"the API's address, in place of every server in the document"`
-	APIAuth    Auth         `json:"api-auth" doc:"a security scheme, and the environment variable that holds its secret"`
-	MCP        List[Server] `json:"mcp" doc:"an MCP server: a command line, a URL, or a file of mcpServers"`
-	MCPServers mcp.Servers  `json:"mcpServers" doc:"MCP servers by name"`
-	Tools      List[Path]   `json:"tools" doc:"a saved MCP tools/list, to search but not to run"`
-	Policy     tool.Policy  `json:"policy" doc:"which tools exist, which only read, and which ask; the top policy binds every agent"`
-	Skills     List[Path]   `json:"skills" doc:"a skill's folder, or a folder of them"`
-	Knowledge  List[Path]   `json:"knowledge" doc:"a folder of Markdown and text to search and cite"`
-	Builtins   List[string] `json:"builtins" doc:"built-in tools to add: plan, artifacts, memory, recipes, schedules, ui"`
-	Programs   *bool        `json:"programs" doc:"offer run_program, with which a model does a whole chore in one call (default true); false at the top binds every agent"`
+	API         List[API]    `json:"api" doc:"an OpenAPI document whose operations become tools"`
+	APIURL      string       `json:"api-url" doc:"the API's address, in place of every server in the document"`
+	APIAuth     Auth         `json:"api-auth" doc:"a security scheme, and the environment variable that holds its secret"`
+	APIClientID string       `json:"api-client-id" doc:"the OAuth application with which each person signs in to the API"`
+	MCP         List[Server] `json:"mcp" doc:"an MCP server: a command line, a URL, or a file of mcpServers"`
+	MCPServers  mcp.Servers  `json:"mcpServers" doc:"MCP servers by name"`
+	Tools       List[Path]   `json:"tools" doc:"a saved MCP tools/list, to search but not to run"`
+	Policy      tool.Policy  `json:"policy" doc:"which tools exist, which only read, and which ask; the top policy binds every agent"`
+	Skills      List[Path]   `json:"skills" doc:"a skill's folder, or a folder of them"`
+	Knowledge   List[Path]   `json:"knowledge" doc:"a folder of Markdown and text to search and cite"`
+	Builtins    List[string] `json:"builtins" doc:"built-in tools to add: plan, artifacts, memory, recipes, schedules, ui"`
+	Programs    *bool        `json:"programs" doc:"offer run_program, with which a model does a whole chore in one call (default true); false at the top binds every agent"`
 
 	Components map[string]Component `json:"components" doc:"rich replies of your own, by name, for the ui built-in"`
 	Signals    List[string]         `json:"signals" doc:"the signals and broadcasts that wake the agent, such as signal.alarm or signal.*"`
@@ -101,6 +103,7 @@ type API struct {
 	Document        Path              `json:"document" doc:"a file or a URL"`
 	URL             string            `json:"url" doc:"the API's address, in place of every server in the document"`
 	Auth            Auth              `json:"auth" doc:"environment variables by security scheme, in place of api-auth"`
+	OAuth           *oauth.Config     `json:"oauth" doc:"has each person call with a token of their own"`
 	Headers         map[string]string `json:"headers" doc:"sent with every call; ${NAME} reads the environment"`
 	Prefix          string            `json:"prefix" doc:"goes before every tool's name"`
 	ServerVariables map[string]string `json:"server-variables" doc:"values for the variables of the document's servers"`

@@ -217,7 +217,7 @@ func (s *State) applyToCall(e event.Event) {
 	case event.InputRequested:
 		if c := s.open[e.CallID]; c != nil {
 			// A tool that asks a question has told how it ended, and a person settles an outcome.
-			c.Uncertain = e.Kind != event.AskOutcome && (c.Uncertain || c.Running && e.Kind != event.AskQuestion)
+			c.Uncertain = e.Kind != event.AskOutcome && (c.Uncertain || c.Running && e.Kind != event.AskQuestion && e.Kind != event.AskSignIn)
 			c.OutcomeAsked = c.OutcomeAsked || e.Kind == event.AskOutcome
 			c.moveOn(e.Arguments)
 			c.Asked, c.Waiting = &e, true

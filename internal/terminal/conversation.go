@@ -14,6 +14,7 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/store"
+	"github.com/errand/errand/tool/oauth"
 )
 
 // Conversation drives one session from a console. Its methods return
@@ -40,6 +41,8 @@ type Conversation struct {
 	Out string
 	// Check, if set, may refuse an approval before it is stored.
 	Check func(ctx context.Context, call event.Action) error
+	// Keyring lets the person sign in to a service on this machine.
+	Keyring *oauth.Keyring
 	// Command returns the command line that runs verb on this session.
 	Command func(verb string, args ...string) string
 

@@ -95,6 +95,8 @@ func (c *Conversation) listWaiting(pending []question) {
 			c.Console.Notef("The store is in memory, so no later command can answer. Use a terminal, --yes or another --store.")
 		case input.Kind == event.AskOutcome:
 			c.Console.Notef("Check, and then say which it is:\n  %s --outcome happened|not-happened|retry", approve())
+		case input.Kind == event.AskSignIn:
+			c.Console.Notef("Sign in with errand login, giving it the same API or MCP server, and then:\n  %s", approve())
 		case wanted:
 			c.Console.Notef("The answer must fit %s\nTo answer:\n  %s", input.Schema, approve(inputFlags(input.Schema)...))
 		case slices.ContainsFunc(q.requests, wasRefused):
@@ -139,6 +141,9 @@ func (c *Conversation) ask(ctx context.Context, q question) (after int64, err er
 	input, wanted := q.input()
 	if wanted {
 		c.Console.showRequest(input)
+	}
+	if input.Kind == event.AskSignIn && c.Keyring != nil {
+		return c.signIn(ctx, q, input)
 	}
 	if wanted && flowReadsWords(input) {
 		var words string

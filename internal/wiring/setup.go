@@ -17,6 +17,7 @@ import (
 	"github.com/errand/errand/schedule"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
+	"github.com/errand/errand/tool/oauth"
 	"github.com/errand/errand/tool/openapi"
 )
 
@@ -43,6 +44,7 @@ type Setup struct {
 
 	catalogue tool.Source
 	store     store.Store
+	keyring   *oauth.Keyring
 	shop      *demo.Shop
 	runtime   *errand.Runtime
 	notifiers notifiers

@@ -20,13 +20,9 @@ func (s *Setup) Store(ctx context.Context, create bool) (store.Store, error) {
 	if s.store != nil {
 		return s.store, nil
 	}
-	where := s.Settings.Store
-	if where == "" {
-		path, err := config.DataPath("sessions.db")
-		if err != nil {
-			return nil, err
-		}
-		where = config.Location("sqlite:" + path)
+	where, err := s.location()
+	if err != nil {
+		return nil, err
 	}
 	scheme, _, _ := strings.Cut(string(where), ":")
 	_, missing := os.Stat(where.File())
@@ -49,4 +45,13 @@ func (s *Setup) Store(ctx context.Context, create bool) (store.Store, error) {
 		return nil, fmt.Errorf("--store: %q does not begin a store: give a path, sqlite:PATH, memory or postgres://…", scheme+":")
 	}
 	return s.store, nil
+}
+
+// location returns where the store is.
+func (s *Setup) location() (config.Location, error) {
+	if s.Settings.Store != "" {
+		return s.Settings.Store, nil
+	}
+	path, err := config.DataPath("sessions.db")
+	return config.Location("sqlite:" + path), err
 }

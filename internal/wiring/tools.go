@@ -16,6 +16,7 @@ import (
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
 	"github.com/errand/errand/tool/mcp"
+	"github.com/errand/errand/tool/oauth"
 	"github.com/errand/errand/tool/openapi"
 )
 
@@ -72,13 +73,13 @@ func (s *Setup) load(ctx context.Context, a config.Agent) ([]tool.Source, error)
 	var sources []tool.Source
 	var apis, sharing []*openapi.API
 	for _, entry := range a.API {
-		api, err := loadAPI(ctx, entry, a)
+		api, err := s.loadAPI(ctx, entry, a)
 		if err != nil {
 			return nil, err
 		}
 		s.reportProblems(api)
 		sources, apis = append(sources, api), append(apis, api)
-		if entry.Auth == nil {
+		if entry.Auth == nil && entry.OAuth == nil {
 			sharing = append(sharing, api)
 		}
 	}
@@ -178,12 +179,19 @@ func (s *Setup) reportProblems(api *openapi.API) {
 	}
 }
 
-func loadAPI(ctx context.Context, api config.API, a config.Agent) (_ *openapi.API, err error) {
+func (s *Setup) loadAPI(ctx context.Context, api config.API, a config.Agent) (_ *openapi.API, err error) {
 	options := openapi.Config{
 		BaseURL: cmp.Or(api.URL, a.APIURL), Prefix: api.Prefix, ServerVariables: api.ServerVariables, TokenURL: api.TokenURL,
 		Scopes: api.Scopes, AllowRefs: config.Texts(api.AllowRefs), Timeout: time.Duration(a.CallTimeout), Auth: map[string]string{},
 	}
-	if api.Auth == nil {
+	if api.OAuth == nil && api.Auth == nil && a.APIClientID != "" {
+		api.OAuth = &oauth.Config{ClientID: a.APIClientID}
+	}
+	options.Keyring = s.Keyring()
+	if options.OAuth, err = resolveOAuth(api.OAuth); err != nil {
+		return nil, err
+	}
+	if api.Auth == nil && api.OAuth == nil { // the operator's secret must not go with a person's call
 		api.Auth, options.SharedAuth = a.APIAuth, len(a.API) > 1
 	}
 	for _, scheme := range slices.Sorted(maps.Keys(api.Auth)) {

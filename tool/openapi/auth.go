@@ -22,6 +22,9 @@ type scheme struct {
 	// flow is the OAuth2 flow, if any, that trades "name:secret" for a token at tokenURL.
 	flow, tokenURL string
 	declared       bool
+	description    string
+	// personal has the flows by which a person signs in.
+	personal []personalFlow
 	// unsupported names a kind that takes more than a secret.
 	unsupported string
 }
@@ -128,7 +131,7 @@ func (a *authorizer) readBaseURL(u *url.URL) {
 }
 
 func readScheme(name string, n node) scheme {
-	s := scheme{id: name, place: authorization, word: "Bearer", declared: true}
+	s := scheme{id: name, place: authorization, word: "Bearer", declared: true, description: n.get("description").text()}
 	kind := strings.ToLower(n.get("type").text())
 	if kind == "http" {
 		kind = strings.ToLower(cmp.Or(n.get("scheme").text(), "bearer"))
@@ -139,7 +142,7 @@ func readScheme(name string, n node) scheme {
 	case "basic":
 		s.word = "Basic"
 	case "oauth2", "openidconnect":
-		s.oauth = true
+		s.oauth, s.personal = true, readPersonalFlows(n)
 		s.flow, s.tokenURL = readFlow(n)
 	case "mutualtls", "digest", "negotiate", "ntlm":
 		s.unsupported = kind

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -26,12 +27,18 @@ func (g grant) buysToken(config Config) bool {
 	return g.oauth && (g.flow != "" || config.TokenURL != "") && strings.Contains(g.secret, ":")
 }
 
+func (op *operation) security() node {
+	return cmp.Or(op.node.get("security"), op.api.doc.root.get("security"))
+}
+
+// public reports whether the operation says that it takes no credential.
+func (op *operation) public() bool { return op.node.has("security") && op.security().empty() }
+
 // grants picks the operation's first alternative for which there are secrets,
 // or else the one for which there are most.
 func (op *operation) grants(auth map[string]string) ([]grant, error) {
 	a := op.api.auth
-	security := cmp.Or(op.node.get("security"), op.api.doc.root.get("security"))
-	public := op.node.has("security") && security.empty()
+	security, public := op.security(), op.public()
 	var general, declared, best []grant
 	for _, name := range slices.Sorted(maps.Keys(auth)) {
 		s, err := a.scheme(name)
@@ -74,6 +81,8 @@ func (op *operation) grants(auth map[string]string) ([]grant, error) {
 type credentials struct {
 	values map[place]string
 	tokens []*token // the OAuth2 tokens among them
+	// own says that one is the person's own token, and fromLogin that a login operation gave it.
+	own, fromLogin bool
 	masks
 }
 
@@ -111,8 +120,42 @@ func (credentialsError) Error() string {
 
 func (e credentialsError) Is(target error) bool { return errors.Is(e.cause, target) }
 
+// sendAs sends a call, and once more with new tokens if the API refuses them. A 401
+// says that nothing was done, so even a write may go again.
+func (op *operation) sendAs(ctx context.Context, call tool.Call, auth map[string]string) (tool.Result, error) {
+	account, err := op.ownAccount(ctx, call)
+	var own string
+	if account != nil && err == nil {
+		own, err = account.Token(ctx)
+	}
+	for retried := false; err == nil; retried = true {
+		x := op.newExchange(call.Tool)
+		result, status, failure := x.do(ctx, call, auth, own)
+		switch c := x.credentials; {
+		case failure != nil:
+			return tool.Result{}, c.suspects.Error(failure)
+		case status != http.StatusUnauthorized || retried:
+			return result, nil
+		case own != "":
+			own, err = account.Renew(ctx, own)
+		case len(c.tokens) > 0:
+			for _, t := range c.tokens {
+				t.refused.Store(true)
+			}
+		case account == nil || c.fromLogin || op.logsIn():
+			return result, nil
+		default:
+			if err := op.api.people.ask(ctx, account); isSignIn(err) {
+				return tool.Result{}, err
+			}
+			return result, nil // nobody can sign in, and the result says what the operator can do
+		}
+	}
+	return tool.Result{}, err
+}
+
 // credentials returns what is known even with an error, to scrub that error.
-func (op *operation) credentials(ctx context.Context, auth map[string]string) (*credentials, error) {
+func (op *operation) credentials(ctx context.Context, auth map[string]string, own string) (*credentials, error) {
 	a := op.api.auth
 	c := &credentials{values: map[place]string{}, masks: a.masks}
 	if a.config.Credentials != nil { // Those of Config.Auth are masked already.
@@ -133,6 +176,10 @@ func (op *operation) credentials(ctx context.Context, auth map[string]string) (*
 		}
 		c.values[g.folded()] = g.present(g.secret)
 	}
+	if own != "" {
+		c.mask(own)
+		c.values[authorization.folded()], c.own = "Bearer "+own, true
+	}
 	return c, err
 }
 
@@ -149,7 +196,12 @@ func (c *credentials) query(raw string) string {
 
 // advice says what to do about a 401.
 func (op *operation) advice(c *credentials) string {
-	if len(c.values) > 0 {
+	switch {
+	case c.own:
+		return "the API refused the person's own token, although it was just renewed"
+	case c.fromLogin:
+		return "the API refused the token from this session's login; log in again"
+	case len(c.values) > 0:
 		return "the API refused the credential; the operator can give another with --api-auth SCHEME=ENV"
 	}
 	return "no credential was sent; the operator can give one with --api-auth SCHEME=ENV (" + op.api.auth.choices() + ")"

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"strings"
 	"sync"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/errand/errand/internal/redact"
+	"github.com/errand/errand/internal/tokenhttp"
 )
 
 // maxTokens bounds the cache, which grows with the users of Config.Credentials.
@@ -68,17 +68,28 @@ func (g grant) fetcher(address string) func(context.Context) (*oauth2.Token, err
 
 // tokenURL returns where a grant's secret is traded for a token.
 func (op *operation) tokenURL(g grant) (*url.URL, error) {
+	written := cmp.Or(op.api.config.TokenURL, g.tokenURL)
+	address, err := op.oauthURL(written)
+	if written == "" || errors.Is(err, errBadOAuthURL) {
+		return nil, fmt.Errorf("the scheme %s has no valid token URL; set token-url (Config.TokenURL)", g.id)
+	}
+	return address, err
+}
+
+var errBadOAuthURL = errors.New("the document's OAuth address is not valid")
+
+// oauthURL returns the whole address of one of the provider's endpoints.
+func (op *operation) oauthURL(written string) (*url.URL, error) {
 	config := op.api.config
 	server, err := op.server(op.api.auth.placeholders())
 	if err != nil {
 		return nil, err
 	}
-	written := cmp.Or(config.TokenURL, g.tokenURL)
 	address, err := server.Parse(written)
-	if err != nil || written == "" {
-		return nil, fmt.Errorf("the scheme %s has no valid token URL; set token-url (Config.TokenURL)", g.id)
+	if err != nil {
+		return nil, errBadOAuthURL
 	}
-	if config.BaseURL == "" || config.TokenURL != "" || !isURL(written) {
+	if config.BaseURL == "" || written == config.TokenURL || !isURL(written) {
 		return address, nil
 	}
 	// An endpoint on the document's own server moves with that server. Otherwise a
@@ -117,14 +128,7 @@ func (op *operation) token(ctx context.Context, g grant) (*token, error) {
 	if t := slot.current; t != nil && t.Valid() && !t.refused.Load() {
 		return t, nil
 	}
-	client := *config.Client
-	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
-		if !redact.SameOrigin(next.URL, address) {
-			return errors.New("the token endpoint redirects to another origin")
-		}
-		return checkRedirectCount(via)
-	}
-	fresh, err := slot.fetch(context.WithValue(ctx, oauth2.HTTPClient, &client))
+	fresh, err := slot.fetch(tokenhttp.Context(ctx, config.Client))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		err = fmt.Errorf("%s; check --api-auth %s", joinSome(": ", statusLine(refusal.Response), refusal.ErrorCode, refusal.ErrorDescription), g.id)
 	}

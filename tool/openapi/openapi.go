@@ -15,6 +15,7 @@ import (
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/tool"
+	"github.com/errand/errand/tool/oauth"
 )
 
 // Config says where and as whom to call an API. The zero value uses the
@@ -44,6 +45,13 @@ type Config struct {
 	// Identity, if set, names the account that a call acts as. An approval then
 	// holds while the name does, however the tokens change.
 	Identity func(ctx context.Context, call tool.Call) (string, error)
+	// Keyring, if set, keeps people's own tokens, and each session's cookies and
+	// login token. Where the document has an OAuth flow for people and no other
+	// credential is given, a 401 then asks the call's owner to sign in.
+	Keyring *oauth.Keyring
+	// OAuth, if set, has every call made with its owner's own token, and no other
+	// Authorization header. It needs a Keyring.
+	OAuth *oauth.Config
 	// TokenURL replaces the document's OAuth2 token endpoint.
 	TokenURL string
 	// Scopes replaces the OAuth2 scopes that each operation asks for.
@@ -84,6 +92,7 @@ type API struct {
 	config     Config
 	doc        *document
 	auth       *authorizer
+	people     *people // nil unless people sign in
 	operations []*operation
 	lostPaths  []lostPath
 	tools      []*tool.Tool
@@ -145,6 +154,10 @@ func newAPI(ctx context.Context, l *loader, entry *file) (*API, error) {
 		return nil, a.lostPaths[0].err
 	case len(a.operations) == 0:
 		return nil, fmt.Errorf(`%s has no operations under "paths"`, entry.name)
+	}
+	a.people, err = newPeople(a)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", entry.name, err)
 	}
 	nameOperations(a.operations, a.config.Prefix)
 	a.id, a.patterns = a.identity(), sync.OnceValue(a.indexPatterns)

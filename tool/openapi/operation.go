@@ -152,6 +152,9 @@ func (op *operation) tool() *tool.Tool {
 		ReadOnly:    op.safe(),
 		Idempotent:  !op.safe() && op.inputs().idempotencyKey != "",
 	}
+	if op.api.people != nil {
+		t.SignIn = op.signIn
+	}
 	if op.method == http.MethodDelete {
 		t.Risk = event.RiskHigh
 	}

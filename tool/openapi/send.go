@@ -57,25 +57,16 @@ func (op *operation) run(ctx context.Context, call tool.Call) (tool.Result, erro
 	if err != nil {
 		return tool.Result{}, err
 	}
-	for retried := false; ; retried = true {
-		x := op.newExchange(call.Tool)
-		result, status, err := x.do(ctx, call, auth)
-		if err != nil {
-			return tool.Result{}, x.credentials.suspects.Error(err)
-		}
-		// A 401 says that nothing was done, so even a write may go again with a new token.
-		if status != http.StatusUnauthorized || len(x.credentials.tokens) == 0 || retried {
-			return result, nil
-		}
-		for _, t := range x.credentials.tokens {
-			t.refused.Store(true)
-		}
-	}
+	return op.sendAs(ctx, call, auth)
 }
 
 // do returns the result, and the status that the request itself got.
-func (x *exchange) do(ctx context.Context, call tool.Call, auth map[string]string) (result tool.Result, status int, err error) {
-	x.credentials, err = x.op.credentials(ctx, auth)
+func (x *exchange) do(ctx context.Context, call tool.Call, auth map[string]string, own string) (result tool.Result, status int, err error) {
+	x.credentials, err = x.op.credentials(ctx, auth, own)
+	if err != nil {
+		return result, 0, err
+	}
+	carried, err := x.carry(ctx, call)
 	if err != nil {
 		return result, 0, err
 	}
@@ -91,6 +82,7 @@ func (x *exchange) do(ctx context.Context, call tool.Call, auth map[string]strin
 		return result, 0, err
 	}
 	client := *x.op.api.config.Client
+	carried.attach(&client, req)
 	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
 		err := x.checkRedirect(next, via)
 		if err == nil {
@@ -109,6 +101,7 @@ func (x *exchange) do(ctx context.Context, call tool.Call, auth map[string]strin
 	}
 	defer resp.Body.Close()
 	result, err = x.result(resp)
+	carried.keep(ctx, &result)
 	if x.sawOther {
 		return result, http.StatusSeeOther, err
 	}

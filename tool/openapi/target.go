@@ -25,6 +25,9 @@ func (op *operation) target(ctx context.Context, call tool.Call) (tool.Target, e
 	if err != nil {
 		return tool.Target{}, err
 	}
+	if err := op.addOwn(ctx, call, accounts); err != nil {
+		return tool.Target{}, err
+	}
 	a.addConfigured(accounts, server)
 
 	address := strings.TrimRight(redact.URL(server.String()), "/")
@@ -38,6 +41,19 @@ func (op *operation) target(ctx context.Context, call tool.Call) (tool.Target, e
 	}
 	shown := event.Target{Name: op.api.Title(), Address: a.suspects.String(address), Identity: joinSome(", ", names...)}
 	return tool.Target{Target: shown, Fingerprint: account.Digest(keys...)}, nil
+}
+
+// addOwn counts a person's own token as that person, so that an approval outlives it.
+func (op *operation) addOwn(ctx context.Context, call tool.Call, accounts map[string]account.Account) error {
+	own, err := op.ownAccount(ctx, call)
+	if own == nil || err != nil {
+		return err
+	}
+	inUse, err := own.InUse(ctx)
+	if inUse {
+		accounts[inHeader+" "+authorization.folded().name] = account.Account{Name: own.Identity(), Key: "own " + own.Holder()}
+	}
+	return err
 }
 
 // callers returns the accounts of a call's credentials, by where each is sent.

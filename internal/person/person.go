@@ -1,0 +1,25 @@
+// Package person tells whose a session is, where one bot owns many people's.
+package person
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Of names the one person behind a root session, or returns "" if there is none.
+func Of(owner, session string) string {
+	switch platform, _, prefixed := strings.Cut(owner, ":"); {
+	case !prefixed:
+	case platform == "telegram":
+		// The id goes on with the chat's. A private chat has its user's id, and a group a negative one.
+		var chat int64
+		rest, ours := strings.CutPrefix(session, owner+":")
+		if _, err := fmt.Sscanf(rest, "%d:", &chat); !ours || err != nil || chat <= 0 {
+			return ""
+		}
+		return fmt.Sprintf("telegram:%d", chat)
+	case platform == "github" || platform == "gitlab" || platform == "guest":
+		return ""
+	}
+	return owner
+}
