@@ -1285,8 +1285,9 @@ components:
       properties:
         name: {type: string, const: input.requested}
         request_id: {type: string}
-        kind: {type: string, enum: ["fields", "question", "outcome"]}
+        kind: {type: string, enum: ["fields", "question", "outcome", "sign_in"]}
         message: {type: string}
+        url: {type: string}
         schema: {}
         arguments: {}
         state: {type: string}

@@ -33,9 +33,9 @@ func (r *Runner) signedIn(ctx context.Context, c *fold.Call, j *job) bool {
 		r.Emit(askOutcome(j, "it could not be sent again: "+err.Error()))
 	case !asks:
 		r.endUnsent(ctx, c, event.CallFailed, "The call was not run: "+err.Error())
-	case r.askedSignIn(need.Service, declined):
+	case r.askedSignIn(c, need.Service, declined):
 		r.endUnsent(ctx, c, event.CallDenied, notSignedIn)
-	case j.tool.writes() || !r.askedSignIn(need.Service, waits): // reads that run together share one request
+	case j.tool.writes() || !r.askedSignIn(c, need.Service, waits): // reads that run together share one request
 		r.Emit(askSignIn(j, need))
 	}
 	return false
@@ -45,9 +45,9 @@ func asksSignIn(c *fold.Call) bool { return c.Asked != nil && c.Asked.Kind == ev
 
 const notSignedIn = "The user did not sign in, so the call was not run."
 
-// askedSignIn reports whether a call of this step has asked for a sign-in to a service, and is in some state.
-func (r *Runner) askedSignIn(service string, is func(*fold.Call) bool) bool {
-	return slices.ContainsFunc(r.State.StepCalls(), func(c *fold.Call) bool { return asksSignIn(c) && c.Asked.State == service && is(c) })
+// askedSignIn reports whether a call beside c has asked for a sign-in to a service, and is in some state.
+func (r *Runner) askedSignIn(c *fold.Call, service string, is func(*fold.Call) bool) bool {
+	return slices.ContainsFunc(r.State.Siblings(c), func(c *fold.Call) bool { return asksSignIn(c) && c.Asked.State == service && is(c) })
 }
 
 func waits(c *fold.Call) bool    { return c.Waiting && !c.Ended() }

@@ -156,6 +156,14 @@ type Repeat struct {
 // Calls returns the last message's calls from the first that has no result.
 func (s *State) Calls() []*Call { return s.calls.Open() }
 
+// Siblings returns c and the calls that were made with it, ended or not.
+func (s *State) Siblings(c *Call) []*Call {
+	if c.Parent != nil {
+		return slices.Concat(c.Parent.Inner.Made.All(), c.Parent.Inner.Rehearsed.All())
+	}
+	return s.calls.All()
+}
+
 // Call returns the call with an id, if it has no result yet.
 func (s *State) Call(id string) *Call { return s.open[id] }
 
