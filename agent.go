@@ -2,10 +2,13 @@ package errand
 
 import (
 	"cmp"
+	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/claims"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
@@ -17,8 +20,11 @@ type Agent struct {
 	// Name and Description identify the agent to others in a team.
 	Name        string
 	Description string
-	// Instructions are added to the system prompt.
+	// Instructions are added to the system prompt, with each ${caller.CLAIM} filled in.
 	Instructions string
+	// Instruct, if set, is called once a run for more of them. See [CallerOf]. Text
+	// that differs from the last run's costs the provider's cache of the session.
+	Instruct func(ctx context.Context) (string, error)
 
 	Model model.Model
 	// OtherModels can take Model's place in a fork. See [Session.ForkWithModel].
@@ -149,6 +155,9 @@ func (a *Agent) checkOwn(lead *Agent) error {
 	}
 	if l := a.Limits; min(l.Steps, l.Tokens, l.Depth, l.Children) < 0 || l.Cost < 0 || min(l.Time, l.CallTime) < 0 {
 		return invalid("a limit cannot be negative")
+	}
+	if err := claims.Check(a.Instructions); err != nil {
+		return fmt.Errorf("the instructions: %w", err)
 	}
 	if err := a.checkNotes(); err != nil {
 		return err

@@ -30,7 +30,11 @@ type Answer struct {
 	RequestID string
 	// Decision is required. To supply input, approve with a Value.
 	Decision event.Decision
-	// By records who answered. Reason is passed to the model with a denial.
+	// Caller is who answers. It defaults to the caller of a handle from [Session.As].
+	// With neither, the answer counts as the owner's. See [ErrForbidden].
+	Caller *Caller
+	// By records who answered, and defaults to the Caller's name. Reason is passed
+	// to the model with a denial.
 	By     string
 	Reason string
 	// Arguments replaces those of the call that is approved.
@@ -94,11 +98,18 @@ func (s *Session) Answer(ctx context.Context, a Answer) (after int64, err error)
 	if err := checkID(s.id); err != nil {
 		return 0, err
 	}
+	s, err = s.answerer(ctx, &a)
+	if err != nil {
+		return 0, err
+	}
 	// One at a time, so that a losing answer's secret cannot replace the winner's.
 	defer s.takeTurn()()
 	for {
 		now, err := s.pending(ctx)
 		if err != nil {
+			return 0, err
+		}
+		if err := s.checkInvited(ctx, now, a); err != nil {
 			return 0, err
 		}
 		if now.info.Parent != "" {
@@ -109,7 +120,11 @@ func (s *Session) Answer(ctx context.Context, a Answer) (after int64, err error)
 		if err := cmp.Or(err, s.rt.calls.Secrets.Remember(ctx, s.id)); err != nil {
 			return 0, err
 		}
-		after, err = s.confined(live.IdentityOf(now.info)).commit(ctx, store.Commit{Events: events, IfSeq: &now.info.Seq, Wake: true})
+		records, err := s.inboxRecords(ctx, now, events)
+		if err != nil {
+			return 0, err
+		}
+		after, err = s.confined(live.IdentityOf(now.info)).commit(ctx, store.Commit{Events: events, Records: records, IfSeq: &now.info.Seq, Wake: true})
 		if !errors.Is(err, store.ErrConflict) {
 			return after, err
 		}
@@ -121,7 +136,7 @@ func (s *Session) Answer(ctx context.Context, a Answer) (after int64, err error)
 func (s *Session) answerEvents(ctx context.Context, now waiting, a *Answer) ([]event.Event, error) {
 	for _, set := range now.changeSets() {
 		if set.SetID == a.RequestID {
-			return s.answerSet(set, *a)
+			return s.answerSet(now.info, set, *a)
 		}
 	}
 	asked, err := s.findRequest(ctx, now.open, a.RequestID)
@@ -132,7 +147,7 @@ func (s *Session) answerEvents(ctx context.Context, now waiting, a *Answer) ([]e
 		return nil, invalid("only an answer that names a change set can pick or edit its rows")
 	}
 	a.RequestID = asked.ID
-	answered, err := s.checkAnswer(asked, *a)
+	answered, err := s.checkAnswer(now.info, asked, *a)
 	return []event.Event{answered}, err
 }
 
@@ -168,10 +183,10 @@ func (s *Session) findRequest(ctx context.Context, open []fold.Request, id strin
 }
 
 // checkAnswer checks an answer against its request, and returns it as it may be stored.
-func (s *Session) checkAnswer(asked fold.Request, a Answer) (answered event.Answered, err error) {
-	answered = event.Answered{RequestID: asked.ID, CallID: asked.CallID, Decision: a.Decision, By: cmp.Or(a.By, "user"), Reason: a.Reason}
-	if a.Decision == event.Deny {
-		return answered, nil
+func (s *Session) checkAnswer(info store.Info, asked fold.Request, a Answer) (answered event.Answered, err error) {
+	answered = a.signed(event.Answered{RequestID: asked.ID, CallID: asked.CallID})
+	if err := a.checkRight(info, asked); err != nil || a.Decision == event.Deny {
+		return answered, err
 	}
 	hide := func(field string, secret jsontext.Value) jsontext.Value {
 		return s.rt.calls.Secrets.Hide(s.id, cmp.Or(asked.CallID, asked.ID), field, secret)
@@ -183,7 +198,9 @@ func (s *Session) checkAnswer(asked fold.Request, a Answer) (answered event.Answ
 		if a.Always && approval.OffersAlways {
 			answered.AllowTool = fold.AllowedName(approval)
 		}
-		answered.Arguments, err = calls.ReadEdit(approval, a.Arguments, hide)
+		if approval.Approvers == nil {
+			answered.Arguments, err = calls.ReadEdit(approval, a.Arguments, hide)
+		}
 		return answered, err
 	}
 	if a.Arguments != nil {

@@ -57,33 +57,55 @@ func (w waiting) changeSets() (sets []ChangeSet) {
 	return sets
 }
 
-// answerSet returns an answer for each row that waits, and last one for the set.
-func (s *Session) answerSet(set ChangeSet, a Answer) (events []event.Event, err error) {
+// answerSet returns an answer for each row that waits for this person. If nobody else
+// has a say in the set, it adds one for the set itself.
+func (s *Session) answerSet(info store.Info, set ChangeSet, a Answer) (events []event.Event, err error) {
 	leftOut, err := set.leftOut(a)
 	if err != nil {
 		return nil, err
 	}
+	outsider := a.byOutsider(info)
+	if outsider {
+		leftOut = slices.DeleteFunc(leftOut, func(number int) bool { return !a.mayApprove(info, set.Requests[number].Approvers) })
+	}
+	var answers []event.Answered
+	whole, dropsFree := true, false
 	for _, row := range set.Rows {
 		request, waits := set.Requests[row.Number]
-		if !waits {
-			continue
-		}
 		forRow := a
 		if _, out := slices.BinarySearch(leftOut, row.Number); out {
-			forRow.Decision = event.Deny
+			forRow.Decision, dropsFree = event.Deny, dropsFree || !waits
 		}
 		if edit := a.Edits[row.Number]; edit != nil {
 			forRow.Arguments = edit
 		}
-		answered, err := s.checkAnswer(fold.Request{ID: request.RequestID, CallID: request.CallID, Event: request}, forRow)
+		theirs := a.mayApprove(info, row.Approvers) || !outsider && (forRow.Decision == event.Deny || forRow.Arguments != nil)
+		whole = whole && (theirs || row.RequestID == "" || !waits && !outsider)
+		if !waits || !theirs {
+			continue
+		}
+		answered, err := s.checkAnswer(info, fold.Request{ID: request.RequestID, CallID: request.CallID, Event: request}, forRow)
 		if err != nil {
 			return nil, fmt.Errorf("row %d: %w", row.Number, err)
 		}
-		answered.SetID, answered.Reason = set.SetID, "" // the set's own answer has it once
+		answers = append(answers, answered)
+	}
+	switch {
+	case len(answers) == 0:
+		return nil, needsApprovers(set.Approvers)
+	case dropsFree && !whole:
+		return nil, invalid("the set waits for approvers, so only its rows that wait can be left out: deny the set instead")
+	}
+	for _, answered := range answers {
+		if whole {
+			answered.SetID, answered.Reason = set.SetID, "" // the set's own answer has it once
+		}
 		events = append(events, answered)
 	}
-	whole := event.Answered{RequestID: set.SetID, SetID: set.SetID, Decision: a.Decision, By: cmp.Or(a.By, "user"), Reason: a.Reason, Except: leftOut}
-	return append(events, whole), nil
+	if whole {
+		events = append(events, a.signed(event.Answered{RequestID: set.SetID, SetID: set.SetID, Except: leftOut}))
+	}
+	return events, nil
 }
 
 // leftOut checks the rows that an answer names, and returns those that it leaves out, in order.

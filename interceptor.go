@@ -67,10 +67,15 @@ func (rt *Runtime) interceptInput(ctx context.Context, session string, input eve
 	return out, err
 }
 
-// Ask sends a request to a model through the runtime's interceptors. A panic in
-// either is an error. It logs nothing.
+// Ask sends a request to a model through the runtime's interceptors, within the
+// owner's [Budget]. A panic in either is an error. It logs nothing.
 func (t *Turn) Ask(ctx context.Context, m model.Model, req *model.Request, take func(model.Chunk) error) (*model.Reply, error) {
-	return t.ask(ctx, m, req, take, func(*model.Request) error { return nil })
+	if err := t.checkBudget(ctx); err != nil {
+		return nil, err
+	}
+	reply, err := t.ask(ctx, m, req, take, func(*model.Request) error { return nil })
+	t.charge(ctx, Prices{}.Spent(m, reply, err))
+	return reply, err
 }
 
 // ask calls begin exactly once, before anything is sent or taken, with the request

@@ -210,6 +210,7 @@ func (rt *Runtime) run(r *runner, l *lease) error {
 	}
 	key := keyFor(l.Info)
 	err := t.handle(context.WithValue(ctx, headerKey{}, t))
+	t.recheckLapsed()
 	setbacks := rt.setbacks.take(key) + 1
 	switch {
 	case err == nil || errors.Is(err, store.ErrLeaseLost) || rt.closed():
@@ -250,11 +251,7 @@ func (t *Turn) handle(ctx context.Context) error {
 		t.seen = len(t.log) // even a handler that fails before it reads has had its chance
 		t.mu.Unlock()
 		failure := t.rt.guard("the handler", func() (err error) {
-			var busy bool
-			rest, busy, err = t.performRequested(ctx, handler)
-			if !busy {
-				rest, err = handler.Handle(ctx, t)
-			}
+			rest, err = t.handleAsOwner(ctx, handler)
 			return err
 		})
 		over, err := t.end(ctx, rest, failure, toldToStop)
@@ -517,6 +514,7 @@ func (t *Turn) giveUp(why error) error {
 	defer t.mu.Unlock()
 	t.log = slices.DeleteFunc(t.log, func(e event.Event) bool { return e.Head().Seq == 0 })
 	t.pending, t.blobs, t.base, t.err = nil, nil, 0, nil
+	t.book.Stored()
 	info, err := t.Session().Info(t.rt.life)
 	if err != nil {
 		return err

@@ -55,6 +55,9 @@ func (r *run) loop(ctx context.Context) (Rest, error) {
 		if err := r.checkLimits(); err != nil {
 			return Rest{}, err
 		}
+		if err := r.instruct(ctx); err != nil {
+			return Rest{}, err
+		}
 		text, through, err := r.selectTools(ctx)
 		if err != nil {
 			return Rest{}, err
@@ -186,7 +189,7 @@ func newRun(t *Turn, first *Agent, scope *Scope, known *memory) *run {
 func (r *run) work(ctx context.Context, body func(*run, context.Context) (Rest, error)) (Rest, error) {
 	limit := r.limitsFor(r.first).Time
 	timedOut := overLimit("time", limit)
-	ctx = visit.Begin(ctx, r.turn.Info().Owner, rootOf(r.turn.Info()))
+	ctx = visit.Begin(ctx, r.turn.caller, rootOf(r.turn.Info())) // a handler may have passed a context of its own
 	ctx, cancel := context.WithDeadlineCause(ctx, r.turn.Began().Add(limit), timedOut)
 	defer cancel()
 	defer r.calls.Close()
@@ -226,10 +229,7 @@ func (r *run) refresh(ctx context.Context) error {
 func (r *run) putInCharge(agent *Agent) {
 	r.agent, r.limits, r.prompts, r.prices = agent, r.limitsFor(agent), agent.Prompts.filled(), agent.Prices
 	r.model = r.chosenModel(agent)
-	r.system = agent.systemPrompt(r.turn.Info().Created)
-	if r.scope != nil && r.scope.Instructions != "" {
-		r.system += "\n\n" + r.scope.Instructions
-	}
+	r.system = ""
 	top := agent
 	for _, above := range slices.Backward(r.overseers()) {
 		inherited := Prices{}

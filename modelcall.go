@@ -74,7 +74,7 @@ func (r *run) consult(ctx context.Context, m model.Model, req *model.Request) (*
 
 // exchange is one logged model call, with its cost.
 func (r *run) exchange(ctx context.Context, m model.Model, req *model.Request, requested event.ModelRequested, out *messageWriter) (*model.Reply, error) {
-	if err := checkPrices(r.limits.Cost, []model.Model{m}, r.prices); err != nil {
+	if err := cmp.Or(checkPrices(r.limits.Cost, []model.Model{m}, r.prices), r.turn.checkBudget(ctx)); err != nil {
 		return nil, err
 	}
 	requested.Model, requested.Body, out.id = model.InfoOf(m).Name, NewID(bodyPrefix), NewID("msg_")
@@ -101,6 +101,7 @@ func (r *run) exchange(ctx context.Context, m model.Model, req *model.Request, r
 		err = cmp.Or(checkNotEmpty(reply, req.Stage), r.prices.checkReply(r.limits.Cost, m, reply))
 	}
 	r.turn.Emit(responded)
+	r.turn.charge(ctx, responded.Usage)
 	if err != nil {
 		err = cmp.Or(context.Cause(ctx), err)
 		out.cutShort(err, req.Stage)

@@ -53,10 +53,10 @@ func (p Prompts) filled() Prompts {
 }
 
 // systemPrompt holds the session's first day and no clock, so that it never changes.
-func (a *Agent) systemPrompt(created time.Time) string {
+func (a *Agent) systemPrompt(instructions string, created time.Time) string {
 	parts := []string{a.Prompts.filled().System}
-	if a.Instructions != "" {
-		parts = append(parts, a.Instructions)
+	if instructions != "" {
+		parts = append(parts, instructions)
 	}
 	return strings.Join(append(parts, "Today is "+created.UTC().Format(time.DateOnly)+"."), "\n\n")
 }

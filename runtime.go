@@ -35,6 +35,14 @@ type Config struct {
 	// Poll is how often the store is asked what other processes did, such as a stop.
 	// Zero means 200 ms. Under load it is asked less often, but never more.
 	Poll time.Duration
+	// MaxAge is how long the claims of a caller's latest request last. After that
+	// their runs wait for another. Zero means seven days.
+	MaxAge time.Duration
+	// Callers gives the claims of owners who make no requests, such as a schedule,
+	// by ID. These never lapse.
+	Callers map[string]Caller
+	// Budget bounds what each owner may spend.
+	Budget Budget
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 }
@@ -95,6 +103,7 @@ func New(handler Handler, config Config) *Runtime {
 	}
 	config.Lease = cmp.Or(max(config.Lease, 0), 6*time.Second)
 	config.Poll = cmp.Or(max(config.Poll, 0), 200*time.Millisecond)
+	config.MaxAge = cmp.Or(max(config.MaxAge, 0), 7*24*time.Hour)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	rt := &Runtime{
 		handler: handler, config: config, store: config.Store,

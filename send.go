@@ -115,8 +115,8 @@ func (s *Session) Publish(ctx context.Context, events ...event.Event) error {
 // accept keeps the interceptors from a session that the handle must refuse.
 func (s *Session) accept(ctx context.Context, events []event.Event) ([]event.Event, error) {
 	err := cmp.Or(checkID(s.id), s.checkNotScheduled())
-	if _, annotates := HandlerAs[Annotator](s.rt.handler); err == nil && s.owned && (annotates || len(s.rt.config.Interceptors) > 0) {
-		_, err = s.describe(ctx)
+	if _, annotates := HandlerAs[Annotator](s.rt.handler); err == nil && (annotates || s.rt.interceptsInput()) {
+		ctx, err = s.forSender(ctx)
 	}
 	if err != nil {
 		return nil, err

@@ -37,6 +37,8 @@ type Session struct {
 	meta store.Meta // recorded if the handle creates the session
 	// owned confines the handle to sessions of meta.Owner.
 	owned bool
+	// visitor is set by [Session.As].
+	visitor *visitor
 	// only, if it exists, confines the handle to that session: not its successor.
 	only live.Identity
 	// rested is set by [Timer.Start], and called once the run that it began is over.
@@ -56,7 +58,7 @@ func (s *Session) ID() string { return s.id }
 // its methods fail with [ErrNotOwner] and its listeners hear nothing.
 func (s *Session) OwnedBy(owner string) *Session {
 	owned := *s
-	owned.meta.Owner, owned.owned = owner, true
+	owned.meta.Owner, owned.owned, owned.visitor = owner, true, nil
 	return &owned
 }
 
@@ -114,6 +116,9 @@ func errBadID(id string) error {
 // describe is Info, with a zero result for a session that is yet to be created.
 func (s *Session) describe(ctx context.Context) (store.Info, error) {
 	if err := checkID(s.id); err != nil {
+		return store.Info{}, err
+	}
+	if err := s.admitCaller(ctx); err != nil {
 		return store.Info{}, err
 	}
 	info, err := live.Describe(ctx, s.rt.store, s.id)
@@ -261,8 +266,11 @@ func (s *Session) write(ctx context.Context, c store.Commit) (receipt store.Rece
 	if s.rt.closed() {
 		return receipt, 0, ErrClosed
 	}
+	if err := s.admitCaller(ctx); err != nil {
+		return receipt, 0, err
+	}
 	c.Session, c.Meta = s.id, s.meta
-	if s.owned || s.only.Exists() || len(s.id) > maxSessionID || s.checkNotScheduled() != nil {
+	if c.If == nil && (s.owned || s.only.Exists() || len(s.id) > maxSessionID || s.checkNotScheduled() != nil) {
 		c.If = s.mayWrite
 	}
 	runsHere := c.Wake && s.rt.handler != nil // otherwise it stays due for a process that can run it

@@ -169,7 +169,7 @@ func (r *run) toolFor(ctx context.Context, c *fold.Call, name string, inner bool
 	if entry.Own {
 		t.Own, t.Await = r.own(entry.Tool.Name)
 	} else {
-		t.Verdict = r.verdict(ctx, owner, entry)
+		t.Verdict, t.Views = r.verdict(ctx, owner, entry)
 	}
 	if t.Script != nil {
 		t.Own, t.Await = r.calls.ScriptResult, r.calls.AwaitScript
@@ -185,26 +185,31 @@ func (r *run) toolFor(ctx context.Context, c *fold.Call, name string, inner bool
 	return t
 }
 
-// verdict is the strictest that a tool's owner, any agent above it, or an active skill gives.
-func (r *run) verdict(ctx context.Context, owner *Agent, entry *catalog.Entry) tool.Verdict {
+// verdict is the strictest that a tool's owner, any agent above it, or an active skill
+// gives. The views are the tool as each of those agents has it, for judging a call.
+func (r *run) verdict(ctx context.Context, owner *Agent, entry *catalog.Entry) (verdict tool.Verdict, views []calls.View) {
 	if !r.selector().Allows(entry) {
-		return tool.Refused
+		return tool.Refused, nil
 	}
-	verdict, overseers := tool.Decide(entry.Tool, owner.Approval.Autonomy), r.overseers()
+	views = []calls.View{{Tool: entry.Tool, Autonomy: owner.Approval.Autonomy}}
+	overseers := r.overseers()
 	if owner != r.agent {
 		overseers = append(overseers, r.agent)
 	}
 	for _, above := range overseers {
 		theirs, err := above.loadCatalog(ctx, nil)
 		if err != nil || theirs.Denies(entry.Tool.Name) {
-			return tool.Refused
+			return tool.Refused, nil
 		}
-		verdict = max(verdict, tool.Decide(entry.Tool, above.Approval.Autonomy))
+		views = append(views, calls.View{Tool: entry.Tool, Autonomy: above.Approval.Autonomy})
 		if same := theirs.Get(entry.Tool.Name); same != nil {
-			verdict = max(verdict, tool.Decide(same.Tool, above.Approval.Autonomy))
+			views = append(views, calls.View{Tool: same.Tool, Autonomy: above.Approval.Autonomy})
 		}
 	}
-	return verdict
+	for _, view := range views {
+		verdict = max(verdict, tool.Decide(view.Tool, view.Autonomy))
+	}
+	return verdict, views
 }
 
 // Using offers a tool that the model has called without having been offered it.

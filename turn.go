@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/ledger"
 	"github.com/errand/errand/internal/live"
 	"github.com/errand/errand/internal/pause"
 	"github.com/errand/errand/store"
@@ -98,7 +99,12 @@ type Turn struct {
 	// blobs and base go with the next commit.
 	blobs map[string][]byte
 	base  int64
-	err   error // once set, nothing more can be written
+	// caller is the session's owner, and lapsed says that their claims have.
+	caller Caller
+	lapsed bool
+	// book makes the records that go with each commit.
+	book ledger.Book
+	err  error // once set, nothing more can be written
 }
 
 // A lock is a mutex that may be held while the store is slow. Unlike with a
@@ -217,6 +223,7 @@ func (t *Turn) emit(events ...event.Event) {
 		header.Path = e.Head().Path
 		t.pending = append(t.pending, len(t.log))
 		t.log = append(t.log, event.Stamp(withBlobs(e, &t.blobs), header))
+		t.book.Apply(t.log[len(t.log)-1])
 	}
 }
 
@@ -292,6 +299,7 @@ func (t *Turn) append(release *store.Release) error {
 	t.expected = t.seq
 	// The epoch proves the lease, and the seq that the run has seen all input.
 	c := store.Commit{Session: t.info.ID, Epoch: t.info.Epoch, IfSeq: &t.expected, Blobs: t.blobs, Base: t.base, Release: release}
+	c.Records = t.book.Records(t.info.ID, rootOf(t.info), Caller{ID: t.info.Owner, Name: t.caller.Name})
 	c.Events = make([]event.Event, len(t.pending))
 	for i, at := range t.pending {
 		c.Events[i] = t.log[at]
@@ -301,6 +309,7 @@ func (t *Turn) append(release *store.Release) error {
 		var receipt store.Receipt
 		receipt, err = t.rt.append(t.rt.life, c)
 		if err == nil {
+			t.book.Stored()
 			t.absorb(receipt.Events)
 			return nil
 		}
@@ -336,12 +345,13 @@ type keptLog struct {
 	base, seq int64
 	log       []event.Event
 	value     any
+	book      ledger.Book
 }
 
 // keepLog remembers a turn whose events are all stored. The caller holds t.mu.
 func (t *Turn) keepLog() {
 	if t.kept != nil {
-		t.rt.kept.put(keyFor(t.info), keptLog{t.info.Base, t.seq, t.log, t.kept})
+		t.rt.kept.put(keyFor(t.info), keptLog{t.info.Base, t.seq, t.log, t.kept, t.book})
 		t.log = nil
 	}
 }
@@ -350,7 +360,7 @@ func (t *Turn) keepLog() {
 func (t *Turn) readLog() error {
 	kept := t.rt.kept.take(keyFor(t.info))
 	if kept.value != nil && kept.base == t.info.Base && kept.seq <= t.info.Seq {
-		t.log, t.seq, t.kept = kept.log, kept.seq, kept.value
+		t.log, t.seq, t.kept, t.book = kept.log, kept.seq, kept.value, kept.book
 	}
 	t.log = slices.Grow(t.log, int(max(0, t.info.Seq-t.seq))+8)
 	t.absorb(t.hub.Recent(t.seq)) // often just the input that began the run
@@ -383,6 +393,10 @@ func (t *Turn) absorb(events []event.Event) {
 		t.seq = head.Seq
 		if head.RunID != t.runID || own == len(t.pending) {
 			t.log = append(t.log, e)
+			t.book.Apply(e)
+			if head.RunID != "" { // an earlier run's, which stored the records with it
+				t.book.Stored()
+			}
 			continue
 		}
 		t.log[t.pending[own]] = e

@@ -92,6 +92,11 @@ type ApprovalRequested struct {
 	Binding string `json:"binding,omitzero"`
 	// OffersAlways says that the person may allow the tool for the whole session.
 	OffersAlways bool `json:"offers_always,omitzero"`
+	// Approvers, if set, are the roles of which whoever approves must hold one. The
+	// session's owner cannot, and nobody can edit the call. If several rules name
+	// approvers they are asked in turn, and Cleared lists those who have approved.
+	Approvers []string   `json:"approvers,omitempty"`
+	Cleared   [][]string `json:"cleared,omitempty"`
 	// Reason says why a call that was answered is asked about again.
 	Reason string `json:"reason,omitzero"`
 	// Problems are the faults of a person's edit, which Arguments then holds. Such
@@ -171,7 +176,10 @@ type Answered struct {
 	CallID    string   `json:"call_id,omitzero"`
 	Decision  Decision `json:"decision"`
 	By        string   `json:"by"`
-	Reason    string   `json:"reason,omitzero"`
+	// Caller is the ID of whoever answered, if that is known, and Operator marks the operator.
+	Operator bool   `json:"operator,omitzero"`
+	Caller   string `json:"caller,omitzero"`
+	Reason   string `json:"reason,omitzero"`
 	// Arguments replaces those of an approved call.
 	Arguments jsontext.Value `json:"arguments,omitzero"`
 	// Value answers an input request. Files and secrets appear as references.

@@ -12,6 +12,8 @@ type ChangesProposed struct {
 	Header
 	SetID string `json:"set_id"`
 	Rows  []Row  `json:"rows"`
+	// Approvers are the roles that any of the rows waits for.
+	Approvers []string `json:"approvers,omitempty"`
 	// Agent is the one whose tools they are.
 	Agent string `json:"agent,omitzero"`
 	// Parent is the call, such as a program, that makes the writes.
@@ -39,6 +41,9 @@ type Row struct {
 	RequestID string         `json:"request_id,omitzero"`
 	Arguments jsontext.Value `json:"arguments,omitzero"`
 	Target    Target         `json:"target,omitzero"`
+	// Approvers are those of the row's request. AllowedBy is whose "always" has spared it one.
+	AllowedBy string   `json:"allowed_by,omitzero"`
+	Approvers []string `json:"approvers,omitempty"`
 
 	// Summary says what kind of write it is, Subject to which thing, and Place
 	// where that is. Fields ends with the other arguments that decide what it does.

@@ -111,7 +111,7 @@ func (b *Book) agent() *errand.Agent {
 	return &errand.Agent{Tools: b}
 }
 
-// Tools returns the tools of the owner that ctx names: see [tool.WithOwner]. All
+// Tools returns the tools of the owner that ctx names: see [tool.WithCaller]. All
 // who have no recipe get the same slice, and so share one catalogue.
 func (b *Book) Tools(ctx context.Context) ([]*tool.Tool, error) {
 	shared, err := b.folder.Load().shared.Tools(ctx)
@@ -173,7 +173,11 @@ func (b *Book) List(ctx context.Context, owner string) (list []Entry, err error)
 
 func (b *Book) catalogOf(ctx context.Context, owner string) (*catalog.Catalog, error) {
 	agent := b.agent()
-	tools, err := tool.Join(agent.Tools).Tools(tool.WithOwner(ctx, owner))
+	caller, err := b.rt.Caller(ctx, owner)
+	if err != nil {
+		return nil, err
+	}
+	tools, err := tool.Join(agent.Tools).Tools(tool.WithCaller(ctx, caller))
 	if err != nil {
 		return nil, err
 	}

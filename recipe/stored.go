@@ -80,7 +80,7 @@ func (b *Book) readOnce(ctx context.Context, run *visit.Visit) (value, error) {
 	if last, found := run.Memo.Load(b); found && last.(reading).changes == changes {
 		return last.(reading).value, nil
 	}
-	v, err := b.read(ctx, run.Owner, run.Session)
+	v, err := b.read(ctx, run.Caller.ID, run.Session)
 	if err == nil {
 		run.Memo.Store(b, reading{v, changes})
 	}

@@ -161,7 +161,11 @@ func (s *Scheduler) toolsOf(ctx context.Context, owner string) ([]*tool.Tool, er
 	if agent.Tools == nil {
 		return agent.Builtins, nil
 	}
-	tools, err := agent.Tools.Tools(tool.WithOwner(ctx, owner))
+	caller, err := s.rt.Caller(ctx, owner)
+	if err != nil {
+		return nil, err
+	}
+	tools, err := agent.Tools.Tools(tool.WithCaller(ctx, caller))
 	return slices.Concat(tools, agent.Builtins), err
 }
 

@@ -1013,6 +1013,8 @@ components:
         call_id: {type: string}
         decision: {type: string, enum: ["approve", "deny"]}
         by: {type: string}
+        operator: {type: boolean}
+        caller: {type: string}
         reason: {type: string}
         arguments: {}
         value: {}
@@ -1036,6 +1038,8 @@ components:
         target: {$ref: "#/components/schemas/Target"}
         binding: {type: string}
         offers_always: {type: boolean}
+        approvers: {type: array, items: {type: string}}
+        cleared: {type: array, items: {type: array, items: {type: string}}}
         reason: {type: string}
         problems: {type: array, items: {$ref: "#/components/schemas/Problem"}}
     ApprovalRevokedEvent:
@@ -1172,6 +1176,7 @@ components:
         name: {type: string, const: changes.proposed}
         set_id: {type: string}
         rows: {type: array, items: {$ref: "#/components/schemas/Row"}}
+        approvers: {type: array, items: {type: string}}
         agent: {type: string}
         parent: {type: string}
         continues: {type: string}
@@ -1420,6 +1425,8 @@ components:
         request_id: {type: string}
         arguments: {}
         target: {$ref: "#/components/schemas/Target"}
+        allowed_by: {type: string}
+        approvers: {type: array, items: {type: string}}
         summary: {type: string}
         subject: {type: string}
         place: {type: string}

@@ -25,6 +25,7 @@ type record struct {
 	Blob    *blobRecord    `json:"blob,omitzero"`
 	Key     *keyRecord     `json:"key,omitzero"`
 	Value   *valueRecord   `json:"value,omitzero"`
+	Record  *Record        `json:"record,omitzero"`
 	End     *tally         `json:"end,omitzero"`
 }
 
@@ -62,6 +63,7 @@ type tally struct {
 	Blobs    int `json:"blobs"`
 	Keys     int `json:"keys"`
 	Values   int `json:"values,omitzero"`
+	Records  int `json:"records,omitzero"`
 }
 
 // Text is kept even when it is not well formed, as in events.
@@ -70,7 +72,7 @@ var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 // Export writes the named sessions and their descendants, or the whole store if
 // none is named, as JSON Lines that [Import] reads. Each line is an object with
 // one member: first "errand_export", the format's version; then for each
-// session a "session" followed by every "event", "blob", "key" and "value" of it;
+// session a "session" followed by every "event", "blob", "key", "value" and "record" of it;
 // and last "end". The store must be an [Archiver].
 func Export(ctx context.Context, s Store, w io.Writer, sessions ...string) error {
 	archiver, err := part[Archiver](s)
@@ -128,7 +130,13 @@ func (x *exporter) session(s Snapshot) {
 	for _, key := range slices.SortedFunc(maps.Keys(s.Values), byName) {
 		x.write(record{Value: &valueRecord{key.Owner, key.Name, s.Values[key]}})
 	}
+	inOrder := func(a, b Record) int { return cmp.Or(cmp.Compare(a.List, b.List), a.Compare(b)) }
+	for _, r := range slices.SortedFunc(slices.Values(s.Records), inOrder) {
+		r.Time, r.Updated = r.Time.UTC(), r.Updated.UTC()
+		x.write(record{Record: &r})
+	}
 	x.tally.Sessions++
+	x.tally.Records += len(s.Records)
 	x.tally.Blobs += len(s.Blobs)
 	x.tally.Keys += len(s.Keys)
 	x.tally.Values += len(s.Values)

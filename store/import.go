@@ -130,8 +130,11 @@ func (in *importer) take(r record) error {
 	case s != nil && r.Value != nil:
 		s.Values[Key{Session: s.ID, Owner: r.Value.Owner, Name: r.Value.Name}] = r.Value.Data
 		in.tally.Values++
+	case s != nil && r.Record != nil:
+		s.Records = append(s.Records, *r.Record)
+		in.tally.Records++
 	default:
-		return errors.New(`expected a "session", an "event", "blob", "key" or "value" of one, or the "end"`)
+		return errors.New(`expected a "session", an "event", "blob", "key", "value" or "record" of one, or the "end"`)
 	}
 	return nil
 }

@@ -33,6 +33,7 @@ type Memory struct {
 	hearing  index[string] // by topic
 
 	outboxes map[string]*outbox // by name
+	records  records
 }
 
 var _ Full = (*Memory)(nil)
@@ -101,6 +102,7 @@ func (m *Memory) commit(c Commit, now time.Time) (Receipt, error) {
 	}
 	m.update(s, info)
 	s.add(receipt.Events, c.Blobs)
+	m.records.put(c.Records)
 	if c.Key != "" {
 		putNew(&s.keys, c.Key, receipt.Seq)
 	}

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/errand/errand/store/driver"
 )
 
 // Delete implements [Store].
@@ -63,6 +65,10 @@ func (m *Memory) Erase(ctx context.Context, owner string, also ...string) (erase
 		erased = append(erased, s.info(time.Now()))
 	}
 	m.erase(family)
+	m.records.removeAll(func(r *Record) bool { return owner != "" && (r.Owner == owner || r.List == driver.OwnList(owner)) })
+	for _, info := range driver.WithUnknown(erased, also) {
+		m.records.removeOf(info.ID, func(r *Record) bool { return r.Owner == info.Owner })
+	}
 	return erased, err
 }
 
@@ -72,6 +78,7 @@ func (m *Memory) erase(family []*session) {
 			m.erased = s.Created
 		}
 		m.eraseEntries(s.ID)
+		m.records.removeOf(s.ID, func(r *Record) bool { return !r.Lasting })
 		m.update(s, Info{})
 	}
 }

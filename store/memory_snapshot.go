@@ -35,7 +35,7 @@ func (m *Memory) snapshots(ctx context.Context, ids []string) ([]Snapshot, error
 	found, err := m.families(ids...)
 	if len(ids) == 0 {
 		found = slices.Collect(maps.Values(m.sessions))
-		if len(m.broadcasts.events)+len(m.broadcasts.values) > 0 {
+		if len(m.broadcasts.events)+len(m.broadcasts.values)+len(m.records.byName) > 0 {
 			found = append(found, &m.broadcasts)
 		}
 	}
@@ -45,6 +45,9 @@ func (m *Memory) snapshots(ctx context.Context, ids []string) ([]Snapshot, error
 		snapshot := Snapshot{Info: s.info(now), Events: slices.Clip(s.events), Blobs: maps.Clone(s.blobs), Keys: maps.Clone(s.keys)}
 		for key, v := range s.values {
 			putNew(&snapshot.Values, key, v.data)
+		}
+		if len(ids) > 0 || s.ID == "" {
+			snapshot.Records = m.records.of(s.Info)
 		}
 		snapshots[i] = driver.Renumbered(snapshot)
 	}
@@ -91,6 +94,7 @@ func (m *Memory) Restore(ctx context.Context, snapshots iter.Seq2[Snapshot, erro
 		s := m.log(restored.ID)
 		m.update(s, restored.Info)
 		s.add(restored.Events, restored.Blobs)
+		m.records.put(restored.Records)
 		for key, seq := range restored.Keys {
 			putNew(&s.keys, key, seq)
 		}

@@ -13,7 +13,8 @@ import (
 //   - each session that is [Info.Expired], as are all its descendants, with them;
 //   - each sub-agent's session whose parent is gone, whatever it is doing, since
 //     nobody can answer it or hear from it (its own descendants go uncounted);
-//   - broadcasts, though not from the logs of the sessions that heard them.
+//   - broadcasts, though not from the logs of the sessions that heard them;
+//   - lasting records, such as the audit record.
 //
 // It is safe while the store is in use, and on several nodes at once: it spares
 // a session that runs, waits or gets input meanwhile. The store must be a [Pruner].
@@ -32,6 +33,9 @@ func Prune(ctx context.Context, from Store, before time.Time) (int, error) {
 		return expired + orphans, err
 	}
 	err = pruneBroadcasts(ctx, s, before)
+	if recorder, ok := from.(Recorder); ok && err == nil {
+		err = recorder.ExpireRecords(ctx, before)
+	}
 	if file, ok := from.(scrubber); ok && err == nil && expired > 0 {
 		err = file.Scrub(ctx)
 	}

@@ -2,8 +2,8 @@
 // wake time that say who runs it and when. [Memory] forgets on exit; packages
 // sqlite and postgres do not.
 //
-// A runtime needs only a [Store]. [Archiver], [Pruner], [Eraser], [Outbox] and [Relay] are
-// optional parts, found by a type assertion. To write a store of your own, use
+// A runtime needs only a [Store]. [Archiver], [Pruner], [Eraser], [Recorder], [Outbox]
+// and [Relay] are optional parts, found by a type assertion. To write a store of your own, use
 // the rules in package driver, and check the result with package storetest.
 package store
 
@@ -92,7 +92,18 @@ type Eraser interface {
 	// Erase erases, all at once, the sessions of an owner and those named in also,
 	// each as [Store.Delete] would, and every value with that Owner. It describes the
 	// sessions that it erased. Unknown ids are passed over, and so is the owner "".
+	// Lasting records go too: the owner's, those of the erased sessions, and those
+	// that an unknown id has left with no owner.
 	Erase(ctx context.Context, owner string, also ...string) ([]Info, error)
+}
+
+// Recorder is the part of a store that keeps [Commit.Records], which approvers'
+// inboxes and the audit record need.
+type Recorder interface {
+	// Records returns a page of a list, ordered by time and then by id.
+	Records(ctx context.Context, q RecordQuery) ([]Record, error)
+	// ExpireRecords erases the lasting records that were last updated before a time.
+	ExpireRecords(ctx context.Context, before time.Time) error
 }
 
 // Values is the part of a store that keeps data outside any log. Unlike an event,
@@ -115,6 +126,7 @@ type Full interface {
 	Archiver
 	Pruner
 	Eraser
+	Recorder
 	Outbox
 }
 

@@ -26,6 +26,10 @@ type (
 	Snapshot = driver.Snapshot
 	// Key names one of the [Values] by Session, Owner and Name.
 	Key = driver.Key
+	// Record is a row of one of a [Recorder]'s lists.
+	Record = driver.Record
+	// RecordQuery selects a page of records.
+	RecordQuery = driver.RecordQuery
 )
 
 // The statuses of a session.

@@ -43,15 +43,17 @@ const (
 	Refused
 )
 
-// Decide is the one rule for whether a call needs approval, whoever makes it: a
-// model, a flow, a sub-agent or an MCP client.
-func Decide(t *Tool, autonomy Autonomy) Verdict {
+// Decide says what a tool's calls need, as far as that is known without a call.
+// [Batch.Judge] has the last word.
+func Decide(t *Tool, autonomy Autonomy) Verdict { return decide(t, t.Permission, autonomy) }
+
+func decide(t *Tool, permission Permission, autonomy Autonomy) Verdict {
 	switch {
-	case t.Permission == Deny:
+	case permission == Deny:
 		return Refused
-	case autonomy == Manual || t.Permission == Ask:
+	case autonomy == Manual || permission == Ask:
 		return AsksEveryTime
-	case t.Permission == Allow:
+	case permission == Allow:
 		return Runs
 	case t.RiskClass() == event.RiskCritical:
 		return AsksEveryTime

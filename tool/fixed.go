@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand/internal/claims"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/internal/schema"
@@ -25,7 +26,12 @@ type fixing struct {
 	secrets redact.Secrets
 	// digest changes with any value that the tool declares, and so voids approvals.
 	digest string
+	// byCaller says that some values name claims, and are yet to be filled in.
+	byCaller bool
 }
+
+// A fixer returns a tool's fixing for the context's caller.
+type fixer func(context.Context) (*fixing, error)
 
 // fixedValue is one fixed argument at one place in the arguments.
 type fixedValue struct {
@@ -34,12 +40,28 @@ type fixedValue struct {
 	// undeclared marks a name that the schema lacks. It is set only if a caller
 	// that uses no form gives it all the same.
 	undeclared bool
+	// field and validator describe a declared argument.
+	field     Field
+	validator *schema.Schema
 }
 
 // fixArguments changes t so that some arguments are hidden and always the same.
-func fixArguments(t *Tool, values map[string]jsontext.Value) func() (*fixing, error) {
+func fixArguments(t *Tool, values map[string]jsontext.Value) fixer {
 	inner := *t
-	prepare := sync.OnceValues(func() (*fixing, error) { return newFixing(&inner, values) })
+	declared := sync.OnceValues(func() (*fixing, error) { return newFixing(&inner, values) })
+	prepare := func(ctx context.Context) (*fixing, error) {
+		f, err := declared()
+		if err != nil {
+			return nil, err
+		}
+		return f.forCaller(CallerOf(ctx))
+	}
+	t.complete = func(ctx context.Context, arguments jsontext.Value) jsontext.Value {
+		if f, err := prepare(ctx); err == nil {
+			arguments = f.complete(Call{Arguments: arguments}).Arguments
+		}
+		return inner.asSent(ctx, arguments)
+	}
 	t.Fixed = func() (paths [][]string) {
 		if inner.Fixed != nil {
 			paths = inner.Fixed()
@@ -47,7 +69,7 @@ func fixArguments(t *Tool, values map[string]jsontext.Value) func() (*fixing, er
 		for _, name := range slices.Sorted(maps.Keys(values)) {
 			paths = append(paths, strings.Split(name, "."))
 		}
-		if f, err := prepare(); err == nil { // Schema reports the error.
+		if f, err := declared(); err == nil { // Schema reports the error.
 			for _, v := range f.values {
 				paths = append(paths, v.path)
 			}
@@ -55,14 +77,14 @@ func fixArguments(t *Tool, values map[string]jsontext.Value) func() (*fixing, er
 		return paths
 	}
 	t.Schema = func() (jsontext.Value, error) {
-		f, err := prepare()
+		f, err := declared()
 		if err != nil {
 			return nil, err
 		}
 		return f.schema, nil
 	}
 	t.Run = func(ctx context.Context, call Call) (Result, error) {
-		f, err := prepare()
+		f, err := prepare(ctx)
 		if err != nil {
 			return Result{}, err
 		}
@@ -73,7 +95,7 @@ func fixArguments(t *Tool, values map[string]jsontext.Value) func() (*fixing, er
 		return result, f.secrets.Error(err)
 	}
 	t.Target = func(ctx context.Context, call Call) (target Target, err error) {
-		f, err := prepare()
+		f, err := prepare(ctx)
 		if err != nil {
 			return Target{}, err
 		}
@@ -85,7 +107,7 @@ func fixArguments(t *Tool, values map[string]jsontext.Value) func() (*fixing, er
 	}
 	if inner.Script != nil {
 		t.Script = func(ctx context.Context, setup script.Setup) (script.Script, error) {
-			f, err := prepare()
+			f, err := prepare(ctx)
 			if err != nil {
 				return nil, err
 			}
@@ -96,7 +118,7 @@ func fixArguments(t *Tool, values map[string]jsontext.Value) func() (*fixing, er
 	}
 	if inner.Preview != nil {
 		t.Preview = func(ctx context.Context, call Call) (string, error) {
-			f, err := prepare()
+			f, err := prepare(ctx)
 			if err != nil {
 				return "", err
 			}
@@ -106,7 +128,7 @@ func fixArguments(t *Tool, values map[string]jsontext.Value) func() (*fixing, er
 	}
 	if inner.Change != nil {
 		t.Change = func(ctx context.Context, call Call, look Look) (Change, error) {
-			f, err := prepare()
+			f, err := prepare(ctx)
 			if err != nil {
 				return Change{}, err
 			}
@@ -126,13 +148,13 @@ func fixArguments(t *Tool, values map[string]jsontext.Value) func() (*fixing, er
 
 // hideFixedSecrets keeps a fixed password out of a [Change], and out of the calls
 // that it names, which are logged.
-func hideFixedSecrets(t *Tool, prepare func() (*fixing, error)) {
+func hideFixedSecrets(t *Tool, prepare fixer) {
 	inner := t.Change
 	if inner == nil {
 		return
 	}
 	t.Change = func(ctx context.Context, call Call, look Look) (Change, error) {
-		f, err := prepare()
+		f, err := prepare(ctx)
 		if err != nil {
 			return Change{}, err
 		}
@@ -184,32 +206,63 @@ func newFixing(t *Tool, values map[string]jsontext.Value) (*fixing, error) {
 	}
 	parts := schema.Split(raw, func(f Field) bool { return values[f.Name] != nil })
 	f := &fixing{schema: parts.Model}
-	var declared []string
 	for _, field := range parts.Person {
 		validator, err := schema.Compile(field.Schema)
 		if err != nil {
 			return nil, err
 		}
-		v := validator.RepairWrite(values[field.Name], 0)
-		if problems := validator.Validate(v); problems != nil {
-			return nil, fmt.Errorf("the policy's fixed value for %s%s %s", field.Name, problems[0].Path, problems[0].Message)
+		path := slices.Collect(jsontext.Pointer(field.Pointer).Tokens())
+		f.values = append(f.values, fixedValue{path: path, value: values[field.Name], field: field, validator: validator})
+	}
+	for name, v := range values {
+		f.byCaller = f.byCaller || claims.In(string(v))
+		if !slices.ContainsFunc(parts.Person, func(field Field) bool { return field.Name == name }) {
+			f.values = append(f.values, fixedValue{path: strings.Split(name, "."), value: v, undeclared: true})
 		}
-		if text, err := jsontext.AppendUnquote(nil, v); err == nil && field.Kind == SecretField {
+	}
+	return f, f.settle(func(v fixedValue) bool { return !claims.In(string(v.value)) })
+}
+
+// forCaller returns the fixing with a caller's claims filled in.
+func (f *fixing) forCaller(caller Caller) (*fixing, error) {
+	if !f.byCaller {
+		return f, nil
+	}
+	own := &fixing{schema: f.schema, values: slices.Clone(f.values)}
+	for i, v := range own.values {
+		filled, err := claims.JSON(v.value, caller)
+		if err != nil && !v.undeclared {
+			return nil, err
+		}
+		if err != nil { // the tool has no such argument, so it does not need the claim
+			filled = jsontext.Value("null")
+		}
+		own.values[i].value = filled
+	}
+	return own, own.settle(func(fixedValue) bool { return true })
+}
+
+// settle fits the declared values that are known to their schemas, and notes their secrets and digest.
+func (f *fixing) settle(known func(fixedValue) bool) error {
+	var declared []string
+	for i, v := range f.values {
+		if v.undeclared || !known(v) {
+			continue
+		}
+		value := v.validator.RepairWrite(v.value, 0)
+		if problems := v.validator.Validate(value); problems != nil {
+			return fmt.Errorf("the policy's fixed value for %s%s %s", v.field.Name, problems[0].Path, problems[0].Message)
+		}
+		if text, err := jsontext.AppendUnquote(nil, value); err == nil && v.field.Kind == SecretField {
 			f.secrets = f.secrets.With(string(text))
 		}
-		f.values = append(f.values, fixedValue{path: slices.Collect(jsontext.Pointer(field.Pointer).Tokens()), value: v})
-		declared = append(declared, field.Pointer+"="+string(v))
+		f.values[i].value, declared = value, append(declared, v.field.Pointer+"="+string(value))
 	}
 	if declared != nil {
 		slices.Sort(declared)
 		f.digest = fmt.Sprintf(" fixed:%x", sha256.Sum256(fmt.Appendf(nil, "%q", declared)))
 	}
-	for name, v := range values {
-		if !slices.ContainsFunc(parts.Person, func(field Field) bool { return field.Name == name }) {
-			f.values = append(f.values, fixedValue{path: strings.Split(name, "."), value: v, undeclared: true})
-		}
-	}
-	return f, nil
+	return nil
 }
 
 func (f *fixing) complete(call Call) Call {

@@ -11,6 +11,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/claims"
+	"github.com/errand/errand/internal/recent"
+	"github.com/errand/errand/internal/same"
 )
 
 // Policy is what an operator says about a catalogue. The zero value changes nothing.
@@ -27,6 +30,14 @@ type Policy struct {
 // Rule changes the tools that it matches.
 type Rule struct {
 	Match Selector `json:"match,omitzero"`
+	// For, if set, keeps the rule to some callers. It is asked whenever tools are
+	// listed, so a tool that it denies is not offered to them.
+	For func(Caller) (bool, error) `json:"-"`
+	// When, if set, keeps the rule's Permission and Approvers to some calls. It is
+	// asked when a call is proposed, and again just before it is sent.
+	//
+	// If either function fails, the rule applies, except for what it would allow.
+	When func(Attempt) (bool, error) `json:"-"`
 
 	// ReadOnly, Idempotent and Risk are settled by all rules first, so a rule
 	// that grants a permission by risk sees each tool's final risk.
@@ -35,8 +46,12 @@ type Rule struct {
 	Risk       event.Risk `json:"risk,omitzero"`
 
 	Permission Permission `json:"permission,omitzero"`
+	// Approvers are roles. A call runs only once somebody who holds one, and is not
+	// the session's owner, has approved it. No later rule overrides that.
+	Approvers []string `json:"approvers,omitzero"`
 	// Fixed sets arguments, by dotted name, that the model neither sees nor can
-	// change. A tool without such an argument is left alone.
+	// change. A tool without such an argument is left alone. Text in a value may
+	// name the caller's claims, as in "${caller.tenant}".
 	Fixed map[string]jsontext.Value `json:"fixed,omitzero"`
 	// Redact names fields whose values are masked in results and errors, at any
 	// depth and inside text. "card.number" asks for a certain parent.
@@ -51,6 +66,11 @@ type Rule struct {
 
 	// Paging says how a program gets every page of a list.
 	Paging *Paging `json:"paging,omitzero"`
+
+	// These are set once the rule is known to be for a caller. OnlyRaises keeps
+	// Risk from lowering a tool's.
+	condition  *condition
+	onlyRaises bool
 }
 
 // Check reports the values in p that cannot be right.
@@ -81,15 +101,17 @@ func (r Rule) validate() error {
 		if !v.IsValid() {
 			return fmt.Errorf("the fixed value of %q is not JSON", name)
 		}
+		if err := claims.Check(string(v)); err != nil {
+			return fmt.Errorf("the fixed value of %q: %w", name, err)
+		}
 	}
 	if slices.Contains(r.Redact, "") {
 		return errors.New("a field to redact has no name")
 	}
-	if r.ReadOnly == nil && r.Idempotent == nil && r.Risk == "" && r.Permission == "" && len(r.Fixed)+len(r.Redact) == 0 &&
-		r.Before == nil && r.Undo == nil && r.NoUndo == "" && r.Paging == nil {
+	if r.Permission == "" && r.Approvers == nil && !r.reshapes() {
 		return errors.New("it changes nothing")
 	}
-	return errors.Join(r.validateChange(), r.Paging.validate())
+	return errors.Join(r.validateConditions(), r.validateChange(), r.Paging.validate())
 }
 
 // selectors yields every selector in p with its place.
@@ -110,24 +132,53 @@ func (p Policy) selectors(yield func(string, Selector) bool) {
 // Apply returns source as p would have it. If p is not valid, the result gives
 // that error in place of tools. A denied tool stays in the list and refuses to run.
 func (p Policy) Apply(source Source) Source {
-	return &derived{sources: []Source{source}, derive: func(lists [][]*Tool) ([]*Tool, error) {
-		if err := p.Check(); err != nil {
+	return &applied{policy: p, source: source}
+}
+
+// applied is a source under a policy. It keeps the tools of each kind of caller.
+type applied struct {
+	policy Policy
+	source Source
+	latest recent.Cache[audience, []*Tool]
+}
+
+// An audience is the callers who get the same tools, and whom the same rules fit.
+type audience struct {
+	tools []*Tool
+	fits  []fit
+}
+
+func (a audience) equal(b audience) bool {
+	return slices.Equal(a.fits, b.fits) && same.Slice(a.tools, b.tools)
+}
+
+func (a *applied) Tools(ctx context.Context) ([]*Tool, error) {
+	tools, err := a.source.Tools(ctx)
+	if err != nil {
+		return nil, err
+	}
+	key := audience{tools, a.policy.fitsFor(CallerOf(ctx))}
+	return a.latest.Get(key, audience.equal, func() ([]*Tool, error) {
+		if err := a.policy.Check(); err != nil {
 			return nil, err
 		}
-		var tools []*Tool
-		all := governed{}
-		for _, t := range lists[0] {
-			t = p.classify(t)
-			picks := func(s Selector) bool { return s.Matches(t) }
-			outcome := treatment{withheld: true}
-			if (len(p.Include) == 0 || slices.ContainsFunc(p.Include, picks)) && !slices.ContainsFunc(p.Exclude, picks) {
-				outcome = p.govern(t, all)
-				tools = append(tools, t)
-			}
-			all[t.Name], all[cmp.Or(t.ID, t.Name)] = outcome, outcome
+		return a.policy.fitted(key.fits).governAll(tools), nil
+	})
+}
+
+func (p Policy) governAll(originals []*Tool) (tools []*Tool) {
+	all := governed{}
+	for _, t := range originals {
+		t = p.classify(t)
+		picks := func(s Selector) bool { return s.Matches(t) }
+		outcome := treatment{withheld: true}
+		if (len(p.Include) == 0 || slices.ContainsFunc(p.Include, picks)) && !slices.ContainsFunc(p.Exclude, picks) {
+			outcome = p.govern(t, all)
+			tools = append(tools, t)
 		}
-		return tools, nil
-	}}
+		all[t.Name], all[cmp.Or(t.ID, t.Name)] = outcome, outcome
+	}
+	return tools
 }
 
 // classify returns a copy of original that says how much harm it can do.
@@ -147,7 +198,9 @@ func (p Policy) classify(original *Tool) *Tool {
 		if idempotent != nil {
 			t.Idempotent = *idempotent
 		}
-		risk = cmp.Or(r.Risk, risk)
+		if !r.onlyRaises || slices.Index(risks, r.Risk) > slices.Index(risks, t.RiskClass()) {
+			risk = cmp.Or(r.Risk, risk)
+		}
 		t.Risk = cmp.Or(risk, t.Risk)
 	}
 	return &t
@@ -162,9 +215,7 @@ func (p Policy) govern(t *Tool, all governed) (outcome treatment) {
 		if !r.Match.Matches(t) {
 			continue
 		}
-		if t.Permission != Deny {
-			t.Permission = cmp.Or(r.Permission, t.Permission)
-		}
+		r.permit(t)
 		maps.Copy(fixed, r.Fixed)
 		hidden = append(hidden, r.Redact...)
 		t.Paging = cmp.Or(r.Paging, t.Paging)
@@ -207,18 +258,18 @@ type governed map[string]treatment
 // treatment is what a policy did to one tool.
 type treatment struct {
 	withheld bool
-	fixing   func() (*fixing, error) // nil if no argument is fixed
+	fixing   fixer // nil if no argument is fixed
 }
 
 // admit returns the arguments of a call as a caller may give them.
-func (g governed) admit(tool string, arguments jsontext.Value) (jsontext.Value, error) {
+func (g governed) admit(ctx context.Context, tool string, arguments jsontext.Value) (jsontext.Value, error) {
 	switch outcome := g[tool]; {
 	case outcome.withheld:
 		return nil, fmt.Errorf("the policy does not allow %s", tool)
 	case outcome.fixing == nil:
 		return arguments, nil
 	}
-	f, err := g[tool].fixing()
+	f, err := g[tool].fixing(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -234,7 +285,7 @@ func (g governed) constrain(t *Tool) {
 	}
 	t.Change = func(ctx context.Context, call Call, look Look) (Change, error) {
 		change, err := inner(ctx, call, look.through(func(ctx context.Context, tool string, arguments jsontext.Value) (Result, error) {
-			arguments, err := g.admit(tool, arguments)
+			arguments, err := g.admit(ctx, tool, arguments)
 			if err != nil {
 				return Result{}, err
 			}
@@ -244,7 +295,7 @@ func (g governed) constrain(t *Tool) {
 			change.withdrawUndo(why)
 		}
 		change.editUndo(why, func(inverse Inverse) *Inverse {
-			arguments, err := g.admit(inverse.Tool, inverse.Arguments)
+			arguments, err := g.admit(ctx, inverse.Tool, inverse.Arguments)
 			if err != nil {
 				return nil
 			}

@@ -16,7 +16,6 @@ import (
 	"github.com/errand/errand/internal/report"
 	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/internal/script"
-	"github.com/errand/errand/internal/visit"
 )
 
 // Tool is one operation. It is not changed once it is in a [Source]; a wrapper
@@ -85,6 +84,11 @@ type Tool struct {
 	Fixed func() [][]string
 	// NullIsAbsent says that Run cannot tell a null field from one that is left out.
 	NullIsAbsent bool
+
+	// conditions and complete come from a [Policy]: the rules that look at each call,
+	// and what adds the fixed arguments for them to see.
+	conditions []*condition
+	complete   func(context.Context, jsontext.Value) jsontext.Value
 }
 
 // RiskClass returns Risk, or its default.
@@ -259,21 +263,9 @@ type Reply struct {
 
 // Source supplies tools. It returns the very same slice until its tools change,
 // so that callers can keep what they derived from it. They may differ from one
-// owner to another: see [OwnerOf]. Owners with the same tools should get one slice.
+// caller to another: see [CallerOf]. Callers with the same tools should get one slice.
 type Source interface {
 	Tools(ctx context.Context) ([]*Tool, error)
-}
-
-// WithOwner says for whom a [Source] is asked. A run does this for its session's owner.
-func WithOwner(ctx context.Context, owner string) context.Context { return visit.Begin(ctx, owner, "") }
-
-// OwnerOf returns for whom a [Source] is asked. A session with no owner has the
-// owner "". If it is asked for nobody, it gives only the tools that all have.
-func OwnerOf(ctx context.Context) (owner string, known bool) {
-	if v := visit.From(ctx); v != nil {
-		return v.Owner, true
-	}
-	return "", false
 }
 
 // Set is a fixed [Source].

@@ -196,7 +196,11 @@ func (a *app) conversation(c *cobra.Command, id string, create bool) (*terminal.
 		Keyring: a.setup.Keyring(),
 		Check: func(ctx context.Context, call event.Action) error {
 			info, _ := rt.Session(id).Info(ctx) // it has been read before
-			return terminal.BadInput(wiring.CheckTool(tool.WithOwner(ctx, info.Owner), agent, call))
+			caller, err := rt.Caller(ctx, info.Owner)
+			if err != nil {
+				return err
+			}
+			return terminal.BadInput(wiring.CheckTool(tool.WithCaller(ctx, caller), agent, call))
 		},
 		Command: func(verb string, args ...string) string {
 			return commandLine(c, append([]string{verb, id}, args...)...)

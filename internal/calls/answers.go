@@ -20,6 +20,14 @@ import (
 
 const denied = "The user denied this call, so it was not run."
 
+// denial tells the model who has denied a call.
+func denial(c *fold.Call, answer *event.Answered) string {
+	if c.Shown == nil || c.Shown.Approvers == nil {
+		return denied
+	}
+	return fmt.Sprintf("This call needs the approval of %s. It was denied by %s, so it was not run.", strings.Join(c.Shown.Approvers, " or "), answer.By)
+}
+
 // keepWaiting keeps a call waiting for its answer, unless the time for that is past.
 func (r *Runner) keepWaiting(ctx context.Context, c *fold.Call) Wait {
 	var expires time.Time
@@ -50,7 +58,7 @@ func (r *Runner) endedByAnswer(ctx context.Context, c *fold.Call) bool {
 	case kind == event.AskSignIn && c.Answer.Decision == event.Deny:
 		r.endUnsent(ctx, c, event.CallDenied, notSignedIn)
 	case c.Answer.Decision == event.Deny:
-		r.endUnsent(ctx, c, event.CallDenied, strings.TrimSpace(denied+" "+c.Answer.Reason))
+		r.endUnsent(ctx, c, event.CallDenied, strings.TrimSpace(denial(c, c.Answer)+" "+c.Answer.Reason))
 	case kind != event.AskOutcome || jsonptr.Text(outcome) == event.OutcomeRetry:
 		return false
 	case jsonptr.Text(outcome) == event.OutcomeHappened:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/errand/errand/event"
@@ -18,12 +19,16 @@ import (
 //
 // An approval covers only what was shown. So before each attempt the request is
 // made afresh, and if it differs in any way the person is asked again.
-func (r *Runner) checkConsent(ctx context.Context, c *fold.Call, j *job) (possible bool, err error) {
-	free := c.Shown == nil && j.tool.Verdict == tool.Runs
+func (r *Runner) checkConsent(ctx context.Context, c *fold.Call, j *job, ruling tool.Ruling) (possible bool, err error) {
+	free := c.Shown == nil && ruling.Verdict == tool.Runs
 	if free && !j.tool.writes() {
 		return true, nil
 	}
 	j.shown, err = r.describe(ctx, j)
+	j.shown.OffersAlways, j.approvers = ruling.Verdict == tool.Asks, ruling.Approvers
+	if ruling.Verdict == tool.Refused {
+		err = fmt.Errorf("the policy does not allow this call of %s", j.tool.Name)
+	}
 	if err != nil && c.Edit != nil && c.Edited && j.problems == nil {
 		j.problems = []event.Problem{{Message: err.Error()}}
 	}
@@ -42,9 +47,11 @@ func (r *Runner) checkConsent(ctx context.Context, c *fold.Call, j *job) (possib
 		if err := r.readAllowed(ctx); err != nil {
 			return false, err
 		}
-		free = r.Allowed.Covers(j.shown)
+		if i := slices.IndexFunc(r.Allowed.Grants, func(g fold.Grant) bool { return g.Covers(j.shown) }); i >= 0 {
+			free, j.allowedBy = true, r.Allowed.Grants[i].Answer.By
+		}
 	}
-	if !free {
+	if j.problems == nil && askApprovers(j, free && c.Shown != nil) || !free {
 		j.ask = &j.shown
 	}
 	return true, nil
@@ -82,10 +89,10 @@ func (r *Runner) askAlone(ctx context.Context, j *job) bool {
 }
 
 // autoAnswer returns the answer to a job's request if it needs no person. What a
-// person has edited, or somebody else has changed, always needs one.
+// person has edited, somebody else has changed, or a rule keeps for approvers always needs one.
 func (r *Runner) autoAnswer(j *job) (answer event.Answered, given bool) {
 	answer = event.Answered{RequestID: j.ask.RequestID, CallID: j.call.ID, Decision: event.Approve, By: r.AutoApprover}
-	return answer, r.AutoApprover != "" && !j.state.Edited && j.moved == ""
+	return answer, r.AutoApprover != "" && !j.state.Edited && j.moved == "" && j.ask.Approvers == nil
 }
 
 // expiry is when a request that is made now expires, if it does.
@@ -104,7 +111,7 @@ func (r *Runner) describe(ctx context.Context, j *job) (event.ApprovalRequested,
 	bound := fmt.Appendf(nil, "%q", []string{r.Root, r.AgentName, t.Name, t.Operation, target.Address, target.Identity, target.Fingerprint})
 	request := event.ApprovalRequested{
 		Action: j.action(), Arguments: j.call.Arguments, Risk: t.RiskClass(), Secrets: t.Form.Secrets(),
-		Target: target.Target, Binding: ids.Of(bound)[:32], OffersAlways: t.Verdict == tool.Asks,
+		Target: target.Target, Binding: ids.Of(bound)[:32],
 	}
 	if err == nil {
 		request.Preview, err = askTool(ctx, r, t.Preview, j.call)

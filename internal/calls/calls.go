@@ -84,8 +84,10 @@ type Tool struct {
 	// Tool is nil if the agent has none of that name.
 	*tool.Tool
 	Form *form.Form
-	// Verdict is the strictest that the agent, or any above it, gives.
+	// Verdict is the strictest that the agent, or any above it, gives the tool. Views
+	// are what they each judge a call by.
 	Verdict tool.Verdict
+	Views   []View
 	// Refusal, if set, says why no call can be made. Missing adds that other
 	// settings might supply the tool.
 	Refusal string
@@ -181,6 +183,8 @@ type Runner struct {
 	players map[string]*player
 	// files is set while a set is made, so that its rows do not all take the same file.
 	files *sharedFiles
+	// lastBatch is the set whose row was judged last.
+	lastBatch *batch
 }
 
 // A job is a call that is being cleared to run, or runs. It holds all that
@@ -196,6 +200,10 @@ type job struct {
 	// shown is the request as a person would see it now. Ask points to it if they must.
 	shown event.ApprovalRequested
 	ask   *event.ApprovalRequested
+	// approvers holds the lists of roles whose approval the rules demand.
+	approvers [][]string
+	// allowedBy is whose "always" covers it.
+	allowedBy string
 	// change is what a write will do, and moved how the thing differs from its row.
 	change *tool.Change
 	moved  string

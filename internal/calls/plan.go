@@ -84,7 +84,7 @@ func (r *Runner) change(ctx context.Context, j *job, find func(string) Tool) *to
 			return r.look(ctx, j, find(name), arguments)
 		}
 		call := j.call
-		call.Asks = j.ask != nil && (r.AutoApprover == "" || j.state.Edited)
+		call.Asks = j.ask != nil && (r.AutoApprover == "" || j.state.Edited || j.ask.Approvers != nil)
 		_, err = Within(ctx, r.CallTime, func(ctx context.Context) (err error) {
 			change, err = askTool(ctx, r, func(ctx context.Context, call tool.Call) (tool.Change, error) { return j.tool.Change(ctx, call, look) }, call)
 			return err
@@ -103,7 +103,10 @@ func (r *Runner) change(ctx context.Context, j *job, find func(string) Tool) *to
 	return &change
 }
 
-var errNoPreview = errors.New("the thing is not read beforehand")
+var (
+	errNoPreview = errors.New("the thing is not read beforehand")
+	errNotFree   = errors.New("the policy does not let the thing be read without approval")
+)
 
 // longestPreviewWait bounds how long one read waits out a rate limit.
 const longestPreviewWait = 30 * time.Second
@@ -111,8 +114,8 @@ const longestPreviewWait = 30 * time.Second
 // look makes one preview read for a write. Nobody is asked about it, so it is made
 // only with a tool that runs freely.
 func (r *Runner) look(ctx context.Context, write *job, t Tool, arguments jsontext.Value) (res tool.Result, err error) {
-	if t.Refusal != "" || !t.ReadOnly || t.Verdict != tool.Runs || t.Run == nil {
-		return res, errors.New("the policy does not let the thing be read without approval")
+	if t.Refusal != "" || !t.ReadOnly || t.Run == nil {
+		return res, errNotFree
 	}
 	j := &job{tool: t, call: write.call, masker: write.masker, parent: write.call.ID}
 	j.call.ID, j.call.Tool, j.call.Preview, j.call.Files, j.call.Reply = ids.New("call_"), t.Tool, true, nil, nil
@@ -123,6 +126,9 @@ func (r *Runner) look(ctx context.Context, write *job, t Tool, arguments jsontex
 	}
 	if problems := t.Form.Check(j.call.Arguments); problems != nil {
 		return res, errors.New(schema.List(problems))
+	}
+	if r.judge(ctx, j, nil).Verdict != tool.Runs {
+		return res, errNotFree
 	}
 	for waited, tries := time.Duration(0), 0; ; tries++ {
 		res, err = r.intercepted(ctx, j)

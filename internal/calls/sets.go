@@ -64,7 +64,7 @@ func (r *Runner) checkTurn(ctx context.Context, c *fold.Call) (wait Wait, free b
 	case c.Set.LeavesOut(c.Row):
 		r.endUnsent(ctx, c, event.CallDenied, strings.TrimSpace("The user left this change out, so it was not made. "+c.Set.WhyLeftOut(c.Row)))
 	case c.Set.Answer != nil && c.Set.Denied():
-		r.endUnsent(ctx, c, event.CallDenied, strings.TrimSpace(denied+" "+reasonOnce(c.Set)))
+		r.endUnsent(ctx, c, event.CallDenied, strings.TrimSpace(denial(c, c.Set.Answer)+" "+reasonOnce(c.Set)))
 	case c.Shown == nil && c.Set.Denied():
 		r.endUnsent(ctx, c, event.CallDenied, "The call was not run, since the changes that it came with were not approved.")
 	case failed > 0:
@@ -114,7 +114,7 @@ func (r *Runner) propose(ctx context.Context, list []*fold.Call, checked *job) (
 		if c.Ended() || checked == nil && c.Set != nil || checked != nil && !worthChecking(c) || !r.Agent.Tool(ctx, c).writes() {
 			continue
 		}
-		j, wait, err := r.clear(ctx, c)
+		j, wait, err := r.finalize(ctx, c)
 		if err != nil || c.Waiting { // for a person's fields, without which there is no request to show
 			return wait, err
 		}
@@ -125,11 +125,36 @@ func (r *Runner) propose(ctx context.Context, list []*fold.Call, checked *job) (
 			break
 		}
 	}
+	jobs, err := r.permitAll(ctx, jobs, checked, list)
+	if err != nil {
+		return Wait{}, err
+	}
 	if err := r.plan(ctx, jobs...); err != nil {
 		return Wait{}, err
 	}
 	r.logSet(ctx, jobs, list)
 	return Wait{}, nil
+}
+
+// permitAll returns the jobs that are possible. Rules see them all together.
+func (r *Runner) permitAll(ctx context.Context, jobs []*job, checked *job, list []*fold.Call) (permitted []*job, err error) {
+	together := r.batchOf(ctx, jobs...)
+	for _, j := range jobs {
+		possible := j == checked
+		if !possible {
+			possible, err = r.permit(ctx, j, together)
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case possible:
+			permitted = append(permitted, j)
+		case j.state.Held:
+			r.void(ctx, list[slices.Index(list, j.state)+1:], "an earlier change was refused")
+			return permitted, nil
+		}
+	}
+	return permitted, nil
 }
 
 // worthChecking reports whether a row is cleared to be sent later, with arguments that are known.
@@ -184,14 +209,21 @@ func (r *Runner) completeRow(set *event.ChangesProposed, row event.Row, j *job) 
 	}
 	if j.moved != "" {
 		row.Held, j.ask = true, &j.shown
+		askApprovers(j, false)
 		j.ask.Reason = strings.TrimSpace(j.ask.Reason + " " + j.moved)
 	}
 	if j.ask == nil {
-		row.Arguments = j.call.Arguments
+		row.Arguments, row.AllowedBy = j.call.Arguments, j.allowedBy
 		return row
 	}
 	j.ask.RequestID, j.ask.SetID, j.ask.ExpiresAt = ids.New("req_"), set.SetID, set.ExpiresAt
 	row.RequestID, row.Reason = j.ask.RequestID, j.ask.Reason
+	row.Approvers = j.ask.Approvers
+	for _, role := range row.Approvers {
+		if !slices.Contains(set.Approvers, role) {
+			set.Approvers = append(set.Approvers, role)
+		}
+	}
 	return row
 }
 
@@ -209,7 +241,9 @@ func (r *Runner) rowRequests(set *event.ChangesProposed, rows []*job) (events []
 		if !asksPerson {
 			asksPerson, set.Schemas = true, map[string]jsontext.Value{}
 		}
-		set.Schemas[j.tool.Name] = j.tool.Form.Editable()
+		if j.ask.Approvers == nil {
+			set.Schemas[j.tool.Name] = j.tool.Form.Editable()
+		}
 	}
 	return events, asksPerson
 }

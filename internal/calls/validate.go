@@ -20,6 +20,18 @@ import (
 // returns a job if the call may run now or lacks only an approval, and otherwise
 // what it waits for, or neither if it has logged something that moves the call on.
 func (r *Runner) clear(ctx context.Context, c *fold.Call) (*job, Wait, error) {
+	j, wait, err := r.finalize(ctx, c)
+	if j == nil || !j.began.IsZero() {
+		return j, wait, err
+	}
+	if possible, err := r.permit(ctx, j, r.batchOf(ctx, j)); !possible {
+		return nil, wait, err
+	}
+	return j, wait, nil
+}
+
+// finalize is the first half of clear. The job that it returns has its final arguments.
+func (r *Runner) finalize(ctx context.Context, c *fold.Call) (*job, Wait, error) {
 	if c.Waiting {
 		return nil, r.keepWaiting(ctx, c), nil
 	}
@@ -65,11 +77,17 @@ func (r *Runner) prepare(ctx context.Context, c *fold.Call, t Tool) (*job, error
 	if j.problems == nil && !r.signedIn(ctx, c, j) {
 		return nil, nil
 	}
-	if possible, err := r.checkConsent(ctx, c, j); !possible {
-		return nil, err
+	return j, nil
+}
+
+// permit is the second half of clear, for a job that is sent with a batch.
+func (r *Runner) permit(ctx context.Context, j *job, b *batch) (possible bool, err error) {
+	if possible, err := r.checkConsent(ctx, j.state, j, r.judge(ctx, j, b)); !possible {
+		return false, err
 	}
-	j.editNote = editNote(c, t, j.call.Arguments)
-	return j, r.loadFiles(ctx, j)
+	j.editNote = editNote(j.state, j.tool, j.call.Arguments)
+	err = r.loadFiles(ctx, j)
+	return err == nil, err
 }
 
 // await keeps a tool that rests moving, and returns its job once it has a result to give.

@@ -36,9 +36,12 @@ func AllowedName(request event.ApprovalRequested) string {
 	return path.Base(request.Path) + "/" + request.Tool
 }
 
-// Covers reports whether a person has allowed the request's very tool and target.
+// Covers reports whether the grant is for the request's very tool and target.
+func (g Grant) Covers(request event.ApprovalRequested) bool { return g.Request.Binding == request.Binding }
+
+// Covers reports whether any grant does.
 func (a *Allowed) Covers(request event.ApprovalRequested) bool {
-	return slices.ContainsFunc(a.Grants, func(g Grant) bool { return g.Request.Binding == request.Binding })
+	return slices.ContainsFunc(a.Grants, func(g Grant) bool { return g.Covers(request) })
 }
 
 // Read takes in the events after Through.

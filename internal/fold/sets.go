@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/errand/errand/event"
 )
 
@@ -63,6 +65,28 @@ func (p *Progress) FailedBefore(c *Call) int {
 		return p.failedAt
 	}
 	return 0
+}
+
+// Version changes whenever a row is answered, asked about again or ended unsent.
+func (p *Progress) Version() int {
+	return 2*p.asked - p.Waiting + len(p.Outcome.Denied) + len(p.Outcome.NotTried) + len(p.Outcome.Failed)
+}
+
+// Counts reports whether a row has been sent, or still may be.
+func (c *Call) Counts() bool {
+	if c.Ended() {
+		return !c.Started.IsZero()
+	}
+	refused := c.Answer != nil && c.Asked == nil && c.Answer.Decision == event.Deny
+	return !refused && !c.Set.LeavesOut(c.Row)
+}
+
+// Latest returns a row's arguments, with any edit that is yet to be checked.
+func (c *Call) Latest() jsontext.Value {
+	if c.Edit != nil {
+		return c.Edit
+	}
+	return c.Final
 }
 
 // Find returns the row with a call id, or nil.

@@ -1,14 +1,16 @@
-// Package visit tells a source of tools for whom it is asked.
+// Package visit carries for whom a tool, a source or an interceptor works.
 package visit
 
 import (
 	"context"
 	"sync"
+
+	"github.com/errand/errand/event"
 )
 
-// A Visit is one run or request on an owner's behalf.
+// A Visit is one run or request on a caller's behalf.
 type Visit struct {
-	Owner string
+	Caller event.Caller
 	// Session is set for a run. It tells apart the people whose sessions one bot owns.
 	Session string
 	// Memo spares a source from reading its store at every step of a run.
@@ -18,8 +20,8 @@ type Visit struct {
 type key struct{}
 
 // Begin returns a context with a new visit.
-func Begin(ctx context.Context, owner, session string) context.Context {
-	return context.WithValue(ctx, key{}, &Visit{Owner: owner, Session: session})
+func Begin(ctx context.Context, caller event.Caller, session string) context.Context {
+	return context.WithValue(ctx, key{}, &Visit{Caller: caller, Session: session})
 }
 
 // From returns the context's visit, or nil.

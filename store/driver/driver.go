@@ -28,6 +28,8 @@ type Commit struct {
 	Events []event.Event
 	// Blobs, by id, belong to the session. An id always names the same bytes.
 	Blobs map[string][]byte
+	// Records are put in their lists, by a store that keeps such.
+	Records []Record
 	// Meta is recorded if this commit creates the session.
 	Meta Meta
 
@@ -144,6 +146,9 @@ type Snapshot struct {
 	Keys map[string]int64
 	// Values are those whose key names this session.
 	Values map[Key][]byte
+	// Records, in any order, are all the store's in session "". If sessions were
+	// asked for by name, each has its own.
+	Records []Record
 }
 
 // Key names a value. Name is required, and the three together have at most 2,048 bytes.

@@ -40,6 +40,10 @@ func TestEveryStatementUsesAnIndex(t *testing.T) {
 		note(s.List(ctx, q))
 	}
 	note(nil, store.Export(ctx, s, io.Discard))
+	note(s.Append(ctx, store.Commit{Session: "a", Records: []store.Record{{List: "l", ID: "r", Session: "a", Time: time.Now(), Data: []byte{1}}}}))
+	note(s.Records(ctx, store.RecordQuery{List: "l"}))
+	note(s.Records(ctx, store.RecordQuery{List: "l", Backward: true}))
+	note(nil, s.ExpireRecords(ctx, time.Now()))
 	note(s.Orphans(ctx))
 	note(nil, s.TrimBroadcasts(ctx, 1))
 	due, err := s.DueEntries(ctx, "n", "", 1)

@@ -33,6 +33,7 @@ func Run(t *testing.T, open func(*testing.T) store.Store) {
 		{"Values", values}, {"ValueRefusals", valueRefusals}, {"ValuesGoWithTheirSession", valuesErased},
 		{"AnOwnerIsErased", ownerErased},
 		{"ValuesExpire", valuesExpire}, {"ValuesAreExported", valuesExported}, {"NoValueUpdateIsLost", valueCounter},
+		{"Records", records}, {"RecordsAreErased", recordsErased}, {"RecordsExpire", recordsExpire}, {"RecordsAreExported", recordsExported},
 		{"Outbox", outbox}, {"OutboxRetries", outboxRetries}, {"OutboxLease", outboxLease}, {"OutboxErasure", outboxErasure},
 		{"OutboxSkipsThePast", outboxPast}, {"OutboxMissesNothing", outboxCrossfire},
 		{"ManyWriters", manyWriters}, {"OneWinner", oneWinner}, {"SharedClaims", sharedClaims},

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/errand/errand/store"
+	"github.com/errand/errand/store/driver"
 )
 
 // Delete implements [store.Store].
@@ -63,6 +64,7 @@ func (s *Store) Erase(ctx context.Context, owner string, also ...string) (erased
 			}
 		}
 		t.Exec("DELETE FROM errand_values WHERE owner = $1 AND owner <> ''", owner)
+		t.eraseRecords(owner, driver.WithUnknown(erased, also))
 		return nil
 	})
 	if err != nil {

@@ -37,7 +37,10 @@ func (s *Store) Snapshots(ctx context.Context, sessions ...string) iter.Seq2[sto
 		err := s.once(ctx, Snapshot, func(c Conn) error {
 			return eachSession(c, sessions, func(id string) error {
 				snapshot, err := snapshotOf(c, id)
-				if err != nil || id == "" && snapshot.Seq == 0 && len(snapshot.Values) == 0 {
+				if err == nil && (id == "" || len(sessions) > 0) {
+					snapshot.Records, err = recordsOf(c, snapshot.Info)
+				}
+				if err != nil || id == "" && snapshot.Seq == 0 && len(snapshot.Values)+len(snapshot.Records) == 0 {
 					return err
 				}
 				stopped = !yield(snapshot, nil)
@@ -150,6 +153,7 @@ func (t *txn) restore(snapshot store.Snapshot) error {
 	}
 	t.addRows(s.ID, s.stored.Seq, rows)
 	t.addBlobs(s.ID, snapshot.Blobs)
+	t.putRecords(snapshot.Records)
 	for key, seq := range keys {
 		t.addKey(s.ID, key, seq)
 	}

@@ -138,7 +138,13 @@ CREATE TABLE errand_outbox (
 	created BIGINT NOT NULL, added BIGINT NOT NULL, row_count BIGINT NOT NULL, waits BIGINT NOT NULL,
 	due_at BIGINT NOT NULL, attempts BIGINT NOT NULL, failing_since BIGINT NOT NULL,
 	PRIMARY KEY (subscriber, session, seq)) KEYED;
-CREATE INDEX errand_outbox_due ON errand_outbox (subscriber, due_at) WHERE due_at > 0`,
+CREATE INDEX errand_outbox_due ON errand_outbox (subscriber, due_at) WHERE due_at > 0;
+CREATE TABLE errand_records (
+	list STRING NOT NULL, id STRING NOT NULL, placed BIGINT NOT NULL, updated BIGINT NOT NULL,
+	session STRING NOT NULL, owner STRING NOT NULL, lasting BIGINT NOT NULL, data BYTES NOT NULL, PRIMARY KEY (list, id));
+CREATE INDEX errand_records_in_order ON errand_records (list, placed, id);
+CREATE INDEX errand_records_by_owner ON errand_records (owner, session, lasting);
+CREATE INDEX errand_records_by_age ON errand_records (updated) WHERE lasting = 1`,
 }
 
 // CheckFormat refuses a store of a version that this program cannot read.

@@ -152,6 +152,7 @@ func (t *txn) commit(c store.Commit, log func(after int64)) (store.Receipt, erro
 	t.contents = append(t.contents, func() {
 		log(after)
 		t.addBlobs(c.Session, c.Blobs)
+		t.putRecords(c.Records)
 		if c.Key != "" {
 			t.addKey(c.Session, c.Key, receipt.Seq)
 		}
@@ -221,6 +222,7 @@ func (t *txn) saveSession(was, s store.Info) error {
 		for _, table := range []string{"errand_log", "errand_blobs", "errand_keys", "errand_values"} {
 			t.Exec("DELETE FROM "+table+" WHERE session = $1", was.ID)
 		}
+		t.Exec("DELETE FROM errand_records WHERE owner = $1 AND session = $2 AND lasting = 0", was.Owner, was.ID)
 	case was.Status == "":
 		insert("") // A missing row cannot be locked. If two make it at once, one starts again.
 	case t.dialect.Upsert:

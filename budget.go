@@ -1,0 +1,76 @@
+package errand
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/errand/errand/event"
+	"github.com/errand/errand/store"
+)
+
+// Budget bounds what each owner's runs may spend together, on all nodes and with
+// their sub-agents. The sessions that have no owner share one. A run that finds it
+// spent fails with [ErrLimit] before it asks a model, and says when it renews.
+type Budget struct {
+	// Tokens counts input and output. Zero means no budget. A request is counted once
+	// it is answered, so each run that is under way may exceed it by one.
+	Tokens int
+	// Per is how often it renews. Zero means a day, which begins at midnight UTC.
+	Per time.Duration
+}
+
+// spending is what the store keeps of an owner's budget.
+type spending struct {
+	Since  time.Time `json:"since"`
+	Tokens int       `json:"tokens"`
+}
+
+// period returns the bounds of the present one.
+func (b Budget) period() (start, end time.Time) {
+	per := cmp.Or(max(b.Per, 0), 24*time.Hour)
+	start = time.Now().UTC().Truncate(per)
+	return start, start.Add(per)
+}
+
+// spend adds tokens to what the session's owner has spent in this period, and returns the sum.
+func (t *Turn) spend(ctx context.Context, tokens int) (int, error) {
+	start, _ := t.rt.config.Budget.period()
+	spent, err := updateValue(ctx, t.rt.store, store.Key{Owner: t.info.Owner, Name: "budget"}, func(s *spending) bool {
+		if s.Since.Before(start) { // a node whose clock is behind counts toward the later period
+			*s = spending{Since: start}
+		}
+		s.Tokens += tokens
+		return tokens > 0
+	})
+	if err != nil {
+		return 0, fmt.Errorf("keep the budget: %w", err)
+	}
+	return spent.Tokens, nil
+}
+
+// checkBudget refuses a request to a model if the owner's budget is spent.
+func (t *Turn) checkBudget(ctx context.Context) error {
+	budget := t.rt.config.Budget
+	if budget.Tokens == 0 {
+		return nil
+	}
+	spent, err := t.spend(ctx, 0)
+	if _, renews := budget.period(); err == nil && spent >= budget.Tokens {
+		return &limitError{code: "budget_limit", message: fmt.Sprintf(
+			"your budget of %d tokens is spent: it renews at %s, so ask again then", budget.Tokens, renews.Format("2006-01-02 15:04:05 UTC"))}
+	}
+	return err
+}
+
+// charge counts what a request took. Its reply is paid for, so it is kept even if
+// the store fails here. If that lasts, the next check refuses.
+func (t *Turn) charge(ctx context.Context, usage event.Usage) {
+	if t.rt.config.Budget.Tokens == 0 {
+		return
+	}
+	if _, err := t.spend(context.WithoutCancel(ctx), usage.Total()); err != nil {
+		t.rt.config.Logger.Error("tokens went uncounted", "session", t.info.ID, "error", err)
+	}
+}
