@@ -13,7 +13,7 @@ import (
 func (x *exchange) describeReply(result *tool.Result, resp *http.Response) {
 	result.Status = resp.StatusCode
 	for name, values := range resp.Header {
-		if name == "Etag" || name == "Location" || name == "Link" || name == "Retry-After" || isPagingHeader(name) || x.pagedBy(name) {
+		if name == "Etag" || name == "Location" || name == "Link" || name == "Retry-After" || isPagingHeader(name) || x.pagedBy(name) || x.isResultHeader(resp, name) {
 			if result.Header == nil {
 				result.Header = map[string]string{}
 			}

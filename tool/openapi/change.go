@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,12 +31,14 @@ type write struct {
 	thing   jsontext.Value
 	missing bool
 	etag    string
+	// notWrapped says that what looks like the body's envelope is a field of the thing.
+	notWrapped bool
 
 	state, versions, asides []slot
 }
 
 func (op *operation) change(ctx context.Context, call tool.Call, look tool.Look) (tool.Change, error) {
-	args, err := op.inputs().arguments(call.Arguments)
+	args, err := op.arguments(call.Arguments)
 	if err != nil {
 		return tool.Change{}, err
 	}
@@ -47,7 +50,7 @@ func (op *operation) change(ctx context.Context, call tool.Call, look tool.Look)
 	change := tool.Change{
 		Summary: op.headline(), Current: w.current(), Missing: w.missing, Version: w.etag,
 	}
-	change.Subject, change.Place = w.subject()
+	change.Subject, change.Place = w.subject(ctx, look)
 	if !w.creates {
 		change.Thing = joinSome(" ", op.api.id, op.pathText(args), w.scope())
 	}
@@ -169,15 +172,34 @@ func (w *write) read(ctx context.Context, look tool.Look) {
 		return
 	}
 	w.missing = result.Missing()
+	w.notWrapped = w.envelope() != "" && !result.Failed && memberOf(result.Value, w.envelope()) != nil && envelopeKey(keysOf(result.Value)) == "" && scalarOf(result.Value, "id") != nil
 	thing := unwrap(result.Value, w.isField)
 	if result.Failed || w.missing || result.Status == http.StatusAccepted || !isContainer(thing) || isPartial(result, thing) {
 		return
 	}
 	w.thing = thing
+	if rows := keysOf(thing); thing.Kind() == '[' && len(rows) == 1 && w.picksRows() {
+		w.thing, w.stored = memberOf(thing, rows[0]), w.op.api.doc.shape(w.stored.items)
+		return // The tag is the list's.
+	}
 	// The tag of another address, which a policy may name, would fail every write.
 	if etag := result.Header["etag"]; strings.HasPrefix(etag, `"`) && w.call.Before == nil && !strings.Contains(etag, redact.Mask) {
 		w.etag = etag
 	}
+}
+
+// picksRows reports whether the write goes to the members of a list that its filters
+// pick, as PATCH /todos?id=eq.7 does, and the read had the same filters.
+func (w *write) picksRows() bool {
+	filters := w.filters()
+	isUnread := func(p *parameter) bool { return w.reader.parameterAt(p.place) == nil }
+	return (w.op.method == http.MethodPatch || w.op.method == http.MethodDelete) && !w.op.onOneThing() && w.reader != nil &&
+		w.args[inBody].Kind() != '[' && len(filters) > 0 && !slices.ContainsFunc(filters, isUnread)
+}
+
+// filters lists the query parameters that the write is given.
+func (w *write) filters() []*parameter {
+	return slices.DeleteFunc(slices.Clone(w.op.inputs().parameters), func(p *parameter) bool { return p.in != inQuery || w.args[p.argument] == nil })
 }
 
 // sortSlots fills in the old values, and sets apart what is not the thing's state.
@@ -199,16 +221,18 @@ func (w *write) sortSlots() {
 }
 
 // subject names the thing, and says where it is unless the name is its path.
-func (w *write) subject() (name, place string) {
+func (w *write) subject(ctx context.Context, look tool.Look) (name, place string) {
 	name = subjectOf(w.thing)
 	if w.creates {
 		given, _ := jsonptr.Get(w.call.Arguments, w.sections()[0].pointer)
 		name = nameOf(given)
 	}
-	switch {
-	case name != "":
+	if name != "" {
 		place = w.op.placeText(w.args)
-	case len(w.op.pathParameters()) > 0:
+	} else if w.call.Asks && look != nil {
+		name, place = w.parentSubject(ctx, look)
+	}
+	if name == "" && len(w.op.pathParameters()) > 0 {
 		before, _, _ := strings.Cut(w.op.route(), "{")
 		name = strings.TrimPrefix(w.op.pathText(w.args), before[:strings.LastIndexByte(before, '/')+1])
 	}
@@ -216,6 +240,31 @@ func (w *write) subject() (name, place string) {
 		name += " on " + jsonptr.Text(branch)
 	}
 	return name, place
+}
+
+// parentSubject names a write below a thing after that thing, as in "#172 Slow search"
+// for a comment. The rest of the path follows if it has values. The name may be "".
+func (w *write) parentSubject(ctx context.Context, look tool.Look) (name, place string) {
+	parent := w.op.parent()
+	if parent == nil {
+		return "", ""
+	}
+	args := w.op.argumentsFor(parent, w.args)
+	if parent.lacks(args) {
+		return "", ""
+	}
+	result, err := look(ctx, parent.id(), args.json())
+	name = subjectOf(unwrap(result.Value, func(string) bool { return false }))
+	segments := strings.Split(strings.TrimRight(w.op.route(), "/"), "/")
+	depth := strings.Count(parent.pattern(), "/") + 1
+	above, below := strings.Join(segments[:depth], "/"), strings.Join(segments[min(depth, len(segments)):], "/")
+	if err != nil || result.Failed || name == "" || strings.HasSuffix(w.op.templateText(above, w.args), "/"+name) {
+		return "", "" // The path says as much.
+	}
+	if strings.Contains(below, "{") {
+		name += ": " + w.op.templateText(below, w.args)
+	}
+	return name, w.op.placeAbove(path.Dir(above), w.args)
 }
 
 // details lists the arguments that set nothing in the thing, yet decide what the
@@ -233,7 +282,8 @@ func (w *write) details() (slots []slot) {
 			slots = append(slots, s)
 		}
 	}
-	if envelope := w.sections()[0].pointer; envelope != bodyPointer {
+	if sections := w.sections(); sections[len(sections)-1].pointer != bodyPointer {
+		envelope := sections[0].pointer
 		fields := w.op.api.doc.bodyFields(w.op.inputs().body)
 		for name, v := range jsonptr.Children(w.args[inBody]) {
 			if !jsontext.Pointer(jsonptr.Append(bodyPointer, name)).Contains(jsontext.Pointer(envelope)) {

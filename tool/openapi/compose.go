@@ -19,7 +19,7 @@ func (w *schemaWriter) widen(n node, v view) view {
 		own := n.get("properties")
 		readOnly := w.doc.shape(f.schema).readOnly || n.has("allOf") && w.doc.shape(w.doc.child(own, f.name)).readOnly
 		if readOnly && !f.optional && !v.hides(f.name) {
-			hidden.WriteString("\x00" + f.name + "\x00")
+			hidden.WriteString(marked(f.name))
 		}
 	}
 	v.hidden += hidden.String()
@@ -53,7 +53,7 @@ func (w *schemaWriter) narrow(holder node, v view) view {
 		_, named := s.index[name]
 		_, demanded := s.required[name]
 		if (named || demanded) && !w.doc.shape(s.field(name)).readOnly {
-			hidden = append(hidden, "\x00"+name+"\x00")
+			hidden = append(hidden, marked(name))
 		}
 	}
 	// Many views of every schema would multiply the work; real documents have few.
@@ -62,6 +62,9 @@ func (w *schemaWriter) narrow(holder node, v view) view {
 	}
 	slices.Sort(hidden)
 	v.hidden = strings.Join(hidden, "")
+	if len(s.fields)+len(s.required) == 0 || v.partial == 1 && len(s.required) == 0 {
+		v.partial, v.optional = 0, ""
+	}
 	if v.role == formPart && !s.file && !s.isArray() {
 		v.role = plainValue
 	}
@@ -71,7 +74,7 @@ func (w *schemaWriter) narrow(holder node, v view) view {
 func (w *schemaWriter) composition(o *object, n node, keyword string, parts node, v view) {
 	var list []jsontext.Value
 	discriminator := n.get("discriminator")
-	overlap := discriminator.exists() || v.open || keyword == "oneOf" && w.objectsOverlap(parts)
+	overlap := discriminator.exists() || v.open || v.partial != 0 || keyword == "oneOf" && w.objectsOverlap(parts)
 	for part := range parts.items() {
 		if !isSchema(part) {
 			continue

@@ -21,6 +21,7 @@ type document struct {
 	root    node
 	swagger bool // version 2.0
 	modern  bool // version 3.1 or later, whose schemas are JSON Schema 2020-12
+	nest    bool // written by NestJS
 	files   map[string]*file
 
 	targets memo[reference, target]
@@ -128,6 +129,8 @@ func newDocument(entry *file) (*document, error) {
 	root := entry.root()
 	d := &document{root: root, files: map[string]*file{}}
 	switch version := cmp.Or(root.get("openapi").text(), root.get("swagger").text(), root.get("swaggerVersion").text()); {
+	case version == "" && root.has("overlay"):
+		return nil, fmt.Errorf("%s is an overlay: give it with --overlay (Config.Overlays), beside the document that it mends", entry.name)
 	case version == "":
 		return nil, fmt.Errorf(`%s is not an OpenAPI document: it has no "openapi" or "swagger" version`, entry.name)
 	case version[0] == '2':

@@ -35,7 +35,7 @@ func (op *operation) follow(link string) (url.Values, error) {
 		return nil, fmt.Errorf("its path is not %s", op.route())
 	}
 	// Some documents write a query into the path, and every request has that.
-	_, written, _ := strings.Cut(op.path, "?")
+	_, written, _ := strings.Cut(op.route(), "?")
 	constant, _ := url.ParseQuery(written)
 	for name, values := range query {
 		if !constant.Has(name) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // The places of a parameter, as documents spell them.
@@ -36,14 +38,16 @@ type parameter struct {
 	schema   node
 	media    string // set if the value is written as a media type, not in a style
 	required bool
+	fallback jsontext.Value // is sent if the caller gives nothing
 }
 
 // inputs is what an operation takes, whichever version describes it.
 type inputs struct {
 	parameters     []*parameter
 	body           *body
-	idempotencyKey string // the header that the call's id fills
-	err            error  // why the operation cannot be called
+	repeated       []*parameter // left out, since they ask for the credential again
+	idempotencyKey string       // the header that the call's id fills
+	err            error        // why the operation cannot be called
 }
 
 // ownHeaders are set by errand or by HTTP itself, never by a model.
@@ -63,16 +67,23 @@ func (op *operation) readInputs() *inputs {
 		in.err = faultAt(op.node, "the operation is not an object")
 	}
 	var form []*parameter
+	var accept *parameter
 	for _, p := range op.withPathVariables(op.declaredParameters(in)) {
 		switch {
 		case p.in == inHeader && isIdempotencyKey(p.name):
 			in.idempotencyKey = p.name
+		case p.folded() == place{inHeader, "accept"}:
+			accept = p
 		case p.in == inHeader && slices.Contains(ownHeaders, p.folded().name), op.api.auth.fills(p.place):
 		case p.in == inBody:
 			in.body = op.swaggerBody(p)
+		case op.repeatsCredential(p.place, p.node.get("description")):
+			in.repeated = append(in.repeated, p)
 		case p.in == inForm:
+			p.required = p.required && !op.api.doc.hasDefault(p.schema)
 			form = append(form, p)
 		default:
+			op.relax(p)
 			in.parameters = append(in.parameters, p)
 		}
 	}
@@ -86,6 +97,12 @@ func (op *operation) readInputs() *inputs {
 		if in.body != nil {
 			in.body.required, in.body.description = n.get("required").isTrue(), n.get("description")
 		}
+	}
+	if in.body == nil {
+		in.body = op.undeclaredBody(in)
+	}
+	if p := op.formatParameter(accept); p != nil {
+		in.parameters = append(in.parameters, p)
 	}
 	in.nameArguments()
 	return in

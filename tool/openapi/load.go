@@ -171,9 +171,12 @@ func (l *loader) fetch(ctx context.Context, u *url.URL) (*file, error) {
 	}
 	resp, err := client.Do(req)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, withoutURL(err))
+		return nil, withAdvice(fmt.Errorf("%s: %w", name, withoutURL(err)), certificateAdvice(err))
 	}
 	defer resp.Body.Close()
+	if resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden {
+		return nil, fmt.Errorf("%s: %s; a document is fetched with --api-auth bearer, basic or header:NAME only if --api-url is on its origin", name, statusLine(resp))
+	}
 	if resp.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("%s: %s", name, statusLine(resp))
 	}

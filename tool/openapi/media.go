@@ -64,6 +64,7 @@ type body struct {
 	withoutFile string   // the JSON type in which a multipart form goes if it holds no file
 	fileTypes   []string // the types that a file may have
 	required    bool
+	undeclared  bool // the document has none
 	description node
 }
 

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/errand/errand/internal/redact"
@@ -27,6 +28,10 @@ type Config struct {
 	ServerVariables map[string]string
 	// Prefix goes before every tool's name, to tell several APIs apart.
 	Prefix string
+	// Overlays are files or URLs of OpenAPI Overlays, which mend the document in order.
+	Overlays []string
+	// DeclaredOnly refuses the filters and bodies that the document does not declare.
+	DeclaredOnly bool
 
 	// Auth maps the name of a security scheme to its secret: a key, a token,
 	// "user:password" for basic or an OAuth2 password flow, or "id:secret" for OAuth2
@@ -64,17 +69,21 @@ type Config struct {
 	AllowRefs []string
 	// Client defaults to [http.DefaultClient]. Its CheckRedirect is not used.
 	Client *http.Client
-	// Timeout bounds one call or download, to its last byte. 0 means a minute.
+	// Timeout bounds one call or download, to its last byte. 0 means a minute, of
+	// which a read listens to server-sent events for ten seconds.
 	Timeout time.Duration
 	// MaxReplyBytes bounds a reply. 0 means 64 MiB.
 	MaxReplyBytes int64
 	// MaxDocumentBytes bounds a document's files together. 0 means 256 MiB, and
 	// more than 400 MiB means 400.
 	MaxDocumentBytes int64
+
+	listening time.Duration // to server-sent events
 }
 
 func (c Config) filled() Config {
 	c.Client = cmp.Or(c.Client, http.DefaultClient)
+	c.listening = cmp.Or(c.Timeout, defaultListening)
 	c.Timeout = cmp.Or(c.Timeout, time.Minute)
 	c.MaxReplyBytes = cmp.Or(c.MaxReplyBytes, 64<<20)
 	// A span's offsets have 32 bits, and YAML may grow eightfold.
@@ -83,7 +92,8 @@ func (c Config) filled() Config {
 }
 
 func (c Config) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("no whole reply came within %v: %w", c.Timeout, context.DeadlineExceeded))
+	cause := fmt.Errorf("no whole reply came within %v, which --call-timeout (Config.Timeout) can raise: %w", c.Timeout, context.DeadlineExceeded)
+	return context.WithTimeoutCause(ctx, c.Timeout, cause)
 }
 
 // API is the tools of one document. It is a [tool.Source], and safe for
@@ -98,6 +108,11 @@ type API struct {
 	tools      []*tool.Tool
 	id         string // begins each tool's ID
 	patterns   func() map[string]*operation
+	// idleActions are the overlays' actions that matched nothing.
+	idleActions  []error
+	commonTokens func() map[string]bool
+	// reached is set once a call has succeeded, which shows that the address is right.
+	reached atomic.Bool
 
 	validators  memo[*operation, *schema.Schema]
 	bodyHints   memo[node, []tool.Parameter]
@@ -130,11 +145,15 @@ func newLoader(config Config) *loader {
 }
 
 func newAPI(ctx context.Context, l *loader, entry *file) (*API, error) {
+	entry, idle, err := l.overlaid(ctx, entry)
+	if err != nil {
+		return nil, err
+	}
 	doc, err := l.document(ctx, entry)
 	if err != nil {
 		return nil, err
 	}
-	a := &API{config: l.config, doc: doc}
+	a := &API{config: l.config, doc: doc, idleActions: idle}
 	if a.config.BaseURL != "" {
 		if _, err := parseServer(a.config.BaseURL); err != nil {
 			return nil, fmt.Errorf("--api-url (Config.BaseURL) %w", err)
@@ -155,6 +174,7 @@ func newAPI(ctx context.Context, l *loader, entry *file) (*API, error) {
 	case len(a.operations) == 0:
 		return nil, fmt.Errorf(`%s has no operations under "paths"`, entry.name)
 	}
+	doc.nest, a.commonTokens = a.writtenByNest(), sync.OnceValue(a.findCommonTokens)
 	a.people, err = newPeople(a)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", entry.name, err)

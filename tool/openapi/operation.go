@@ -21,6 +21,7 @@ type operation struct {
 	api          *API
 	name         string
 	method, path string
+	route        func() string // see readRoute
 	node         node
 	item         []node // the path item, then what it refers to
 	inputs       func() *inputs
@@ -68,7 +69,7 @@ func (a *API) addPath(path string, item node) {
 		if !seen[method] {
 			seen[method] = true
 			op := &operation{api: a, method: method, path: path, node: cmp.Or(a.doc.deref(n), n), item: layers}
-			op.inputs = sync.OnceValue(op.readInputs)
+			op.route, op.inputs = sync.OnceValue(op.readRoute), sync.OnceValue(op.readInputs)
 			a.operations = append(a.operations, op)
 			a.doc.spend(op.size())
 		}
@@ -163,7 +164,7 @@ func (op *operation) tool() *tool.Tool {
 
 func (op *operation) schema() (jsontext.Value, error) {
 	w := newSchemaWriter(op.api.doc)
-	schema, err := w.arguments(op.inputs())
+	schema, err := w.arguments(op)
 	if len(w.defs) > 0 {
 		var defs object
 		for _, def := range w.defs {
@@ -207,20 +208,30 @@ func (op *operation) success() (list []node) {
 
 // replies returns the forms that a successful reply may take, JSON first.
 func (op *operation) replies() (offers []offer) {
-	d := op.api.doc
 	for _, response := range op.success() {
-		if !d.swagger {
-			offers = append(offers, d.offers(response.get("content"))...)
-			continue
-		}
-		produces := cmp.Or(op.node.get("produces"), d.root.get("produces")).texts()
-		if len(produces) == 0 || d.deref(response.get("schema")).get("type").is("file") {
-			produces = []string{"*/*"}
-		}
-		for _, name := range produces {
-			offers = append(offers, offer{mediaType: name, schema: response.get("schema")})
-		}
+		offers = append(offers, op.offersOf(response)...)
 	}
+	return jsonFirst(offers)
+}
+
+// offersOf returns the forms of one response, JSON first.
+func (op *operation) offersOf(response node) (offers []offer) {
+	d := op.api.doc
+	if !d.swagger {
+		return jsonFirst(d.offers(response.get("content")))
+	}
+	produces := cmp.Or(op.node.get("produces"), d.root.get("produces")).texts()
+	isFile := d.deref(response.get("schema")).get("type").is("file")
+	if len(produces) == 0 || isFile {
+		produces = []string{"*/*"}
+	}
+	for _, name := range produces {
+		offers = append(offers, offer{mediaType: name, schema: response.get("schema")})
+	}
+	return jsonFirst(offers)
+}
+
+func jsonFirst(offers []offer) []offer {
 	rank := func(o offer) int {
 		switch name := mediaType(o.mediaType); {
 		case name == jsonType:
@@ -232,18 +243,4 @@ func (op *operation) replies() (offers []offer) {
 	}
 	slices.SortStableFunc(offers, func(a, b offer) int { return rank(a) - rank(b) })
 	return offers
-}
-
-// accept returns the Accept header: JSON alone if the operation offers it.
-func (op *operation) accept() string {
-	var names []string
-	for _, o := range op.replies() {
-		if isJSON(mediaType(o.mediaType)) && !strings.Contains(o.mediaType, "*") {
-			return o.mediaType
-		}
-		if strings.Contains(o.mediaType, "/") && !slices.Contains(names, o.mediaType) {
-			names = append(names, o.mediaType)
-		}
-	}
-	return cmp.Or(strings.Join(names, ", "), "*/*")
 }

@@ -10,16 +10,6 @@ import (
 	"github.com/errand/errand/internal/redact"
 )
 
-// route returns the path without the #suffix by which documents tell apart
-// operations that share one. It may end in a fixed query.
-func (op *operation) route() string {
-	route, _, _ := strings.Cut(op.path, "#")
-	if !strings.HasPrefix(route, "/") && route != "" {
-		return "/" + route
-	}
-	return route
-}
-
 // templatePart is fixed text, or a variable and what stood between its braces.
 type templatePart struct {
 	text, variable string
@@ -127,7 +117,7 @@ func escapeSecret(secret string) string {
 // op, as /files/search takes GET /files/{name} with the name "search". Without
 // this check a call could get round the other operation's permission.
 func (op *operation) rival(path string) *operation {
-	if !strings.Contains(op.path, "{") {
+	if !strings.Contains(op.route(), "{") {
 		return nil
 	}
 	own, _, _ := strings.Cut(op.route(), "?")

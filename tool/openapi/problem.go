@@ -8,7 +8,7 @@ import (
 // Problem is a fault in a document. It never stops the other operations.
 type Problem struct {
 	// Operation is "METHOD /path", or only the path if its operations could not
-	// be read. A fault in a shared schema names the first operation that uses it.
+	// be read, or "overlay". A fault in a shared schema names the first operation that uses it.
 	Operation string
 	File      string
 	Line      int
@@ -41,14 +41,15 @@ func (f *fault) Error() string {
 }
 
 // Partial reports whether a path, or a file that a $ref names, could not be read
-// or was refused. Unlike [API.Problems], which has the details, it takes no time.
+// or was refused, or an overlay's action did nothing.
+// Unlike [API.Problems], which has the details, it takes no time.
 func (a *API) Partial() bool {
 	for _, f := range a.doc.files {
 		if f.err != nil {
 			return true
 		}
 	}
-	return len(a.lostPaths) > 0
+	return len(a.lostPaths)+len(a.idleActions) > 0
 }
 
 // maxProblems bounds the report, since each line takes a pass over its file.
@@ -62,6 +63,9 @@ func (a *API) Problems() []Problem {
 			problems = append(problems, Problem{operation, f.at.file.name, f.at.line(), string(f.at.pointer()), f.message, broken})
 		}
 	}
+	for _, err := range a.idleActions {
+		report("overlay", false, err)
+	}
 	for _, lost := range a.lostPaths {
 		report(lost.path, true, lost.err)
 	}
@@ -70,7 +74,7 @@ func (a *API) Problems() []Problem {
 		in := op.inputs()
 		report(op.title(), true, in.err)
 		w.faults = nil
-		_, tooHeavy := w.arguments(in)
+		_, tooHeavy := w.arguments(op)
 		report(op.title(), true, tooHeavy)
 		for _, err := range w.faults {
 			report(op.title(), false, err)

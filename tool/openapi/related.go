@@ -65,6 +65,16 @@ func (op *operation) member(method string) *operation {
 	return cmp.Or(index[method+" "+pattern+"/{}"], index[method+" "+strings.TrimSuffix(pattern, format)+"/{}"+format])
 }
 
+// parent returns the GET of the nearest thing that op's path is below, or nil.
+func (op *operation) parent() *operation {
+	for above := path.Dir(op.pattern()); len(above) > 1; above = path.Dir(above) {
+		if get := op.api.patterns()[http.MethodGet+" "+above]; get != nil && get.onOneThing() {
+			return get
+		}
+	}
+	return nil
+}
+
 // onOneThing reports whether the path ends in a variable.
 func (op *operation) onOneThing() bool { return strings.HasPrefix(path.Base(op.pattern()), "{}") }
 
@@ -146,6 +156,11 @@ func (op *operation) placeText(args map[string]jsontext.Value) string {
 	if op.onOneThing() {
 		route = path.Dir(route)
 	}
+	return op.placeAbove(route, args)
+}
+
+// placeAbove is placeText for a route that does not end in the thing's own id.
+func (op *operation) placeAbove(route string, args map[string]jsontext.Value) string {
 	first, last := strings.IndexByte(route, '{'), strings.LastIndexByte(route, '}')
 	if first < 0 || last < first {
 		return ""

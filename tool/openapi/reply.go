@@ -3,6 +3,7 @@ package openapi
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/internal/textfile"
@@ -29,14 +31,20 @@ func statusLine(resp *http.Response) string {
 	return joinSome(" ", "HTTP", strconv.Itoa(resp.StatusCode), http.StatusText(resp.StatusCode))
 }
 
-func (x *exchange) result(resp *http.Response) (tool.Result, error) {
+func (x *exchange) result(ctx context.Context, resp *http.Response) (tool.Result, error) {
 	status := resp.StatusCode
 	declared := x.op.declares(status)
 	// A login page is where a redirect leads whether or not the write was done.
 	location, _ := resp.Location()
 	toLogin := (status == http.StatusFound || status == http.StatusSeeOther) && location != nil && x.isLogin(location)
+	body, err := x.receive(ctx, resp)
+	data := body.data
 	if x.write && (toLogin || !x.sawOther && leavesDoubt(status, declared)) {
-		return tool.Result{}, fmt.Errorf("%s: %s; %w", x.op.title(), joinSome("; ", append([]string{statusLine(resp)}, x.headerNotes(resp)...)...), tool.ErrUnknownOutcome)
+		notes := append([]string{statusLine(resp)}, x.headerNotes(resp)...)
+		if status >= 500 && utf8.Valid(data) && !isWebPage(resp.Header.Get("Content-Type"), data) {
+			notes = append(notes, clip.Text(x.credentials.suspects.String(string(bytes.TrimSpace(data))), maxHeaderNote))
+		}
+		return tool.Result{}, fmt.Errorf("%s: %s; %w", x.op.title(), joinSome("; ", notes...), tool.ErrUnknownOutcome)
 	}
 	result := tool.Result{Value: jsontext.Value("null")}
 	unfollowed := status/100 == 3 && status != http.StatusNotModified && (status != http.StatusFound || !declared)
@@ -48,7 +56,6 @@ func (x *exchange) result(resp *http.Response) (tool.Result, error) {
 	}
 
 	var remark string
-	data, err := textfile.ReadAll(resp.Body, x.op.api.config.MaxReplyBytes)
 	var stray string
 	if status/100 == 2 || x.sawOther && status == http.StatusUnauthorized {
 		stray = x.notFromAPI(resp, data)
@@ -74,6 +81,11 @@ func (x *exchange) result(resp *http.Response) (tool.Result, error) {
 	case status/100 == 2 && status != http.StatusAccepted:
 		remark = "the call succeeded"
 	}
+	if len(data) == 0 && err == nil && body.cut == "" {
+		remark = joinSome("; ", remark, x.op.meaning(status))
+	}
+	// A program must not take half of a table for all of it.
+	result.Failed = result.Failed || body.cut != "" && !body.standsAlone && !x.write
 	switch {
 	case status == http.StatusUnauthorized && !x.sawOther:
 		remark = x.op.advice(x.credentials)
@@ -83,6 +95,8 @@ func (x *exchange) result(resp *http.Response) (tool.Result, error) {
 		remark = "the redirect was not followed"
 	}
 
+	remark = joinSome("; ", remark, body.cut, x.setupAdvice(status, stray != ""), undeclaredNote(x.request.undeclared))
+
 	x.describeReply(&result, resp)
 	var notes []string
 	if x.sawOther {
@@ -90,7 +104,7 @@ func (x *exchange) result(resp *http.Response) (tool.Result, error) {
 	} else if remark != "" || status != http.StatusOK && status != http.StatusCreated || result.Value.Kind() == 'n' {
 		notes = append(notes, statusLine(resp))
 	}
-	result.Note = x.credentials.suspects.String(joinSome("; ", slices.Concat(notes, []string{remark}, x.headerNotes(resp))...))
+	result.Note = x.credentials.suspects.String(joinSome("; ", slices.Concat(notes, []string{remark}, x.headerNotes(resp), x.redirectNotes)...))
 	return result, nil
 }
 
@@ -113,6 +127,11 @@ func (x *exchange) readBody(result *tool.Result, resp *http.Response, data []byt
 			name = mediaType(sniffed)
 		}
 	}
+	// Text under a label that is not known as text is both shown and kept.
+	if !isText(name) && utf8.Valid(data) && !bytes.ContainsRune(data, 0) && mayLabelText(name) && strings.HasPrefix(http.DetectContentType(data), "text/") {
+		result.Value = textValue(data, name, secrets)
+		data = secrets.Bytes(data)
+	}
 	vendorJSON := strings.HasPrefix(name, "application/") && !download && isContainer(data) && jsontext.Value(data).IsValid()
 	if isText(name) || vendorJSON {
 		text, exact := decodeText(data, contentType)
@@ -132,6 +151,12 @@ func (x *exchange) readBody(result *tool.Result, resp *http.Response, data []byt
 	valid := func(header string) string { return strings.ToValidUTF8(header, "_") } // Servers still send Latin-1.
 	result.Files = []event.Attachment{{Name: valid(fileName), MediaType: valid(name), Size: int64(len(data)), Data: data}}
 	return remark
+}
+
+// mayLabelText leaves out the types whose files are no use as text even if they are written in it.
+func mayLabelText(name string) bool {
+	kind, _, _ := strings.Cut(name, "/")
+	return oneOf(kind, "application", "multipart", "message") && !oneOf(name, "application/pdf", "application/postscript", "application/rtf")
 }
 
 // decodeText returns a reply as valid UTF-8, and whether no byte was lost. Text
@@ -197,15 +222,19 @@ func headerObject(header http.Header) jsontext.Value {
 const maxHeaderNote = 2000
 
 // headerNotes returns the headers that say where to go on: to the next page, to
-// what was made, or later. ETag is shown if the document promises it.
+// what was made, or later. So are those that the document declares.
 func (x *exchange) headerNotes(resp *http.Response) (notes []string) {
 	left := 2 * maxHeaderNote
 	for _, name := range slices.Sorted(maps.Keys(resp.Header)) {
 		value := strings.Join(resp.Header[name], ", ")
 		wanted := isPagingHeader(name) || name == "Link" && linksToPages(value) || name == "Retry-After" ||
-			name == "Location" || name == "Operation-Location" || name == "Etag" && x.op.promises(name)
-		if wanted && value != "" && len(value) <= min(left, maxHeaderNote) {
+			name == "Location" || name == "Operation-Location" || x.isResultHeader(resp, name)
+		switch {
+		case !wanted || value == "" || left <= 0:
+		case len(value) <= min(left, maxHeaderNote):
 			notes, left = append(notes, name+": "+strings.ToValidUTF8(value, "?")), left-len(name)-len(value)
+		case x.isResultHeader(resp, name):
+			notes, left = append(notes, name+" is too long to show"), left-len(name)
 		}
 	}
 	return notes
@@ -227,15 +256,4 @@ func isPagingHeader(name string) bool {
 
 func linksToPages(link string) bool {
 	return strings.Contains(link, "next") || strings.Contains(link, "prev") || strings.Contains(link, "last")
-}
-
-func (op *operation) promises(header string) bool {
-	for _, response := range op.success() {
-		for name := range response.get("headers").members() {
-			if strings.EqualFold(name, header) {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -27,6 +27,8 @@ type request struct {
 	url    *url.URL
 	header http.Header
 	body   payload
+	// undeclared names the arguments in the query that the document lacks.
+	undeclared []string
 }
 
 func (op *operation) request(call tool.Call, secrets map[place]string) (*request, error) {
@@ -34,7 +36,7 @@ func (op *operation) request(call tool.Call, secrets map[place]string) (*request
 	if in.err != nil {
 		return nil, fmt.Errorf("the document is broken for %s: %w", op.title(), in.err)
 	}
-	args, err := in.arguments(call.Arguments)
+	args, err := op.arguments(call.Arguments)
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +56,16 @@ func (op *operation) request(call tool.Call, secrets map[place]string) (*request
 	r.url = &url.URL{Scheme: r.server.Scheme, User: r.server.User, Host: r.server.Host}
 	r.url.RawPath = strings.TrimRight(r.server.EscapedPath(), "/") + path
 	r.url.RawQuery = joinSome("&", r.server.RawQuery, fixedQuery, query, op.linkQuery(call.Query, r.server))
+	more, err := op.undeclaredQuery(call, args, r.url.RawQuery)
+	if err != nil {
+		return nil, err
+	}
+	r.url.RawQuery, r.undeclared = joinSome("&", r.url.RawQuery, more), op.undeclaredNames(args)
+	if in.body != nil && in.body.undeclared {
+		if err := op.checkUndeclaredBody(call.Tool, args[inBody]); err != nil {
+			return nil, err
+		}
+	}
 	r.url.Path, err = url.PathUnescape(r.url.RawPath)
 	if err != nil {
 		return nil, err
@@ -81,8 +93,10 @@ func joinSome(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), separator)
 }
 
-// arguments splits a call's arguments. Null counts as absent, except as a required JSON body.
-func (in *inputs) arguments(raw jsontext.Value) (map[string]jsontext.Value, error) {
+// arguments splits a call's arguments, and adds the defaults that must be sent. Null
+// counts as absent, except as a required JSON body.
+func (op *operation) arguments(raw jsontext.Value) (map[string]jsontext.Value, error) {
+	in := op.inputs()
 	if len(raw) == 0 {
 		raw = jsontext.Value("{}")
 	}
@@ -93,7 +107,7 @@ func (in *inputs) arguments(raw jsontext.Value) (map[string]jsontext.Value, erro
 	args := map[string]jsontext.Value{}
 	for name, value := range jsonptr.Children(compact) {
 		isBody := name == inBody && in.body != nil
-		if !isBody && !slices.ContainsFunc(in.parameters, func(p *parameter) bool { return p.argument == name }) {
+		if !in.declares(name) && !op.takesUndeclared() {
 			return nil, fmt.Errorf("there is no argument %q", name)
 		}
 		if value.Kind() != 'n' || isBody && in.body.required && in.body.encoding == asJSON {
@@ -101,6 +115,9 @@ func (in *inputs) arguments(raw jsontext.Value) (map[string]jsontext.Value, erro
 		}
 	}
 	for _, p := range in.parameters {
+		if p.fallback != nil && args[p.argument] == nil {
+			args[p.argument] = p.fallback
+		}
 		if p.required && args[p.argument] == nil {
 			return nil, fmt.Errorf("%s is required and cannot be null", p.argument)
 		}

@@ -61,6 +61,12 @@ type view struct {
 	// hidden names, each between zero bytes, the fields that a sibling in an
 	// allOf marks read-only.
 	hidden string
+	// optional names in the same way the fields that are not required after all.
+	optional string
+	// partial is how many levels of objects require no field, as in a PATCH.
+	partial int
+	// nullable lets the fields that are not required be null.
+	nullable bool
 	// open drops "additionalProperties: false", which would refuse a sibling's fields.
 	open bool
 	// parent drops the list of subtypes from a schema that one of them extends.
@@ -81,7 +87,8 @@ func newSchemaWriter(d *document) *schemaWriter {
 }
 
 // arguments returns an operation's schema without its $defs, which are in w.defs.
-func (w *schemaWriter) arguments(in *inputs) (object, error) {
+func (w *schemaWriter) arguments(op *operation) (object, error) {
+	in := op.inputs()
 	var properties object
 	var required []string
 	add := func(name string, schema object, needed bool) {
@@ -94,12 +101,16 @@ func (w *schemaWriter) arguments(in *inputs) (object, error) {
 		add(p.argument, w.parameter(p, plainValue), p.required)
 	}
 	if in.body != nil {
-		add(inBody, described(w.body(in.body), in.body.description), in.body.required)
+		add(inBody, described(w.body(in.body, op.bodyView(in.body)), in.body.description), in.body.required)
 	}
 	for ; w.written < len(w.defs); w.written++ {
 		w.write(w.defs[w.written])
 	}
-	return closedObject(properties, required), w.checkWeights()
+	schema := closedObject(properties, required)
+	if op.takesUndeclared() {
+		schema.take("additionalProperties")
+	}
+	return schema, w.checkWeights()
 }
 
 // weigh runs write, and returns how many schemas it applied to one value.
@@ -152,6 +163,7 @@ func (w *schemaWriter) parameter(p *parameter, r role) object {
 	if !p.node.exists() {
 		schema.set("type", jsonptr.Quote("string"))
 	}
+	w.doc.loosenParameter(p, &schema)
 	if p.node.get("deprecated").isTrue() {
 		schema.set("deprecated", jsontext.Value("true"))
 	}
@@ -161,7 +173,7 @@ func (w *schemaWriter) parameter(p *parameter, r role) object {
 	return described(schema, p.node.get("description"))
 }
 
-func (w *schemaWriter) body(b *body) object {
+func (w *schemaWriter) body(b *body, v view) object {
 	r := plainValue
 	switch s := w.doc.shape(b.schema); {
 	case b.encoding == asFile:
@@ -176,8 +188,9 @@ func (w *schemaWriter) body(b *body) object {
 		r = wholeForm
 	}
 	if b.form == nil {
-		schema := w.inline(b.schema, view{role: r})
-		if len(schema) == 0 && (b.encoding == asForm || b.encoding == asMultipart) {
+		v.role = r
+		schema := w.inline(b.schema, v)
+		if len(schema) == 0 && (b.encoding == asForm || b.encoding == asMultipart) || isBareObject(w.doc.deref(b.schema)) && schema.get("type") == nil {
 			schema.set("type", jsonptr.Quote("object"))
 		}
 		if name := mediaType(b.mediaType); strings.HasSuffix(name, "merge-patch+json") {
@@ -214,10 +227,10 @@ func (w *schemaWriter) followOnce(n node) (target node) {
 }
 
 // nested writes the schema of another value, such as a property or an item.
-func (w *schemaWriter) nested(n node, r role) (schema jsontext.Value) {
+func (w *schemaWriter) nested(n node, v view) (schema jsontext.Value) {
 	active := w.active
 	w.active = nil
-	w.weigh(n, func() { schema = w.value(n, view{role: r}) })
+	w.weigh(n, func() { schema = w.value(n, v) })
 	w.active = active
 	return schema
 }
@@ -289,34 +302,42 @@ func (w *schemaWriter) schema(n node, v view) object {
 
 // keyword writes a keyword that holds schemas, and leaves the rest to plainKeyword.
 func (w *schemaWriter) keyword(o *object, n node, keyword string, value node, v view) {
-	inner := plainValue
+	var inner view
 	if v.role == wholeForm || v.role == formPart && keyword == "items" {
-		inner = formPart
+		inner.role = formPart
 	}
 	switch keyword {
 	case "properties", "patternProperties":
+		inner.partial = max(v.partial-1, min(v.partial, 0))
 		o.set(keyword, eachSchema(value, func(name string, schema node) jsontext.Value {
 			if keyword == "properties" && v.hides(name) {
 				return nil
 			}
+			if v.nullable && !w.doc.shape(n).required[name] && !isNullable(schema) {
+				return orNull(w.nested(schema, inner))
+			}
 			return w.nested(schema, inner)
 		}))
 		if keyword == "properties" {
-			o.set("required", requiredNames(n, v))
+			o.set("required", w.requiredNames(n, v))
 		}
 	case "required":
-		o.set(keyword, requiredNames(n, v))
+		o.set(keyword, w.requiredNames(n, v))
 	case "dependentSchemas":
 		o.set(keyword, eachSchema(value, func(_ string, schema node) jsontext.Value { return w.value(schema, view{}) }))
 	case "additionalProperties", "unevaluatedProperties":
 		if value.empty() && value.kind() == '{' {
-			inner = plainValue
+			inner.role = plainValue
 		}
-		if isSchema(value) && (value.kind() != 'f' || !v.open) {
+		if isBareObject(value) { // as Java's Map<String, Object> is written
+			o.set(keyword, jsontext.Value("true"))
+		} else if isSchema(value) && (value.kind() != 'f' || !v.open) {
 			o.set(keyword, w.nested(value, inner))
 		}
 	case "items", "contains", "propertyNames", "unevaluatedItems":
-		if isSchema(value) {
+		if keyword == "items" && w.doc.itemsAreGuess(n) {
+			o.set(keyword, jsontext.Value(guessedItems))
+		} else if isSchema(value) {
 			o.set(keyword, w.nested(value, inner))
 		} else if keyword == "items" && value.kind() == '[' && !value.empty() {
 			// Vendors write a list here for "any of these" as often as for a tuple.
@@ -332,6 +353,10 @@ func (w *schemaWriter) keyword(o *object, n node, keyword string, value node, v 
 		if keyword == "allOf" || !v.parent {
 			w.composition(o, n, keyword, value, v)
 		}
+	case "type":
+		if !w.doc.typeIsGuess(n) {
+			plainKeyword(o, n, keyword, value)
+		}
 	default:
 		plainKeyword(o, n, keyword, value)
 	}
@@ -342,7 +367,7 @@ func isSchema(n node) bool { return n.kind() == '{' || n.kind() == 't' || n.kind
 func (w *schemaWriter) nestedList(list node) jsontext.Value {
 	var items []jsontext.Value
 	for item := range list.items() {
-		items = append(items, w.nested(item, plainValue))
+		items = append(items, w.nested(item, view{}))
 	}
 	return array(items...)
 }
@@ -365,12 +390,19 @@ func eachSchema(n node, write func(name string, schema node) jsontext.Value) jso
 	return o.json()
 }
 
+// marked writes a name for one of a view's lists.
+func marked(name string) string { return "\x00" + name + "\x00" }
+
 func (v view) hides(name string) bool {
-	return v.hidden != "" && strings.Contains(v.hidden, "\x00"+name+"\x00")
+	return v.hidden != "" && strings.Contains(v.hidden, marked(name))
 }
 
 // requiredNames also honours the old habit of "required: true" on a property.
-func requiredNames(n node, v view) jsontext.Value {
+// A field that has a default is not required.
+func (w *schemaWriter) requiredNames(n node, v view) jsontext.Value {
+	if v.partial != 0 {
+		return nil
+	}
 	var names []string
 	if list := n.get("required"); list.kind() == '[' {
 		names = list.texts()
@@ -384,6 +416,6 @@ func requiredNames(n node, v view) jsontext.Value {
 	return quoteAll(slices.DeleteFunc(names, func(name string) bool {
 		repeated := seen[name]
 		seen[name] = true
-		return repeated || v.hides(name)
+		return repeated || v.hides(name) || strings.Contains(v.optional, marked(name)) || w.doc.hasDefault(w.doc.shape(n).field(name))
 	}))
 }

@@ -31,6 +31,8 @@ type exchange struct {
 	paging *tool.Paging
 	// redirectedTo is the last address to which a redirect was followed.
 	redirectedTo *url.URL
+	// redirectNotes tell of a redirect that the document declares, whose address may be the result.
+	redirectNotes []string
 	// sawOther says that the call was answered with a 303, and the reply is that of a GET.
 	sawOther bool
 	// What the transport has reported. unanswered is set while a request is out.
@@ -85,6 +87,9 @@ func (x *exchange) do(ctx context.Context, call tool.Call, auth map[string]strin
 	carried.attach(&client, req)
 	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
 		err := x.checkRedirect(next, via)
+		if err == nil && len(via) == 1 && x.op.declares(next.Response.StatusCode) {
+			x.redirectNotes = append([]string{"first came " + statusLine(next.Response)}, x.headerNotes(next.Response)...)
+		}
 		if err == nil {
 			x.redirectedTo, x.sawOther = next.URL, next.Method != req.Method
 		}
@@ -92,7 +97,8 @@ func (x *exchange) do(ctx context.Context, call tool.Call, auth map[string]strin
 	}
 	resp, err := client.Do(req)
 	if err != nil {
-		err = fmt.Errorf("%s on %s: %w", x.op.title(), req.URL.Host, cmp.Or(context.Cause(ctx), withoutURL(err)))
+		advice := joinSome("; ", append([]string{connectionAdvice(err, x.request.server)}, x.redirectNotes...)...)
+		err = withAdvice(fmt.Errorf("%s on %s: %w", x.op.title(), req.URL.Host, cmp.Or(context.Cause(ctx), withoutURL(err))), advice)
 		// A transport of the operator's own may report nothing, and then nothing is known.
 		if x.write && (x.connected.Load() || !x.dialled.Load()) {
 			err = fmt.Errorf("%w; %w", err, tool.ErrUnknownOutcome)
@@ -100,7 +106,7 @@ func (x *exchange) do(ctx context.Context, call tool.Call, auth map[string]strin
 		return result, 0, err
 	}
 	defer resp.Body.Close()
-	result, err = x.result(resp)
+	result, err = x.result(ctx, resp)
 	carried.keep(ctx, &result)
 	if x.sawOther {
 		return result, http.StatusSeeOther, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -50,15 +51,39 @@ func (op *operation) documentServers(secrets map[place]string) (addresses []stri
 	}
 	location := op.api.doc.root.file.location
 	for i, address := range addresses {
-		if u, err := url.Parse(address); err == nil && location != nil && location.Scheme != "file" {
-			base := *location
-			base.RawQuery, base.User = "", nil // What opens the document is not for the API.
-			addresses[i] = base.ResolveReference(u).String()
-		} else if strings.HasPrefix(address, "//") {
-			addresses[i] = "https:" + address
-		}
+		addresses[i] = wholeAddress(address, location)
 	}
 	return addresses
+}
+
+// wholeAddress adds what a server's address leaves out. location is the document's, or nil.
+func wholeAddress(address string, location *url.URL) string {
+	if host, _, _ := strings.Cut(address, "/"); isLoopback(host) {
+		address = "//" + address
+	}
+	u, err := url.Parse(address)
+	if err != nil {
+		return address
+	}
+	fetched := location != nil && location.Scheme != "file"
+	switch {
+	case fetched && net.ParseIP(u.Hostname()).IsUnspecified() && strings.Trim(u.Path, "/") == strings.Trim(location.Path, "/"):
+		// A server that gives its document at its root, and names the address that it listens on.
+		u.Scheme, u.Host = location.Scheme, location.Host
+		return u.String()
+	case u.Scheme == "" && isLoopback(u.Host) && (!fetched || u.Host != location.Host):
+		if u.Port() == "443" || u.Port() == "8443" {
+			return "https:" + address
+		}
+		return "http:" + address
+	case fetched:
+		base := *location
+		base.RawQuery, base.User = "", nil // What opens the document is not for the API.
+		return base.ResolveReference(u).String()
+	case strings.HasPrefix(address, "//"):
+		return "https:" + address
+	}
+	return address
 }
 
 func (a *API) fillServer(server node, secrets map[place]string) string {
@@ -86,9 +111,13 @@ func (op *operation) swaggerServer() string {
 	root := op.api.doc.root
 	host, path := strings.TrimSuffix(root.get("host").text(), "/"), "/"+strings.TrimPrefix(root.get("basePath").text(), "/")
 	schemes := cmp.Or(op.node.get("schemes"), root.get("schemes")).texts()
+	if strings.HasPrefix(host, ":") { // as a Go server's listening address is written
+		host = "localhost" + host
+	}
 	switch {
 	case host == "" || isURL(host):
 		return host + path
+	case isLoopback(host) && slices.Contains(schemes, "https") == slices.Contains(schemes, "http"):
 	case slices.Contains(schemes, "https"):
 		return "https://" + host + path
 	case slices.Contains(schemes, "http"):

@@ -93,9 +93,13 @@ func (s *shape) add(d *document, n node, certain bool, seen map[node]bool) {
 				s.require(name.text(), certain)
 			}
 		case "type":
-			s.types = append(s.types, v.texts()...)
+			if !d.typeIsGuess(n) {
+				s.types = append(s.types, v.texts()...)
+			}
 		case "items":
-			s.items = cmp.Or(s.items, v)
+			if !d.itemsAreGuess(n) {
+				s.items = cmp.Or(s.items, v)
+			}
 		case "additionalProperties":
 			s.others = cmp.Or(s.others, v)
 		case "enum", "const":

@@ -84,13 +84,40 @@ func (w *write) sections() []section {
 			{bodyPointer + "/data/relationships", within(data, "relationships")},
 		}
 	}
-	if len(fields) == 1 && memberOf(body, fields[0].name).Kind() == '{' {
-		name := fields[0].name
-		if oneOf(name, "data") || isPluralOf(w.op.noun(), name) {
-			return []section{{jsonptr.Append(bodyPointer, name), within(fields, name)}}
+	name := w.envelope()
+	if name == "" {
+		return []section{{bodyPointer, fields}}
+	}
+	inside := section{jsonptr.Append(bodyPointer, name), within(fields, name)}
+	if beside := fieldNamed(fields, besideData); beside.schema.exists() || memberOf(body, besideData) != nil {
+		return []section{inside, {bodyPointer, []field{beside}}}
+	}
+	return []section{inside}
+}
+
+// envelope returns the body's key that holds the thing's fields, or "".
+func (w *write) envelope() string {
+	body := w.args[inBody]
+	names := keysOf(body)
+	for _, f := range w.op.api.doc.bodyFields(w.op.inputs().body) {
+		if !slices.Contains(names, f.name) {
+			names = append(names, f.name)
 		}
 	}
-	return []section{{bodyPointer, fields}}
+	names = slices.DeleteFunc(names, func(name string) bool { return name == besideData && len(names) == 2 })
+	if len(names) != 1 || w.notWrapped || body.Kind() != '{' {
+		return ""
+	}
+	given := memberOf(body, names[0])
+	if (given == nil && len(keysOf(body)) > 0 || given.Kind() == '{') && (oneOf(names[0], "data") || isPluralOf(w.op.noun(), names[0])) {
+		return names[0]
+	}
+	return ""
+}
+
+// inFreeEnvelope reports whether a slot is in an envelope whose fields are not declared.
+func (w *write) inFreeEnvelope(s slot) bool {
+	return w.envelope() != "" && !s.schema.exists() && strings.HasPrefix(s.pointer, w.sections()[0].pointer+"/") && !isResource(memberOf(w.args[inBody], "data"))
 }
 
 func fieldNamed(fields []field, name string) field {
@@ -147,6 +174,9 @@ func (w *write) findSlots() (slots []slot) {
 	for _, s := range w.sections() {
 		given, _ := jsonptr.Get(w.call.Arguments, s.pointer)
 		for name, v := range jsonptr.Children(given) {
+			if s.pointer == bodyPointer && name == w.envelope() {
+				continue
+			}
 			next := slot{field: fieldNamed(s.fields, name), pointer: jsonptr.Append(s.pointer, name), new: v}
 			if w.style() == byMergePatch {
 				next.path = []string{name}
@@ -186,7 +216,7 @@ func (w *write) leftOut(s section, given jsontext.Value) (slots []slot) {
 	}
 	for _, f := range fields {
 		hidden := w.thing != nil && d.deref(f.schema).get("writeOnly").isTrue()
-		if memberOf(given, f.name) == nil && !d.shape(f.schema).readOnly && (hidden || w.valueIn(w.thing, slot{field: f}) != nil) {
+		if memberOf(given, f.name) == nil && (f.name != besideData || s.pointer == bodyPointer || w.envelope() == "") && !d.shape(f.schema).readOnly && (hidden || w.valueIn(w.thing, slot{field: f}) != nil) {
 			slots = append(slots, slot{field: f, pointer: jsonptr.Append(s.pointer, f.name)})
 		}
 	}
@@ -272,6 +302,8 @@ func (w *write) writtenIn(thing jsontext.Value, s slot, like jsontext.Value) jso
 	switch {
 	case v == nil && s.path != nil && thing.Kind() == '{' && !w.mayBeUnread(s):
 		return null // A patch applies to the very document that was read.
+	case v == nil && thing.Kind() == '{' && w.op.method == http.MethodPatch && w.inFreeEnvelope(s) && !redact.SoundsSecret(s.name):
+		return null // Such a thing holds whatever was written, so it has no such key.
 	case v == nil, v.Kind() == '"' && w.takesBytesOnly(s):
 		return nil
 	case s.path != nil && !s.schema.exists():

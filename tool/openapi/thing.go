@@ -59,12 +59,18 @@ func keysOf(v jsontext.Value) (keys []string) {
 
 const maxEnvelopes = 2
 
+// besideData is a field of the thing that some APIs keep outside its envelope.
+const besideData = "permissions"
+
 // envelopeKey returns the one name that is not about the reply itself, if there is just one.
 func envelopeKey(names []string) string {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		return oneOf(name, "ok", "success", "status", "code", "message", "messages", "error", "errors", "warnings",
 			"meta", "links", "included", "jsonapi", "requestid")
 	})
+	if len(names) == 2 && slices.Contains(names, "data") && slices.Contains(names, besideData) {
+		return "data"
+	}
 	if len(names) != 1 {
 		return ""
 	}
@@ -79,6 +85,9 @@ func unwrap(v jsontext.Value, isField func(string) bool) jsontext.Value {
 		inner := memberOf(v, key)
 		if v.Kind() != '{' || key == "" || inner.Kind() != '{' || isField(key) {
 			break
+		}
+		if beside := memberOf(v, besideData); beside != nil && key == "data" && memberOf(inner, besideData) == nil {
+			inner = with(inner, "/"+besideData, beside)
 		}
 		v = inner
 	}

@@ -112,6 +112,8 @@ func (w *write) doubt(s slot) string {
 		return "the old value of " + s.name + " is masked"
 	case s.new == nil:
 		return ""
+	case w.picksRows() && slices.ContainsFunc(w.filters(), func(p *parameter) bool { return spells(p.name, s.name) }):
+		return "the filter on " + s.name + " would no longer find it"
 	case pointer == "" && !jsonptr.Equal(s.old, s.new):
 		return "the API names no way to empty " + s.name + " again"
 	case isVersion(s.name) || oneOf(s.name, "version", "revision") && s.new.Kind() != '"':
@@ -148,7 +150,7 @@ func (w *write) writeBack(s slot) (pointer string, value jsontext.Value) {
 		return s.pointer, s.old
 	case string(s.old) == "[]" && !inJSON: // A form cannot hold an empty list.
 		return "", nil
-	case s.old.Kind() != 'n', inJSON && d.shape(s.schema).allows('n'):
+	case s.old.Kind() != 'n', inJSON && (d.shape(s.schema).allows('n') || w.inFreeEnvelope(s) || w.op.writesRow(w.op.inputs().body)):
 		return s.pointer, s.old
 	case s.new == nil:
 		return "", nil
