@@ -51,6 +51,8 @@ type Answer struct {
 	Value jsontext.Value
 	// Files fills file fields, by the names of the schema's properties.
 	Files map[string][]event.Attachment
+	// Page, if set, is the person's page as it now is.
+	Page *event.Page
 }
 
 // Pending returns the requests that wait for a person, oldest first, with those
@@ -115,6 +117,9 @@ func (s *Session) Answer(ctx context.Context, a Answer) (after int64, err error)
 		if now.info.Parent != "" {
 			return 0, invalid("session %q belongs to a sub-agent: answer in session %q", s.id, rootOf(now.info))
 		}
+		if err := s.rt.checkPageAnswer(ctx, a, now.open); err != nil {
+			return 0, err
+		}
 		events, err := s.answerEvents(ctx, now, &a)
 		// Even a refused answer's secrets are marked, so that none outlives the session unmarked.
 		if err := cmp.Or(err, s.rt.calls.Secrets.Remember(ctx, s.id)); err != nil {
@@ -124,7 +129,7 @@ func (s *Session) Answer(ctx context.Context, a Answer) (after int64, err error)
 		if err != nil {
 			return 0, err
 		}
-		after, err = s.confined(live.IdentityOf(now.info)).commit(ctx, store.Commit{Events: events, Records: records, IfSeq: &now.info.Seq, Wake: true})
+		after, err = s.confined(live.IdentityOf(now.info)).commit(ctx, store.Commit{Events: withPage(events, a.Page), Records: records, IfSeq: &now.info.Seq, Wake: true})
 		if !errors.Is(err, store.ErrConflict) {
 			return after, err
 		}

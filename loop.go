@@ -65,6 +65,7 @@ func (r *run) loop(ctx context.Context) (Rest, error) {
 		if err := r.keepWithinWindow(ctx); err != nil {
 			return Rest{}, err
 		}
+		r.notePage()
 		if err := r.addNotes(ctx, text, through); err != nil {
 			return Rest{}, err
 		}
@@ -150,6 +151,7 @@ type run struct {
 	system  string
 	catalog *catalog.Catalog
 	tools   catalog.Selector
+	page    preparedPage
 
 	// answered says that the model has written an answer in this run, and
 	// overflowed that the last request was refused as too large.

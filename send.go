@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/internal/ids"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/live"
@@ -248,6 +249,9 @@ func (rt *Runtime) accept(ctx context.Context, session string, events []event.Ev
 				return nil, errors.New("an input interceptor returned what cannot be stored: " + err.Error())
 			}
 		}
+		if err := rt.checkPage(ctx, fold.OriginOf(e).Page); err != nil {
+			return nil, err
+		}
 		accepted = append(accepted, event.Stamp(e, event.Header{}))
 	}
 	return accepted, nil
@@ -335,25 +339,11 @@ func keyOf(events []event.Event) string {
 		if hook, ok := e.(event.Webhook); ok && hook.Delivery != "" {
 			return fmt.Sprintf("%s:%s", hook.Platform, hook.Delivery)
 		}
-		if origin := originOf(e); origin.ID != "" {
+		if origin := fold.OriginOf(e); origin.ID != "" {
 			return "input:" + origin.ID
 		}
 	}
 	return ""
-}
-
-// originOf returns a message's origin.
-func originOf(e event.Event) event.Origin {
-	switch e := e.(type) {
-	case event.Text:
-		return e.Origin
-	case event.JSON:
-		return e.Origin
-	case event.File:
-		return e.Origin
-	default:
-		return event.Origin{}
-	}
 }
 
 // checkJSON returns a compact copy of an optional value.

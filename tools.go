@@ -90,7 +90,7 @@ func (a *Agent) Select(ctx context.Context, text string, top int) (Offer, error)
 
 // selector returns the catalogue as this session may use it now.
 func (r *run) selector() *catalog.Selector {
-	r.tools = catalog.Selector{Catalog: r.catalog, State: r.state, Log: &r.calls, Window: r.window()}
+	r.tools = catalog.Selector{Catalog: r.catalog, State: r.state, Log: &r.calls, Window: r.window(), Page: r.pageEntries()}
 	if r.task != nil {
 		r.tools.Narrowed = slices.Clip(r.task.Mandate.Narrowed)
 	}
@@ -122,7 +122,9 @@ func (r *run) selectTools(ctx context.Context) (text string, through int64, err 
 		r.selector().Initialize()
 	}
 	models := catalog.Models{Ask: r.consult, Cancel: r.agent.Selection.Cancel, SelectPrompt: r.prompts.Select, CancelPrompt: r.prompts.Cancel}
-	return text, through, r.selector().Select(ctx, text, models)
+	err = r.selector().Select(ctx, text, models)
+	r.selector().OfferPage()
+	return text, through, err
 }
 
 // find returns the tool that a name means, or nil.
@@ -136,6 +138,9 @@ func (r *run) find(name string) *catalog.Entry {
 
 // Tool returns the tool that a call names, and what it takes to run it.
 func (r *run) Tool(ctx context.Context, c *fold.Call) calls.Tool {
+	if t, ok := r.pageTool(ctx, c); ok {
+		return t
+	}
 	return r.toolFor(ctx, c, c.Tool, c.Parent != nil)
 }
 
@@ -214,7 +219,7 @@ func (r *run) verdict(ctx context.Context, owner *Agent, entry *catalog.Entry) (
 
 // Using offers a tool that the model has called without having been offered it.
 func (r *run) Using(t calls.Tool) {
-	if !r.catalog.Get(t.Name).Builtin && !r.state.IsOffered(t.Name) {
+	if !t.ForPage && !r.catalog.Get(t.Name).Builtin && !r.state.IsOffered(t.Name) {
 		r.selector().Offer(index.Match{Tool: t.Tool, Reason: "the model called it by name"})
 	}
 }

@@ -156,6 +156,9 @@ type InputRequested struct {
 	// "binary" takes a file, and one whose format is "password" a secret.
 	Schema    jsontext.Value `json:"schema,omitzero"`
 	Arguments jsontext.Value `json:"arguments,omitzero"`
+	// ForPage says that the question is a call to a [Page]'s tool, which the page
+	// answers with {"result": any value} or {"error": text}.
+	ForPage bool `json:"for_page,omitzero"`
 	// State goes back to the tool that asked.
 	State string `json:"state,omitzero"`
 }
@@ -192,4 +195,6 @@ type Answered struct {
 	// AllowTool names a tool that needs no approval for the rest of the session.
 	// A sub-agent's is named "agent/tool".
 	AllowTool string `json:"allow_tool,omitzero"`
+	// Page, if set, replaces that of the last message.
+	Page *Page `json:"page,omitzero"`
 }

@@ -10,6 +10,10 @@ type Origin struct {
 	Human bool `json:"human"`
 	// Sender names the person or program, where known.
 	Sender string `json:"sender,omitzero"`
+	// Request is the sender's id for the request that carried it, such as an AG-UI run's.
+	Request string `json:"request,omitzero"`
+	// Page is what the person's page says of itself. It holds until their next message.
+	Page *Page `json:"page,omitzero"`
 }
 
 // Intent is what a classifier took a message to mean.

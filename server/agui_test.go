@@ -113,24 +113,29 @@ func TestAGUIApprovalIsAnInterrupt(t *testing.T) {
 	}
 	id := outcome.Interrupts[0].ID
 	approve := entry(id, `{"approved":true,"editedArgs":{"item":"coffee"}}`)
-	refused := func(entries string, want int32) {
-		t.Helper()
-		if _, types, _ := s.agui(hello + `,"resume":[` + entries + `]`); types != "RUN_ERROR" || bought.Load() != want {
+	// An entry that names no interrupt leaves the real one open, and a malformed one is an error.
+	for entries, want := range map[string]string{
+		entry("unknown", `{"approved":true}`):                        "CUSTOM RUN_FINISHED",
+		entry(outcome.Interrupts[0].ToolCallID, `{"approved":true}`): "CUSTOM RUN_FINISHED",
+		entry("", `{"approved":true}`):                               "CUSTOM RUN_FINISHED",
+		entry(id, `{}`):                                              "RUN_ERROR",
+		entry(id, `{"approved":true,"edited":{}}`):                   "RUN_ERROR",
+	} {
+		events, types, _ := s.agui(hello + `,"resume":[` + entries + `]`)
+		if types != want || bought.Load() != 0 || events[len(events)-1].Outcome.Type == "success" {
 			t.Errorf("%s: got %s, and bought %d times", entries, types, bought.Load())
 		}
 	}
-	refused(entry("unknown", `{"approved":true}`), 0)
-	refused(entry(outcome.Interrupts[0].ToolCallID, `{"approved":true}`), 0)
-	refused(entry("", `{"approved":true}`), 0)
-	refused(approve+","+entry("unknown", `{"approved":true}`), 0)
-	refused(entry(id, `{}`), 0)
-	refused(entry(id, `{"approved":true,"edited":{}}`), 0)
 
-	events, types, _ = s.agui(hello + `,"resume":[` + approve + `]`)
-	if types != "TOOL_CALL_RESULT "+textTypes+"RUN_FINISHED" || events[1].Content != `"bought coffee"` {
-		t.Errorf("got %s and %+v", types, events[1])
+	// The second is a replay, and the third a denial that comes too late. All tell what happened.
+	for i, entries := range []string{approve, approve, entry(id, `{"approved":false}`)} {
+		events, types, _ = s.agui(hello + `,"resume":[` + entries + `]`)
+		rest, warned := strings.CutPrefix(types, "CUSTOM ")
+		if rest != "TOOL_CALL_RESULT "+textTypes+"RUN_FINISHED" || warned != (i == 2) || bought.Load() != 1 ||
+			!slices.ContainsFunc(events, func(e aguiEvent) bool { return e.Content == `"bought coffee"` }) {
+			t.Errorf("resume %d: got %+v, and bought %d times", i, events, bought.Load())
+		}
 	}
-	refused(approve, 1)
 }
 
 func TestAGUIInterruptShowsTheTargetAndOffersAlwaysOnlyWhereItCounts(t *testing.T) {

@@ -18,6 +18,7 @@ type answerBody struct {
 	Always    bool                `json:"always"`
 	Value     jsontext.Value      `json:"value"`
 	Files     map[string][]upload `json:"files"`
+	Page      *event.Page         `json:"page"`
 	// Only, Except and Edits name the rows of a change set by number.
 	Only   []int                  `json:"only"`
 	Except []int                  `json:"except"`
@@ -54,7 +55,9 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, caller Caller) e
 		if body.RequestID == "" {
 			return 0, refuse(http.StatusBadRequest, `the answer names no request: give the "request_id" of the approval.requested or input.requested event, or a change set's "set_id"`)
 		}
-		return session.Answer(r.Context(), body.from(caller))
+		a := body.from(caller)
+		a.Page = session.pageFrom(caller, body.Page)
+		return session.Answer(r.Context(), a)
 	})
 }
 

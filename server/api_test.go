@@ -117,7 +117,9 @@ func TestAMessageIDIsShortAndNamesOneMessage(t *testing.T) {
 		"POST /agui":                   `{"threadId":"c","runId":"r","messages":[{"id":%q,"role":"user","content":%q}]}`,
 	} {
 		s.open(route, fmt.Sprintf(format, "m1", "Hi")).text()
-		s.has(s.want(409, route, fmt.Sprintf(format, "m1", "Bye")), "already used")
+		if route != "POST /agui" { // there it is an edit
+			s.has(s.want(409, route, fmt.Sprintf(format, "m1", "Bye")), "already used")
+		}
 		s.has(s.want(400, route, fmt.Sprintf(format, strings.Repeat("m", 1025), "Hi")), "id")
 	}
 }

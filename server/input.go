@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
@@ -36,6 +37,7 @@ type message struct {
 	JSON   jsontext.Value `json:"json"`
 	Files  []upload       `json:"files"`
 	Schema jsontext.Value `json:"schema"`
+	Page   *event.Page    `json:"page"`
 }
 
 func (m message) inputs(caller Caller) ([]event.Event, error) {
@@ -56,7 +58,7 @@ func (m message) inputs(caller Caller) ([]event.Event, error) {
 	if inputs == nil {
 		return nil, refuse(http.StatusBadRequest, `the message is empty: give "text", "json" or "files"`)
 	}
-	return inputs, nil
+	return withPage(inputs, m.Page), nil
 }
 
 // given takes null for a field that was left out.
@@ -99,8 +101,12 @@ func (s *Server) uploadFiles(w http.ResponseWriter, r *http.Request, caller Call
 			m.Text = string(data)
 		case name == "id":
 			m.ID = string(data)
+		case name == "page":
+			if err := json.Unmarshal(data, &m.Page, json.RejectUnknownMembers(true)); err != nil {
+				return refuse(http.StatusBadRequest, `the field "page" is not a page in JSON: see /v1/openapi.yaml`)
+			}
 		default:
-			return refuse(http.StatusBadRequest, `the form has an unknown field %.100q: use "file", "text" and "id"`, name)
+			return refuse(http.StatusBadRequest, `the form has an unknown field %.100q: use "file", "text", "id" and "page"`, name)
 		}
 	}
 	return s.send(w, r, caller, m)

@@ -81,9 +81,10 @@ paths:
                 files: {type: array, maxItems: 100, items: {$ref: "#/components/schemas/Upload"}}
                 id: {type: string, description: Makes sending the message twice count once. Another message under it gets 409.}
                 schema: {type: object, description: A JSON Schema that the answer to the text must fit}
+                page: {$ref: "#/components/schemas/Page", description: The context and tools of the sender's page. A message without it has none.}
       responses: &started
         "200": {$ref: "#/components/responses/Outcome"}
-        "202": {$ref: "#/components/responses/Receipt"}
+        "202": {$ref: "#/components/responses/Accepted"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/sessions/{id}/files:
     parameters: [{$ref: "#/components/parameters/Session"}, {$ref: "#/components/parameters/Wait"}]
@@ -100,6 +101,7 @@ paths:
               properties:
                 file: {type: array, maxItems: 100, items: {type: string, format: binary}}
                 text: {type: string}
+                page: {type: string, contentMediaType: application/json, description: A Page}
                 id: {type: string, description: Makes sending the message twice count once. Another message under it gets 409.}
       responses: *started
   /v1/sessions/{id}/answers:
@@ -129,6 +131,7 @@ paths:
                 arguments: {type: object, description: Replaces the arguments of the approved call}
                 always: {type: boolean, description: "Allows the tool for the rest of the session, if the request has offers_always"}
                 value: {type: object, description: Input that fits the request's schema}
+                page: {$ref: "#/components/schemas/Page", description: The page as it now is. It counts only from the session's owner.}
                 files:
                   type: object
                   description: Files, by the names of the schema's properties
@@ -222,7 +225,7 @@ paths:
       operationId: stopSession
       summary: Stop the run, and withdraw what waits for a person
       responses: &accepted
-        "202": {$ref: "#/components/responses/Receipt"}
+        "202": {$ref: "#/components/responses/Accepted"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/sessions/{id}/sign-in:
     parameters: [{$ref: "#/components/parameters/Session"}]
@@ -724,6 +727,11 @@ paths:
                 runId: {type: string}
                 messages: {type: array, items: {type: object}}
                 resume: {type: array, items: {type: object}}
+                protocolVersion: {type: string}
+                tools: {type: array, items: {$ref: "#/components/schemas/PageTool"}}
+                context: {type: array, items: {$ref: "#/components/schemas/PageContext"}}
+                state: {}
+                forwardedProps: {}
       responses:
         "200": {description: AG-UI events, content: {text/event-stream: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -741,16 +749,16 @@ components:
       required: true
       content: {application/json: {schema: {$ref: "#/components/schemas/Publication"}}}
   responses:
-    Receipt:
+    Accepted:
       description: It is stored, and the work goes on
-      content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Accepted"}}}
     Outcome:
       description: The work has ended, needs a person, or rests until over two minutes after the request
       content:
         application/json:
           schema:
             allOf:
-              - $ref: "#/components/schemas/Receipt"
+              - $ref: "#/components/schemas/Accepted"
               - type: object
                 required: [status, text, pending]
                 properties:
@@ -798,7 +806,7 @@ components:
               skipped: {type: integer, description: How many ticks in a row were skipped}
               reason: {type: string}
     Status: {type: string, enum: [idle, running, waiting, sleeping, stopped, failed]}
-    Receipt:
+    Accepted:
       type: object
       required: [session_id, after]
       properties:
@@ -1022,6 +1030,7 @@ components:
         set_id: {type: string}
         except: {type: array, items: {type: integer}}
         allow_tool: {type: string}
+        page: {$ref: "#/components/schemas/Page"}
     ApprovalRequestedEvent:
       type: object
       allOf: [{$ref: "#/components/schemas/Header"}, {$ref: "#/components/schemas/Action"}]
@@ -1295,6 +1304,7 @@ components:
         url: {type: string}
         schema: {}
         arguments: {}
+        for_page: {type: boolean}
         state: {type: string}
     Intent:
       type: object
@@ -1386,6 +1396,27 @@ components:
         id: {type: string}
         human: {type: boolean}
         sender: {type: string}
+        request: {type: string}
+        page: {$ref: "#/components/schemas/Page"}
+    Page:
+      type: object
+      properties:
+        context: {type: array, items: {$ref: "#/components/schemas/PageContext"}}
+        state: {}
+        tools: {type: array, items: {$ref: "#/components/schemas/PageTool"}}
+    PageContext:
+      type: object
+      required: [description, value]
+      properties:
+        description: {type: string}
+        value: {type: string}
+    PageTool:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        description: {type: string}
+        parameters: {}
     PlanEvent:
       type: object
       allOf: [{$ref: "#/components/schemas/Header"}]

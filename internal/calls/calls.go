@@ -93,6 +93,9 @@ type Tool struct {
 	Refusal string
 	Missing bool
 
+	// ForPage says that the tool's questions are for the person's page.
+	ForPage bool
+
 	// Own replaces Run for a tool of errand's. It runs in the runner's goroutine,
 	// so it may read the state.
 	Own tool.Func

@@ -46,7 +46,7 @@ func (r *Runner) logOutcome(ctx context.Context, j *job, res tool.Result, err er
 		ended = r.withResult(ctx, j, ended, res)
 	case asks && (question.Schema == nil || schema.Verify(question.Schema) == nil):
 		outcome = event.InputRequested{
-			RequestID: ids.New("req_"), Action: j.action(), Kind: event.AskQuestion, Arguments: j.call.Arguments,
+			RequestID: ids.New("req_"), Action: j.action(), Kind: event.AskQuestion, ForPage: j.tool.ForPage, Arguments: j.call.Arguments,
 			Message: j.masker.String(question.Message), Schema: j.masker.JSON(jsonptr.From(question.Schema)), State: question.State,
 		}
 	case signsIn && !unknown:

@@ -95,7 +95,8 @@ func (s *Selector) list() *toolList {
 		selected = append(selected, model.Tool{Name: e.definition.Name, Late: o.Late})
 	}
 	same := func(a, b model.Tool) bool { return a.Name == b.Name && a.Late == b.Late }
-	if latest := opening.latest.Load(); latest != nil && slices.EqualFunc(latest.tools[len(opening.tools):], selected, same) {
+	shared := len(s.Page) == 0 // another session's page may have other tools by the same names
+	if latest := opening.latest.Load(); shared && latest != nil && slices.EqualFunc(latest.tools[len(opening.tools):], selected, same) {
 		return latest
 	}
 	tools, shapes := slices.Clone(opening.tools), opening.shapes
@@ -104,7 +105,9 @@ func (s *Selector) list() *toolList {
 		tools = append(tools, shapes.define(e, o.Late))
 	}
 	list := &toolList{slices.Clip(tools), shapes.defined + shapes.spent}
-	opening.latest.Store(list)
+	if shared {
+		opening.latest.Store(list)
+	}
 	return list
 }
 

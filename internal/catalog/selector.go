@@ -25,6 +25,8 @@ type Selector struct {
 	Narrowed [][]string
 	// Window is the model's, or less once its provider has refused a request.
 	Window int
+	// Page holds the tools of the person's page.
+	Page []*Entry
 }
 
 // Allows reports whether the active skills let the agent use a tool.

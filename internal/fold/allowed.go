@@ -37,7 +37,9 @@ func AllowedName(request event.ApprovalRequested) string {
 }
 
 // Covers reports whether the grant is for the request's very tool and target.
-func (g Grant) Covers(request event.ApprovalRequested) bool { return g.Request.Binding == request.Binding }
+func (g Grant) Covers(request event.ApprovalRequested) bool {
+	return g.Request.Binding == request.Binding
+}
 
 // Covers reports whether any grant does.
 func (a *Allowed) Covers(request event.ApprovalRequested) bool {

@@ -42,6 +42,10 @@ type Checkpoint struct {
 
 	Files Files `json:"files"`
 
+	// Page is the person's, and PageTold a digest of what the model last read of it.
+	Page     *event.Page `json:"page,omitzero"`
+	PageTold string      `json:"page_told,omitzero"`
+
 	// The present request, the shape of its answer, and what it has used.
 	Request  string         `json:"request,omitzero"`
 	Payload  bool           `json:"payload,omitzero"`
@@ -83,6 +87,7 @@ func (s *State) applyCompaction(e event.Compacted) error {
 	s.history = slices.Concat([]model.Message{{Role: model.RoleUser, Text: e.Summary}}, s.history[cut:])
 	s.entries = slices.Concat([]entry{{seq: e.Keep - 1, summary: true}}, s.entries[cut:])
 	s.notes = slices.DeleteFunc(s.notes, func(n note) bool { return n.seq < e.Keep })
+	s.forgetPageNote()
 	s.resetPrefix("compaction")
 	return nil
 }

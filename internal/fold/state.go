@@ -155,6 +155,7 @@ func (s *State) apply(e event.Event) {
 	if seq > 0 && seq < s.floor {
 		return
 	}
+	s.applyPage(e)
 	switch e := e.(type) {
 	case event.Text, event.JSON, event.File, event.Webhook, event.Signal:
 		s.applyInput(e)

@@ -18,12 +18,18 @@ func FuzzInput(f *testing.F) {
 			return
 		}
 		messages, _ := input.NewMessages("ada")
-		for _, inputs := range messages {
-			if len(inputs) == 0 || !event.IsInput(inputs[0]) {
-				t.Errorf("a message became %v", inputs)
+		for _, m := range messages {
+			if len(m.Inputs) == 0 || !event.IsInput(m.Inputs[0]) {
+				t.Errorf("a message became %v", m.Inputs)
 			}
 		}
-		answers, _ := input.Answers([]event.Event{event.ApprovalRequested{RequestID: "open"}}, "ada")
+		var thread agui.Thread
+		thread.Apply(event.Text{Header: event.Header{Seq: 1}, Origin: event.Origin{ID: "first", Human: true, Request: "r"}})
+		if at, forks := thread.ForkAt(input, true); forks && at != 0 {
+			t.Errorf("forked at %d", at)
+		}
+		found, _ := thread.Answers(input, []event.Event{event.ApprovalRequested{RequestID: "open"}})
+		answers := found.New
 		if len(answers) > 1 || len(answers) == 1 && answers[0].RequestID != "open" {
 			t.Errorf("answered %v", answers)
 		}

@@ -6,30 +6,42 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/jsonptr"
 )
 
-// Input is the part of a RunAgentInput that counts. The client's tools, context
-// and state do not.
+// Version is that of the protocol which errand speaks.
+const Version = "1.0"
+
+// Input is the part of a RunAgentInput that counts.
 type Input struct {
-	ThreadID string        `json:"threadId"`
-	RunID    string        `json:"runId"`
-	Messages []message     `json:"messages"`
-	Resume   []resumeEntry `json:"resume"`
+	ThreadID        string              `json:"threadId"`
+	RunID           string              `json:"runId"`
+	ProtocolVersion string              `json:"protocolVersion"`
+	Messages        []message           `json:"messages"`
+	Resume          []resumeEntry       `json:"resume"`
+	Tools           []event.PageTool    `json:"tools"`
+	Context         []event.PageContext `json:"context"`
+	State           jsontext.Value      `json:"state"`
 	// ForwardedProps may be anything. See [Input.Undo].
 	ForwardedProps jsontext.Value `json:"forwardedProps"`
 }
 
 type message struct {
-	ID      string         `json:"id"`
-	Role    string         `json:"role"`
-	Content jsontext.Value `json:"content"`
+	ID        string         `json:"id"`
+	Role      string         `json:"role"`
+	Content   jsontext.Value `json:"content"`
+	ToolCalls []struct {
+		ID string `json:"id"`
+	} `json:"toolCalls"`
+	ToolCallID string `json:"toolCallId"`
+	Error      string `json:"error"`
 }
 
 type part struct {
@@ -49,31 +61,51 @@ type resumeEntry struct {
 	Payload     jsontext.Value `json:"payload"`
 }
 
-// NewMessages returns the inputs of each user message at the end of the client's
-// history. The rest of that history is never read: the session has its own.
-func (in Input) NewMessages(sender string) ([][]event.Event, error) {
+// Check refuses an input that names no run, or is of another major version.
+func (in Input) Check() error {
 	if in.ThreadID == "" || in.RunID == "" {
-		return nil, errors.New(`an AG-UI run needs "threadId" and "runId"`)
+		return errors.New(`an AG-UI run needs "threadId" and "runId"`)
 	}
-	var messages [][]event.Event
+	major, _, _ := strings.Cut(in.ProtocolVersion, ".")
+	if n, err := strconv.Atoi(major); err == nil && n > 1 {
+		return fmt.Errorf("this server speaks AG-UI %s, not %.20s", Version, in.ProtocolVersion)
+	}
+	return nil
+}
+
+// latestMessages returns the user messages at the end of the client's history. Of the
+// rest only ids count, and the results of the page's own tools: the session has its own.
+func (in Input) latestMessages() (latest []message) {
 	for _, m := range slices.Backward(in.Messages) {
-		if m.Role == "system" || m.Role == "developer" {
-			continue
-		}
-		if m.Role != "user" {
+		if m.Role == "user" {
+			latest = append(latest, m)
+		} else if m.Role != "system" && m.Role != "developer" {
 			break
 		}
-		inputs, err := m.inputs(event.Origin{ID: m.ID, Human: true, Sender: sender})
+	}
+	slices.Reverse(latest)
+	return latest
+}
+
+// A Message is what a person sent at once.
+type Message struct {
+	ID     string
+	Inputs []event.Event
+}
+
+// NewMessages returns the user messages at the end of the client's history.
+func (in Input) NewMessages(sender string) (messages []Message, err error) {
+	for _, m := range in.latestMessages() {
+		inputs, err := m.inputs(event.Origin{ID: m.ID, Human: true, Sender: sender, Request: in.RunID})
 		if err != nil {
 			return nil, fmt.Errorf("message %.60q: %w", m.ID, err)
 		}
-		messages = append(messages, inputs)
+		messages = append(messages, Message{m.ID, inputs})
 	}
-	slices.Reverse(messages)
 	return messages, nil
 }
 
-func (m message) inputs(origin event.Origin) ([]event.Event, error) {
+func (m message) parts() ([]part, error) {
 	parts := []part{{Type: "text"}}
 	var content any = &parts
 	if m.Content.Kind() == '"' {
@@ -82,11 +114,23 @@ func (m message) inputs(origin event.Origin) ([]event.Event, error) {
 	if kind := m.Content.Kind(); kind != '"' && kind != '[' || json.Unmarshal(m.Content, content) != nil {
 		return nil, errors.New("content must be text or a list of parts")
 	}
+	return parts, nil
+}
+
+func (m message) inputs(origin event.Origin) ([]event.Event, error) {
+	parts, err := m.parts()
+	if err != nil {
+		return nil, err
+	}
 	var inputs []event.Event
 	var texts []string
 	for _, p := range parts {
 		if p.Type == "text" {
 			texts = append(texts, p.Text)
+			continue
+		}
+		if p.Source.Type == "file" { // a provider's file id could name somebody else's upload
+			texts = append(texts, "[A file was left out: this server takes files as data or by URL.]")
 			continue
 		}
 		file, err := p.file()
@@ -118,75 +162,23 @@ func (p part) file() (f event.Attachment, err error) {
 		}
 	case "url":
 		f.URL = p.Source.Value
-	default: // a provider's file id could name somebody else's upload
+	default:
 		return f, errors.New(`a part's source must be "data" or "url"`)
 	}
 	return f, nil
 }
 
-// Answers turns the resume entries into answers. It gives none unless every
-// entry names a request that is pending.
-func (in Input) Answers(pending []event.Event, by string) ([]errand.Answer, error) {
-	open := map[string]event.Event{}
-	for _, e := range pending {
-		open[interruptOf(e).ID] = e
+// Page returns what the client says of itself. An empty object is no state, since
+// clients send one whether or not they share any.
+func (in Input) Page() *event.Page {
+	page := event.Page{Context: in.Context, Tools: slices.Clone(in.Tools)}
+	if state, _ := jsonptr.Check(in.State); state.Kind() != 'n' && string(state) != "{}" { // it was read as JSON
+		page.State = in.State
 	}
-	var answers []errand.Answer
-	for _, entry := range in.Resume {
-		request := open[entry.InterruptID]
-		if request == nil {
-			return nil, fmt.Errorf("the interrupt %.60q is unknown, has expired or was already answered", entry.InterruptID)
-		}
-		delete(open, entry.InterruptID)
-		a := errand.Answer{RequestID: entry.InterruptID, Decision: event.Deny, By: by}
-		switch _, question := request.(event.InputRequested); {
-		case entry.Status == "cancelled":
-		case entry.Status != "resolved":
-			return nil, errors.New(`a resume entry's status is "resolved" or "cancelled"`)
-		case question:
-			a.Decision, a.Value = event.Approve, entry.Payload
-		default:
-			if err := readApproval(entry.Payload, &a); err != nil {
-				return nil, err
-			}
-		}
-		answers = append(answers, a)
-	}
-	return answers, nil
-}
-
-const editedArgs = `"editedArgs":{"type":"object","description":"Replaces the call's arguments"}`
-
-// approvalSchema describes the payload that approves or denies, with more properties.
-func approvalSchema(more string, offersAlways bool) jsontext.Value {
-	properties := `"approved":{"type":"boolean"},` + more + `,"reason":{"type":"string"}`
-	if offersAlways {
-		properties += `,"always":{"type":"boolean","description":"Allows the tool for the rest of the thread"}`
-	}
-	return jsontext.Value(`{"type":"object","required":["approved"],"properties":{` + properties + `}}`)
-}
-
-func readApproval(payload jsontext.Value, a *errand.Answer) error {
-	var reply struct {
-		Approved   *bool                  `json:"approved"`
-		EditedArgs jsontext.Value         `json:"editedArgs"`
-		Reason     string                 `json:"reason"`
-		Always     bool                   `json:"always"`
-		Only       []int                  `json:"only"`
-		Except     []int                  `json:"except"`
-		Edits      map[int]jsontext.Value `json:"edits"`
-	}
-	// A misspelt edit must not approve the call as it was.
-	if err := json.Unmarshal(payload, &reply, json.RejectUnknownMembers(true)); err != nil || reply.Approved == nil {
-		return errors.New(`an approval's payload is {"approved": true or false}, perhaps with more of what its responseSchema lists`)
-	}
-	a.Reason = reply.Reason
-	if *reply.Approved {
-		a.Decision, a.Always = event.Approve, reply.Always
-		a.Only, a.Except, a.Edits = reply.Only, reply.Except, reply.Edits
-		if reply.EditedArgs.Kind() != 'n' {
-			a.Arguments = reply.EditedArgs
+	for i, t := range page.Tools {
+		if t.Parameters.Kind() == 'n' {
+			page.Tools[i].Parameters = nil
 		}
 	}
-	return nil
+	return &page
 }

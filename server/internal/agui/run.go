@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,6 +19,8 @@ type Event struct {
 	Type            string         `json:"type"`
 	ThreadID        string         `json:"threadId,omitzero"`
 	RunID           string         `json:"runId,omitzero"`
+	ProtocolVersion string         `json:"protocolVersion,omitzero"`
+	Snapshot        jsontext.Value `json:"snapshot,omitzero"`
 	MessageID       string         `json:"messageId,omitzero"`
 	Role            string         `json:"role,omitzero"`
 	Delta           string         `json:"delta,omitzero"`
@@ -35,6 +38,8 @@ type Event struct {
 type outcome struct {
 	Type       string      `json:"type"`
 	Interrupts []interrupt `json:"interrupts,omitzero"`
+	// Pending lists the calls that the client is to run.
+	Pending []string `json:"pendingToolCallIds,omitzero"`
 }
 
 // An interrupt is a request that waits. Its ID is the request's or the set's, never the call's.
@@ -84,7 +89,10 @@ func interruptOf(request event.Event) (i interrupt) {
 type Run struct {
 	input Input
 	send  func(Event)
-	open  []*stream
+	open  []stream
+	calls
+	// had is how much the client has of each message's text, by id.
+	had map[string]int
 	// inner counts the calls of programs and undos that have ended, by parent, and
 	// counted is when the client last heard that.
 	inner   map[string]int
@@ -95,18 +103,36 @@ type Run struct {
 type stream struct {
 	id      string
 	thought bool
-	sent    int
 }
 
-// Start begins a run under the client's ids.
+const reasoningSuffix = "-reasoning"
+
+// Start begins a run under the client's ids. What its history shows it to have is not sent again.
 func Start(input Input, send func(Event)) *Run {
-	send(Event{Type: "RUN_STARTED", ThreadID: input.ThreadID, RunID: input.RunID})
-	return &Run{input: input, send: send, inner: map[string]int{}}
+	send(Event{Type: "RUN_STARTED", ThreadID: input.ThreadID, RunID: input.RunID, ProtocolVersion: Version})
+	r := &Run{input: input, send: send, inner: map[string]int{}, had: map[string]int{}, calls: callsOf(input)}
+	for _, m := range input.Messages {
+		if m.Content.Kind() == '"' {
+			r.had[m.ID] = len(jsonptr.Text(m.Content))
+		}
+	}
+	return r
+}
+
+// Warn tells the client's developer of input that did not count.
+func (r *Run) Warn(message string) {
+	r.send(Event{Type: "CUSTOM", Name: "warning", Value: fmt.Appendf(nil, `{"message":%s}`, jsonptr.Quote(message))})
+}
+
+// Forked tells the client which session now holds its thread.
+func (r *Run) Forked(session string) {
+	r.send(Event{Type: "CUSTOM", Name: branchComponent, Value: BranchMark(session).(event.Component).Props})
 }
 
 // Add sends what stands for e. Whatever a person may want to see and AG-UI has
 // no word for goes as a CUSTOM event under errand's name.
 func (r *Run) Add(e event.Event) {
+	r.release(e)
 	if r.fold(e) {
 		return
 	}
@@ -125,7 +151,7 @@ func (r *Run) Add(e event.Event) {
 		r.write(e.MessageID, true, 0, e.Thought)
 		r.write(e.MessageID, false, 0, e.Text)
 		r.close(e.MessageID)
-		for _, c := range e.Calls {
+		for _, c := range r.hold(e) {
 			r.call(c, e.MessageID)
 		}
 	case event.CallRequested:
@@ -134,6 +160,9 @@ func (r *Run) Add(e event.Event) {
 		r.close(e.MessageID)
 		r.custom(e)
 	case event.CallEnded:
+		if e.Tool == event.UpdateState && e.Status == event.CallOK {
+			r.send(Event{Type: "STATE_SNAPSHOT", Snapshot: e.Result})
+		}
 		r.result(e.CallID, cmp.Or(string(e.Result), e.Error, e.Shown))
 	case event.CallRejected:
 		r.result(e.CallID, e.Reason)
@@ -180,16 +209,6 @@ func (r *Run) count(e event.CallEnded) {
 	}
 }
 
-func (r *Run) call(c event.Call, messageID string) {
-	r.send(Event{Type: "TOOL_CALL_START", ToolCallID: c.ID, ToolCallName: c.Tool, ParentMessageID: messageID})
-	r.send(Event{Type: "TOOL_CALL_ARGS", ToolCallID: c.ID, Delta: cmp.Or(string(c.Arguments), "{}")})
-	r.send(Event{Type: "TOOL_CALL_END", ToolCallID: c.ID})
-}
-
-func (r *Run) result(callID, content string) {
-	r.send(Event{Type: "TOOL_CALL_RESULT", MessageID: callID + "-result", ToolCallID: callID, Role: "tool", Content: &content})
-}
-
 func (r *Run) custom(e event.Event) {
 	if value, err := event.Marshal(e); err == nil {
 		r.send(Event{Type: "CUSTOM", Name: e.Name(), Value: value})
@@ -201,22 +220,25 @@ func (r *Run) write(id string, thought bool, offset int, text string) {
 	if text == "" {
 		return
 	}
-	i := slices.IndexFunc(r.open, func(s *stream) bool { return s.id == id && s.thought == thought })
-	if i < 0 {
-		i, r.open = len(r.open), append(r.open, &stream{id: id, thought: thought})
-		r.tell(r.open[i], "START", "")
+	if thought {
+		id += reasoningSuffix
 	}
-	s := r.open[i]
-	if had := s.sent - offset; had >= 0 && had < len(text) {
-		r.tell(s, "CONTENT", text[had:])
-		s.sent = offset + len(text)
+	had := r.had[id] - offset
+	if had < 0 || had >= len(text) {
+		return
 	}
+	if s := (stream{id, thought}); !slices.Contains(r.open, s) {
+		r.open = append(r.open, s)
+		r.tell(s, "START", "")
+	}
+	r.tell(stream{id, thought}, "CONTENT", strings.ToValidUTF8(text[had:], ""))
+	r.had[id] = offset + len(text)
 }
 
 // close ends a message's streams or, given no id, all of them.
 func (r *Run) close(id string) {
-	r.open = slices.DeleteFunc(r.open, func(s *stream) bool {
-		over := id == "" || s.id == id
+	r.open = slices.DeleteFunc(r.open, func(s stream) bool {
+		over := id == "" || s.id == id || s.id == id+reasoningSuffix
 		if over {
 			r.tell(s, "END", "")
 		}
@@ -224,10 +246,10 @@ func (r *Run) close(id string) {
 	})
 }
 
-func (r *Run) tell(s *stream, phase, delta string) {
+func (r *Run) tell(s stream, phase, delta string) {
 	e, role := Event{Type: "TEXT_MESSAGE_" + phase, MessageID: s.id, Delta: delta}, "assistant"
 	if s.thought {
-		e.Type, e.MessageID, role = "REASONING_MESSAGE_"+phase, s.id+"-reasoning", "reasoning"
+		e.Type, role = "REASONING_MESSAGE_"+phase, "reasoning"
 	}
 	if phase == "START" {
 		e.Role = role
@@ -255,8 +277,17 @@ func (r *Run) Finish(end event.RunEnded, pending []event.Event) {
 	if end.Status == event.Stopped {
 		finished.Outcome.Type = "cancelled"
 	}
+	var interrupts []interrupt
 	for _, request := range pending {
-		finished.Outcome = outcome{"interrupt", append(finished.Outcome.Interrupts, interruptOf(request))}
+		if asked, _ := request.(event.InputRequested); asked.ForPage {
+			r.release(asked) // a client that has just connected has not heard of it
+			finished.Outcome.Pending = append(finished.Outcome.Pending, asked.CallID)
+		} else {
+			interrupts = append(interrupts, interruptOf(request))
+		}
+	}
+	if interrupts != nil {
+		finished.Outcome = outcome{Type: "interrupt", Interrupts: interrupts}
 	}
 	r.send(finished)
 }

@@ -51,7 +51,7 @@ export class Client extends EventTarget {
   }
 
   /** Sends a message, which creates the session if it is the first. One that is sent again with its id counts once. */
-  async send(id: string, { files = [], ...message }: Message): Promise<Schemas["Receipt"]> {
+  async send(id: string, { files = [], ...message }: Message): Promise<Schemas["Accepted"]> {
     if (files.length === 0) return this.post("/v1/sessions/{id}/messages", { id }, message);
     const body = new FormData();
     for (const [name, value] of Object.entries(message))
@@ -61,7 +61,7 @@ export class Client extends EventTarget {
   }
 
   /** Answers a request, or a change set by its id. */
-  async answer(id: string, request: string, { files = {}, ...answer }: Answer): Promise<Schemas["Receipt"]> {
+  async answer(id: string, request: string, { files = {}, ...answer }: Answer): Promise<Schemas["Accepted"]> {
     const uploads: Record<string, Schemas["Upload"][]> = {};
     for (const [field, list] of Object.entries(files)) uploads[field] = await Promise.all(list.map(upload));
     return this.post("/v1/sessions/{id}/answers", { id }, { ...answer, request_id: request, files: uploads });

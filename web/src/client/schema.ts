@@ -133,6 +133,19 @@ export interface paths {
         /** Stop the run, and withdraw what waits for a person */
         post: operations["stopSession"];
     };
+    "/v1/sessions/{id}/sign-in": {
+        parameters: {
+            path: {
+                /** @description The session's id */
+                id: components["parameters"]["Session"];
+            };
+        };
+        /**
+         * Begin the sign-in that a request of the kind sign_in asks for
+         * @description Only the session's owner may. A cookie ties the sign-in to this browser, so that it needs no code.
+         */
+        post: operations["beginSignIn"];
+    };
     "/v1/sessions/{id}/resume": {
         parameters: {
             query?: {
@@ -447,7 +460,7 @@ export interface components {
         };
         /** @enum {string} */
         Status: "idle" | "running" | "waiting" | "sleeping" | "stopped" | "failed";
-        Receipt: {
+        Accepted: {
             session_id: string;
             /** @description The cursor from which to watch */
             after: number;
@@ -585,7 +598,7 @@ export interface components {
             usage: components["schemas"]["Usage"];
         };
         /** @description A newer server may send other names too */
-        Event: components["schemas"]["RunStartedEvent"] | components["schemas"]["RunEndedEvent"] | components["schemas"]["StopRequestedEvent"] | components["schemas"]["TextEvent"] | components["schemas"]["JSONEvent"] | components["schemas"]["FileEvent"] | components["schemas"]["ToolsInitializedEvent"] | components["schemas"]["ToolSelectedEvent"] | components["schemas"]["ToolCancelledEvent"] | components["schemas"]["ModelRequestedEvent"] | components["schemas"]["ModelRespondedEvent"] | components["schemas"]["TextDeltaEvent"] | components["schemas"]["ThoughtDeltaEvent"] | components["schemas"]["MessageEvent"] | components["schemas"]["WithdrawnEvent"] | components["schemas"]["CallStartedEvent"] | components["schemas"]["CallEndedEvent"] | components["schemas"]["CallRejectedEvent"] | components["schemas"]["ApprovalRequestedEvent"] | components["schemas"]["ApprovalRevokedEvent"] | components["schemas"]["InputRequestedEvent"] | components["schemas"]["AnsweredEvent"] | components["schemas"]["ErrorEvent"] | components["schemas"]["StatusEvent"] | components["schemas"]["PlanEvent"] | components["schemas"]["ArtifactEvent"] | components["schemas"]["ComponentEvent"] | components["schemas"]["HierarchyEvent"] | components["schemas"]["SkillActivatedEvent"] | components["schemas"]["StateChangedEvent"] | components["schemas"]["CompactedEvent"] | components["schemas"]["ChangesProposedEvent"] | components["schemas"]["ChangesEndedEvent"] | components["schemas"]["CallRequestedEvent"] | components["schemas"]["CallPreviewedEvent"] | components["schemas"]["CallDelayedEvent"] | components["schemas"]["ResultsShownEvent"] | components["schemas"]["WebhookEvent"] | components["schemas"]["SignalEvent"];
+        Event: components["schemas"]["RunStartedEvent"] | components["schemas"]["RunEndedEvent"] | components["schemas"]["StopRequestedEvent"] | components["schemas"]["TextEvent"] | components["schemas"]["JSONEvent"] | components["schemas"]["FileEvent"] | components["schemas"]["ToolsInitializedEvent"] | components["schemas"]["ToolSelectedEvent"] | components["schemas"]["ToolCancelledEvent"] | components["schemas"]["ModelRequestedEvent"] | components["schemas"]["ModelRespondedEvent"] | components["schemas"]["TextDeltaEvent"] | components["schemas"]["ThoughtDeltaEvent"] | components["schemas"]["MessageEvent"] | components["schemas"]["WithdrawnEvent"] | components["schemas"]["CallStartedEvent"] | components["schemas"]["CallEndedEvent"] | components["schemas"]["CallRejectedEvent"] | components["schemas"]["ApprovalRequestedEvent"] | components["schemas"]["ApprovalRevokedEvent"] | components["schemas"]["InputRequestedEvent"] | components["schemas"]["AnsweredEvent"] | components["schemas"]["ErrorEvent"] | components["schemas"]["StatusEvent"] | components["schemas"]["PlanEvent"] | components["schemas"]["ArtifactEvent"] | components["schemas"]["ComponentEvent"] | components["schemas"]["HierarchyEvent"] | components["schemas"]["SkillActivatedEvent"] | components["schemas"]["StateChangedEvent"] | components["schemas"]["CompactedEvent"] | components["schemas"]["ChangesProposedEvent"] | components["schemas"]["ChangesEndedEvent"] | components["schemas"]["CallRequestedEvent"] | components["schemas"]["CallPreviewedEvent"] | components["schemas"]["CallDelayedEvent"] | components["schemas"]["ResultsShownEvent"] | components["schemas"]["ForkedEvent"] | components["schemas"]["WebhookEvent"] | components["schemas"]["SignalEvent"];
         Action: {
             call_id: string;
             tool: string;
@@ -600,6 +613,8 @@ export interface components {
             /** @enum {string} */
             decision: "approve" | "deny";
             by: string;
+            operator?: boolean;
+            caller?: string;
             reason?: string;
             arguments?: Json;
             value?: Json;
@@ -607,6 +622,7 @@ export interface components {
             set_id?: string;
             except?: number[];
             allow_tool?: string;
+            page?: components["schemas"]["Page"];
         } & components["schemas"]["Header"];
         ApprovalRequestedEvent: {
             /** @constant */
@@ -623,6 +639,8 @@ export interface components {
             target?: components["schemas"]["Target"];
             binding?: string;
             offers_always?: boolean;
+            approvers?: string[];
+            cleared?: string[][];
             reason?: string;
             problems?: components["schemas"]["Problem"][];
         } & (components["schemas"]["Header"] & components["schemas"]["Action"]);
@@ -718,6 +736,12 @@ export interface components {
             arguments?: Json;
             undo?: components["schemas"]["Inverse"];
         } & (components["schemas"]["Header"] & components["schemas"]["Action"]);
+        Changed: {
+            summary: string;
+            subjects?: string[];
+            count: number;
+            unknown?: boolean;
+        };
         ChangesEndedEvent: {
             /** @constant */
             name: "changes.ended";
@@ -734,6 +758,7 @@ export interface components {
             name: "changes.proposed";
             set_id: string;
             rows: components["schemas"]["Row"][];
+            approvers?: string[];
             agent?: string;
             parent?: string;
             continues?: string;
@@ -793,6 +818,14 @@ export interface components {
             name: "message.file";
             file: components["schemas"]["Attachment"];
         } & (components["schemas"]["Header"] & components["schemas"]["Origin"]);
+        ForkedEvent: {
+            /** @constant */
+            name: "session.forked";
+            from: string;
+            at: number;
+            later?: components["schemas"]["Receipt"];
+            model?: string;
+        } & components["schemas"]["Header"];
         Header: {
             session_id: string;
             seq?: number;
@@ -820,16 +853,19 @@ export interface components {
             mandate?: components["schemas"]["Mandate"];
             sources?: string[];
             usage?: components["schemas"]["Usage"];
+            receipt?: components["schemas"]["Receipt"];
         } & components["schemas"]["Header"];
         InputRequestedEvent: {
             /** @constant */
             name: "input.requested";
             request_id: string;
             /** @enum {string} */
-            kind: "fields" | "question" | "outcome";
+            kind: "fields" | "question" | "outcome" | "sign_in";
             message: string;
+            url?: string;
             schema?: Json;
             arguments?: Json;
+            for_page?: boolean;
             state?: string;
         } & (components["schemas"]["Header"] & components["schemas"]["Action"]);
         Intent: {
@@ -874,6 +910,7 @@ export interface components {
             describes?: string[];
             sources?: string[];
             opaque?: components["schemas"]["Opaque"];
+            stopped?: boolean;
         } & components["schemas"]["Header"];
         ModelRequestedEvent: {
             /** @constant */
@@ -881,6 +918,7 @@ export interface components {
             /** @enum {string} */
             stage: "select" | "cancel" | "call" | "describe" | "compact" | "delegate" | "flow";
             model?: string;
+            body?: string;
             digest: string;
             messages: number;
             tools: number;
@@ -908,6 +946,22 @@ export interface components {
             id?: string;
             human: boolean;
             sender?: string;
+            request?: string;
+            page?: components["schemas"]["Page"];
+        };
+        Page: {
+            context?: components["schemas"]["PageContext"][];
+            state?: Json;
+            tools?: components["schemas"]["PageTool"][];
+        };
+        PageContext: {
+            description: string;
+            value: string;
+        };
+        PageTool: {
+            name: string;
+            description?: string;
+            parameters?: Json;
         };
         PlanEvent: {
             /** @constant */
@@ -919,6 +973,12 @@ export interface components {
         Problem: {
             path: string;
             message: string;
+        };
+        Receipt: {
+            text: string;
+            changes?: components["schemas"]["Changed"][];
+            failed?: number;
+            not_sent?: number;
         };
         ResultsShownEvent: {
             /** @constant */
@@ -932,6 +992,8 @@ export interface components {
             request_id?: string;
             arguments?: Json;
             target?: components["schemas"]["Target"];
+            allowed_by?: string;
+            approvers?: string[];
             summary: string;
             subject?: string;
             place?: string;
@@ -960,6 +1022,7 @@ export interface components {
             /** Format: date-time */
             wake_at?: string;
             through?: number;
+            receipt?: components["schemas"]["Receipt"];
             usage: components["schemas"]["Usage"];
             stages?: {
                 [key: string]: components["schemas"]["Usage"];
@@ -1100,12 +1163,12 @@ export interface components {
     };
     responses: {
         /** @description It is stored, and the work goes on */
-        Receipt: {
+        Accepted: {
             headers: {
                 [name: string]: unknown;
             };
             content: {
-                "application/json": components["schemas"]["Receipt"];
+                "application/json": components["schemas"]["Accepted"];
             };
         };
         /** @description The work has ended, needs a person, or rests until over two minutes after the request */
@@ -1114,7 +1177,7 @@ export interface components {
                 [name: string]: unknown;
             };
             content: {
-                "application/json": components["schemas"]["Receipt"] & {
+                "application/json": components["schemas"]["Accepted"] & {
                     /** @enum {string} */
                     status: "done" | "waiting" | "stopped" | "failed";
                     /**
@@ -1276,12 +1339,14 @@ export interface operations {
                     id?: string;
                     /** @description A JSON Schema that the answer to the text must fit */
                     schema?: Json;
+                    /** @description The context and tools of the sender's page. A message without it has none. */
+                    page?: components["schemas"]["Page"];
                 };
             };
         };
         responses: {
             200: components["responses"]["Outcome"];
-            202: components["responses"]["Receipt"];
+            202: components["responses"]["Accepted"];
             default: components["responses"]["Problem"];
         };
     };
@@ -1301,6 +1366,8 @@ export interface operations {
                 "multipart/form-data": {
                     file: Blob[];
                     text?: string;
+                    /** @description A Page */
+                    page?: string;
                     /** @description Makes sending the message twice count once. Another message under it gets 409. */
                     id?: string;
                 };
@@ -1308,7 +1375,7 @@ export interface operations {
         };
         responses: {
             200: components["responses"]["Outcome"];
-            202: components["responses"]["Receipt"];
+            202: components["responses"]["Accepted"];
             default: components["responses"]["Problem"];
         };
     };
@@ -1351,6 +1418,8 @@ export interface operations {
                     always?: boolean;
                     /** @description Input that fits the request's schema */
                     value?: Json;
+                    /** @description The page as it now is. It counts only from the session's owner. */
+                    page?: components["schemas"]["Page"];
                     /** @description Files, by the names of the schema's properties */
                     files?: {
                         [key: string]: components["schemas"]["Upload"][];
@@ -1360,7 +1429,7 @@ export interface operations {
         };
         responses: {
             200: components["responses"]["Outcome"];
-            202: components["responses"]["Receipt"];
+            202: components["responses"]["Accepted"];
             default: components["responses"]["Problem"];
         };
     };
@@ -1426,7 +1495,7 @@ export interface operations {
         };
         responses: {
             200: components["responses"]["Outcome"];
-            202: components["responses"]["Receipt"];
+            202: components["responses"]["Accepted"];
             default: components["responses"]["Problem"];
         };
     };
@@ -1487,8 +1556,36 @@ export interface operations {
             };
         };
         responses: {
-            202: components["responses"]["Receipt"];
+            202: components["responses"]["Accepted"];
             default: components["responses"]["Problem"];
+        };
+    };
+    beginSignIn: {
+        parameters: {
+            path: {
+                /** @description The session's id */
+                id: components["parameters"]["Session"];
+            };
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    request_id: string;
+                };
+            };
+        };
+        responses: {
+            /** @description The provider's page, to be opened */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        url?: string;
+                    };
+                };
+            };
         };
     };
     resumeSession: {
@@ -1504,7 +1601,7 @@ export interface operations {
         };
         responses: {
             200: components["responses"]["Outcome"];
-            202: components["responses"]["Receipt"];
+            202: components["responses"]["Accepted"];
             default: components["responses"]["Problem"];
         };
     };
@@ -1559,7 +1656,7 @@ export interface operations {
         };
         requestBody: components["requestBodies"]["Event"];
         responses: {
-            202: components["responses"]["Receipt"];
+            202: components["responses"]["Accepted"];
             default: components["responses"]["Problem"];
         };
     };
@@ -2013,7 +2110,7 @@ export interface operations {
         };
         responses: {
             200: components["responses"]["Outcome"];
-            202: components["responses"]["Receipt"];
+            202: components["responses"]["Accepted"];
             default: components["responses"]["Problem"];
         };
     };
@@ -2265,6 +2362,11 @@ export interface operations {
                     runId: string;
                     messages?: Json[];
                     resume?: Json[];
+                    protocolVersion?: string;
+                    tools?: components["schemas"]["PageTool"][];
+                    context?: components["schemas"]["PageContext"][];
+                    state?: Json;
+                    forwardedProps?: Json;
                 };
             };
         };
