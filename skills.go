@@ -25,8 +25,9 @@ type Skill struct {
 	Description string
 	// Instructions is the body. "$ARGUMENTS" in it becomes what a person typed after /name.
 	Instructions string
-	// AllowedTools, if set, narrows the catalogue to these names or patterns, from
-	// the skill's loading until the request is done. It never loosens policy.
+	// AllowedTools narrows the catalogue to these names or patterns, from the skill's
+	// loading until the request is done. Those that match no tool of the team, such as
+	// another product's, narrow nothing. It never loosens policy.
 	AllowedTools []string
 	// Files holds what the instructions refer to. The model can read them, but
 	// nothing in them is run.
@@ -102,7 +103,7 @@ func (r *run) useSkill(ctx context.Context, _ tool.Call, in skillArguments) (res
 	if in.File != "" {
 		res, err = s.read(in.File)
 	} else {
-		activated := s.activate("model", "")
+		activated := r.activate(ctx, s, "model", "")
 		r.calls.Emit(activated)
 		res = textResult(fold.SkillText(activated))
 	}
@@ -112,12 +113,18 @@ func (r *run) useSkill(ctx context.Context, _ tool.Call, in skillArguments) (res
 	return res, err
 }
 
-func (s Skill) activate(by, arguments string) event.SkillActivated {
+func (r *run) activate(ctx context.Context, s Skill, by, arguments string) event.SkillActivated {
 	text := strings.ReplaceAll(s.Instructions, "$ARGUMENTS", arguments)
 	if files := s.fileNames(); len(files) > 0 {
 		text += "\n\nIts files, which " + useSkillName + " reads: " + strings.Join(files, ", ")
 	}
-	return event.SkillActivated{Skill: s.Name, By: by, AllowedTools: s.AllowedTools, Instructions: text}
+	foreign := func(pattern string) bool {
+		return !slices.ContainsFunc(members(r.agent), func(a *Agent) bool {
+			tools, err := a.loadCatalog(ctx, nil)
+			return err != nil || tools.Knows(pattern)
+		})
+	}
+	return event.SkillActivated{Skill: s.Name, By: by, AllowedTools: slices.DeleteFunc(slices.Clone(s.AllowedTools), foreign), Instructions: text}
 }
 
 func (s Skill) fileNames() []string {
@@ -158,7 +165,7 @@ func (s Skill) read(name string) (tool.Result, error) {
 }
 
 // loadNamedSkills loads each skill that a person has named with /name.
-func (r *run) loadNamedSkills() {
+func (r *run) loadNamedSkills(ctx context.Context) {
 	obeyed := r.state.SkillsThrough()
 	for _, e := range slices.Clone(r.state.Inbox()) {
 		typed, ok := e.(event.Text)
@@ -167,7 +174,7 @@ func (r *run) loadNamedSkills() {
 		}
 		name := strings.Fields(typed.Text)[0]
 		if s, ok := r.agent.skill(name[1:]); ok && !s.ModelOnly {
-			r.calls.Emit(s.activate("person", strings.TrimSpace(typed.Text[len(name):])))
+			r.calls.Emit(r.activate(ctx, s, "person", strings.TrimSpace(typed.Text[len(name):])))
 		}
 	}
 }

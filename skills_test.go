@@ -1,6 +1,7 @@
 package errand_test
 
 import (
+	"slices"
 	"errors"
 	"fmt"
 	"strings"
@@ -84,4 +85,16 @@ func TestEachSlashCommandOfABatchLoads(t *testing.T) {
 	s := start(t, &errand.Agent{Model: modeltest.Always(say("ok")), Skills: []errand.Skill{{Name: "a", Description: "d"}, {Name: "b", Description: "d"}}}, errand.Config{})
 	all, _ := drain(s.Run(t.Context(), errand.Text("/a"), errand.Text("/b")))
 	equal(t, len(only[event.SkillActivated](all)), 2)
+}
+
+func TestAnotherProductsToolsNarrowNothingAndAreNotApproved(t *testing.T) {
+	for want, allowed := range map[string][]string{"[a b]": {"Bash(git:*)", "Read"}, "[a]": {"Bash(git:*)", "a"}} {
+		var l ledger
+		m := modeltest.New(call("a", "{}"))
+		s := start(t, &errand.Agent{Model: m, Tools: tool.Set{l.write("a", "", nil), l.write("b", "", nil)},
+			Skills: []errand.Skill{{Name: "git", Description: "d", AllowedTools: allowed}}}, errand.Config{})
+		run(t, s, "/git now", event.Waiting)
+		equal(t, fmt.Sprint(slices.DeleteFunc(toolNames(m.Requests()[0]), func(name string) bool { return len(name) > 1 })), want)
+		l.expect(t)
+	}
 }

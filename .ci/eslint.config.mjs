@@ -7,4 +7,14 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error" } },
   { files: ["eval/report/*.js"], languageOptions: { sourceType: "script", globals: { document: "readonly" } } },
+  // Package program joins these two into the body of one function.
+  {
+    files: ["program/world.js"],
+    languageOptions: { sourceType: "script", globals: { host: "readonly" } },
+    rules: { "no-unused-vars": ["error", { vars: "local" }], "no-redeclare": ["error", { builtinGlobals: false }] },
+  },
+  {
+    files: ["program/bridge.js"],
+    languageOptions: { sourceType: "commonjs", globals: { ask: "readonly", parse: "readonly", stringify: "readonly" } },
+  },
 ];

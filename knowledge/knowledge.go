@@ -1,12 +1,11 @@
-// Package knowledge makes a folder of Markdown and text searchable by a model,
+// Package knowledge makes a folder of documents searchable by a model,
 // with the index that ranks tools. Answers carry the files that they drew on.
 package knowledge
 
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"os"
+	"log/slog"
 	"path"
 	"path/filepath"
 	"slices"
@@ -16,24 +15,24 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
 )
 
-const (
-	// maxSize is the most text that one folder may hold.
-	maxSize = 256 << 20
-	found   = 4
-)
+// found is how many passages a search gives.
+const found = 4
 
-var extensions = []string{".md", ".markdown", ".mdx", ".txt", ".text", ".rst"}
-
-// Load reads the text files below dir, apart from hidden ones and links, and
-// returns search_knowledge, a tool for an agent's Builtins. The zero config ranks
-// by words alone, and another can add embeddings.
+// Load reads the documents below dir, apart from hidden ones, and returns
+// search_knowledge, a tool for an agent's Builtins. The zero config ranks by words
+// alone, and another can add embeddings. A file that cannot be read is a warning
+// in [slog.Default], and the others load.
 func Load(dir string, config index.Config) (*tool.Tool, error) {
-	passages, err := read(dir)
+	return LoadWithLogger(dir, config, slog.Default())
+}
+
+// LoadWithLogger is [Load] with another place for its warnings.
+func LoadWithLogger(dir string, config index.Config, logger *slog.Logger) (*tool.Tool, error) {
+	passages, err := read(dir, logger)
 	if err != nil {
 		return nil, err
 	}
@@ -69,29 +68,4 @@ func Load(dir string, config index.Config) (*tool.Tool, error) {
 		res.Value, err = json.Marshal(best)
 		return res, err
 	}), nil
-}
-
-func read(dir string) (passages []passage, err error) {
-	left := int64(maxSize)
-	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
-		switch hidden := name != "." && strings.HasPrefix(path.Base(name), "."); {
-		case err != nil:
-			return err
-		case hidden && d.IsDir():
-			return fs.SkipDir
-		case hidden || !d.Type().IsRegular() || !slices.Contains(extensions, strings.ToLower(path.Ext(name))):
-			return nil
-		}
-		text, err := textfile.Read(filepath.Join(dir, name), left)
-		left -= int64(len(text))
-		passages = append(passages, split(strings.ToValidUTF8(name, "\uFFFD"), string(text))...)
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("read the knowledge in %s (at most %d MiB): %w", dir, maxSize>>20, err)
-	}
-	if len(passages) == 0 {
-		return nil, fmt.Errorf("%s holds no text to search: the files read are %s", dir, strings.Join(extensions, ", "))
-	}
-	return passages, nil
 }

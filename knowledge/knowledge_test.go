@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -77,4 +78,36 @@ func ExampleLoad() {
 		log.Fatal(err)
 	}
 	// Output: Batteries fade. [reviews.md]
+}
+
+func TestEveryLineCanBeFound(t *testing.T) {
+	lines := []string{
+		"# aardvark", "## bandicoot", "# caribou", "dormouse", "#### " + strings.Repeat("long ", 90) + "echidna", "ferret 4711-0815", "```", "# gazelle", "```",
+		strings.Repeat("filler ", 900) + "hedgehog", "| ibex | jackal |", "https://example.com/kudu", "東京の倉庫", "# lemur",
+	}
+	files := map[string]string{"a.md": strings.Join(lines, "\n"), "b.csv": "name;code\nmarmot;ZX9000\n", "c.html": "<title>narwhal</title><h1>ocelot</h1>"}
+	for word := range strings.FieldsSeq("aardvark bandicoot caribou dormouse echidna ferret 4711-0815 gazelle hedgehog jackal kudu 倉庫 lemur marmot ZX9000 narwhal ocelot") {
+		if res := search(t, files, word); !strings.Contains(string(res.Value), word) {
+			t.Errorf("%s gave %s %s", word, res.Note, res.Value)
+		}
+	}
+}
+
+func TestAFileThatCannotBeReadIsNamedAndTheOthersLoad(t *testing.T) {
+	pdf, err := os.ReadFile("../document/testdata/handbook.pdf")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var warnings strings.Builder
+	defer slog.SetDefault(slog.Default())
+	slog.SetDefault(slog.New(slog.NewTextHandler(&warnings, nil)))
+	res := search(t, map[string]string{"handbook.pdf": string(pdf), "cut.docx": "PK", "binary.md": "\x00", "sheet.xlsx": "PK", "~$open.docx": ""}, "refund")
+	if want := `[{"source":"handbook.pdf","page":2,"text":"Refunds take five days."}]`; string(res.Value) != want {
+		t.Errorf("got %s", res.Value)
+	}
+	for name, named := range map[string]bool{"cut.docx": true, "binary.md": true, "sheet.xlsx": true, "open.docx": false, "handbook": false} {
+		if strings.Contains(warnings.String(), name) != named {
+			t.Errorf("%s in %s", name, &warnings)
+		}
+	}
 }

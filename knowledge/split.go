@@ -1,29 +1,30 @@
 package knowledge
 
 import (
-	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/errand/errand/document"
 	"github.com/errand/errand/internal/clip"
 )
 
-// A passage is a few paragraphs under one heading.
+// A passage is a few paragraphs of one page, under one heading.
 type passage struct {
 	Source  string `json:"source"`
 	Section string `json:"section,omitzero"`
-	Line    int    `json:"line"`
+	Page    int    `json:"page,omitzero"`
+	Line    int    `json:"line,omitzero"`
 	Text    string `json:"text"`
 }
 
 // A passage ends at the first blank line past usualSize, and anywhere at longestSize.
 const (
-	usualSize   = 700
-	longestSize = 1400
+	usualSize    = 700
+	longestSize  = 1400
+	longestTitle = 200
 )
 
-var heading = regexp.MustCompile(`^(#{1,6})[ \t]+(.*?)[ \t#]*$`)
-
-func split(source, text string) (passages []passage) {
+func split(source string, lines []document.Line) (passages []passage) {
 	var headings [6]string
 	var body strings.Builder
 	current := passage{Source: source}
@@ -34,43 +35,46 @@ func split(source, text string) (passages []passage) {
 		}
 		body.Reset()
 	}
-	number, inCode := 0, false
-	for line := range strings.Lines(text) {
-		number++
-		line = strings.TrimRight(line, " \t\r\n")
-		if strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~") {
-			inCode = !inCode
+	for i, line := range lines {
+		if line.Heading > 0 || line.Page != current.Page {
+			flush()
 		}
-		if !inCode && strings.HasPrefix(line, "#") {
-			if m := heading.FindStringSubmatch(line); m != nil {
-				flush()
-				level := len(m[1]) - 1
-				clear(headings[level:])
-				headings[level] = m[2][:cut(m[2], 200)] + " > "
-				current.Section = strings.TrimSuffix(strings.Join(headings[:], ""), " > ")
+		current.Page = line.Page
+		text := line.Text
+		if line.Heading > 0 {
+			clear(headings[line.Heading-1:])
+			headings[line.Heading-1] = text[:cut(text, longestTitle)] + " > "
+			current.Section = strings.TrimSuffix(strings.Join(headings[:], ""), " > ")
+			if len(text) <= longestTitle && headsText(line, lines[i+1:]) { // it is found as that text's section
 				continue
 			}
 		}
-		if line == "" && body.Len() > 0 && !strings.HasSuffix(body.String(), "\n\n") {
+		if text == "" && body.Len() > 0 && !strings.HasSuffix(body.String(), "\n\n") {
 			body.WriteByte('\n')
-			if body.Len() >= usualSize && !inCode {
+			if body.Len() >= usualSize {
 				flush()
 			}
 		}
-		for line != "" {
-			n := cut(line, longestSize)
+		for text != "" {
+			n := cut(text, longestSize)
 			if body.Len()+n > longestSize {
 				flush()
 			}
 			if body.Len() == 0 {
-				current.Line = number
+				current.Line = line.Number
 			}
-			body.WriteString(line[:n] + "\n")
-			line = line[n:]
+			body.WriteString(text[:n] + "\n")
+			text = text[n:]
 		}
 	}
 	flush()
 	return passages
+}
+
+// headsText reports whether anything stands under a heading.
+func headsText(heading document.Line, rest []document.Line) bool {
+	i := slices.IndexFunc(rest, func(l document.Line) bool { return strings.TrimSpace(l.Text) != "" })
+	return i >= 0 && (rest[i].Heading == 0 || rest[i].Heading > heading.Heading)
 }
 
 // cut returns where to end text within limit bytes: after a word if possible.

@@ -3,6 +3,8 @@ package model
 import (
 	"net/http"
 	"time"
+
+	"github.com/errand/errand/event"
 )
 
 // Config sets up any provider's adapter. The zero value talks to the provider
@@ -38,7 +40,17 @@ type Config struct {
 	// Extra is merged into each request's body, object by object. A nil value
 	// removes a setting. It cannot replace the messages or the tools.
 	Extra map[string]any
+
+	// ReadDocument, if set, gives the text of a [PDF] or [Word] file that the model
+	// cannot take as it is. Package document has one.
+	ReadDocument func(file event.Attachment) (string, error)
 }
+
+// The media types of documents.
+const (
+	PDF  = "application/pdf"
+	Word = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+)
 
 // Check reports what would fail every request to m, such as a missing key or a
 // malformed URL, without sending one. It calls m's Check method, if it has one.

@@ -14,12 +14,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand"
-	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/textfile"
-	"github.com/errand/errand/internal/yamljson"
 )
 
 const (
@@ -80,13 +77,16 @@ func read(file string) (errand.Skill, error) {
 	if err != nil {
 		return errand.Skill{}, err
 	}
-	s, line, err := parse(string(text))
+	dir, err := filepath.Abs(filepath.Dir(file))
+	if err != nil {
+		return errand.Skill{}, err
+	}
+	s, line, err := parse(string(text), filepath.Base(dir))
 	if err != nil {
 		return s, fmt.Errorf("%s:%d: %w", file, line, err)
 	}
-	dir, err := filepath.Abs(filepath.Dir(file))
 	s.Files = folder(dir)
-	return s, err
+	return s, nil
 }
 
 // folder is a file system that no path or link leads out of.
@@ -102,56 +102,45 @@ var (
 )
 
 // parse returns the skill in a file's text, or the line of what is wrong.
-func parse(text string) (s errand.Skill, line int, err error) {
+func parse(text, folderName string) (s errand.Skill, line int, err error) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	match := frontMatter.FindStringSubmatch(text)
 	if match == nil {
 		return s, 1, errors.New(`the file must begin with a name and a description in YAML, between two lines of "---"`)
 	}
-	source := []byte(match[1]) // with its opening line, so that lines count as in the file
-	fields, err := yamljson.Convert(source)
-	if syntax, ok := errors.AsType[*yamljson.Error](err); ok {
-		return s, max(syntax.Line, 1), fmt.Errorf("%s (put a value that holds a colon in quotes)", syntax.Message)
-	} else if err != nil {
-		return s, 1, err
+	fields := readFields(match[1]) // with its opening line, so that lines count as in the file
+	s.Name, s.Description = cmp.Or(fields["name"].text(), folderName), fields["description"].text()
+	s.Instructions = strings.TrimSpace(text[len(match[0]):])
+	when := fields["when-to-use"].text()
+	invocable, ok := fields["user-invocable"].flag(true)
+	if s.ModelOnly = !invocable; !ok {
+		return s, fields["user-invocable"].at(), errors.New("user-invocable must be true or false")
 	}
-
-	var when string
-	invocable := true
-	var allowed jsontext.Value
-	targets := map[string]any{
-		"name": &s.Name, "description": &s.Description, "when-to-use": &when, "allowed-tools": &allowed,
-		"user-invocable": &invocable, "disable-model-invocation": &s.PersonOnly,
+	if s.PersonOnly, ok = fields["disable-model-invocation"].flag(false); !ok {
+		return s, fields["disable-model-invocation"].at(), errors.New("disable-model-invocation must be true or false")
 	}
-	lineOf := func(key string) int { return max(1, yamljson.Line(source, jsontext.Pointer(jsonptr.Append("", key)))) }
-	for key, value := range jsonptr.Children(fields) {
-		target := targets[strings.ReplaceAll(strings.ToLower(key), "_", "-")]
-		if target != nil && value.Kind() != 'n' && json.Unmarshal(value, target) != nil {
-			return s, lineOf(key), fmt.Errorf("%s cannot be %.40s", key, value)
-		}
+	if s.AllowedTools, err = readTools(fields["allowed-tools"]); err != nil {
+		return s, fields["allowed-tools"].at(), err
 	}
-	s.AllowedTools, err = readTools(allowed)
-	if err != nil {
-		return s, lineOf("allowed-tools"), err
-	}
-	s.Description, s.ModelOnly = strings.TrimSpace(s.Description), !invocable
 	switch {
 	case !validName.MatchString(s.Name) || utf8.RuneCountInString(s.Name) > 64:
-		return s, lineOf("name"), fmt.Errorf("the name is %s: give up to 64 letters, digits and hyphens", cmp.Or(s.Name, "missing"))
+		return s, fields["name"].at(), fmt.Errorf("the name is %q: give up to 64 letters, digits and hyphens", s.Name)
 	case s.Description == "":
-		return s, lineOf("description"), errors.New("the description is missing: say what the skill does and when to use it")
+		return s, fields["description"].at(), errors.New("the description is missing: say what the skill does and when to use it")
 	case utf8.RuneCountInString(s.Description+when) > maxDescription:
-		return s, lineOf("description"), fmt.Errorf("the description is over %d characters: move the details into the body", maxDescription)
+		return s, fields["description"].at(), fmt.Errorf("the description is over %d characters: move the details into the body", maxDescription)
 	}
 	s.Description = strings.TrimSpace(s.Description + " " + when)
-	s.Instructions = strings.TrimSpace(text[len(match[0]):])
 	return s, 0, nil
 }
 
-func readTools(value jsontext.Value) (tools []string, err error) {
-	var list string
-	if value == nil || json.Unmarshal(value, &list) == nil {
-		return toolName.FindAllString(list, -1), nil
+func readTools(f *field) (tools []string, err error) {
+	if f == nil {
+		return nil, nil
+	}
+	value := f.yaml()
+	if value.Kind() != '[' && value.Kind() != '{' {
+		return toolName.FindAllString(strings.Trim(f.text(), "[]"), -1), nil
 	}
 	if json.Unmarshal(value, &tools) != nil {
 		return nil, errors.New("allowed-tools must be names, in a list or with spaces between them")

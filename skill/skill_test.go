@@ -45,10 +45,28 @@ func TestASkillReadsTheSameHoweverItIsSaved(t *testing.T) {
 	}
 }
 
+func TestFrontMatterLoadsAsPeopleWriteIt(t *testing.T) {
+	for front, want := range map[string]string{
+		"description: Refunds. Use when: lost":                          "Refunds. Use when: lost",
+		"description: Refunds\nargument-hint: [a] [b]":                  "Refunds",
+		"description: [beta] Refunds for ticket #12 # not this":         "[beta] Refunds for ticket #12",
+		"description: Refunds,\n  when: lost\nmetadata:\n  name: other": "Refunds, when: lost",
+		"description: \"Quick\" refunds\nuser-invocable: Yes":           `"Quick" refunds`,
+		"description: 'It''s for refunds'\nallowed-tools: *":            "It's for refunds",
+		"description: `refund` or @pay\nallowed-tools:\n- Read\n- Grep": "`refund` or @pay",
+		"description:Refunds\n# a comment: here":                        "Refunds",
+		"  description: Refunds\n  license: MIT":                        "Refunds",
+	} {
+		skills, problems := skill.Load(write(t, map[string]string{"refunds/SKILL.md": "---\n" + front + "\n---\nBody"}))
+		if len(skills) != 1 || skills[0].Name != "refunds" || skills[0].Description != want {
+			t.Errorf("%q gave %+v, %v", front, skills, problems)
+		}
+	}
+}
+
 func TestABrokenSkillIsPlacedAndTheOthersLoad(t *testing.T) {
 	for text, want := range map[string]string{
-		"# No front matter": ":1: the file must begin",
-		"---\nname: b\ndescription: Use when: asked\n---\n":        ":3: ",
+		"# No front matter":                                        ":1: the file must begin",
 		"---\ndescription: d\nname: two words\n---\n":              ":3: the name",
 		"---\nname: b\n---\n":                                      "the description is missing",
 		"---\nname: b\ndescription: d\nuser-invocable: [1]\n---":   ":4: user-invocable",

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -15,8 +16,8 @@ import (
 
 const maxFile = 64 << 20
 
-// Load reads intents from a JSON Lines file of {"text", "intent"} examples, in
-// the order in which they first appear. Names that differ only in letter case, in
+// Load reads intents from a file of {"text", "intent"} examples, one a line or in an
+// array, in the order in which they first appear. Names that differ only in letter case, in
 // Unicode form or by a full stop are one intent, under its commonest spelling.
 func Load(path string) ([]Intent, error) {
 	data, err := textfile.Read(path, maxFile)
@@ -25,16 +26,20 @@ func Load(path string) ([]Intent, error) {
 	}
 	var intents []Intent
 	positions, uses := map[string]int{}, map[string]int{}
-	number := 0
 	data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	for line := range bytes.Lines(data) {
-		number++
-		if len(bytes.TrimSpace(line)) == 0 {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data))
+	for {
+		if kind, depth := decoder.PeekKind(), decoder.StackDepth(); kind == '[' && depth == 0 || kind == ']' && depth == 1 {
+			_, _ = decoder.ReadToken() // it has been peeked at
 			continue
 		}
-		text, name, err := parseExample(line)
-		if err != nil {
-			return nil, fmt.Errorf(`%s:%d: %w; each line is like {"text": "hello", "intent": "greet"}`, path, number, err)
+		before := int(decoder.InputOffset())
+		text, name, err := readExample(decoder)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			line, _ := textfile.Position(data, len(data)-len(bytes.TrimLeft(data[before:], " \t\n,")))
+			return nil, fmt.Errorf(`%s:%d: %w; each example is like {"text": "hello", "intent": "greet"}`, path, line, err)
 		}
 		key := strings.TrimSuffix(strings.ToLower(norm.NFKC.String(name)), ".")
 		i, known := positions[key]
@@ -54,15 +59,20 @@ func Load(path string) ([]Intent, error) {
 	return intents, nil
 }
 
-func parseExample(line []byte) (text, name string, err error) {
+func readExample(decoder *jsontext.Decoder) (text, name string, err error) {
 	var row struct {
 		Text   string `json:"text"`
 		Intent string `json:"intent"`
 	}
-	if jsontext.Value(line).Kind() != '{' {
-		return "", "", errors.New("the line is not a JSON object")
+	example, err := decoder.ReadValue()
+	if errors.Is(err, io.EOF) {
+		return "", "", err
+	} else if err == nil && example.Kind() != '{' || err != nil && decoder.PeekKind() != '{' {
+		return "", "", errors.New("this is not a JSON object")
+	} else if err != nil {
+		return "", "", err
 	}
-	if err := json.Unmarshal(line, &row, json.MatchCaseInsensitiveNames(true)); err != nil {
+	if err := json.Unmarshal(example, &row, json.MatchCaseInsensitiveNames(true)); err != nil {
 		return "", "", err
 	}
 	text, name = strings.TrimSpace(row.Text), strings.TrimSpace(row.Intent)

@@ -56,7 +56,7 @@ type Agent struct {
 	Tools       List[Path]   `json:"tools" doc:"a saved MCP tools/list, to search but not to run"`
 	Policy      tool.Policy  `json:"policy" doc:"which tools exist, which only read, and which ask; the top policy binds every agent"`
 	Skills      List[Path]   `json:"skills" doc:"a skill's folder, or a folder of them"`
-	Knowledge   List[Path]   `json:"knowledge" doc:"a folder of Markdown and text to search and cite"`
+	Knowledge   List[Path]   `json:"knowledge" doc:"a folder of documents to search and cite"`
 	Builtins    List[string] `json:"builtins" doc:"built-in tools to add: plan, artifacts, memory, recipes, schedules, ui"`
 	Programs    *bool        `json:"programs" doc:"offer run_program, with which a model does a whole chore in one call (default true); false at the top binds every agent"`
 

@@ -3,7 +3,6 @@ package result
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/csv"
 	"errors"
 	"io"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/textfile"
 )
 
 const byteOrderMark = "\uFEFF"
@@ -61,16 +61,13 @@ func records(text string, q Query) jsontext.Value {
 			return value
 		}
 	}
-	return csvRows(strings.TrimPrefix(text, byteOrderMark), header)
+	return csvRows(strings.TrimPrefix(text, byteOrderMark))
 }
 
 // csvRows returns an object for each row, or nil unless text has a header of
 // distinct names and rows that all have as many cells.
-func csvRows(text, header string) jsontext.Value {
-	r := csv.NewReader(strings.NewReader(text))
-	r.Comma = slices.MaxFunc([]rune(",;\t"), func(a, b rune) int {
-		return strings.Count(header, string(a)) - strings.Count(header, string(b))
-	})
+func csvRows(text string) jsontext.Value {
+	r := textfile.NewCSV(text)
 	names, err := r.Read()
 	if err != nil || len(names) < 2 || len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
 		return nil

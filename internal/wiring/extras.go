@@ -59,7 +59,7 @@ func (s *Setup) addExtras(agent *errand.Agent, a config.Agent) error {
 	}
 	agent.Signals = a.Signals
 	for i, dir := range config.Texts(a.Knowledge) {
-		search, err := knowledge.Load(dir, agent.Selection.Index)
+		search, err := knowledge.LoadWithLogger(dir, agent.Selection.Index, s.Logger)
 		if err != nil {
 			return fmt.Errorf("--knowledge: %w", err)
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand/errand/document"
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/anthropic"
@@ -39,7 +40,7 @@ func ModelFromKey() (name, variable string) {
 func modelConfig(m config.Model) (options model.Config, err error) {
 	options = model.Config{
 		BaseURL: m.URL, IdleTimeout: time.Duration(m.IdleTimeout), ContextWindow: m.ContextWindow,
-		MaxTokens: m.MaxTokens, Effort: m.Reasoning, Temperature: m.Temperature, Extra: map[string]any{},
+		MaxTokens: m.MaxTokens, Effort: m.Reasoning, Temperature: m.Temperature, Extra: map[string]any{}, ReadDocument: document.Text,
 	}
 	for name, value := range m.Extra {
 		options.Extra[name] = value

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -54,7 +55,17 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	}
 	config.MaxConns = max(config.MaxConns, 2*writers)
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 10*time.Second)
+	// A pooler such as PgBouncer refuses most settings that come with the connection, and takes them after it.
+	later := maps.Clone(config.ConnConfig.RuntimeParams)
+	delete(later, "options")
+	delete(later, "application_name")
+	maps.DeleteFunc(config.ConnConfig.RuntimeParams, func(name, _ string) bool { _, moved := later[name]; return moved })
 	config.AfterConnect = func(ctx context.Context, c *pgx.Conn) error {
+		for name, value := range later {
+			if _, err := c.Exec(ctx, "SELECT set_config($1, $2, false)", name, value); err != nil {
+				return err
+			}
+		}
 		_, err := c.Exec(ctx, settings)
 		return err
 	}

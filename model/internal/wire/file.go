@@ -17,7 +17,7 @@ import (
 )
 
 // PDF is the media type of the one kind of document that every provider takes.
-const PDF = "application/pdf"
+const PDF = model.PDF
 
 // File is an attachment whose media type is in its usual spelling, without
 // parameters. The type is empty only if nothing hints at it.
@@ -112,13 +112,17 @@ func (d *Draft) Parts(m *model.Message, takes func(*File) bool) []Part {
 			parts = append(parts, Part{Text: text})
 			continue
 		}
+		if text, ok := d.documentText(f, takes(f)); ok {
+			parts = append(parts, Part{Text: text})
+			continue
+		}
 		located := len(f.Data) > 0 || f.URL != "" || f.ProviderID != ""
 		if located && takes(f) && (last || !d.Uses(withoutOldFiles)) {
 			parts = append(parts, Part{File: f})
 			continue
 		}
 		what := fmt.Sprintf("the file %q (%s)", cmp.Or(f.Name, redact.URL(f.URL), f.ProviderID), cmp.Or(f.MediaType, "of unknown type"))
-		if last {
+		if last && f.MediaType != model.Word { // no provider takes one, so it may well be meant for an API
 			d.failure = Fail(model.KindInvalid, "this model cannot take %s", what).Hinted("convert the file, send its bytes, or use another model")
 		}
 		d.warnings = append(d.warnings, "the model cannot take "+what+", so it was left out")

@@ -15,6 +15,8 @@ type Workaround uint32
 const (
 	// withoutOldFiles replaces all files but those of the last message by a note.
 	withoutOldFiles Workaround = 1 << iota
+	// documentsAsText sends the text of a PDF in its place.
+	documentsAsText
 	// WithoutDeferredTools puts late tools at the end of the list.
 	WithoutDeferredTools
 	// Constrained asks the server, where it can, for a reply that fits the tools'
@@ -65,7 +67,7 @@ func (r Remedy) fits(f *Failure, own bool) bool {
 // remedy returns a changed request that may avoid a refusal, or nil. Each
 // workaround is tried once, and only if it makes a difference.
 func (c *call) remedy(refused *Draft, f *Failure) *Draft {
-	for _, r := range slices.Concat(c.protocol.Remedies(), []Remedy{oldFilesRemedy, plainToolsRemedy}) {
+	for _, r := range slices.Concat(c.protocol.Remedies(), []Remedy{documentsRemedy, oldFilesRemedy, plainToolsRemedy}) {
 		if refused.Uses(r.Use) || !r.fits(f, c.Own) {
 			continue
 		}
