@@ -117,7 +117,7 @@ func (r *run) selectTools(ctx context.Context) (text string, through int64, err 
 		asked, through, payload = append(asked, kept.Request, r.scope.Instructions), r.scope.Through, payload || kept.Payload
 	}
 	text = strings.TrimSpace(strings.Join(asked, "\n"))
-	r.loadNamedSkills()
+	r.loadNamedSkills(ctx)
 	if payload { // it may be shown shortened, so the model needs read_result
 		r.selector().Initialize()
 	}

@@ -191,7 +191,7 @@ func readable(f event.Attachment) bool {
 	case family == "text" || kind == "application/json":
 		return f.Size <= 512<<10
 	default:
-		return (family == "image" || family == "audio" || kind == "application/pdf") && f.Size <= 20<<20
+		return (family == "image" || family == "audio" || kind == model.PDF || kind == model.Word) && f.Size <= 20<<20
 	}
 }
 
