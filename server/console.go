@@ -4,10 +4,13 @@ import (
 	"embed"
 	"net/http"
 	"path"
+	"strconv"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 )
 
-// The console is built from ../web by "npm run build".
+// The console and the script of <errand-chat> are built from ../web by "npm run build".
 //
 //go:embed static openapi.yaml
 var embedded embed.FS
@@ -30,6 +33,10 @@ func (s *Server) mountConsole() {
 			w.Header().Set("Content-Type", types[path.Ext(file.Name())])
 			w.Header().Set("Content-Security-Policy", consolePolicy)
 			w.Header().Set("Referrer-Policy", "no-referrer")
+			// Every page that embeds the chat loads its script, so a browser may keep it while it is the same.
+			content, _ := embedded.ReadFile("static/" + file.Name()) // it has just been listed
+			w.Header().Set("ETag", `"`+strconv.FormatUint(xxhash.Sum64(content), 16)+`"`)
+			w.Header().Set("Cache-Control", "no-cache")
 			http.ServeFileFS(w, r, embedded, "static/"+file.Name())
 		})
 	}

@@ -51,6 +51,7 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request, caller Caller) er
 		return err
 	}
 	info := session.info
+	w.Header().Set("Access-Control-Expose-Headers", "Errand-Seq, Errand-Created")
 	w.Header().Set("Errand-Seq", strconv.FormatInt(info.Seq, 10))
 	if info.ID != "" {
 		w.Header().Set("Errand-Created", info.Created.UTC().Format(time.RFC3339Nano))

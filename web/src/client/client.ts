@@ -1,4 +1,5 @@
 import { parse } from "./json.js";
+import type { Page } from "./page.js";
 import type { Answer, Body, Message, Method, Params, Path, Result, Schemas } from "./types.js";
 
 /** A bearer token, or a function that gets one. That is called again when the server refuses what it gave. */
@@ -10,6 +11,8 @@ export interface Options {
   token?: Token;
   /** "include" sends cookies to a server on another origin. */
   credentials?: "include" | "omit" | "same-origin";
+  /** Gives the page's context, state and tools, which go with each message and answer. */
+  page?: () => Page;
 }
 
 /** The server's answer to a request that it did not carry out. */
@@ -51,7 +54,8 @@ export class Client extends EventTarget {
   }
 
   /** Sends a message, which creates the session if it is the first. One that is sent again with its id counts once. */
-  async send(id: string, { files = [], ...message }: Message): Promise<Schemas["Accepted"]> {
+  async send(id: string, { files = [], ...given }: Message): Promise<Schemas["Accepted"]> {
+    const message = { ...given, page: given.page ?? this.page() };
     if (files.length === 0) return this.post("/v1/sessions/{id}/messages", { id }, message);
     const body = new FormData();
     for (const [name, value] of Object.entries(message))
@@ -62,9 +66,10 @@ export class Client extends EventTarget {
 
   /** Answers a request, or a change set by its id. */
   async answer(id: string, request: string, { files = {}, ...answer }: Answer): Promise<Schemas["Accepted"]> {
+    const page = answer.page ?? this.page();
     const uploads: Record<string, Schemas["Upload"][]> = {};
     for (const [field, list] of Object.entries(files)) uploads[field] = await Promise.all(list.map(upload));
-    return this.post("/v1/sessions/{id}/answers", { id }, { ...answer, request_id: request, files: uploads });
+    return this.post("/v1/sessions/{id}/answers", { id }, { ...answer, request_id: request, files: uploads, page });
   }
 
   /** Downloads the upload, artifact or whole result that an event holds. */
@@ -97,6 +102,10 @@ export class Client extends EventTarget {
     throw new Refusal(response.status, problem.error ?? `The server answered ${response.status}.`);
   }
 
+  private page() {
+    return this.options.page && describePage(this.options.page());
+  }
+
   private token() {
     const { token } = this.options;
     this.bearer ??= Promise.resolve()
@@ -108,6 +117,12 @@ export class Client extends EventTarget {
     return this.bearer;
   }
 }
+
+const describePage = ({ context, state, tools }: Page): Schemas["Page"] => ({
+  context,
+  state,
+  tools: tools?.map(({ name, description, parameters }) => ({ name, description, parameters })),
+});
 
 interface Init {
   body?: string | FormData;

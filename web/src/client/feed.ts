@@ -13,6 +13,9 @@ export class Feed {
   /** Grows with each stored event, for views that derive much from them. */
   version = 0;
   onChange = () => {};
+  /** Hears each event, and whether it was stored before the feed was opened. */
+  onEvent?: (e: AnyEvent, past: boolean) => void;
+  private openedAt?: number;
   private children = new Map<string, Transcript>();
   private requested = new Set<string>();
   private aborter = new AbortController();
@@ -63,6 +66,7 @@ export class Feed {
       for await (const update of updates(this.client, this.id, { after: this.root.seq, signal: this.aborter.signal })) {
         if (update.kind === "connected") {
           head = update.head;
+          this.openedAt ??= head;
           this.requested.clear();
         }
         if (update.kind === "events") for (const e of update.events) this.add(e);
@@ -76,6 +80,7 @@ export class Feed {
   }
 
   private add(e: AnyEvent) {
+    this.onEvent?.(e, this.root.seq < (this.openedAt ?? 0));
     this.of(e.session_id).add(e);
     if (e.seq) this.version++;
   }

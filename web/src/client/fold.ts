@@ -83,7 +83,8 @@ export const isOwn = (call: Call, name: string) => !call.operation && (call.tool
 export class Fold {
   items: Item[] = [];
   calls = new Map<string, Call>();
-  private waiting = new Map<string, Asking>();
+  /** The open requests, by id. */
+  waiting = new Map<string, Asking>();
   /** The rows whose request is yet to come, by its id. */
   private unasked = new Map<string, [ChangeSet, Change]>();
   /** The seq of the last event that may have changed what can be undone. Zero if none did. */

@@ -70,8 +70,12 @@ function guard(row: HTMLElement): () => void {
   const done = new AbortController();
   const options = { capture: true, signal: done.signal };
   const changes = new MutationObserver(lookSoon);
-  changes.observe(document.body, { subtree: true, childList: true, characterData: true, attributeFilter: ["style", "rows"] });
-  for (const name of ["scroll", "resize", "load"]) addEventListener(name, lookSoon, options);
+  // What happens in a shadow root is not seen from the document.
+  for (const root of new Set([document, row.getRootNode()])) {
+    changes.observe(root, { subtree: true, childList: true, characterData: true, attributeFilter: ["style", "rows"] });
+    for (const name of ["scroll", "load"]) root.addEventListener(name, lookSoon, options);
+  }
+  addEventListener("resize", lookSoon, options);
   document.addEventListener("visibilitychange", hold, options);
   row.addEventListener("click", onClick, options); // Enter in a field clicks the form's first button
   hold();

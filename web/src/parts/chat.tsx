@@ -32,7 +32,7 @@ function usePinnedScroll() {
   return { ref, pin: () => (pinned.current = true), unpin: () => (pinned.current = false) };
 }
 
-export function Chat({ feed, about, request }: { feed: Feed; about: About; request?: string }) {
+export function Chat({ feed, about, request, focus }: { feed: Feed; about: About; request?: string; focus?: boolean }) {
   const client = useClient();
   const { status, progress, pause, settledAt } = feed.root.fold;
   const busy = ["running", "waiting", "sleeping"].includes(status);
@@ -77,7 +77,7 @@ export function Chat({ feed, about, request }: { feed: Feed; about: About; reque
           )}
         </div>
       </div>
-      <Composer session={feed.id} about={about} draft={feed.id} stoppable={busy} onSent={pin} />
+      <Composer session={feed.id} about={about} draft={feed.id} stoppable={busy} focus={focus} onSent={pin} />
     </div>
   );
 }

@@ -12,10 +12,12 @@ interface Props {
   /** Names the unsent text, which outlives a reload. */
   draft: string;
   stoppable?: boolean;
+  /** Takes the cursor as it appears. */
+  focus?: boolean;
   onSent?: () => void;
 }
 
-export function Composer({ session, about, draft, stoppable, onSent }: Props) {
+export function Composer({ session, about, draft, stoppable, focus, onSent }: Props) {
   const client = useClient();
   const draftKey = `errand.draft.${draft}`;
   const [text, setText] = useState(() => sessionStorage.getItem(draftKey) ?? "");
@@ -27,7 +29,7 @@ export function Composer({ session, about, draft, stoppable, onSent }: Props) {
   const empty = text.trim() === "" && files.length === 0;
   const skills = /^\/\S*$/.test(text) ? (about.agents[0]?.skills ?? []).filter((s) => s.name.startsWith(text.slice(1))) : [];
 
-  useEffect(() => void (matchMedia("(pointer: fine)").matches && box.current?.focus()), []);
+  useEffect(() => void (focus && matchMedia("(pointer: fine)").matches && box.current?.focus()), []);
   useLayoutEffect(() => {
     if (!box.current) return;
     box.current.style.height = "auto";

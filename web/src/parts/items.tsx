@@ -131,6 +131,7 @@ function Settled({ asking }: { asking: Asking }) {
     // The call's own card tells it, unless that is inside a sub-agent's.
     return request.path ? <Note icon="shield">{`${request.tool} for ${request.path}: ${verdict(answer)}`}</Note> : null;
   }
+  if (request.for_page) return null; // so does this one's
   const given = answer?.files?.map((f) => f.name) ?? leaves(answer?.value);
   return (
     <Note icon="question">

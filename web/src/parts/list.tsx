@@ -28,7 +28,7 @@ function Block<T>({ items, height, children, from }: Props<T> & { from: number }
     const observer = new IntersectionObserver(
       (entries) => {
         if (block.childElementCount > 0) measured.current = block.offsetHeight / block.childElementCount;
-        setNear(Boolean(entries.at(-1)?.isIntersecting) || block.contains(document.activeElement));
+        setNear(Boolean(entries.at(-1)?.isIntersecting) || block.matches(":focus-within"));
       },
       { root: block.closest(".long"), rootMargin: "800px" },
     );

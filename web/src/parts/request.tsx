@@ -5,8 +5,9 @@ import { pretty } from "../client/json";
 import type { Named } from "../client/types";
 import { useAction } from "../hooks";
 import { useAnswer } from "./answering";
+import { AnswerRow } from "./answers";
 import { ApprovalCard } from "./approval";
-import { Code, Foldable, Problem } from "./basics";
+import { Code, Foldable, Note, Problem } from "./basics";
 import { SchemaForm } from "./form";
 import { Icon } from "./icon";
 
@@ -15,6 +16,7 @@ export function RequestCard({ asking }: { asking: Asking }) {
   const { request } = asking;
   const set = useMemo(() => request.name === "approval.requested" && setOfOne(asking, request), [asking]);
   if (request.name === "approval.requested") return set && <ApprovalCard set={set} lone />;
+  if (request.for_page) return <PageCall request={request} />;
   return (
     <section class="card request" aria-label="Your input is needed" data-request={asking.key}>
       <header>
@@ -39,6 +41,23 @@ function setOfOne(asking: Asking, request: Named<"approval.requested">): ChangeS
     ended: 0,
     statuses: {},
   };
+}
+
+/** A call to a page's tool. The page answers it by itself, if it is still open. */
+function PageCall({ request }: { request: Named<"input.requested"> }) {
+  const { send, settled } = useAnswer(request.session_id, request.request_id, request.tool);
+  const action = useAction();
+  return (
+    <div class="actions" data-request={request.request_id}>
+      <Note icon="clock">Waiting for the page to run {request.tool}</Note>
+      <AnswerRow>
+        <button disabled={action.busy || settled} onClick={() => action.run(() => send({ decision: "deny" }))}>
+          Skip
+        </button>
+      </AnswerRow>
+      <Problem>{action.error}</Problem>
+    </div>
+  );
 }
 
 function Question({ request }: { request: Named<"input.requested"> }) {

@@ -78,7 +78,7 @@ export function SessionView({ id, tab, about, title, request }: Props) {
       {feed.loaded && tab === "flow" && <SessionFlow id={id} seq={feed.root.seq} />}
       {feed.loaded && tab !== "timeline" && tab !== "flow" && (
         <div class="split" data-tab={tab}>
-          <Chat feed={feed} about={about} request={request} />
+          <Chat feed={feed} about={about} request={request} focus />
           <Details feed={feed} recipes={about.recipes} />
         </div>
       )}

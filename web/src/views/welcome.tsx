@@ -12,7 +12,7 @@ export function Welcome({ about }: { about: About }) {
       <img src="icon.svg" alt="" />
       <h1>What needs doing?</h1>
       <p>{agent?.description ?? "Say it in your own words. You will see every step as it happens."}</p>
-      <Composer session={session} about={about} draft="" onSent={() => (location.hash = linkTo(session))} />
+      <Composer session={session} about={about} draft="" focus onSent={() => (location.hash = linkTo(session))} />
       {agent?.model?.startsWith("offline") && (
         <small>No language model is set up. errand will search for your words, and you pick the operation and fill it in.</small>
       )}
