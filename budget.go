@@ -34,10 +34,10 @@ func (b Budget) period() (start, end time.Time) {
 	return start, start.Add(per)
 }
 
-// spend adds tokens to what the session's owner has spent in this period, and returns the sum.
-func (t *Turn) spend(ctx context.Context, tokens int) (int, error) {
-	start, _ := t.rt.config.Budget.period()
-	spent, err := updateValue(ctx, t.rt.store, store.Key{Owner: t.info.Owner, Name: "budget"}, func(s *spending) bool {
+// spend adds tokens to what an owner has spent in this period, and returns the sum.
+func (rt *Runtime) spend(ctx context.Context, owner string, tokens int) (int, error) {
+	start, _ := rt.config.Budget.period()
+	spent, err := updateValue(ctx, rt.store, store.Key{Owner: owner, Name: "budget"}, func(s *spending) bool {
 		if s.Since.Before(start) { // a node whose clock is behind counts toward the later period
 			*s = spending{Since: start}
 		}
@@ -50,17 +50,24 @@ func (t *Turn) spend(ctx context.Context, tokens int) (int, error) {
 	return spent.Tokens, nil
 }
 
-// checkBudget refuses a request to a model if the owner's budget is spent.
-func (t *Turn) checkBudget(ctx context.Context) error {
-	budget := t.rt.config.Budget
+// CheckBudget fails with [ErrLimit] if an owner's budget is spent, and says when it renews.
+func (rt *Runtime) CheckBudget(ctx context.Context, owner string) (renews time.Time, err error) {
+	budget := rt.config.Budget
 	if budget.Tokens == 0 {
-		return nil
+		return renews, nil
 	}
-	spent, err := t.spend(ctx, 0)
-	if _, renews := budget.period(); err == nil && spent >= budget.Tokens {
-		return &limitError{code: "budget_limit", message: fmt.Sprintf(
+	_, renews = budget.period()
+	spent, err := rt.spend(ctx, owner, 0)
+	if err == nil && spent >= budget.Tokens {
+		err = &limitError{code: "budget_limit", message: fmt.Sprintf(
 			"your budget of %d tokens is spent: it renews at %s, so ask again then", budget.Tokens, renews.Format("2006-01-02 15:04:05 UTC"))}
 	}
+	return renews, err
+}
+
+// checkBudget refuses a request to a model if the owner's budget is spent.
+func (t *Turn) checkBudget(ctx context.Context) error {
+	_, err := t.rt.CheckBudget(ctx, t.info.Owner)
 	return err
 }
 
@@ -70,7 +77,7 @@ func (t *Turn) charge(ctx context.Context, usage event.Usage) {
 	if t.rt.config.Budget.Tokens == 0 {
 		return
 	}
-	if _, err := t.spend(context.WithoutCancel(ctx), usage.Total()); err != nil {
+	if _, err := t.rt.spend(context.WithoutCancel(ctx), t.info.Owner, usage.Total()); err != nil {
 		t.rt.config.Logger.Error("tokens went uncounted", "session", t.info.ID, "error", err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"net/http"
+	"slices"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
@@ -24,14 +25,20 @@ type opened struct {
 	info store.Info
 }
 
+// may reports whether the caller may do with a session what ctx says is attempted.
 func (s *Server) may(ctx context.Context, caller Caller, info store.Info) bool {
 	if caller.Operator {
 		return true
 	}
 	if s.config.Guard != nil {
-		return s.config.Guard(ctx, caller, info)
+		refuses := func(attempt Attempt) bool { return !s.config.Guard(attempting(ctx, attempt), caller, info) }
+		return !slices.ContainsFunc(attemptsIn(ctx), refuses)
 	}
-	return info.Owner == caller.Name
+	return info.Owner == caller.ID
+}
+
+func (s *Server) mayRead(ctx context.Context, caller Caller, info store.Info) bool {
+	return s.may(attempting(ctx, Read), caller, info)
 }
 
 // admitted returns a session that has passed may. Its handle has the session's
@@ -43,10 +50,25 @@ func (s *Server) admitted(info store.Info) opened {
 // open returns a session that exists.
 func (s *Server) open(ctx context.Context, caller Caller, id string) (opened, error) {
 	info, err := s.rt.Session(id).Info(ctx)
-	if errors.Is(err, store.ErrNotFound) || err == nil && !s.may(ctx, caller, info) {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
 		return opened{}, errNoSession
+	case err != nil:
+		return opened{}, err
+	case !s.may(ctx, caller, info):
+		return opened{}, s.refusalOf(ctx, caller, info)
+	case caller.Operator || caller.ID == info.Owner:
+		return opened{s.rt.Session(id).As(caller), info}, nil
 	}
-	return s.admitted(info), err
+	return s.admitted(info), nil // a guard's guest, whose answers count as the owner's
+}
+
+// refusalOf admits that a session exists only to a caller who may read it.
+func (s *Server) refusalOf(ctx context.Context, caller Caller, info store.Info) error {
+	if s.mayRead(ctx, caller, info) {
+		return refuse(http.StatusForbidden, "you may read this session, but not do this in it: ask its owner")
+	}
+	return errNoSession
 }
 
 // openForInput is open for a request that may create the session.
@@ -58,7 +80,7 @@ func (s *Server) openForInput(ctx context.Context, caller Caller, id string) (op
 	if !errors.Is(err, errNoSession) {
 		return session, err
 	}
-	own := s.rt.Session(id).OwnedBy(caller.Name)
+	own := s.rt.Session(id).As(caller)
 	if caller.Operator {
 		return opened{Session: own}, nil
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/bearer"
 	"github.com/errand/errand/server/internal/agui"
 	"github.com/errand/errand/store"
 )
@@ -36,7 +37,7 @@ func (s *Server) runAGUI(w http.ResponseWriter, r *http.Request, caller Caller) 
 		return err
 	}
 	// Input is stored before the stream begins, so that a refusal has its status.
-	err := run.store(r.Context())
+	err := run.store(attempting(r.Context(), run.attempts()...))
 	if _, inStream := errors.AsType[resumeError](err); err != nil && !inStream {
 		return err
 	}
@@ -53,11 +54,22 @@ func (s *Server) runAGUI(w http.ResponseWriter, r *http.Request, caller Caller) 
 	if err == nil {
 		err = run.relay(ctx, out)
 	}
+	if err != nil && bearer.Expired(ctx) {
+		err = bearer.ErrExpired
+	}
 	if err != nil {
 		_, message := s.explain(r, err)
 		out.Fail(message)
 	}
 	return nil
+}
+
+// attempts says what a run amounts to. Its stream shows the session.
+func (run *aguiRun) attempts() []Attempt {
+	if len(run.input.Resume) > 0 {
+		return []Attempt{Read, Act, Answer}
+	}
+	return []Attempt{Read, Act}
 }
 
 // A resumeError refuses an answer. It is told as the run's error, where clients show it to the person.
@@ -145,6 +157,11 @@ func (run *aguiRun) answerOnce(ctx context.Context) error {
 
 // send stores a message. One that the session has in other words has been edited.
 func (run *aguiRun) send(ctx context.Context, m agui.Message) error {
+	if !run.thread.Has(m.ID) {
+		if err := run.server.checkBudget(ctx, run.caller, run.session.ID()); err != nil {
+			return err
+		}
+	}
 	inputs := withPage(m.Inputs, run.input.Page())
 	after, err := run.session.Send(ctx, inputs...)
 	if errors.Is(err, errand.ErrIDReused) && run.thread.Has(m.ID) {

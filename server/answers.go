@@ -50,15 +50,28 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, caller Caller) e
 	if err := decode(r, &body); err != nil {
 		return err
 	}
+	if body.acts() {
+		r = r.WithContext(attempting(r.Context(), Answer, Act))
+	}
+	if answered, err := s.answerAsApprover(w, r, caller, body); answered {
+		return err
+	}
 	return s.start(w, r, caller, s.open, func(session opened) (int64, error) {
-		// Without it, an answer that is sent twice would settle the next, unseen request.
 		if body.RequestID == "" {
-			return 0, refuse(http.StatusBadRequest, `the answer names no request: give the "request_id" of the approval.requested or input.requested event, or a change set's "set_id"`)
+			return 0, errNoRequestID
 		}
 		a := body.from(caller)
 		a.Page = session.pageFrom(caller, body.Page)
 		return session.Answer(r.Context(), a)
 	})
+}
+
+// Without an id, an answer that is sent twice would settle the next, unseen request.
+var errNoRequestID = refuse(http.StatusBadRequest, `the answer names no request: give the "request_id" of the approval.requested or input.requested event, or a change set's "set_id"`)
+
+// acts reports whether an answer has the agent do more than it has proposed.
+func (body answerBody) acts() bool {
+	return given(body.Arguments) != nil || len(body.Edits) > 0 || body.Always || given(body.Value) != nil || len(body.Files) > 0
 }
 
 func (s *Server) listAllowed(w http.ResponseWriter, r *http.Request, caller Caller) error {

@@ -32,7 +32,7 @@ func (s *Server) beginSignIn(w http.ResponseWriter, r *http.Request, caller Call
 	if err != nil {
 		return err
 	}
-	if owner := session.info.Owner; owner != caller.Name && (owner != "" || !caller.Operator) {
+	if owner := session.info.Owner; owner != caller.ID && (owner != "" || !caller.Operator) {
 		return refuse(http.StatusForbidden, "only the session's owner can sign in for it")
 	}
 	pending, err := session.pending(r.Context())
@@ -84,5 +84,5 @@ func (s *Server) keepToken(r *http.Request, caller Caller) error {
 	if s.config.Keyring == nil || r.Method != http.MethodPost || !strings.EqualFold(scheme, "Bearer") || token == s.config.Token {
 		return nil
 	}
-	return s.config.Keyring.KeepCallerToken(r.Context(), caller.Name, token)
+	return s.config.Keyring.KeepCallerToken(r.Context(), caller.ID, token)
 }

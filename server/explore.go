@@ -119,7 +119,7 @@ func (s *Server) exploreTools(w http.ResponseWriter, r *http.Request, caller Cal
 	if err != nil {
 		return err
 	}
-	offer, err := agent.Select(tool.WithCaller(r.Context(), tool.Caller{ID: caller.Name}), params.Get("q"), top)
+	offer, err := agent.Select(tool.WithCaller(r.Context(), caller), params.Get("q"), top)
 	if err != nil {
 		return err
 	}

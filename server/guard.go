@@ -1,7 +1,6 @@
 package server
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -13,8 +12,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/errand/errand/internal/bearer"
 )
 
 // ServeHTTP checks where a request comes from, and routes it.
@@ -101,40 +98,6 @@ func hostname(hostport string) string {
 func addressOf(r *http.Request) string {
 	host, _, _ := net.SplitHostPort(r.RemoteAddr)
 	return "address " + host
-}
-
-func (s *Server) authenticated(handle endpoint) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		caller, err := s.identify(withSocketToken(r))
-		if err == nil {
-			s.limited(w, r, "caller "+caller.Name, func() error {
-				if err := s.keepToken(r, caller); err != nil {
-					return err
-				}
-				return handle(w, r, caller)
-			})
-			return
-		}
-		s.limited(w, r, addressOf(r), func() error {
-			s.config.Logger.DebugContext(r.Context(), "a caller was not recognised", "from", r.RemoteAddr, "error", err)
-			w.Header().Set("WWW-Authenticate", `Bearer realm="errand"`)
-			return refuse(http.StatusUnauthorized, `the token is missing or wrong: send "Authorization: Bearer TOKEN"`)
-		})
-	})
-}
-
-func (s *Server) identify(r *http.Request) (Caller, error) {
-	if s.config.Authenticate != nil {
-		caller, err := s.config.Authenticate(r)
-		if err == nil && caller.Name == "" {
-			err = errors.New("Config.Authenticate gave no name")
-		}
-		return caller, err
-	}
-	if !bearer.Matches(r, s.config.Token) {
-		return Caller{}, errors.New("wrong token")
-	}
-	return Caller{Name: "operator", Operator: true}, nil
 }
 
 const (

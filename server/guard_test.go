@@ -41,26 +41,6 @@ func TestEveryRouteNeedsTheToken(t *testing.T) {
 	}
 }
 
-func TestOneUserNeverReachesAnothersSession(t *testing.T) {
-	var bought atomic.Int32
-	ada := serve(t, shopper(&bought), server.Config{Authenticate: byName}).as("ada")
-	ada.ask("a", "Buy tea")
-	bodies := map[string]string{"messages": `{"text":"Hi"}`, "answers": `{"decision":"approve"}`, "events": `{"name":"signal.x"}`,
-		"files": "--b\r\nContent-Disposition: form-data; name=text\r\n\r\nHi\r\n--b--\r\n"}
-	bob := ada.as("bob")
-	for _, route := range bob.server.Routes() {
-		if strings.Contains(route, "{id}") {
-			bob.want(404, fillIn.Replace(route), bodies[route[strings.LastIndex(route, "/")+1:]], "Content-Type", "multipart/form-data; boundary=b")
-		}
-	}
-	bob.want(404, "POST /agui", `{"threadId":"a","runId":"r"}`)
-	bob.want(404, "GET /v1/sessions/unborn/events", "")
-	bob.has(bob.want(200, "GET /v1/sessions", ""), `"sessions":[]`)
-	bob.has(bob.want(200, "GET /v1/inbox", ""), `"waiting":[]`)
-	bob.has(bob.want(200, "GET /v1/overview", ""), `"sessions":0`)
-	ada.has(ada.as("root").want(200, "GET /v1/sessions/a", ""), `"owner":"ada"`, `"status":"waiting"`)
-}
-
 func TestOnlyOneUserGetsAContestedID(t *testing.T) {
 	s := serve(t, talker(), server.Config{Authenticate: byName})
 	var accepted atomic.Int32

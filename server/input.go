@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/bearer"
 )
 
 const maxFiles = 100
@@ -117,6 +118,9 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, caller Caller, m m
 	if err != nil {
 		return err
 	}
+	if err := s.checkBudget(r.Context(), caller, r.PathValue("id")); err != nil {
+		return err
+	}
 	return s.start(w, r, caller, s.openForInput, func(session opened) (int64, error) { return session.Send(r.Context(), inputs...) })
 }
 
@@ -147,12 +151,15 @@ func (s *Server) start(w http.ResponseWriter, r *http.Request, caller Caller,
 	if err != nil {
 		return err
 	}
-	if !wait {
+	if !wait || !s.mayRead(r.Context(), caller, session.info) { // the outcome has the agent's words
 		return reply(w, http.StatusAccepted, receipt{session.ID(), after})
 	}
 	ctx, cancel := s.streamContext(r)
 	defer cancel()
 	result, err := session.await(ctx, caller, after)
+	if bearer.Expired(ctx) { // the input is stored, and a 401 would have it sent again
+		return reply(w, http.StatusAccepted, receipt{session.ID(), after})
+	}
 	if err != nil {
 		return err
 	}

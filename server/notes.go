@@ -14,7 +14,7 @@ func (s *Server) onNotes(handle func(w http.ResponseWriter, r *http.Request, own
 		if s.config.Notes == nil {
 			return refuse(http.StatusNotFound, "this server keeps no notes: start it with --builtins memory (Config.Notes)")
 		}
-		owner, named := s.config.Notes.OwnerOf(store.Info{Meta: store.Meta{Owner: caller.Name}}), r.URL.Query().Get("owner")
+		owner, named := s.config.Notes.OwnerOf(store.Info{Meta: store.Meta{Owner: caller.ID}}), r.URL.Query().Get("owner")
 		switch {
 		case named != "" && caller.Operator:
 			owner = named

@@ -109,7 +109,7 @@ paths:
     post:
       operationId: answerRequest
       summary: Approve or deny a change set or a call, or supply requested input
-      description: Only the first answer to a request counts. Any other gets 409, as does an answer to a set that has changed.
+      description: Only the first answer to a request counts. Any other gets 409, as does an answer to a set that has changed. A request with approvers takes an approval only from them or the operator, with no edits, and otherwise gives 403. An approver always gets 202.
       requestBody:
         required: true
         content:
@@ -412,7 +412,147 @@ paths:
                         session: {$ref: "#/components/schemas/Session"}
                         requests: {$ref: "#/components/schemas/Requests"}
                         changes: {$ref: "#/components/schemas/WaitingChanges"}
+                        asker:
+                          $ref: "#/components/schemas/Person"
+                          description: Marks somebody else's requests, which wait for one of the caller's roles. Of their session, only the id is told.
                   more: {type: boolean, description: Older sessions may wait too}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/inbox/answered:
+    get:
+      operationId: listAnswered
+      summary: List the requests that the caller has answered as an approver, newest first, with what came of them
+      parameters:
+        - {$ref: "#/components/parameters/Limit"}
+        - {name: cursor, in: query, description: The "next" of the page before, schema: {type: string}}
+      responses:
+        "200":
+          description: A page of requests
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/AnsweredRequest"}}
+                  next: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/me:
+    get:
+      operationId: getCaller
+      summary: Describe the caller, with their roles and claims
+      responses:
+        "200": {description: The caller, content: {application/json: {schema: {$ref: "#/components/schemas/Caller"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/audit:
+    get:
+      operationId: exportAudit
+      summary: Export who asked for each write, who approved it, as whom it was sent and what came of it
+      description: For operators. A failure breaks the connection, so that a part never passes for the whole.
+      parameters:
+        - {name: format, in: query, schema: {type: string, enum: [json, csv], default: json}}
+        - {name: owner, in: query, description: Only this person's writes, schema: {type: string}}
+        - {name: session, in: query, description: Only this session's writes, schema: {type: string}}
+        - {name: since, in: query, description: "A day in UTC, or a time in RFC 3339", schema: {type: string}}
+        - {name: until, in: query, description: "The same, and not included", schema: {type: string}}
+      responses:
+        "200":
+          description: A line for each write, oldest first
+          content: {application/jsonl: {schema: {type: string}}, text/csv: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/people/{person}:
+    parameters: [{name: person, in: path, required: true, description: The person's id, schema: {type: string}}]
+    delete:
+      operationId: erasePerson
+      summary: Erase all that one person has, with their part of the audit record
+      description: For operators.
+      responses:
+        "200":
+          description: It is gone
+          content:
+            application/json:
+              schema: {type: object, required: [sessions], properties: {sessions: {type: integer, description: How many were erased}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/login:
+    get:
+      operationId: getLogin
+      summary: Learn whether the console can sign people in at a provider
+      security: []
+      responses:
+        "200":
+          description: The answer
+          content: {application/json: {schema: {type: object, required: [provider], properties: {provider: {type: boolean}}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/login/start:
+    post:
+      operationId: startLogin
+      summary: Begin a sign-in at the provider
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [redirect_uri]
+              properties:
+                redirect_uri: {type: string, description: Where the provider sends the person back to}
+      responses:
+        "200":
+          description: Where to go, and what to keep meanwhile
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [url, state, verifier]
+                properties:
+                  url: {type: string}
+                  state: {type: string, description: Accept only a return that has this}
+                  verifier: {type: string, description: Redeems the code}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/login/token:
+    post:
+      operationId: exchangeGrant
+      summary: Trade a code or a refresh token for a bearer token
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                code: {type: string}
+                verifier: {type: string}
+                redirect_uri: {type: string}
+                refresh_token: {type: string, description: In place of the other three}
+      responses:
+        "200": {description: The tokens, content: {application/json: {schema: {$ref: "#/components/schemas/Tokens"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/login/end:
+    post:
+      operationId: endLogin
+      summary: Revoke a refresh token, and get the provider's page for signing out
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [redirect_uri]
+              properties:
+                refresh_token: {type: string}
+                id_token: {type: string}
+                redirect_uri: {type: string}
+      responses:
+        "200":
+          description: Where to go
+          content:
+            application/json:
+              schema: {type: object, required: [url], properties: {url: {type: string, description: Empty if the provider has no such page}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/notes:
     parameters:
@@ -737,7 +877,7 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
 components:
   securitySchemes:
-    token: {type: http, scheme: bearer}
+    token: {type: http, scheme: bearer, description: "The operator's token, or a person's from the OpenID provider"}
   parameters:
     Session: {name: id, in: path, required: true, description: The session's id, schema: {type: string, maxLength: 256}}
     Wait: {name: wait, in: query, description: "Reply when the work ends, with the agent's answer", schema: {type: boolean}}
@@ -901,16 +1041,49 @@ components:
       properties:
         requests: {type: integer, description: The calls of a model}
         stages: {type: object, additionalProperties: {$ref: "#/components/schemas/Usage"}}
+    Caller:
+      type: object
+      required: [id, name]
+      properties:
+        id: {type: string, description: Owns the caller's sessions}
+        name: {type: string}
+        roles: {type: array, items: {type: string}}
+        claims: {type: object, additionalProperties: true}
+        operator: {type: boolean}
+    Person: {type: object, properties: {id: {type: string}, name: {type: string}}}
+    AnsweredRequest:
+      type: object
+      required: [session, asker, request]
+      properties:
+        session: {type: string}
+        asker: {$ref: "#/components/schemas/Person"}
+        request: {$ref: "#/components/schemas/ApprovalRequestedEvent"}
+        row: {$ref: "#/components/schemas/Row"}
+        answer:
+          type: object
+          required: [decision]
+          properties:
+            id: {type: string}
+            name: {type: string}
+            operator: {type: boolean}
+            decision: {type: string, enum: [approve, deny]}
+            roles: {type: array, items: {type: string}, description: Those that the request was for}
+            reason: {type: string}
+            time: {type: string, format: date-time}
+        outcome: {type: string, description: Absent until the call has ended, enum: [ok, failed, denied, cancelled, unknown]}
+    Tokens:
+      type: object
+      required: [token, expires_in]
+      properties:
+        token: {type: string, description: The bearer token for this server}
+        expires_in: {type: integer, description: In seconds}
+        refresh_token: {type: string}
+        id_token: {type: string, description: Tells the provider who is signing out}
     About:
       type: object
       required: [caller, agents, flow, subscriptions, notes, recipes, max_body]
       properties:
-        caller:
-          type: object
-          required: [name, operator]
-          properties:
-            name: {type: string}
-            operator: {type: boolean}
+        caller: {$ref: "#/components/schemas/Caller"}
         agents:
           type: array
           items:

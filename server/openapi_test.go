@@ -3,6 +3,7 @@ package server_test
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -27,7 +28,7 @@ func TestDocumentDescribesEveryRoute(t *testing.T) {
 	s.must(err)
 	var described []string
 	for _, tool := range tools {
-		if tool.Operation != "GET /healthz" {
+		if tool.Operation != "GET /healthz" && !strings.Contains(tool.Operation, " /v1/login") { // which need no caller
 			described = append(described, tool.Operation)
 		}
 	}

@@ -29,7 +29,7 @@ func withPage(inputs []event.Event, page *event.Page) []event.Event {
 // pageFrom returns the page that an answer may bring. Only the owner's counts, since
 // somebody who is asked to approve may not speak to the model or give it tools.
 func (o opened) pageFrom(caller Caller, page *event.Page) *event.Page {
-	if caller.Name != o.info.Owner {
+	if caller.ID != o.info.Owner {
 		return nil
 	}
 	return page

@@ -41,7 +41,7 @@ func (s *Server) listRecipes(w http.ResponseWriter, r *http.Request, caller Call
 		return reply(w, http.StatusOK, page)
 	}
 	page.CanSave = caller.Operator && s.config.Recipes.CanWrite()
-	page.Recipes, err = s.config.Recipes.List(r.Context(), caller.Name)
+	page.Recipes, err = s.config.Recipes.List(r.Context(), caller.ID)
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (s *Server) runRecipe(w http.ResponseWriter, r *http.Request, caller Caller
 	name := r.PathValue("name")
 	// The input is checked first, so that a wrong one leaves no session behind.
 	open := func(ctx context.Context, caller Caller, id string) (opened, error) {
-		owner := caller.Name
+		owner := caller.ID
 		if session, err := s.open(ctx, caller, id); err == nil {
 			owner = session.info.Owner
 		}
@@ -107,7 +107,7 @@ func (s *Server) saveRecipe(w http.ResponseWriter, r *http.Request, caller Calle
 }
 
 func (s *Server) deleteRecipe(w http.ResponseWriter, r *http.Request, caller Caller) error {
-	err := s.config.Recipes.Delete(r.Context(), caller.Name, r.PathValue("name"))
+	err := s.config.Recipes.Delete(r.Context(), caller.ID, r.PathValue("name"))
 	if errors.Is(err, store.ErrNotFound) {
 		return refuse(http.StatusNotFound, "you have saved no recipe of that name")
 	} else if err != nil {

@@ -25,7 +25,7 @@ func (s *Server) listSchedules(w http.ResponseWriter, r *http.Request, caller Ca
 	}
 	query := schedule.Query{After: r.URL.Query().Get("cursor")}
 	if !caller.Operator {
-		query.Owner = caller.Name
+		query.Owner = caller.ID
 	}
 	if query.After != "" {
 		if _, err := s.openSchedule(r, caller, query.After); err != nil {
@@ -51,7 +51,7 @@ func (s *Server) openSchedule(r *http.Request, caller Caller, id string) (schedu
 		return schedule.Entry{}, errNoSchedule
 	}
 	entry, err := s.config.Schedules.Get(r.Context(), id)
-	if errors.Is(err, store.ErrNotFound) || err == nil && !caller.Operator && entry.Owner != caller.Name {
+	if errors.Is(err, store.ErrNotFound) || err == nil && !caller.Operator && entry.Owner != caller.ID {
 		return schedule.Entry{}, errNoSchedule
 	}
 	return entry, err

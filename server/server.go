@@ -16,31 +16,26 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/internal/bearer"
 	"github.com/errand/errand/memory"
 	"github.com/errand/errand/schedule"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool/oauth"
 )
 
-// Caller is whoever made a request.
-type Caller struct {
-	// Name owns the sessions that the caller creates, and is recorded as the
-	// sender of messages and answers. It is never empty.
-	Name string `json:"name"`
-	// Operator may use every session, broadcast, and publish any kind of input.
-	Operator bool `json:"operator"`
-}
-
 // Config is a server's settings. Its zero value works, and is closed to anyone
 // who lacks [Server.Token].
 type Config struct {
 	// Token is the operator's bearer token. Empty means a random one.
 	Token string
-	// Authenticate, if set, names the caller in place of the token. An error gives
-	// a 401, and its text is only logged.
+	// Provider, if set, knows people by their own bearer tokens. Token still works.
+	Provider Provider
+	// Authenticate, if set, names the caller in place of Token and Provider. An error
+	// gives a 401, and its text is only logged.
 	Authenticate func(*http.Request) (Caller, error)
 	// Guard says whether a caller who is no operator may use a session. By default
-	// only its owner may. Lists hold only the caller's own sessions either way.
+	// only its owner may. [AttemptOf] tells it what they are about to do. Lists hold only
+	// the caller's own sessions either way, and a rule's approvers need no guard.
 	Guard func(context.Context, Caller, store.Info) bool
 
 	// Schedules, if set, can be listed, paused and deleted. It must be attached to the runtime.
@@ -93,7 +88,7 @@ func (c Config) filled() Config {
 type Server struct {
 	rt      *errand.Runtime
 	config  Config
-	mux     *http.ServeMux
+	mux     router
 	quotas  quotas
 	tallies tallies
 
@@ -103,7 +98,7 @@ type Server struct {
 
 // New returns a server for rt. It starts nothing.
 func New(rt *errand.Runtime, config Config) *Server {
-	s := &Server{rt: rt, config: config.filled(), mux: http.NewServeMux()}
+	s := &Server{rt: rt, config: config.filled()}
 	s.streams, s.endStreams = context.WithCancel(context.Background())
 	for pattern, handle := range s.routes() {
 		s.mux.Handle(pattern, s.authenticated(handle))
@@ -111,6 +106,7 @@ func New(rt *errand.Runtime, config Config) *Server {
 	s.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		_ = reply(w, http.StatusOK, map[string]string{"status": "ok"})
 	})
+	s.mountLogin()
 	s.mountSignIn()
 	s.mountConsole()
 	return s
@@ -146,6 +142,10 @@ func (s *Server) routes() map[string]endpoint {
 		"DELETE /v1/subscriptions/{name}":         s.deleteSubscription,
 		"POST /v1/subscriptions/{name}/resume":    s.resumeSubscription,
 		"GET /v1/inbox":                           s.inbox,
+		"GET /v1/inbox/answered":                  s.listAnswered,
+		"GET /v1/audit":                           s.exportAudit,
+		"GET /v1/me":                              s.me,
+		"DELETE /v1/people/{person}":              s.erasePerson,
 		"GET /v1/schedules":                       s.listSchedules,
 		"POST /v1/schedules/{id}/pause":           s.pauseSchedule(true),
 		"POST /v1/schedules/{id}/resume":          s.pauseSchedule(false),
@@ -194,9 +194,11 @@ func (s *Server) Mount(pattern string, handler http.Handler) {
 // [http.Server.RegisterOnShutdown] when you run your own server.
 func (s *Server) EndStreams() { s.endStreams() }
 
-// streamContext is the request's context, ended early by [Server.EndStreams].
+// streamContext is the request's context, ended early by [Server.EndStreams] or
+// with the caller's token.
 func (s *Server) streamContext(r *http.Request) (context.Context, func()) {
-	ctx, cancel := context.WithCancel(r.Context())
+	claims, _ := r.Context().Value(claimsKey{}).(map[string]any)
+	ctx, cancel := bearer.Until(r.Context(), claims)
 	stop := context.AfterFunc(s.streams, cancel)
 	return ctx, func() { stop(); cancel() }
 }

@@ -25,7 +25,7 @@ const (
 // cursor of the next page if there may be one.
 func (s *Server) list(ctx context.Context, caller Caller, q store.Query) (infos []store.Info, next string, err error) {
 	if !caller.Operator {
-		q.Owner = caller.Name
+		q.Owner = caller.ID
 	}
 	infos, err = s.rt.Store().List(ctx, q)
 	if err != nil {
@@ -161,6 +161,8 @@ type inboxEntry struct {
 	Session  store.Info `json:"session"`
 	Requests []shown    `json:"requests"`
 	Changes  []shown    `json:"changes,omitempty"`
+	// Asker marks somebody else's session, whose requests wait for one of the caller's roles.
+	Asker *errand.Person `json:"asker,omitzero"`
 }
 
 func (s *Server) inbox(w http.ResponseWriter, r *http.Request, caller Caller) error {
@@ -171,6 +173,10 @@ func (s *Server) inbox(w http.ResponseWriter, r *http.Request, caller Caller) er
 	var page struct {
 		Waiting []inboxEntry `json:"waiting"`
 		More    bool         `json:"more"`
+	}
+	page.Waiting, page.More, err = s.awaitingRole(r.Context(), caller, limit)
+	if err != nil {
+		return err
 	}
 	// A session sleeps while any of its sub-agents works, even if another has asked.
 	for _, status := range []store.Status{store.Waiting, store.Sleeping} {
@@ -188,7 +194,7 @@ func (s *Server) inbox(w http.ResponseWriter, r *http.Request, caller Caller) er
 				return err
 			}
 			if len(open.Pending) > 0 {
-				page.Waiting = append(page.Waiting, inboxEntry{s.titled(r.Context(), info), open.Pending, open.Changes})
+				page.Waiting = append(page.Waiting, inboxEntry{Session: s.titled(r.Context(), info), Requests: open.Pending, Changes: open.Changes})
 			}
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/bearer"
 	"github.com/errand/errand/store"
 )
 
@@ -97,6 +98,9 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request, caller Caller) er
 		if cap(line) > keptBuffer {
 			line = nil
 		}
+	}
+	if bearer.Expired(ctx) {
+		s.endWithError(out, r, bearer.ErrExpired)
 	}
 	return nil
 }

@@ -8,11 +8,13 @@ import (
 	"log/slog"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/internal/bearer"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/store"
 )
@@ -21,12 +23,14 @@ import (
 type refusal struct {
 	status  int
 	message string
+	// until, if set, is when to try again.
+	until time.Time
 }
 
 func (r *refusal) Error() string { return r.message }
 
 func refuse(status int, format string, args ...any) error {
-	return &refusal{status, fmt.Sprintf(format, args...)}
+	return &refusal{status: status, message: fmt.Sprintf(format, args...)}
 }
 
 // explain says what a client is told of an error, and logs it. Only errors that
@@ -43,6 +47,12 @@ func (s *Server) explain(r *http.Request, err error) (status int, message string
 		status, message = http.StatusRequestEntityTooLarge, fmt.Sprintf("the request body is too large: the limit is %d bytes", tooLarge.Limit)
 	case !private && (errors.Is(err, errand.ErrNotPending) || errors.Is(err, errand.ErrIDReused) || errors.Is(err, errand.ErrBusy)):
 		status, message = http.StatusConflict, err.Error()
+	case !private && errors.Is(err, errand.ErrForbidden):
+		status, message = http.StatusForbidden, err.Error()
+	case errors.Is(err, bearer.ErrExpired):
+		status, message = http.StatusUnauthorized, bearer.ErrExpired.Error()
+	case errors.Is(err, ErrProviderDown):
+		status, message, level = http.StatusServiceUnavailable, ErrProviderDown.Error()+": try again", slog.LevelWarn
 	case errors.Is(err, errand.ErrInvalid):
 		status, message = http.StatusBadRequest, err.Error()
 	case errors.Is(err, store.ErrNotFound):
@@ -64,6 +74,9 @@ type problem struct {
 
 func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status, message := s.explain(r, err)
+	if refused, ok := errors.AsType[*refusal](err); ok && !refused.until.IsZero() {
+		w.Header().Set("Retry-After", strconv.Itoa(int(time.Until(refused.until).Seconds())+1))
+	}
 	_ = reply(w, status, problem{message}) // a string always encodes
 }
 

@@ -48,7 +48,7 @@ func (s *Setup) Connect(rt *errand.Runtime, on *server.Server) (start func(conte
 		return nil, err
 	}
 	talk, err := chat.New(rt, chat.Config{
-		Authenticate: operatorBy(on.Token()), Anonymous: s.Chat.Anonymous, Origins: s.Chat.Origins, Rate: s.Chat.Rate,
+		Identify: callerOrGuest(on), Anonymous: s.Chat.Anonymous, Origins: s.Chat.Origins, Rate: s.Chat.Rate,
 		Transcriber: transcriber, Speaker: speaker, Logger: s.Logger,
 	})
 	if err != nil {
@@ -111,16 +111,14 @@ func (s *Setup) mountBot(rt *errand.Runtime, on *server.Server, options telegram
 	return bot, err
 }
 
-// operatorBy knows the operator by the server's token.
-func operatorBy(token string) func(*http.Request) (string, error) {
-	return func(r *http.Request) (string, error) {
-		switch _, given := bearer.Token(r); {
-		case !given:
-			return "", nil
-		case !bearer.Matches(r, token):
-			return "", errors.New("wrong token")
+// callerOrGuest names a caller as the server does, and nobody for a request without a token.
+func callerOrGuest(on *server.Server) func(*http.Request) (errand.Caller, error) {
+	return func(r *http.Request) (errand.Caller, error) {
+		caller, err := on.Identify(r)
+		if _, given := bearer.Token(r); err != nil && !given {
+			return errand.Caller{}, nil
 		}
-		return Operator, nil
+		return caller, err
 	}
 }
 

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -111,7 +112,7 @@ func (c *conversation) deliver(ctx context.Context, in incoming, input event.Eve
 		return refuse(http.StatusBadRequest, `the answer names no request: end it with the "[request …]" of the options, or give "request_id"`)
 	}
 
-	answer.By = c.owner(c.session.ID())
+	answer.By = cmp.Or(c.name(), c.owner(c.session.ID()))
 	_, err = c.session.Answer(ctx, answer)
 	if err == nil || errors.Is(err, errand.ErrNotPending) {
 		c.asked.CompareAndSwap(asked, nil)

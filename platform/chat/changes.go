@@ -58,5 +58,5 @@ func (c *conversation) undo(ctx context.Context, setID string) error {
 	if err := c.confirm(ctx); err != nil {
 		return err
 	}
-	return reply.Undo(ctx, c.session, setID, c.name)
+	return reply.Undo(ctx, c.session, setID, c.name())
 }

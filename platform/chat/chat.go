@@ -20,17 +20,21 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/internal/bearer"
 	"github.com/errand/errand/internal/reserved"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/platform/internal/throttle"
 	"github.com/errand/errand/store"
 )
 
-// Config says who may chat. It needs Authenticate, Anonymous or both.
+// Config says who may chat. It needs Authenticate, Identify or Anonymous.
 type Config struct {
 	// Authenticate names the caller, who owns the session and may approve in it.
 	// It returns "" for a request without credentials, and an error for wrong ones.
 	Authenticate func(*http.Request) (name string, err error)
+	// Identify is Authenticate for callers who have roles and claims, and gives no ID
+	// for a guest. A connection ends at the time in the claim "exp".
+	Identify func(*http.Request) (errand.Caller, error)
 	// Anonymous lets the pages of Origins chat without credentials. Such a guest
 	// is given a session, and can neither approve nor set variables.
 	Anonymous bool
@@ -61,8 +65,14 @@ type handler struct {
 
 // New returns the handler for a chat's URL. A connection ends with its request's context.
 func New(rt *errand.Runtime, config Config) (http.Handler, error) {
+	if config.Identify == nil && config.Authenticate != nil {
+		config.Identify = func(r *http.Request) (errand.Caller, error) {
+			name, err := config.Authenticate(r)
+			return errand.Caller{ID: name}, err
+		}
+	}
 	switch {
-	case config.Authenticate == nil && !config.Anonymous:
+	case config.Identify == nil && !config.Anonymous:
 		return nil, errors.New("nobody could chat: set Authenticate or Anonymous")
 	case config.Anonymous && len(config.Origins) == 0:
 		return nil, errors.New("anonymous chat needs the origins of the pages that may connect")
@@ -97,7 +107,9 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return // Accept has answered
 	}
 	c.conn.SetReadLimit(h.config.MaxFrame)
-	c.run(r.Context())
+	ctx, cancel := bearer.Until(r.Context(), c.caller.Claims)
+	defer cancel()
+	c.run(ctx)
 }
 
 // networkOf is what a guest's limit goes by. One IPv6 customer has a whole /64.
@@ -113,8 +125,8 @@ func networkOf(r *http.Request) string {
 
 // admit learns who is calling.
 func (c *conversation) admit(r *http.Request) (status int, err error) {
-	if c.config.Authenticate != nil {
-		c.name, err = c.config.Authenticate(r)
+	if c.config.Identify != nil {
+		c.caller, err = c.config.Identify(r)
 		if err != nil {
 			c.config.Logger.Debug("a caller was not recognised", "from", r.RemoteAddr, "error", err)
 		}
@@ -150,7 +162,7 @@ func (c *conversation) resume(r *http.Request) (status int, err error) {
 	switch {
 	case ours && after <= info.Seq:
 		c.created = info.Created
-		c.session, c.fresh, c.cursor = c.rt.Session(id).OwnedBy(info.Owner), info.Seq == 0, info.Seq
+		c.session, c.fresh, c.cursor = c.handle(id), info.Seq == 0, info.Seq
 		if after >= 0 {
 			c.cursor = after
 		}
@@ -179,7 +191,7 @@ func (c *conversation) find(ctx context.Context, id string, after int64) (store.
 	if err := reserved.Check(id); err != nil {
 		return info, fmt.Errorf("%w: %w", errand.ErrInvalid, err)
 	}
-	if _, err := session.OwnedBy(c.name).Create(ctx); err != nil && !errors.Is(err, errand.ErrNotOwner) {
+	if _, err := c.handle(id).Create(ctx); err != nil && !errors.Is(err, errand.ErrNotOwner) {
 		return info, err
 	}
 	return session.Info(ctx)

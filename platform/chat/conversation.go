@@ -35,8 +35,9 @@ var errTooFast = errors.New("too many messages: wait a moment, and send it again
 type conversation struct {
 	*handler
 	conn *websocket.Conn
-	// name is empty for a guest.
-	name, address string
+	// caller has no ID for a guest.
+	caller  errand.Caller
+	address string
 
 	// These change only while nothing watches.
 	session *errand.Session
@@ -55,17 +56,29 @@ type conversation struct {
 	spoken bool
 }
 
-func (c *conversation) guest() bool { return c.name == "" }
+func (c *conversation) guest() bool { return c.caller.ID == "" }
 
 // owner makes each guest a user of their own, for whom the session's id is the key.
-func (c *conversation) owner(session string) string { return cmp.Or(c.name, "guest:"+session) }
+func (c *conversation) owner(session string) string { return cmp.Or(c.caller.ID, "guest:"+session) }
+
+// name is what the log shows of the caller.
+func (c *conversation) name() string { return cmp.Or(c.caller.Name, c.caller.ID) }
+
+// handle returns the caller's own session. A bare name must not replace the claims
+// that the same person has shown elsewhere.
+func (c *conversation) handle(id string) *errand.Session {
+	if c.guest() || c.config.Authenticate != nil {
+		return c.rt.Session(id).OwnedBy(c.owner(id))
+	}
+	return c.rt.Session(id).As(c.caller).OwnedBy(c.caller.ID)
+}
 
 func (c *conversation) withinRate() bool { return !c.guest() || c.guests.Allow(c.address) }
 
 // newSession moves to a session with a random id, which its first message creates.
 func (c *conversation) newSession() {
 	id := errand.NewID("chat_")
-	c.session, c.fresh, c.cursor = c.rt.Session(id).OwnedBy(c.owner(id)), true, 0
+	c.session, c.fresh, c.cursor = c.handle(id), true, 0
 	c.created = time.Time{}
 }
 
@@ -277,6 +290,8 @@ func (c *conversation) complain(ctx context.Context, err error) {
 	case ok:
 	case errors.Is(err, errand.ErrNotPending), errors.Is(err, errand.ErrIDReused):
 		refused = refusal{err, http.StatusConflict}
+	case errors.Is(err, errand.ErrForbidden):
+		refused = refusal{err, http.StatusForbidden}
 	case errors.Is(err, errand.ErrInvalid):
 		refused = refusal{err, http.StatusBadRequest}
 	default:

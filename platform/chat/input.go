@@ -54,7 +54,7 @@ func (c *conversation) take(ctx context.Context, data []byte) error {
 	if json.Unmarshal(data, &in, jsontext.AllowInvalidUTF8(true)) != nil {
 		return refuse(http.StatusBadRequest, `a frame is a JSON object with "action", "message" and perhaps "id"`)
 	}
-	origin := event.Origin{ID: in.ID, Human: strings.HasPrefix(in.Action, "user_"), Sender: c.name}
+	origin := event.Origin{ID: in.ID, Human: strings.HasPrefix(in.Action, "user_"), Sender: c.name()}
 	var input event.Event
 	var err error
 	switch in.Action {

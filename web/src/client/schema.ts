@@ -70,7 +70,7 @@ export interface paths {
         };
         /**
          * Approve or deny a change set or a call, or supply requested input
-         * @description Only the first answer to a request counts. Any other gets 409, as does an answer to a set that has changed.
+         * @description Only the first answer to a request counts. Any other gets 409, as does an answer to a set that has changed. A request with approvers takes an approval only from them or the operator, with no edits, and otherwise gives 403. An approver always gets 202.
          */
         post: operations["answerRequest"];
     };
@@ -267,6 +267,64 @@ export interface paths {
         };
         /** List the approvals and questions that wait for a person */
         get: operations["getInbox"];
+    };
+    "/v1/inbox/answered": {
+        parameters: {
+        };
+        /** List the requests that the caller has answered as an approver, newest first, with what came of them */
+        get: operations["listAnswered"];
+    };
+    "/v1/me": {
+        parameters: {
+        };
+        /** Describe the caller, with their roles and claims */
+        get: operations["getCaller"];
+    };
+    "/v1/audit": {
+        parameters: {
+        };
+        /**
+         * Export who asked for each write, who approved it, as whom it was sent and what came of it
+         * @description For operators. A failure breaks the connection, so that a part never passes for the whole.
+         */
+        get: operations["exportAudit"];
+    };
+    "/v1/people/{person}": {
+        parameters: {
+            path: {
+                /** @description The person's id */
+                person: string;
+            };
+        };
+        /**
+         * Erase all that one person has, with their part of the audit record
+         * @description For operators.
+         */
+        delete: operations["erasePerson"];
+    };
+    "/v1/login": {
+        parameters: {
+        };
+        /** Learn whether the console can sign people in at a provider */
+        get: operations["getLogin"];
+    };
+    "/v1/login/start": {
+        parameters: {
+        };
+        /** Begin a sign-in at the provider */
+        post: operations["startLogin"];
+    };
+    "/v1/login/token": {
+        parameters: {
+        };
+        /** Trade a code or a refresh token for a bearer token */
+        post: operations["exchangeGrant"];
+    };
+    "/v1/login/end": {
+        parameters: {
+        };
+        /** Revoke a refresh token, and get the provider's page for signing out */
+        post: operations["endLogin"];
     };
     "/v1/notes": {
         parameters: {
@@ -551,11 +609,54 @@ export interface components {
                 [key: string]: components["schemas"]["Usage"];
             };
         } & components["schemas"]["Usage"];
-        About: {
-            caller: {
-                name: string;
-                operator: boolean;
+        Caller: {
+            /** @description Owns the caller's sessions */
+            id: string;
+            name: string;
+            roles?: string[];
+            claims?: {
+                [key: string]: Json;
             };
+            operator?: boolean;
+        };
+        Person: {
+            id?: string;
+            name?: string;
+        };
+        AnsweredRequest: {
+            session: string;
+            asker: components["schemas"]["Person"];
+            request: components["schemas"]["ApprovalRequestedEvent"];
+            row?: components["schemas"]["Row"];
+            answer?: {
+                id?: string;
+                name?: string;
+                operator?: boolean;
+                /** @enum {string} */
+                decision: "approve" | "deny";
+                /** @description Those that the request was for */
+                roles?: string[];
+                reason?: string;
+                /** Format: date-time */
+                time?: string;
+            };
+            /**
+             * @description Absent until the call has ended
+             * @enum {string}
+             */
+            outcome?: "ok" | "failed" | "denied" | "cancelled" | "unknown";
+        };
+        Tokens: {
+            /** @description The bearer token for this server */
+            token: string;
+            /** @description In seconds */
+            expires_in: number;
+            refresh_token?: string;
+            /** @description Tells the provider who is signing out */
+            id_token?: string;
+        };
+        About: {
+            caller: components["schemas"]["Caller"];
             agents: {
                 name: string;
                 description?: string;
@@ -1848,9 +1949,205 @@ export interface operations {
                             session: components["schemas"]["Session"];
                             requests: components["schemas"]["Requests"];
                             changes?: components["schemas"]["WaitingChanges"];
+                            /** @description Marks somebody else's requests, which wait for one of the caller's roles. Of their session, only the id is told. */
+                            asker?: components["schemas"]["Person"];
                         }[];
                         /** @description Older sessions may wait too */
                         more: boolean;
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listAnswered: {
+        parameters: {
+            query?: {
+                limit?: components["parameters"]["Limit"];
+                /** @description The "next" of the page before */
+                cursor?: string;
+            };
+        };
+        responses: {
+            /** @description A page of requests */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["AnsweredRequest"][];
+                        next?: string;
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    getCaller: {
+        parameters: {
+        };
+        responses: {
+            /** @description The caller */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Caller"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    exportAudit: {
+        parameters: {
+            query?: {
+                format?: "json" | "csv";
+                /** @description Only this person's writes */
+                owner?: string;
+                /** @description Only this session's writes */
+                session?: string;
+                /** @description A day in UTC, or a time in RFC 3339 */
+                since?: string;
+                /** @description The same, and not included */
+                until?: string;
+            };
+        };
+        responses: {
+            /** @description A line for each write, oldest first */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/jsonl": string;
+                    "text/csv": string;
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    erasePerson: {
+        parameters: {
+            path: {
+                /** @description The person's id */
+                person: string;
+            };
+        };
+        responses: {
+            /** @description It is gone */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description How many were erased */
+                        sessions: number;
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    getLogin: {
+        parameters: {
+        };
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        provider: boolean;
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    startLogin: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    /** @description Where the provider sends the person back to */
+                    redirect_uri: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Where to go, and what to keep meanwhile */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        url: string;
+                        /** @description Accept only a return that has this */
+                        state: string;
+                        /** @description Redeems the code */
+                        verifier: string;
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    exchangeGrant: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    code?: string;
+                    verifier?: string;
+                    redirect_uri?: string;
+                    /** @description In place of the other three */
+                    refresh_token?: string;
+                };
+            };
+        };
+        responses: {
+            /** @description The tokens */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Tokens"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    endLogin: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    refresh_token?: string;
+                    id_token?: string;
+                    redirect_uri: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Where to go */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description Empty if the provider has no such page */
+                        url: string;
                     };
                 };
             };
