@@ -47,6 +47,7 @@ func New(tools []*tool.Tool, config Config) *Index {
 	}
 	x.vocab.texts = nil
 	x.invert(terms, ends)
+	x.given = x.Learn(config.Examples)
 	if config.Embedder != nil {
 		x.meanings = newMeanings(config)
 	}
@@ -101,9 +102,14 @@ func (x *Index) invert(terms [fields][]termID, ends [][fields]int) {
 	}
 	x.rarity = users
 	for term, n := range users {
-		n = max(n, 1)
-		x.rarity[term] = float32(math.Log(1 + float64((float32(len(x.docs))-n+0.5)/(n+0.5))))
+		x.rarity[term] = rarity(n, len(x.docs))
 	}
+}
+
+// rarity is the inverse document frequency of what n out of all have.
+func rarity(n float32, all int) float32 {
+	n = max(n, 1)
+	return float32(math.Log(1 + float64((float32(all)-n+0.5)/(n+0.5))))
 }
 
 // usualLengths averages each field over the tools that have it.

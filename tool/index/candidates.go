@@ -35,6 +35,7 @@ const (
 	produces
 	follows
 	sharesID
+	served
 )
 
 // candidates holds each tool that a search is weighing, once.
@@ -59,11 +60,16 @@ func (found candidates) score(doc docID) float32 {
 
 // raise moves a tool's score a share of the way to 1.
 func (found candidates) raise(doc docID, share float32, why why) {
+	found.add(doc, share*max(1-found.score(doc), 0), why)
+}
+
+// add adds to a tool's score.
+func (found candidates) add(doc docID, score float32, why why) {
 	c := found.get(doc)
 	if c.score == 0 {
 		c.why = why
 	}
-	c.score += share * max(1-c.score, 0)
+	c.score += score
 }
 
 // pin puts a tool before all others.
@@ -94,6 +100,9 @@ func (found candidates) leaders(n int) ranking {
 	return best
 }
 
+// servedReason quotes no word, since another person may have said it.
+const servedReason = "has served requests like this one"
+
 func (x *Index) reason(c *candidate) string {
 	switch w := c.why; w.link {
 	case named:
@@ -106,6 +115,8 @@ func (x *Index) reason(c *candidate) string {
 		return "needs the " + w.argument + " that " + w.other.tool.Name + " produces"
 	case sharesID:
 		return "works on the same " + w.argument + " as " + w.other.tool.Name
+	case served:
+		return servedReason
 	case byWords:
 	}
 	const maxWords = 6
@@ -118,6 +129,8 @@ func (x *Index) reason(c *candidate) string {
 	switch {
 	case len(matched) > 0:
 		return "matches " + strings.Join(matched, ", ")
+	case c.clause.stems != nil && c.clause.meaning == nil && !c.clause.has(x.docs[c.doc].action):
+		return servedReason
 	case c.clause.meaning != nil:
 		return "close in meaning"
 	}

@@ -13,6 +13,8 @@ import (
 type clause struct {
 	text string
 	cues []cue
+	// stems are its words as an [Experience] knows them, if there is one.
+	stems []string
 	// subjects counts its distinct words beyond small talk, known or not.
 	subjects int
 	// action is what it seems to ask for, or 0.
@@ -34,6 +36,8 @@ type cue struct {
 	kind   cueKind
 	// word is what the person wrote, if anything.
 	word string
+	// doubt is the share of its weight that experience takes from it.
+	doubt float32
 }
 
 // cueKind is how a cue's term comes from its word.
@@ -41,6 +45,7 @@ type cueKind uint8
 
 const (
 	verbatim  cueKind = iota // it is the word, which says what the request is about
+	learnt                   // it is what people have meant by the word
 	shortened                // it is the catalogue's short form: "repo" for "repository"
 	respelt                  // it is the word, with a slip or a space put right
 	similar                  // it is related, or the word says little
@@ -73,7 +78,7 @@ func (c *clause) has(term termID) bool { return c.cue(term).weight > 0 }
 func (c *clause) add(word string, kind cueKind, weight float32, terms ...termID) {
 	for _, term := range terms {
 		if term != 0 {
-			c.cues = append(c.cues, cue{term, weight, kind, word})
+			c.cues = append(c.cues, cue{term: term, weight: weight, kind: kind, word: word})
 		}
 	}
 }

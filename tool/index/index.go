@@ -25,6 +25,8 @@ type Config struct {
 	// CacheDir is where the tools' vectors are kept between runs. Processes and
 	// models may share it. If it is empty, they are kept only in memory.
 	CacheDir string
+	// Examples teach every search which tools serve which requests.
+	Examples []Example
 }
 
 // Query is what to look for.
@@ -34,6 +36,8 @@ type Query struct {
 	Earlier []string
 	// Called names the tools that were called already, oldest first.
 	Called []string
+	// Experience, from this index's [Index.Learn], teaches this search alone.
+	Experience *Experience
 	// Top is the most matches to return. 0 means 10.
 	Top int
 }
@@ -63,7 +67,8 @@ type Index struct {
 	searches []docID
 	// consumers lists, for each entity, the tools that need its id.
 	consumers map[termID][]docID
-	meanings  *meanings // nil without an embedder
+	meanings  *meanings   // nil without an embedder
+	given     *Experience // nil without examples
 	scratch   sync.Pool
 }
 
@@ -82,6 +87,9 @@ func (x *Index) Search(ctx context.Context, q Query) ([]Match, error) {
 	x.addLookups(found, r)
 	x.addFollowers(found, r)
 	x.addProducers(found, r)
+	for _, e := range r.experience {
+		e.raise(found, r)
+	}
 	x.demoteCopies(found)
 	for _, doc := range slices.Backward(x.mentioned(q.Text)) {
 		found.pin(doc, r.whole().subjects > 0) // "hello" is small talk, even if a tool has that name

@@ -85,6 +85,9 @@ func (x *Index) rankClauses(r *request, size int) (rankings [][]hit, strengths [
 			own = whole
 		}
 		x.score(own, c)
+		for _, e := range r.experience {
+			e.score(own, c)
+		}
 		own.lean(topic, topicBest, topicLean/float32(max(c.subjects, 1)))
 		if i > 0 {
 			own.lean(whole, strengths[0], requestLean)
@@ -104,7 +107,7 @@ func (x *Index) rankClauses(r *request, size int) (rankings [][]hit, strengths [
 func (x *Index) score(s sheet, c *clause) {
 	clear(s)
 	for _, cue := range c.cues {
-		weight := cue.weight * x.rarity[cue.term]
+		weight := cue.weight * (1 - cue.doubt) * x.rarity[cue.term]
 		for _, p := range x.postings[cue.term] {
 			s[p.doc] += weight * p.impact
 		}

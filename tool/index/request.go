@@ -23,6 +23,8 @@ type request struct {
 	// topic holds the terms of the conversation so far.
 	topic  *clause
 	called []docID // the latest first
+	// experience is what past requests have taught, if anything.
+	experience []*Experience
 }
 
 func (r *request) whole() *clause { return r.clauses[0] }
@@ -42,6 +44,11 @@ func (x *Index) parse(q Query) *request {
 	}
 	whole.cues = distinct(whole.cues)
 	x.recall(r, q)
+	for _, e := range []*Experience{x.given, q.Experience} {
+		if e != nil && e.index == x {
+			r.learnFrom(e)
+		}
+	}
 	return r
 }
 
