@@ -72,6 +72,9 @@ type Selection struct {
 	// Eager offers tools from the first message on, even if none matches it.
 	Eager bool
 	Index index.Config
+	// NoLearning keeps the index from learning which tools served which requests,
+	// and from using what it has learnt. The Examples of Index still count.
+	NoLearning bool
 
 	// Model, if set, picks the tools for each message instead of the index.
 	Model model.Model

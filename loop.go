@@ -16,6 +16,7 @@ import (
 	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/internal/visit"
 	"github.com/errand/errand/model"
+	"github.com/errand/errand/tool/index"
 )
 
 // Handle runs the loop: select, ask the model, validate, approve, call, repeat.
@@ -44,6 +45,7 @@ func (r *run) loop(ctx context.Context) (Rest, error) {
 
 		if !r.owesReply() {
 			if rest, done, err := r.checkAnswer(); done || err != nil {
+				r.teach(ctx)
 				return rest, err
 			}
 			continue
@@ -152,6 +154,9 @@ type run struct {
 	catalog *catalog.Catalog
 	tools   catalog.Selector
 	page    preparedPage
+	// lessons are what past requests teach the ranking, once they have been recalled.
+	lessons  []index.Example
+	recalled bool
 
 	// answered says that the model has written an answer in this run, and
 	// overflowed that the last request was refused as too large.

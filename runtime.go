@@ -13,6 +13,7 @@ import (
 	"github.com/errand/errand/internal/calls"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/ids"
+	"github.com/errand/errand/internal/lessons"
 	"github.com/errand/errand/internal/live"
 	"github.com/errand/errand/store"
 )
@@ -55,6 +56,7 @@ type Runtime struct {
 	store   store.Store
 	hubs    live.Hubs
 	calls   *calls.Shared
+	lessons lessons.Book
 
 	// hasTeams says that sessions may have children.
 	hasTeams atomic.Bool
@@ -111,6 +113,7 @@ func New(handler Handler, config Config) *Runtime {
 	}
 	rt.leads.limit, rt.kept.limit, rt.setbacks.limit = 1024, 16, 4096
 	rt.calls = sharedByCalls(config)
+	rt.lessons.Store = config.Store
 	rt.life, rt.abort = context.WithCancel(context.Background())
 	relay, _ := config.Store.(store.Relay)
 	rt.hubs = live.Hubs{Store: rt.store, Relay: relay, Life: rt.life, Go: rt.spawn, Busy: rt.setBusy, Logger: config.Logger}

@@ -90,7 +90,7 @@ func (a *Agent) Select(ctx context.Context, text string, top int) (Offer, error)
 
 // selector returns the catalogue as this session may use it now.
 func (r *run) selector() *catalog.Selector {
-	r.tools = catalog.Selector{Catalog: r.catalog, State: r.state, Log: &r.calls, Window: r.window(), Page: r.pageEntries()}
+	r.tools = catalog.Selector{Catalog: r.catalog, State: r.state, Log: &r.calls, Window: r.window(), Page: r.pageEntries(), Lessons: r.recallLessons}
 	if r.task != nil {
 		r.tools.Narrowed = slices.Clip(r.task.Mandate.Narrowed)
 	}

@@ -19,7 +19,7 @@ import (
 
 // The flags that are also keys of errand.yaml, each with what its value looks like.
 var (
-	toolFlags  = []string{"api FILE|URL", "api-url URL", "api-auth SCHEME=ENV", "api-client-id ID", "mcp SERVER", "tools FILE", "recipes DIR", "demo"}
+	toolFlags  = []string{"api FILE|URL", "api-url URL", "api-auth SCHEME=ENV", "api-client-id ID", "mcp SERVER", "tools FILE", "examples FILE", "recipes DIR", "demo"}
 	modelFlags = []string{"model PROVIDER:NAME", "model-url URL", "model-key ENV", "fallback-model PROVIDER:NAME", "idle-timeout TIME"}
 	agentFlags = slices.Concat(toolFlags, modelFlags, []string{
 		"instructions TEXT", "skills DIR", "knowledge DIR", "builtins NAMES", "yes",

@@ -193,6 +193,9 @@ func (c *Catalog) Writes() bool {
 	return slices.ContainsFunc(c.entries, writes) || slices.ContainsFunc(c.builtins, writes)
 }
 
+// Ranks reports whether the index picks the tools, or is searched for them.
+func (c *Catalog) Ranks() bool { return !c.whole }
+
 // Denies reports whether the operator has denied a tool of that name.
 func (c *Catalog) Denies(name string) bool { return c.denied[name] }
 

@@ -27,6 +27,8 @@ type Selector struct {
 	Window int
 	// Page holds the tools of the person's page.
 	Page []*Entry
+	// Lessons, if set, gives the past requests that teach this session's ranking.
+	Lessons func(context.Context) []index.Example
 }
 
 // Allows reports whether the active skills let the agent use a tool.
@@ -55,7 +57,7 @@ func (s *Selector) Select(ctx context.Context, text string, models Models) error
 			return err
 		}
 	}
-	matches, err := s.rank(ctx, s.query(text, matchesPerMessage), models)
+	matches, err := s.rank(ctx, s.query(ctx, text, matchesPerMessage), models)
 	if err := s.tolerate(ctx, matches, err); err != nil {
 		return err
 	}
@@ -72,11 +74,17 @@ func (s *Selector) Select(ctx context.Context, text string, models Models) error
 
 // Search offers the best tools for a model's query, and returns their names.
 func (s *Selector) Search(ctx context.Context, query string) (found []string, err error) {
-	matches, err := s.index().Search(ctx, s.query(query, matchesPerSearch))
+	matches, err := s.index().Search(ctx, s.query(ctx, query, matchesPerSearch*(1+3*s.searchSteps())))
 	if err := s.tolerate(ctx, matches, err); err != nil {
 		return nil, err
 	}
-	matches = s.withinBudget(s.allowed(matches))
+	matches = s.allowed(matches)
+	// A model that searches again for something else has not failed. One that would
+	// get the same best match has seen it and wants another, so the list goes on.
+	if len(matches) > matchesPerSearch && !s.State.IsOffered(matches[0].Tool.Name) {
+		matches = matches[:matchesPerSearch]
+	}
+	matches = s.withinBudget(matches)
 	s.Offer(matches...)
 	for _, m := range matches {
 		found = append(found, names.Legal(m.Tool.Name))
@@ -93,17 +101,28 @@ func (s *Selector) tolerate(ctx context.Context, matches []index.Match, err erro
 	return nil
 }
 
-// query asks for top matches, and more for each search that has just failed to
-// find what the model wants.
-func (s *Selector) query(text string, top int) index.Query {
+// searchSteps counts the latest steps in a row in which the model only searched.
+func (s *Selector) searchSteps() (steps int) {
+	searched := false
+	for _, m := range slices.Backward(s.State.History()) {
+		switch {
+		case m.Role == model.RoleTool && m.Tool == model.SearchTools:
+			searched = true
+		case m.Role != model.RoleAssistant || len(m.Calls) == 0:
+			return steps
+		case searched:
+			steps, searched = steps+1, false
+		}
+	}
+	return steps
+}
+
+// query asks for top matches, in the light of the conversation and of past requests.
+func (s *Selector) query(ctx context.Context, text string, top int) index.Query {
 	kept := s.State.Kept()
 	q := index.Query{Text: text, Earlier: kept.Earlier, Called: kept.Called, Top: top}
-	for _, m := range slices.Backward(s.State.History()) {
-		if m.Role == model.RoleTool && m.Tool == model.SearchTools {
-			q.Top += 3 * matchesPerSearch
-		} else if m.Role != model.RoleAssistant || len(m.Calls) == 0 {
-			break
-		}
+	if s.Lessons != nil {
+		q.Experience = s.index().Learn(s.Lessons(ctx))
 	}
 	if kept.Request != "" {
 		q.Earlier = append(slices.Clip(q.Earlier), kept.Request)

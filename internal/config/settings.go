@@ -54,6 +54,7 @@ type Agent struct {
 	MCP         List[Server] `json:"mcp" doc:"an MCP server: a command line, a URL, or a file of mcpServers"`
 	MCPServers  mcp.Servers  `json:"mcpServers" doc:"MCP servers by name"`
 	Tools       List[Path]   `json:"tools" doc:"a saved MCP tools/list, to search but not to run"`
+	Examples    List[Path]   `json:"examples" doc:"requests and the tools that serve them, as JSON lines of query and gold, for the index to learn from"`
 	Policy      tool.Policy  `json:"policy" doc:"which tools exist, which only read, and which ask; the top policy binds every agent"`
 	Skills      List[Path]   `json:"skills" doc:"a skill's folder, or a folder of them"`
 	Knowledge   List[Path]   `json:"knowledge" doc:"a folder of documents to search and cite"`
@@ -133,12 +134,16 @@ type Model struct {
 type Selection struct {
 	All            bool  `json:"all" doc:"offer every tool at once"`
 	Eager          bool  `json:"eager" doc:"offer tools even before a message matches one"`
+	Learn          *bool `json:"learn" doc:"learn from each person's requests which tools to offer them (default true); false at the top binds every agent"`
 	Budget         int   `json:"budget" doc:"the tokens to spend on tools for one message"`
 	Model          Model `json:"model" doc:"a model that picks the tools, in place of the index"`
 	CancelModel    Model `json:"cancel-model" doc:"a model that withdraws tools"`
 	Group          int   `json:"group" doc:"the most tools that the model reads in one request (default 100)"`
 	EmbeddingModel Model `json:"embedding-model" doc:"an openai: model with which the index also ranks by meaning"`
 }
+
+// Learns reports whether learning is left on.
+func (s Selection) Learns() bool { return s.Learn == nil || *s.Learn }
 
 // Compaction is [errand.Compaction], with its model by name.
 type Compaction struct {

@@ -314,6 +314,7 @@ func (s *State) settle(e *event.CallEnded) {
 	delete(s.open, e.CallID)
 	c.Result = e
 	c.Set.settle(c)
+	s.addToLesson(c)
 	c.Waiting = false
 	for _, source := range e.Sources {
 		if !slices.Contains(s.sources, source) {

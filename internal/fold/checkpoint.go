@@ -39,6 +39,8 @@ type Checkpoint struct {
 	// Earlier holds the last few requests and Called the last few tools, for the index.
 	Earlier []string `json:"earlier,omitempty"`
 	Called  []string `json:"called,omitempty"`
+	// Lesson is what the present request will teach the index.
+	Lesson Lesson `json:"lesson,omitzero"`
 
 	Files Files `json:"files"`
 

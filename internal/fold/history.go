@@ -81,6 +81,7 @@ func (s *State) admit(through int64) {
 // beginRequest makes an input what the agent is working on.
 func (s *State) beginRequest(e event.Event) {
 	s.takePage(e)
+	s.beginLesson(e)
 	if Withdraws(e) {
 		s.renewLimits()
 		s.undescribed, s.kept.Schema = nil, nil

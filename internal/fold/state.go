@@ -115,6 +115,9 @@ func (s *State) Reread(log Log) { *s = *New(log, s.options) }
 // Applied returns how many events have been read.
 func (s *State) Applied() int { return s.applied }
 
+// LastSeq returns the seq of the last stored event that has been read.
+func (s *State) LastSeq() int64 { return s.lastSeq }
+
 // Err reports an event that could not be read. The state is then not whole.
 func (s *State) Err() error { return s.err }
 

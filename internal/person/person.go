@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// Operator is the owner of what the server's token makes.
+const Operator = "operator"
+
 // Of names the one person behind a root session, or returns "" if there is none.
 func Of(owner, session string) string {
 	switch platform, _, prefixed := strings.Cut(owner, ":"); {

@@ -69,6 +69,7 @@ func (s *Setup) configure(ctx context.Context, agent *errand.Agent, a config.Age
 	agent.Description, agent.Instructions, agent.Prompts, agent.Prices = a.Description, a.Instructions, a.Prompts, s.Prices
 	agent.Personal = personalFields(slices.Concat(s.Personal, a.Personal))
 	agent.Selection = errand.Selection{All: a.Selection.All, Eager: a.Selection.Eager, Budget: a.Selection.Budget, Group: a.Selection.Group}
+	agent.Selection.NoLearning = !s.Selection.Learns() || !a.Selection.Learns()
 	agent.Compaction.Window = a.Compaction.Window
 	agent.Approval = errand.Approval{Autonomy: cmp.Or(a.Approval.Autonomy, s.Approval.Autonomy), Expiry: time.Duration(a.Approval.Expiry)}
 	agent.Approval.NoPreview = !s.Approval.Previews() || !a.Approval.Previews()
@@ -86,6 +87,9 @@ func (s *Setup) configure(ctx context.Context, agent *errand.Agent, a config.Age
 		return err
 	}
 	if err := s.addTools(ctx, agent, a, main); err != nil {
+		return err
+	}
+	if err := s.addExamples(ctx, agent, a, main); err != nil {
 		return err
 	}
 	// The offline model never picks it, but a person's program goes on under that model.

@@ -1,6 +1,7 @@
 package wiring
 
 import (
+	"github.com/errand/errand/internal/person"
 	"github.com/errand/errand/internal/reserved"
 	"github.com/errand/errand/memory"
 	"github.com/errand/errand/store"
@@ -24,7 +25,7 @@ func (s *Setup) ServedNotes() *memory.Book {
 }
 
 // Operator is the owner of what the server's token makes.
-const Operator = "operator"
+const Operator = person.Operator
 
 // notesOwner makes the command line's user and the holder of the server's token one
 // person. The command line's sessions have no owner, and unlike a schedule's no reserved id.
