@@ -23,14 +23,14 @@ import (
 
 // askModel sends the history, with the inputs up to a seq, and logs the reply.
 func (r *run) askModel(ctx context.Context, through int64) error {
-	tools := r.selector()
-	prefix := fold.Prefix([...]uint64{xxhash.Sum64String(model.InfoOf(r.model).Name), xxhash.Sum64String(r.system), tools.Opening().Digest})
+	tools, system := r.selector(), r.system+r.catalog.About()
+	prefix := fold.Prefix([...]uint64{xxhash.Sum64String(model.InfoOf(r.model).Name), xxhash.Sum64String(system), tools.Opening().Digest})
 	requested := r.state.BeginRequest(through, prefix)
 	err := r.state.LoadFiles(func(f event.Attachment) (event.Attachment, error) { return r.calls.Session.Load(ctx, f) })
 	if err != nil {
 		return err
 	}
-	req := &model.Request{Stage: event.StageCall, System: r.system, Messages: slices.Clip(r.state.History()), Tools: tools.Definitions(), Memo: &r.memo}
+	req := &model.Request{Stage: event.StageCall, System: system, Messages: slices.Clip(r.state.History()), Tools: tools.Definitions(), Memo: &r.memo}
 
 	// When another model describes the results, this one's words are not the answer.
 	describing := r.agent.Describe != nil && len(r.state.Undescribed()) > 0

@@ -42,7 +42,7 @@ func (a *Agent) loadCatalog(ctx context.Context, overseers []*Agent) (_ *catalog
 	return catalogs.Get(a, variant, tools, func() catalog.Settings {
 		s := catalog.Settings{
 			Builtins: a.Builtins, Own: a.ownTools(), Helpers: helpers, Helps: helps,
-			Personal: personal, Window: a.window(a.Model), MaxTools: model.InfoOf(a.Model).MaxTools,
+			Personal: personal, Window: a.window(a.Model), MaxTools: model.InfoOf(a.Model).MaxTools, ForPerson: model.InfoOf(a.Model).AsksPerson,
 			Budget: a.Selection.Budget, All: a.Selection.All, Eager: a.Selection.Eager,
 			Index: a.Selection.Index, Chooser: a.Selection.Model, Group: a.Selection.Group,
 		}
@@ -90,7 +90,10 @@ func (a *Agent) Select(ctx context.Context, text string, top int) (Offer, error)
 
 // selector returns the catalogue as this session may use it now.
 func (r *run) selector() *catalog.Selector {
-	r.tools = catalog.Selector{Catalog: r.catalog, State: r.state, Log: &r.calls, Window: r.window(), Page: r.pageEntries(), Lessons: r.recallLessons}
+	r.tools = catalog.Selector{
+		Catalog: r.catalog, State: r.state, Log: &r.calls, Page: r.pageEntries(), Lessons: r.recallLessons,
+		Window: r.window(), DefersTools: model.InfoOf(r.model).DefersTools,
+	}
 	if r.task != nil {
 		r.tools.Narrowed = slices.Clip(r.task.Mandate.Narrowed)
 	}

@@ -26,7 +26,9 @@ func (r *run) window() int {
 }
 
 // prefixTokens estimates what a request holds besides the history.
-func (r *run) prefixTokens() int { return tokens.Estimate(r.system) + r.selector().Tokens() }
+func (r *run) prefixTokens() int {
+	return tokens.Estimate(r.system) + tokens.Estimate(r.catalog.About()) + r.selector().Tokens()
+}
 
 // keepWithinWindow compacts once the request would leave too little for the reply.
 func (r *run) keepWithinWindow(ctx context.Context) error {

@@ -34,6 +34,8 @@ type Info struct {
 	ContextWindow int
 	// MaxTools is the most tools that one request may hold.
 	MaxTools int
+	// DefersTools says that a [Tool] which is Late leaves the cached prefix as it is.
+	DefersTools bool
 	// AsksPerson lets the model call [AskPerson].
 	AsksPerson bool
 	// ParsesResults says that code reads the results, so one that fits stays JSON

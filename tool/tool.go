@@ -31,6 +31,8 @@ type Tool struct {
 	// begins with the same words.
 	Operation string
 	Tags      []string
+	// API, if set, is the one that the operation belongs to. The model is told of it.
+	API *API
 
 	// Schema returns the self-contained JSON Schema (2020-12) of the arguments,
 	// an object. It is a function so that a large catalogue pays only for the
@@ -90,6 +92,9 @@ type Tool struct {
 	conditions []*condition
 	complete   func(context.Context, jsontext.Value) jsontext.Value
 }
+
+// API is how a document introduces itself.
+type API struct{ Title, Description string }
 
 // RiskClass returns Risk, or its default.
 func (t *Tool) RiskClass() event.Risk {

@@ -27,7 +27,7 @@ func (b *benchmark) selector(ctx context.Context) (agent *errand.Agent, err erro
 	if agent.Tools, err = s.Catalogue(ctx); err != nil {
 		return nil, err
 	}
-	if agent.Selection.Index, err = s.Index(ctx); err == nil {
+	if agent.Selection.Index, err = s.ToolIndex(ctx); err == nil {
 		agent.Selection.Model, err = b.helperModel(ctx, s.Selection.Model)
 	}
 	return agent, err

@@ -64,7 +64,7 @@ func (a *app) searchTools() *cobra.Command {
 	c := &cobra.Command{Use: "search [QUERY]", Short: "Find the best tools for a request, or for each line of standard input", Args: cobra.ArbitraryArgs}
 	top := c.Flags().Int("top", 10, "show the best `N`")
 	return a.toolCommand(c, func(ctx context.Context, tools []*tool.Tool, args []string) error {
-		settings, err := a.setup.Index(ctx)
+		settings, err := a.setup.ToolIndex(ctx)
 		if *top < 1 {
 			err = errors.New("--top must be 1 or more")
 		}
@@ -120,7 +120,7 @@ A call can send only the files given with --attach.`,
 		if err != nil {
 			return terminal.BadInput(err)
 		}
-		settings, err := a.setup.Index(ctx)
+		settings, err := a.setup.ToolIndex(ctx)
 		if err != nil {
 			return terminal.BadInput(err)
 		}

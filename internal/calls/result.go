@@ -116,9 +116,9 @@ func (r *Runner) show(j *job, ended event.CallEnded) string {
 	}
 	// What a lone POST returns is mostly news, such as a price, and to hold it back
 	// would cost a round trip. Any other write's reply mostly repeats the thing.
-	repeats := j.tool.writes() && !strings.HasPrefix(j.tool.Operation, "POST ")
 	alone := result.StepResult{
-		Call: j.ref, Tool: j.tool.Name, Note: ended.Note, Value: ended.Result, Failed: ended.Status != event.CallOK, Write: repeats, Arguments: j.call.Arguments,
+		Call: j.ref, Tool: j.tool.Name, Note: ended.Note, Value: ended.Result, Failed: ended.Status != event.CallOK, Arguments: j.call.Arguments,
+		Write: j.tool.writes(), Makes: strings.HasPrefix(j.tool.Operation, "POST "),
 	}
 	return result.ShortenStep([]result.StepResult{alone}, r.view(j.request))[0]
 }

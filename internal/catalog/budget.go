@@ -13,16 +13,19 @@ import (
 // This file says how many tools are worth their tokens.
 
 const (
-	defaultBudget   = 6000 // tokens
+	defaultBudget   = 3500 // tokens
 	defaultMaxTools = 128
 
 	matchesPerMessage = 24
 	matchesPerSearch  = 5
 	nextPerSearch     = 4
-	// A weak match needs this share of the best one's score.
-	leastShare = 0.35
-	// Old tools are withdrawn once all together cost this many budgets.
-	budgetsKept = 2
+	// A weak match of the usual size needs leastShare of the best one's score, and
+	// one of twice that size needs more by dearness.
+	leastShare, dearness = 0.35, 0.4
+	usualTokens          = 200
+	// A search may cost budgetsSought, since the model has asked. Old tools are
+	// withdrawn once all together cost budgetsKept.
+	budgetsSought, budgetsKept = 2, 4
 )
 
 // budget is the tokens that the tools for one message may cost.
@@ -71,17 +74,19 @@ func (c *Catalog) worthOffering(text string, matches []index.Match, first bool) 
 	case c.settings.Chooser != nil:
 		return matches[:min(len(matches), c.room())]
 	case eager:
-		return c.withinBudget(matches)
+		return c.withinBudget(matches, 1)
 	case !slices.ContainsFunc(matches, func(m index.Match) bool { return !m.Weak }):
 		return nil // small talk, or words that the catalogue does not know
 	}
 	// A weak match costs its definition, and a missing tool a whole round trip. So
 	// weak ones are offered too, as far as a request of this size warrants.
 	spent, allowed, least := 0, c.allowance(text), matches[0].Score*leastShare/c.crowding()
-	return slices.DeleteFunc(c.withinBudget(matches), func(m index.Match) bool {
-		spent += c.Get(m.Tool.Name).tokens
-		return m.Weak && (spent > allowed || m.Score < least)
+	matches = slices.DeleteFunc(matches, func(m index.Match) bool {
+		cost := c.Get(m.Tool.Name).tokens
+		spent += cost
+		return m.Weak && (spent > allowed || m.Score < least*(1+dearness*float64(cost-usualTokens)/usualTokens))
 	})
+	return c.withinBudget(matches, 1)
 }
 
 func includes(matches []index.Match, e *Entry) bool {
@@ -98,14 +103,14 @@ func (c *Catalog) crowding() float64 {
 // allowance is the tokens of tools that a request warrants: the more words it
 // has, the more things it asks for.
 func (c *Catalog) allowance(text string) int {
-	const base, perWord, most = 450, 250, 3500
+	const base, perWord, most = 450, 250, 3000
 	return min(int(c.crowding()*float64(base+perWord*len(words.Terms(clip.Text(text, 1000))))), most)
 }
 
-// withinBudget keeps the best matches that fit, and always the very best.
-func (c *Catalog) withinBudget(matches []index.Match) []index.Match {
+// withinBudget keeps the best matches that fit so many budgets, and always the very best.
+func (c *Catalog) withinBudget(matches []index.Match, budgets int) []index.Match {
 	var kept []index.Match
-	left := c.budget()
+	left := max(c.budget(), min(budgets*c.budget(), c.settings.Window/3))
 	for _, m := range matches {
 		e := c.Get(m.Tool.Name)
 		if e.Err == nil && len(kept) < c.room() && (e.tokens <= left || len(kept) == 0) {

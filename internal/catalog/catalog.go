@@ -51,6 +51,8 @@ type Settings struct {
 	Group   int
 	// Window and MaxTools are the limits of the model that is offered the tools.
 	Window, MaxTools int
+	// ForPerson says that the model shows definitions to a person, one at a time.
+	ForPerson bool
 }
 
 // A Catalog is an agent's tools, ready to be offered and called. It is safe for
@@ -65,6 +67,7 @@ type Catalog struct {
 	denied   map[string]bool
 	index    func() *index.Index
 	skills   func() *index.Index
+	about    func() string
 	// whole says that all the entries are offered at once.
 	whole bool
 	// programs says that some tool runs programs, which need the shapes of results.
@@ -90,6 +93,8 @@ type Entry struct {
 	tokens     int
 	digest     string
 	returns    string
+	// sharesArguments says that another tool's description of an argument may stand for its own.
+	sharesArguments bool
 }
 
 // New returns the catalogue of these tools.
@@ -132,6 +137,7 @@ func New(tools []*tool.Tool, settings Settings) (*Catalog, error) {
 	runsPrograms := func(e *Entry) bool { return e.Tool.Script != nil }
 	c.programs = slices.ContainsFunc(c.builtins, runsPrograms) || slices.ContainsFunc(c.entries, runsPrograms)
 	c.whole = c.fitsWhole()
+	c.about = sync.OnceValue(c.describeAPIs)
 	return c, nil
 }
 
@@ -159,6 +165,7 @@ func (c *Catalog) Get(name string) *Entry {
 	if e != nil {
 		e.once.Do(func() {
 			e.prepare(c.settings.Personal)
+			e.sharesArguments = e.Tool.Operation != "" && !c.settings.ForPerson
 			if c.programs {
 				e.returns = shapeOf(e)
 			}

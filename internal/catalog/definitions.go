@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -18,7 +19,7 @@ import (
 // This file makes the list of tools that a request holds.
 
 // descriptionBytes is how much of an operation's description is kept.
-const descriptionBytes = 220
+const descriptionBytes = 180
 
 // describe returns a tool's description as the model sees it.
 func (e *Entry) describe() string {
@@ -30,7 +31,11 @@ func (e *Entry) describe() string {
 		if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(more)); unicode.IsUpper(first) {
 			rest = summary + "\n\n" + more
 		}
-		text = strings.TrimSpace(e.Tool.Operation + " " + brief.Join(brief.Sentences(rest), descriptionBytes))
+		sentences := brief.Sentences(rest)
+		if len(sentences) > 1 && strings.HasPrefix(sentences[1], strings.TrimSuffix(sentences[0], ".")) {
+			sentences = sentences[1:] // the first is only the start of the second
+		}
+		text = strings.TrimSpace(e.Tool.Operation + " " + brief.Join(sentences, descriptionBytes))
 	}
 	if fields := e.Form.Personal(); len(fields) > 0 {
 		text += "\nThe user is asked for: " + strings.Join(fields, ", ")
@@ -100,11 +105,11 @@ func (s *Selector) list() *toolList {
 		return latest
 	}
 	tools, shapes := slices.Clone(opening.tools), opening.shapes
-	shapes.told = slices.Clip(shapes.told) // Sessions share the opening's.
+	shapes.told, shapes.explained = slices.Clip(shapes.told), maps.Clone(shapes.explained) // Sessions share the opening's.
 	for o, e := range s.selected {
 		tools = append(tools, shapes.define(e, o.Late))
 	}
-	list := &toolList{slices.Clip(tools), shapes.defined + shapes.spent}
+	list := &toolList{slices.Clip(tools), shapes.tokens()}
 	if shared {
 		opening.latest.Store(list)
 	}

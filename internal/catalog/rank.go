@@ -74,7 +74,7 @@ func (c *Catalog) First(ctx context.Context, text string, top int, models Models
 			offered = append(offered, shapes.define(e, false))
 		}
 	}
-	return ranking, offered, shapes.defined + shapes.spent, nil
+	return ranking, offered, shapes.tokens(), nil
 }
 
 func (c *Catalog) rank(ctx context.Context, q index.Query, models Models) ([]index.Match, error) {

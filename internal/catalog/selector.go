@@ -27,6 +27,8 @@ type Selector struct {
 	Window int
 	// Page holds the tools of the person's page.
 	Page []*Entry
+	// DefersTools says that a tool can join without moving the request's prefix.
+	DefersTools bool
 	// Lessons, if set, gives the past requests that teach this session's ranking.
 	Lessons func(context.Context) []index.Example
 }
@@ -48,7 +50,11 @@ func (s *Selector) Select(ctx context.Context, text string, models Models) error
 	if s.whole && len(s.entries)+len(s.settings.Builtins) > 0 {
 		s.Initialize()
 	}
-	if s.whole || text == "" {
+	if s.whole {
+		return nil
+	}
+	if text == "" {
+		s.withdrawAfterSearch(ctx)
 		return nil
 	}
 	if models.Cancel != nil || s.settings.Chooser != nil {
@@ -68,6 +74,10 @@ func (s *Selector) Select(ctx context.Context, text string, models Models) error
 	} else { // weak matches alone are not worth a change
 		matches = slices.DeleteFunc(matches, func(m index.Match) bool { return m.Weak })
 	}
+	if slices.ContainsFunc(matches, func(m index.Match) bool { return !s.State.IsOffered(m.Tool.Name) }) {
+		// The message may only add to the last one, so that counts too.
+		s.withdrawGuesses(ctx, []string{s.State.Kept().Request, text}, func(e *Entry) bool { return includes(matches, e) })
+	}
 	s.Offer(matches...)
 	return nil
 }
@@ -84,7 +94,7 @@ func (s *Selector) Search(ctx context.Context, query string) (found []string, er
 	if len(matches) > matchesPerSearch && !s.State.IsOffered(matches[0].Tool.Name) {
 		matches = matches[:matchesPerSearch]
 	}
-	matches = s.withinBudget(matches)
+	matches = s.withinBudget(matches, budgetsSought)
 	s.Offer(matches...)
 	for _, m := range matches {
 		found = append(found, names.Legal(m.Tool.Name))

@@ -25,7 +25,10 @@ const (
 type shapes struct {
 	// defined and spent are the tokens of the definitions so far, and of their shapes.
 	defined, spent int
-	told           []toldShape
+	// saved is the tokens of what was not explained again.
+	saved     int
+	told      []toldShape
+	explained explained
 }
 
 type toldShape struct{ tool, shape string }
@@ -35,6 +38,11 @@ func (s *shapes) define(e *Entry, late bool) model.Tool {
 	definition := e.definition
 	definition.Late = late
 	s.defined += e.tokens
+	if e.sharesArguments {
+		var saved int
+		definition.Parameters, saved = s.explained.omit(definition.Parameters)
+		s.saved += saved
+	}
 	if e.returns == "" {
 		return definition
 	}
@@ -57,6 +65,9 @@ func (s *shapes) define(e *Entry, late bool) model.Tool {
 	definition.Description += line
 	return definition
 }
+
+// tokens estimates the size of the definitions so far.
+func (s *shapes) tokens() int { return s.defined + s.spent - s.saved }
 
 // shorten refers to an earlier tool in place of what its shape has said.
 func (s *shapes) shorten(text string) string {

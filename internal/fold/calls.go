@@ -315,6 +315,7 @@ func (s *State) settle(e *event.CallEnded) {
 	c.Result = e
 	c.Set.settle(c)
 	s.addToLesson(c)
+	s.tried(c.Tool)
 	c.Waiting = false
 	for _, source := range e.Sources {
 		if !slices.Contains(s.sources, source) {

@@ -33,6 +33,8 @@ type Offer struct {
 	Digest string `json:"digest,omitzero"`
 	// Used is when the tool was last selected or called, in a count that only grows.
 	Used int `json:"used"`
+	// Untried says that it has not been called.
+	Untried bool `json:"untried,omitzero"`
 	// Late says that it joined after a request had gone out.
 	Late bool `json:"-"`
 }
@@ -63,12 +65,19 @@ func (s *State) applyOffer(e event.Event) {
 
 func (s *State) offer(name, digest string) {
 	if !s.IsOffered(name) {
-		s.kept.Offered = append(s.kept.Offered, Offer{Name: name, Digest: digest, Late: s.sent})
+		s.kept.Offered = append(s.kept.Offered, Offer{Name: name, Digest: digest, Untried: true, Late: s.sent})
 		if s.sent {
 			s.loads = append(s.loads, names.Legal(name))
 		}
 	}
 	s.touch(name)
+}
+
+// tried notes that a tool has been called, be it by a program.
+func (s *State) tried(name string) {
+	if i := slices.IndexFunc(s.kept.Offered, func(o Offer) bool { return o.Name == name }); i >= 0 {
+		s.kept.Offered[i].Untried = false
+	}
 }
 
 // touch makes a tool the most recently used.

@@ -193,6 +193,29 @@ func inBrief(n *node) *node {
 	})
 }
 
+// briefKnown cuts the things below n whose ids were sent down to their ids and names.
+// The model has got those ids from the things themselves.
+func briefKnown(n *node, sent map[string]bool) *node {
+	wasSent := func(m *node) bool { return roleOf(m.Key) == identifier && sent[jsonptr.Text(m.Raw)] }
+	return n.Map(func(part *node) *node {
+		if slices.ContainsFunc(part.Members(), wasSent) && hasID(n) {
+			return inBrief(part)
+		}
+		return briefKnown(part, sent)
+	})
+}
+
+// scalarsOf adds the texts and numbers in n to a set.
+func scalarsOf(n *node, set map[string]bool) map[string]bool {
+	if !isContainer(n.Raw) {
+		set[jsonptr.Text(n.Raw)] = true
+	}
+	for _, child := range n.Children {
+		scalarsOf(child, set)
+	}
+	return set
+}
+
 // shareLinks writes "{number}" where a link in n holds the reply's id of that
 // name, so that the links of like replies become one.
 func (r reply) shareLinks(n *node) {

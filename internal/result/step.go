@@ -44,6 +44,9 @@ type StepResult struct {
 	Failed bool
 	// Write says that the tool may have changed something.
 	Write bool
+	// Makes says that the write may have made something, so that its reply has news
+	// beyond its ids, such as a price.
+	Makes bool
 	// Arguments are those that were sent.
 	Arguments jsontext.Value
 }
@@ -169,9 +172,8 @@ func (s *step) addAlone(at int) {
 	r := s.results[at]
 	value, heading := r.Value, ""
 	if r.Write && !r.Failed && !s.view.Plain && !fits([]byte(value), smallReply) {
-		if reply, ok := readReply(value, r.Arguments); ok {
-			value = reply.news.JSON()
-			heading = fmt.Sprintf("[%s %s returns the rest.]\n", replyNotice, reader(r.Call))
+		if shorter, notice := r.withoutEcho(); notice != "" {
+			value, heading = shorter, fmt.Sprintf("[%s %s returns the rest.]\n", notice, reader(r.Call))
 		}
 	}
 	s.add(at, func(budget int) string {
@@ -180,7 +182,27 @@ func (s *step) addAlone(at int) {
 	})
 }
 
-const replyNotice = "Only ids, status, links and what differs from what was sent are shown."
+const (
+	replyNotice = "Only ids, status, links and what differs from what was sent are shown."
+	madeNotice  = "The things that were sent by id are shown in brief."
+)
+
+// withoutEcho returns a write's reply without what the model knows already, and a
+// notice that says so. The notice is empty if the reply is better left as it is.
+func (r StepResult) withoutEcho() (shorter jsontext.Value, notice string) {
+	reply, echoes := readReply(r.Value, r.Arguments)
+	if !echoes {
+		return nil, ""
+	}
+	if !r.Makes {
+		return reply.news.JSON(), replyNotice
+	}
+	shorter = briefKnown(jsontree.Parse(asJSON(r.Value)), scalarsOf(jsontree.Parse(r.Arguments), map[string]bool{})).JSON()
+	if tokens.Estimate(r.Value)-tokens.Estimate(shorter) < smallReply {
+		return nil, ""
+	}
+	return shorter, madeNotice
+}
 
 // addTable reports false, having added nothing, if the results are better shown one by one.
 func (s *step) addTable(group []int) bool {

@@ -47,7 +47,7 @@ func TestShopScenariosMeetTheirGoals(t *testing.T) {
 	for name, goal := range map[string]struct{ trips, tokens int }{
 		"order":    {6, 50_000},
 		"one-call": {2, 3_300},
-		"chat":     {1, 250},
+		"chat":     {1, 350},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, run := startShop(t, name)

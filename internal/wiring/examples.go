@@ -14,6 +14,18 @@ import (
 	"github.com/errand/errand/tool/index"
 )
 
+// ToolIndex is [Setup.Index] with the main agent's examples.
+func (s *Setup) ToolIndex(ctx context.Context) (options index.Config, err error) {
+	source, err := s.Catalogue(ctx)
+	if err == nil {
+		options, err = s.Index()
+	}
+	if err == nil {
+		options.Examples, err = s.examples(ctx, s.Examples, source)
+	}
+	return options, err
+}
+
 // addExamples gives an agent its own examples, and the main agent's if it has that one's tools.
 func (s *Setup) addExamples(ctx context.Context, agent *errand.Agent, a config.Agent, main *errand.Agent) error {
 	examples, err := s.examples(ctx, a.Examples, agent.Tools)

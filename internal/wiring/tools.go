@@ -216,15 +216,8 @@ func (s *Setup) CheckServers() error {
 }
 
 // Index returns the settings of the main agent's index.
-func (s *Setup) Index(ctx context.Context) (options index.Config, err error) {
-	source, err := s.Catalogue(ctx)
-	if err == nil {
-		options, err = indexConfig(s.Selection.EmbeddingModel, s.MainModel())
-	}
-	if err == nil {
-		options.Examples, err = s.examples(ctx, s.Examples, source)
-	}
-	return options, err
+func (s *Setup) Index() (index.Config, error) {
+	return indexConfig(s.Selection.EmbeddingModel, s.MainModel())
 }
 
 func indexConfig(embedding, main config.Model) (options index.Config, err error) {

@@ -47,7 +47,7 @@ func (m *Model) Check() error { return m.protocol.Check() }
 // Info returns the model's name and limits.
 func (m *Model) Info() model.Info {
 	p := &m.protocol
-	return model.Info{Name: p.Name, ContextWindow: cmp.Or(p.Config.ContextWindow, p.contextWindow())}
+	return model.Info{Name: p.Name, ContextWindow: cmp.Or(p.Config.ContextWindow, p.contextWindow()), DefersTools: p.loadsToolsFromSearch()}
 }
 
 // protocol is the Messages API as a [wire.Protocol].

@@ -123,7 +123,8 @@ func (m *Model) Check() error { return m.client.Check() }
 func (m *Model) Info() model.Info {
 	c := m.client
 	window := cmp.Or(c.Config.ContextWindow, int(m.window.Load()), contextWindow(c.Model))
-	return model.Info{Name: c.Name, ContextWindow: window, MaxTools: 128}
+	r, isResponses := m.protocol.(responses)
+	return model.Info{Name: c.Name, ContextWindow: window, MaxTools: 128, DefersTools: isResponses && r.defersTools()}
 }
 
 // contextWindow is the most input that all of a family takes. The large models

@@ -83,6 +83,8 @@ func (r responses) Fields(d *wire.Draft) wire.Object {
 	return fields
 }
 
+func (r responses) defersTools() bool { return wire.Version(r.Model, "gpt") >= 504 }
+
 func (r responses) Encode(d *wire.Draft) {
 	d.Path = path(r.Client, d, responsesPath)
 	d.Write(wire.Layout{
@@ -92,7 +94,7 @@ func (r responses) Encode(d *wire.Draft) {
 				list.Add(new(r.tool(t)))
 			}
 		},
-		Defers:       func(*model.Message) bool { return wire.Version(r.Model, "gpt") >= 504 },
+		Defers:       func(*model.Message) bool { return r.defersTools() },
 		MessagesOpen: `"input":[`,
 		Turn: func(list *wire.List, turn []model.Message, _ int) {
 			if wire.IsReply(&turn[0]) {

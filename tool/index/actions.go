@@ -90,6 +90,16 @@ func firstAction(text string, limit int) action {
 	return 0
 }
 
+// saysUpdate reports whether any word of a title is a verb for updating.
+func saysUpdate(title string) bool {
+	for word := range words.Split(title) {
+		if actionOf(string(word)) == updates {
+			return true
+		}
+	}
+	return false
+}
+
 // actionAt returns the action of the verb that begins a request's words, or 0.
 func actionAt(rest []string) action {
 	if len(rest) > 1 && (rest[1] == "a" || rest[1] == "an") && (rest[0] == "open" || rest[0] == "file" || rest[0] == "start") {

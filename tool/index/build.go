@@ -45,7 +45,7 @@ func New(tools []*tool.Tool, config Config) *Index {
 			x.searches = append(x.searches, docID(i))
 		}
 	}
-	x.vocab.texts = nil
+	x.vocab.texts, x.paired = nil, pairedEntity(x.docs)
 	x.invert(terms, ends)
 	x.given = x.Learn(config.Examples)
 	if config.Embedder != nil {

@@ -36,6 +36,7 @@ const (
 	follows
 	sharesID
 	served
+	replaced
 )
 
 // candidates holds each tool that a search is weighing, once.
@@ -115,6 +116,8 @@ func (x *Index) reason(c *candidate) string {
 		return "needs the " + w.argument + " that " + w.other.tool.Name + " produces"
 	case sharesID:
 		return "works on the same " + w.argument + " as " + w.other.tool.Name
+	case replaced:
+		return "reads what " + w.other.tool.Name + " replaces"
 	case served:
 		return servedReason
 	case byWords:

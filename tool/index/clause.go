@@ -19,6 +19,8 @@ type clause struct {
 	subjects int
 	// action is what it seems to ask for, or 0.
 	action action
+	// head holds the terms for the first thing that it names, which is mostly what is acted on.
+	head []termID
 	// hasID says that it holds what looks like an id.
 	hasID bool
 	// survey says that it cannot be answered without a list.
@@ -57,6 +59,7 @@ const (
 	numberWeight   = 0.8
 	respeltWeight  = 0.6
 	verbWeight     = 0.6
+	pairedWeight   = 0.5
 	actionWeight   = 0.5
 	personalWeight = 0.4
 	relativeWeight = 0.3
@@ -108,6 +111,8 @@ func (x *Index) clause(text string) *clause {
 		}
 		c.subjects++
 		switch a := actionAt(all[i:]); {
+		case changes(a) && isInquiry(all): // "what did they add?" adds nothing
+			c.add(word, similar, verbWeight, term)
 		case a != 0:
 			c.action = cmp.Or(c.action, a)
 			c.add(word, similar, verbWeight, term)
@@ -119,8 +124,12 @@ func (x *Index) clause(text string) *clause {
 			c.add(word, similar, numberWeight, term)
 		default:
 			c.foreign = c.foreign || term == 0
+			before := len(c.cues)
 			c.add(word, verbatim, 1, term)
 			x.addVariants(c, word, stem, term)
+			if c.head == nil && i > 0 {
+				c.head = x.things(c.cues[before:])
+			}
 			// "Log in" may be "login", and "web hooks" "webhooks".
 			if i+1 < len(all) {
 				joined := word + all[i+1]
@@ -129,6 +138,12 @@ func (x *Index) clause(text string) *clause {
 		}
 	}
 	if c.subjects > 0 {
+		if x.paired != 0 && strings.Contains(text, pairedMark) {
+			c.add("", similar, pairedWeight, x.paired)
+			if c.head == nil {
+				c.head = []termID{x.paired}
+			}
+		}
 		if c.action == 0 {
 			c.action = impliedAction(all, c.hasID)
 			// A thing's name as the verb makes one: "order a lamp", "comment on it".
@@ -146,6 +161,16 @@ func (x *Index) clause(text string) *clause {
 	}
 	c.cues = distinct(c.cues)
 	return c
+}
+
+// things returns the terms of the cues that surely name something with an id.
+func (x *Index) things(cues []cue) (terms []termID) {
+	for _, c := range cues {
+		if c.kind <= shortened && len(x.consumers[c.term]) > 0 {
+			terms = append(terms, c.term)
+		}
+	}
+	return terms
 }
 
 // addVariants adds the other ways in which the catalogue may write a word.

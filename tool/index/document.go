@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +25,8 @@ type document struct {
 
 	// path holds the segments of an operation's path, with "" for a parameter.
 	path []string
+	// pathTerms are those of all its segments.
+	pathTerms []termID
 	// subject holds the terms of the last segment that is no parameter, and entity
 	// the last of those.
 	subject []termID
@@ -31,6 +34,8 @@ type document struct {
 	// admin is the term by which the path says that it is for administrators.
 	admin    termID
 	personal bool
+	// replaces marks a PUT that says that it updates something.
+	replaces bool
 
 	producersOnce, followersOnce sync.Once
 	producers                    []ranking // for each need
@@ -86,6 +91,7 @@ func (d *document) read(t *tool.Tool, hints tool.Hints, v *vocabulary, terms *[f
 		d.personal = isPersonal(d.path, hints.Summary)
 	}
 	d.action = actionOfTool(t.Name, hints.Summary, lead, method, path)
+	d.replaces = method == "PUT" && saysUpdate(cmp.Or(hints.Summary, t.Name))
 	slices.Sort(d.title)
 	d.title = slices.Compact(d.title)
 
@@ -128,7 +134,7 @@ func (d *document) readPath(path string, v *vocabulary) {
 		}
 		d.path = append(d.path, segment)
 		if terms := v.add(nil, segment); len(terms) > 0 {
-			previous = terms[len(terms)-1]
+			previous, d.pathTerms = terms[len(terms)-1], append(d.pathTerms, terms...)
 			d.title, d.subject, d.entity = append(d.title, terms...), terms, previous
 			if strings.HasPrefix(segment, "admin") {
 				d.admin = terms[0]
@@ -152,6 +158,15 @@ func (d *document) readNeed(p tool.Parameter, name []termID, v *vocabulary) {
 }
 
 func (d *document) isOperation() bool { return len(d.path) > 0 }
+
+// searchesAll reports whether a search is for no one kind of thing.
+func (d *document) searchesAll() bool {
+	const shortTitle = 3
+	if d.isOperation() {
+		return len(d.pathTerms) == 1
+	}
+	return len(d.title) <= shortTitle
+}
 
 func (d *document) hasTitle(term termID) bool { return slices.Contains(d.title, term) }
 

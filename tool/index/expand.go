@@ -67,6 +67,23 @@ func (x *Index) addFollowers(found candidates, r *request) {
 	}
 }
 
+// addOriginals places the read of a thing just below the operation that replaces it
+// whole, which needs what is there now.
+func (x *Index) addOriginals(found candidates) {
+	const justBelow, leading = 0.85, 3
+	for _, lead := range found.leaders(leading) {
+		d := &x.docs[lead.doc]
+		if !d.replaces {
+			continue
+		}
+		doc, known := x.lookUp("GET" + strings.TrimPrefix(d.tool.Operation, "PUT"))
+		if known && found.score(doc) < justBelow*lead.score {
+			read := found.get(doc)
+			read.score, read.why = justBelow*lead.score, why{link: replaced, other: d}
+		}
+	}
+}
+
 // addProducers places the producers of the ids that the best matches need just
 // below those matches, and then the producers' own.
 func (x *Index) addProducers(found candidates, r *request) {
@@ -83,7 +100,7 @@ func (x *Index) addProducers(found candidates, r *request) {
 	for i := 0; i < min(len(queue), 2*defaultTop); i++ {
 		c, d := queue[i], &x.docs[queue[i].doc]
 		for j, producers := range x.producers(c.doc) {
-			weight, pressing := x.urgency(c, d.needs[j], strong)
+			weight, pressing := x.urgency(c, d.needs[j], strong, r.given)
 			// Of several ways to an id, the request may hint at one.
 			producers = slices.Clone(producers)
 			slices.SortStableFunc(producers, func(a, b hit) int {
@@ -128,8 +145,8 @@ func (x *Index) maker(c *candidate, part need, producers ranking) (docID, bool) 
 // urgency returns the share of a match's score that a producer for one of its
 // needs gets, and whether there is no other way to that id. The steps are the
 // tools that were called or asked for.
-func (x *Index) urgency(c *candidate, n need, steps []docID) (weight float32, pressing bool) {
-	const justBelow, known, guessed = 0.9, 0.7, 0.5
+func (x *Index) urgency(c *candidate, n need, steps []docID, g given) (weight float32, pressing bool) {
+	const justBelow, known, guessed, needless = 0.9, 0.7, 0.5, 0.15
 	d := &x.docs[c.doc]
 	weight, pressing = justBelow, true
 	if c.makesPart {
@@ -138,12 +155,17 @@ func (x *Index) urgency(c *candidate, n need, steps []docID) (weight float32, pr
 	if !d.isOperation() { // only names link the two
 		weight *= guessed
 	}
-	given := c.clause != nil && c.clause.hasID
-	if given || slices.ContainsFunc(steps, func(step docID) bool { return x.impact(n.entity, step) > 0 && yields(&x.docs[step], n, d) >= probably }) {
+	if d.isOperation() && g.has(n) {
+		return needless, false
+	}
+	perhapsGiven := c.clause != nil && c.clause.hasID
+	if d.isOperation() {
+		perhapsGiven = g.mayHave(n, d)
+	}
+	if perhapsGiven || slices.ContainsFunc(steps, func(step docID) bool { return x.impact(n.entity, step) > 0 && yields(&x.docs[step], n, d) >= probably }) {
 		weight, pressing = weight*known, false
 	}
-	// People know an id that much of an API needs, such as their account's.
-	if len(x.consumers[n.entity]) > max(crowd, len(x.docs)/8) {
+	if x.isCommon(n.entity) {
 		weight, pressing = weight*known, false
 	}
 	return weight, pressing

@@ -67,9 +67,11 @@ type Index struct {
 	searches []docID
 	// consumers lists, for each entity, the tools that need its id.
 	consumers map[termID][]docID
-	meanings  *meanings   // nil without an embedder
-	given     *Experience // nil without examples
-	scratch   sync.Pool
+	// paired is the entity that people name as in "acme/widgets", if there is one.
+	paired   termID
+	meanings *meanings   // nil without an embedder
+	given    *Experience // nil without examples
+	scratch  sync.Pool
 }
 
 // Search returns the best matches first. The same query always gives the same
@@ -86,6 +88,7 @@ func (x *Index) Search(ctx context.Context, q Query) ([]Match, error) {
 	x.cohere(found, r)
 	x.addLookups(found, r)
 	x.addFollowers(found, r)
+	x.addOriginals(found)
 	x.addProducers(found, r)
 	for _, e := range r.experience {
 		e.raise(found, r)

@@ -19,15 +19,20 @@ const (
 	crowd = 40
 )
 
+// isCommon reports whether much of the API needs an entity's id. People know such
+// an id, as they do their account's.
+func (x *Index) isCommon(entity termID) bool {
+	return len(x.consumers[entity]) > max(crowd, len(x.docs)/8)
+}
+
 // yields says how likely p's result is to hold the id that consumer needs.
 func yields(p *document, n need, consumer *document) float32 {
-	const shortTitle = 3
 	switch {
 	case p == consumer || p.action == deletes || p.action == updates || p.needsID(n.entity):
 		return 0
 	case n.inPath() && slices.Equal(p.path, consumer.path[:n.depth]): // /orders for /orders/{id}
 		return surely
-	case p.action == searches && (p.hasTitle(n.entity) || len(p.title) <= shortTitle): // or one search for everything
+	case p.action == searches && (p.hasTitle(n.entity) || p.searchesAll()):
 		return surely
 	case p.entity == n.entity || len(p.path) == 1 && p.hasTitle(n.entity):
 		return probably
@@ -97,6 +102,10 @@ func (x *Index) followers(doc docID) []*candidate {
 		}
 		found := candidates{}
 		for _, entity := range d.title {
+			// An operation's summary also names things that it does not return.
+			if x.isCommon(entity) || d.isOperation() && !d.searchesAll() && !slices.Contains(d.pathTerms, entity) {
+				continue
+			}
 			for _, other := range x.consumers[entity] {
 				if c := x.follower(d, other, entity); other != doc && c.score > found.score(other) {
 					*found.get(other) = c

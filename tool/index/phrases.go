@@ -63,6 +63,11 @@ func isQuestion(word string) bool {
 	return false
 }
 
+// isInquiry reports whether a clause asks for a fact, and not how to do something.
+func isInquiry(all []string) bool {
+	return all[0] == "what" || all[0] == "which" || all[0] == "who" || all[0] == "when" || len(all) > 1 && all[0] == "how" && all[1] == "many"
+}
+
 // isFirstPerson reports whether a clause is about the speaker's own things: "my
 // teams", or "which teams am I in", but not "how do I make a team".
 func isFirstPerson(all []string) bool {

@@ -94,7 +94,7 @@ func (x *Index) rankClauses(r *request, size int) (rankings [][]hit, strengths [
 		}
 		hits := own.best(size)
 		strengths = append(strengths, hits.score())
-		x.refine(hits, c)
+		x.refine(hits, c, r.given)
 		if c.meaning != nil {
 			hits = x.fuse(hits, own, c.meaning).best(size)
 		}

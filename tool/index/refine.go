@@ -11,18 +11,23 @@ const (
 	missingID     = 0.9
 	noList        = 0.85
 	otherAction   = 0.75
+	otherScope    = 0.7
+	unaskedWrite  = 0.6
 	administrates = 0.55
 )
 
+// actedOn raises an operation on the thing that a clause names first.
+const actedOn = 1.4
+
 // refine takes a closer look at the best tools for a clause, and sorts them again.
-func (x *Index) refine(hits ranking, c *clause) {
+func (x *Index) refine(hits ranking, c *clause, g given) {
 	for i, h := range hits {
 		d := &x.docs[h.doc]
 		// "List issues" means /issues before /issues/comments: a title should say
 		// little beyond the clause, and a path should end in something that it says.
 		hits[i].score *= 1 + titleBonus*x.covered(d.title, c) + subjectBonus*x.covered(d.subject, c)
 		if d.isOperation() {
-			hits[i].score *= suits(d, c)
+			hits[i].score *= x.suits(d, c, g)
 		}
 	}
 	slices.SortFunc(hits, byScore)
@@ -44,12 +49,14 @@ func (x *Index) covered(terms []termID, c *clause) float32 {
 	return has / max(all, tiny)
 }
 
-// suits is below 1 for an operation that is about the right thing, but is not
-// what the clause asks for.
-func suits(d *document, c *clause) float32 {
+// suits weighs whether an operation that has a clause's words is what it asks for.
+func (x *Index) suits(d *document, c *clause, g given) float32 {
 	fit := float32(1)
 	if asked := c.has(d.action) || c.cue(d.verb).weight == 1; !asked {
-		if d.action == deletes || c.action != 0 && changes(c.action) != changes(d.action) {
+		switch differs := c.action != 0 && changes(c.action) != changes(d.action); {
+		case differs && changes(d.action):
+			fit *= unaskedWrite
+		case differs || d.action == deletes:
 			fit *= otherAction
 		}
 	}
@@ -57,12 +64,17 @@ func suits(d *document, c *clause) float32 {
 		fit *= noList
 	}
 	for _, n := range d.needs {
-		if n.inPath() && (!c.hasID || !c.has(n.entity)) {
+		if n.inPath() && !g.has(n) && (!c.hasID || !c.has(n.entity)) {
 			fit *= missingID
 		}
 	}
+	if x.paired != 0 && g.has(need{entity: x.paired}) && !d.needsID(x.paired) {
+		fit *= otherScope
+	}
 	if d.admin != 0 && !c.has(d.admin) {
 		fit *= administrates
+	} else if slices.Contains(c.head, d.entity) {
+		fit *= actedOn
 	}
 	return fit
 }

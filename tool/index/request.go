@@ -22,6 +22,7 @@ type request struct {
 	clauses []*clause
 	// topic holds the terms of the conversation so far.
 	topic  *clause
+	given  given
 	called []docID // the latest first
 	// experience is what past requests have taught, if anything.
 	experience []*Experience
@@ -32,11 +33,15 @@ func (r *request) whole() *clause { return r.clauses[0] }
 func (x *Index) parse(q Query) *request {
 	whole := &clause{text: q.Text}
 	r := &request{clauses: []*clause{whole}, topic: &clause{}}
-	texts := splitClauses(q.Text)
+	r.given, whole.text = x.readGiven(q.Text)
+	texts := splitClauses(whole.text)
 	for group := range slices.Chunk(texts, len(texts)/maxClauses+1) {
 		c := x.clause(strings.Join(group, " "))
 		whole.cues, whole.subjects = append(whole.cues, c.cues...), whole.subjects+c.subjects
 		whole.action, whole.hasID = cmp.Or(whole.action, c.action), whole.hasID || c.hasID
+		if whole.head == nil {
+			whole.head = c.head
+		}
 		whole.survey, whole.foreign = whole.survey || c.survey, whole.foreign || c.foreign
 		if c.subjects > 0 && len(texts) > 1 {
 			r.clauses = append(r.clauses, c)

@@ -182,8 +182,10 @@ func newAPI(ctx context.Context, l *loader, entry *file) (*API, error) {
 	nameOperations(a.operations, a.config.Prefix)
 	a.id, a.patterns = a.identity(), sync.OnceValue(a.indexPatterns)
 	a.tools = make([]*tool.Tool, len(a.operations))
+	about := &tool.API{Title: a.Title(), Description: doc.root.get("info").get("description").text()}
 	for i, op := range a.operations {
 		a.tools[i] = op.tool()
+		a.tools[i].API = about
 	}
 	return a, nil
 }
