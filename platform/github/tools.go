@@ -16,6 +16,8 @@ import (
 type API struct {
 	// Token is a personal access token, or an installation's.
 	Token string
+	// App, if set, is whom they act as instead.
+	App *App
 	// BaseURL defaults to https://api.github.com. An Enterprise Server's ends in /api/v3.
 	BaseURL string
 	// Client defaults to [http.DefaultClient].
@@ -29,6 +31,9 @@ func Tools(config API) tool.Set {
 	api := &forge.API{
 		Name: "github", BaseURL: cmp.Or(config.BaseURL, "https://api.github.com"), Token: config.Token, Client: config.Client,
 		Header: http.Header{"Accept": {"application/vnd.github+json"}, "X-Github-Api-Version": {"2022-11-28"}},
+	}
+	if config.App != nil {
+		api.Tokens = &installations{app: config.App, api: *api, byOwner: map[string]installationToken{}}
 	}
 	return forge.Tracker{
 		Title: "GitHub", AssignNote: "One who lacks access is left out of the result.",

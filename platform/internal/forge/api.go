@@ -34,6 +34,16 @@ type API struct {
 	Name, BaseURL, Token string
 	Header               http.Header
 	Client               *http.Client
+	// Tokens, if set, takes the place of Token.
+	Tokens Tokens
+}
+
+// Tokens gives tokens that run out.
+type Tokens interface {
+	// Account names whose they all are, so that an approval outlives each of them.
+	Account() string
+	// Token returns one for a request, and not the one that was just refused, if any was.
+	Token(ctx context.Context, r Request, refused string) (string, error)
 }
 
 // Request is one call of an API.
@@ -80,6 +90,9 @@ func (a Action[In]) tool(api *API, name, description string) *tool.Tool {
 // target says where the calls go, and as whom. Title is the platform's name.
 func (api *API) target(title string) tool.Target {
 	who := account.Of(api.Token)
+	if api.Tokens != nil {
+		who = account.Account{Name: api.Tokens.Account(), Key: api.Tokens.Account()}
+	}
 	return tool.Target{
 		Target:      event.Target{Name: title, Address: redact.URL(api.address(Request{})), Identity: who.Name},
 		Fingerprint: account.Digest(api.address(Request{}), who.Key), // The whole address may hold a user too.
@@ -95,9 +108,28 @@ func (r Request) body() ([]byte, error) {
 
 func (api *API) address(r Request) string { return strings.TrimSuffix(api.BaseURL, "/") + r.Path }
 
-// Do sends a request once. If a write may have happened all the same, the error
-// is a [tool.ErrUnknownOutcome].
+// Do sends a request once, or again with a new token if the first was refused. If a write
+// may have happened all the same, the error is a [tool.ErrUnknownOutcome].
 func (api *API) Do(ctx context.Context, r Request) (reply jsontext.Value, err error) {
+	if api.Tokens == nil {
+		return api.do(ctx, r)
+	}
+	renewed := *api
+	renewed.Token = ""
+	for range 2 {
+		if renewed.Token, err = api.Tokens.Token(ctx, r, renewed.Token); err != nil {
+			return nil, err
+		}
+		if reply, err = renewed.do(ctx, r); !errors.Is(err, errUnauthorized) {
+			break
+		}
+	}
+	return reply, err
+}
+
+var errUnauthorized = errors.New("HTTP 401 Unauthorized")
+
+func (api *API) do(ctx context.Context, r Request) (reply jsontext.Value, err error) {
 	secrets := redact.New(api.Token)
 	reply, status, err := api.send(ctx, r)
 	reply = secrets.Bytes(reply)
@@ -108,6 +140,8 @@ func (api *API) Do(ctx context.Context, r Request) (reply jsontext.Value, err er
 		return reply, nil
 	case status/100 == 3:
 		err = errors.New("it has moved: use the repository's present name")
+	case err == nil && status == http.StatusUnauthorized:
+		err = fmt.Errorf("%w: %.500s", errUnauthorized, reply)
 	case err == nil:
 		err = fmt.Errorf("HTTP %d %s: %.500s", status, http.StatusText(status), reply)
 	}
