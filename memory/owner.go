@@ -15,8 +15,13 @@ import (
 // That is its owner, except where errand's platforms own it:
 //
 //   - a private Telegram chat is its user's, who is named as in "telegram:12345";
-//   - a Telegram group, a webhook's session and a guest's chat are nobody's.
-func OwnerOf(session store.Info) string { return person.Of(session.Owner, session.ID) }
+//   - a Telegram group, a Slack channel, a webhook's session and a guest's chat are nobody's.
+func OwnerOf(session store.Info) string {
+	if person.Overheard(session.ID) {
+		return ""
+	}
+	return person.Of(session.Owner, session.ID)
+}
 
 // OwnerOf applies [Book.Owner], or its default.
 func (b *Book) OwnerOf(session store.Info) string {

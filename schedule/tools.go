@@ -60,8 +60,8 @@ func (s *Scheduler) ownSchedules(ctx context.Context, call tool.Call) (map[strin
 	if s.rt == nil {
 		return nil, errors.New("schedules are not running here: the program must call Scheduler.Attach")
 	}
-	// All who talk to one bot or reach one webhook share an owner.
-	if platform, _, shared := strings.Cut(call.Owner, ":"); shared && slices.Contains([]string{"telegram", "github", "gitlab"}, platform) {
+	// All who talk to one bot or reach one webhook may share an owner, and no chat hears of a schedule's runs.
+	if platform, _, shared := strings.Cut(call.Owner, ":"); shared && slices.Contains([]string{"telegram", "slack", "github", "gitlab"}, platform) {
 		return nil, fmt.Errorf("a schedule belongs to one signed-in person, so it cannot be kept from %s: use the console or the terminal", platform)
 	}
 	return s.own(ctx, call.Owner)

@@ -11,6 +11,7 @@ type Platforms struct {
 	GitHub   Forge     `json:"github" doc:"webhooks, with $ERRAND_GITHUB_SECRET, and tools, with $ERRAND_GITHUB_TOKEN"`
 	GitLab   Forge     `json:"gitlab" doc:"webhooks, with $ERRAND_GITLAB_SECRET, and tools, with $ERRAND_GITLAB_TOKEN"`
 	Telegram *Telegram `json:"telegram" doc:"a bot, with $ERRAND_TELEGRAM_TOKEN"`
+	Slack    *Slack    `json:"slack" doc:"an app, with $ERRAND_SLACK_TOKEN and either $ERRAND_SLACK_APP_TOKEN or $ERRAND_SLACK_SECRET"`
 	Chat     Chat      `json:"chat" doc:"WebSocket chat at /hooks/chat"`
 	Speech   Speech    `json:"speech" doc:"voice in Telegram and chat"`
 }
@@ -39,11 +40,22 @@ type Route struct {
 
 // Telegram is [telegram.Config].
 type Telegram struct {
-	Allow     List[int64] `json:"allow" doc:"the ids of the users who may write; those of others are logged"`
-	Everyone  bool        `json:"everyone" doc:"let anybody write"`
-	Approvers List[int64] `json:"approvers" doc:"the ids of the users who may approve (default: those under allow)"`
-	Webhook   string      `json:"webhook" doc:"the public URL of /hooks/telegram, in place of polling"`
-	URL       string      `json:"url" doc:"another Bot API server"`
+	Allow     List[int64]            `json:"allow" doc:"the ids of the users who may write; those of others are logged"`
+	Everyone  bool                   `json:"everyone" doc:"let anybody write"`
+	Approvers List[int64]            `json:"approvers" doc:"the ids of the users who may approve (default: those under allow)"`
+	Callers   bool                   `json:"callers" doc:"make each user a caller, with sessions of their own; roles turns it on too"`
+	Roles     map[string]List[int64] `json:"roles" doc:"the ids of the users who hold each role"`
+	Webhook   string                 `json:"webhook" doc:"the public URL of /hooks/telegram, in place of polling"`
+	URL       string                 `json:"url" doc:"another Bot API server"`
+}
+
+// Slack is [slack.Config].
+type Slack struct {
+	Allow     List[string]            `json:"allow" doc:"the ids of the users and user groups who may write, besides those with a role"`
+	Everyone  bool                    `json:"everyone" doc:"let all full members of the workspace write"`
+	Roles     map[string]List[string] `json:"roles" doc:"the ids of the users and user groups who hold each role"`
+	Approvals map[string]string       `json:"approvals" doc:"for each role, the id of the channel in which its holders are asked"`
+	URL       string                  `json:"url" doc:"another address of the Web API (default https://slack.com/api)"`
 }
 
 // Chat is [chat.Config].

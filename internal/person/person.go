@@ -13,6 +13,8 @@ const Operator = "operator"
 func Of(owner, session string) string {
 	switch platform, _, prefixed := strings.Cut(owner, ":"); {
 	case !prefixed:
+	case platform == "telegram" && strings.HasPrefix(session, "telegram:") && !strings.HasPrefix(session, owner+":"):
+		// The owner is a user, and not the bot.
 	case platform == "telegram":
 		// The id goes on with the chat's. A private chat has its user's id, and a group a negative one.
 		var chat int64
@@ -25,4 +27,12 @@ func Of(owner, session string) string {
 		return ""
 	}
 	return owner
+}
+
+// Overheard reports whether others read a session and can put words into it, although it
+// may be one person's: it is in a Telegram group or a Slack channel.
+func Overheard(session string) bool {
+	// Such an id has the platform, the bot and the chat.
+	parts := strings.SplitN(session, ":", 3)
+	return len(parts) == 3 && (parts[0] == "telegram" && strings.HasPrefix(parts[2], "-") || parts[0] == "slack" && !strings.HasPrefix(parts[2], "D"))
 }

@@ -241,6 +241,8 @@ func (a *API) apply(call Call) (any, *Refusal) {
 	case "getUpdates":
 		a.updates = slices.DeleteFunc(a.updates, func(u map[string]any) bool { return u["update_id"].(int64) < call.Offset })
 		return nil, nil
+	case "getMe":
+		return map[string]any{"id": 123, "is_bot": true, "username": "errand_bot"}, nil
 	case "getFile":
 		return map[string]string{"file_path": call.File}, nil
 	case "deleteMessage":

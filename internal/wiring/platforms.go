@@ -26,15 +26,28 @@ import (
 
 func platformSecret(name string) string { return strings.TrimSpace(os.Getenv("ERRAND_" + name)) }
 
+func hasForgeTools() bool {
+	return platformSecret("GITHUB_TOKEN")+platformSecret("GITHUB_APP_ID")+platformSecret("GITHUB_APP_KEY")+platformSecret("GITLAB_TOKEN") != ""
+}
+
 // forgeTools returns the tools of each platform that has a token.
-func (s *Setup) forgeTools() (tools tool.Set) {
-	if token := platformSecret("GITHUB_TOKEN"); token != "" {
-		tools = append(tools, github.Tools(github.API{Token: token, BaseURL: s.GitHub.URL})...)
+func (s *Setup) forgeTools() (tools tool.Set, err error) {
+	hub := github.API{Token: platformSecret("GITHUB_TOKEN"), BaseURL: s.GitHub.URL}
+	if id, key := platformSecret("GITHUB_APP_ID"), platformSecret("GITHUB_APP_KEY"); id+key != "" {
+		if hub.Token != "" {
+			return nil, errors.New("github: the tools act as one account, so set either $ERRAND_GITHUB_TOKEN or the app's id and key")
+		}
+		if hub.App, err = github.NewApp(id, []byte(key)); err != nil {
+			return nil, fmt.Errorf("$ERRAND_GITHUB_APP_ID and $ERRAND_GITHUB_APP_KEY: %w", err)
+		}
+	}
+	if hub.Token != "" || hub.App != nil {
+		tools = github.Tools(hub)
 	}
 	if token := platformSecret("GITLAB_TOKEN"); token != "" {
 		tools = append(tools, gitlab.Tools(gitlab.API{Token: token, BaseURL: s.GitLab.URL})...)
 	}
-	return tools
+	return tools, nil
 }
 
 // Connect mounts the platforms' routes on a server. Start begins what they do by
@@ -56,15 +69,25 @@ func (s *Setup) Connect(rt *errand.Runtime, on *server.Server) (start func(conte
 	}
 	on.Mount("GET /hooks/chat", talk)
 	bot, err := s.mountBot(rt, on, telegram.Config{Transcriber: transcriber, Speaker: speaker, Logger: s.Logger})
+	if err != nil {
+		return nil, err
+	}
+	app, err := s.mountSlack(rt, on)
 	return func(ctx context.Context) func() {
 		ctx, cancel := context.WithCancel(ctx)
 		var running sync.WaitGroup
-		if bot != nil {
+		start := func(name string, run func(context.Context) error) {
 			running.Go(func() {
-				if err := bot.Run(ctx); err != nil {
-					s.Logger.Error("the Telegram bot has stopped", "error", err)
+				if err := run(ctx); err != nil {
+					s.Logger.Error("the "+name+" has stopped", "error", err)
 				}
 			})
+		}
+		if bot != nil {
+			start("Telegram bot", bot.Run)
+		}
+		if app != nil {
+			start("Slack app", app.Run)
 		}
 		return func() { cancel(); running.Wait() }
 	}, err
@@ -101,7 +124,8 @@ func (s *Setup) mountBot(rt *errand.Runtime, on *server.Server, options telegram
 	}
 	t := cmp.Or(s.Telegram, &config.Telegram{})
 	options.Allow, options.Everyone, options.Approvers, options.Webhook, options.BaseURL = t.Allow, t.Everyone, t.Approvers, t.Webhook, t.URL
-	if len(t.Allow)+len(t.Approvers) == 0 && !t.Everyone {
+	options.Callers, options.Roles = t.Callers, plainLists(t.Roles)
+	if len(t.Allow)+len(t.Approvers)+len(t.Roles) == 0 && !t.Everyone {
 		s.Logger.Warn("the Telegram bot answers nobody yet: write to it, and put the user id that is then logged under telegram.allow")
 	}
 	bot, err := telegram.New(rt, options)

@@ -46,7 +46,11 @@ func (s *Setup) Catalogue(ctx context.Context) (tool.Source, error) {
 		return nil, err
 	}
 	sources = append(sources, own...)
-	if forges := s.forgeTools(); len(forges) > 0 {
+	forges, err := s.forgeTools()
+	if err != nil {
+		return nil, err
+	}
+	if len(forges) > 0 {
 		sources = append(sources, forges)
 	}
 	s.ungoverned, err = s.withRecipes(ctx, tool.Join(sources...))
@@ -63,7 +67,7 @@ func (s *Setup) Catalogue(ctx context.Context) (tool.Source, error) {
 func (s *Setup) hasCatalogue() bool { return s.HasOtherTools() || s.Recipes != "" || s.savesRecipes }
 
 // HasOtherTools reports whether the main agent has a source of tools besides recipes.
-func (s *Setup) HasOtherTools() bool { return s.Demo || hasTools(s.Agent) || len(s.forgeTools()) > 0 }
+func (s *Setup) HasOtherTools() bool { return s.Demo || hasTools(s.Agent) || hasForgeTools() }
 
 // load reads an agent's own sources. Programs are started last, once all else is good.
 func (s *Setup) load(ctx context.Context, a config.Agent) ([]tool.Source, error) {

@@ -114,6 +114,9 @@ func (c *conversation) deliver(ctx context.Context, in incoming, input event.Eve
 
 	answer.By = cmp.Or(c.name(), c.owner(c.session.ID()))
 	_, err = c.session.Answer(ctx, answer)
+	if errors.Is(err, errand.ErrForbidden) {
+		return refusal{err, http.StatusForbidden}
+	}
 	if err == nil || errors.Is(err, errand.ErrNotPending) {
 		c.asked.CompareAndSwap(asked, nil)
 	}

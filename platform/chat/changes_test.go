@@ -44,12 +44,9 @@ func TestASetIsOneRequestThatCanBePickedFromAndUndone(t *testing.T) {
 	c.send("user_message", "only 1,3-4"+tag)
 	c.expect("str 3 changes made, 197 not approved", `options {"0":"Undo [set_`)
 	undo := c.option(0)
-	c.expect("markdown Done")
+	c.expect("markdown Done", "str Changed: 3 × Edit an issue (#1, #3, #4). Not sent: 197.")
 	equal(t, fmt.Sprint(k.Closed()), "[1 3 4]")
 
-	for _, err := range s.rt.Session(c.session).Follow(t.Context(), c.last.Seq) { // until the run has ended
-		equal(t, err, nil)
-	}
 	c.send("user_message", undo)
 	c.expect("str Undo: 3 changes", "markdown", "options")
 	approve := c.option(0)

@@ -307,7 +307,7 @@ func TestOnlyANamedPersonApproves(t *testing.T) {
 	again := s.dial("ada", "", "session_id="+ada.session)
 	again.expect(request...)
 	again.send("user_message", again.option(0))
-	again.expect("markdown Paid")
+	again.expect("markdown Paid", "str Changed: Pay.")
 	equal(t, paid.Load(), 1)
 
 	again.send("reset", nil)

@@ -97,6 +97,9 @@ func (c *conversation) sendEvent(ctx context.Context, e event.Event, history boo
 	if err != nil {
 		return err
 	}
+	if receipt := reply.Receipt(e); receipt != "" && !c.guest() {
+		shown.Text = strings.TrimSpace(shown.Text + "\n" + receipt)
+	}
 	return c.send(ctx, envelope, framesOf(shown)...)
 }
 

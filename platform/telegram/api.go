@@ -170,9 +170,14 @@ type update struct {
 var wantedUpdates = []string{"message", "callback_query"}
 
 type user struct {
-	ID  int64 `json:"id"`
-	Bot bool  `json:"is_bot"`
+	ID       int64  `json:"id"`
+	Bot      bool   `json:"is_bot"`
+	First    string `json:"first_name"`
+	Last     string `json:"last_name"`
+	Username string `json:"username"`
 }
+
+func (u user) name() string { return strings.TrimSpace(u.First + " " + u.Last) }
 
 func (u user) String() string { return fmt.Sprintf("telegram:%d", u.ID) }
 
@@ -189,6 +194,10 @@ type message struct {
 	// RepliesTo is the message that this one answers, with the Buttons that it has now.
 	RepliesTo *message `json:"reply_to_message"`
 	Buttons   keyboard `json:"reply_markup"`
+	// Quote is the part of that message which the person has picked.
+	Quote struct {
+		Text string `json:"text"`
+	} `json:"quote"`
 
 	Text     string         `json:"text"`
 	Caption  string         `json:"caption"`

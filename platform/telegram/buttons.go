@@ -30,26 +30,17 @@ func keyboardOf(key string, e event.Event, choices []string) *keyboard {
 	return k
 }
 
-// shownWith returns the event that a button was shown with, and the index of its
-// choice. The event is nil unless the chat's present session has it.
+// shownWith returns the event that a button was shown with, and the index of its choice.
+// The event is nil unless the user's present session has it or, among callers, any in the chat.
 func (c *chat) shownWith(ctx context.Context, data string) (shown event.Event, choice uint, err error) {
-	var key, stamped string
+	var key, stamp string
 	var seq int64
-	fields, _ := fmt.Sscanf(data, buttonFormat, &key, &seq, &choice, &stamped)
-	if fields < 3 || key != c.Value.Key || seq < 1 {
+	fields, _ := fmt.Sscanf(data, buttonFormat, &key, &seq, &choice, &stamp)
+	if fields < 3 || key != c.Value.Key && (!c.bot.config.Callers || !c.at.isGroup()) {
 		return nil, 0, nil
 	}
-	events, err := c.bot.rt.Store().Read(ctx, c.session().ID(), seq-1, 1)
-	if err != nil || len(events) == 0 {
-		return nil, 0, err
-	}
-	// The buttons of release 0.1.0 have no stamp, and its approvals no binding.
-	approval, ok := events[0].(event.ApprovalRequested)
-	if stamped == reply.Stamp(events[0]) || stamped == "" && ok && approval.Binding == "" {
-		shown, err = reply.AsAsked(ctx, c.session(), events[0])
-		return shown, choice, err
-	}
-	return nil, 0, nil
+	shown, err = reply.ShownAt(ctx, c.bot.rt.Session(c.bot.sessionID(c.at, key)), seq, stamp)
+	return shown, choice, err
 }
 
 func (b *Bot) takePress(ctx context.Context, p *press) error {
@@ -73,7 +64,7 @@ func (b *Bot) obey(ctx context.Context, p *press) (reply.Response, error) {
 	if !b.mayWrite(p.From.ID) {
 		return reply.Response{Text: "You are not allowed to use this bot.", Refused: true, KeepButtons: true}, nil
 	}
-	c, err := b.openChat(ctx, p.Message.address())
+	c, err := b.openChat(ctx, p.Message.address(), p.From)
 	if err != nil {
 		return reply.Response{}, err
 	}
@@ -81,7 +72,10 @@ func (b *Bot) obey(ctx context.Context, p *press) (reply.Response, error) {
 	if shown == nil {
 		return reply.Response{Text: reply.Stale, Refused: true}, err
 	}
-	session := c.session()
+	if !c.owns(shown) && !b.callerFor(p.From).Holds(reply.Approvers(shown)...) {
+		return reply.Response{Text: reply.NotTheirs, Refused: true, KeepButtons: true}, nil
+	}
+	session := c.sessionOf(shown)
 	defer b.box.Nudge(session.ID())
 	if outcome, ok := shown.(event.ChangesEnded); ok {
 		return b.pressUndo(ctx, session, outcome.SetID, p.From)
@@ -94,10 +88,12 @@ func (b *Bot) obey(ctx context.Context, p *press) (reply.Response, error) {
 		return reply.Response{Text: reply.Stale, Refused: true, KeepButtons: true}, nil
 	case answers[i].ShowsRequests:
 		return b.sendRequests(ctx, c.at, shown.(errand.ChangeSet)), nil
-	case reply.NeedsApprover(shown) && !b.mayApprove(p.From.ID):
+	case reply.NeedsApprover(shown) && !c.mayAnswer(shown):
 		return reply.Response{Text: notApprover, Refused: true, KeepButtons: true}, nil
 	default:
 		answers[i].By = p.From.String()
-		return reply.Give(ctx, session, shown, answers[i])
+		r, err := reply.Give(ctx, session, shown, answers[i])
+		r.KeepButtons = r.KeepButtons || b.stillWaits(ctx, shown)
+		return r, err
 	}
 }

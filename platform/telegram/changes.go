@@ -27,7 +27,7 @@ func (c *chat) pickRows(ctx context.Context, m *message) (taken bool, err error)
 	if !isCard {
 		return false, c.refuseStrayPick(ctx)
 	}
-	if !c.bot.mayApprove(m.From.ID) {
+	if !c.mayAnswer(set) {
 		return true, unusableError{text: notApprover}
 	}
 	answer, err := reply.Pick(set.SetID, m.Text)
@@ -35,11 +35,15 @@ func (c *chat) pickRows(ctx context.Context, m *message) (taken bool, err error)
 		return true, unusableError{text: err.Error()}
 	}
 	answer.By = m.From.String()
-	_, err = c.session().Answer(ctx, answer)
+	defer c.bot.box.Nudge(set.SessionID)
+	_, err = c.sessionOf(set).Answer(ctx, answer)
+	if why := reply.Forbidden(err); why != "" {
+		return true, unusableError{text: why}
+	}
 	if errors.Is(err, errand.ErrNotPending) {
 		return true, unusableError{text: reply.Stale}
 	}
-	if err == nil {
+	if err == nil && !c.bot.stillWaits(ctx, set) {
 		c.bot.removeButtons(ctx, m.RepliesTo)
 	}
 	return true, err

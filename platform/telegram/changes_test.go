@@ -46,7 +46,7 @@ func TestAProgramIsOneCardThenAnOutcomeThatUndoesIt(t *testing.T) {
 		w.Press(ada, card, "Approve")
 		w.Press(ada, card, "Approve")
 		w.expectAlert("already approved")
-		w.expect(card.Text, "3 changes made. 3 can be undone.", "Done")
+		w.expect(card.Text, "3 changes made. 3 can be undone.", "Done\n\nChanged: 3 × Edit an issue (#1, #2, #3).")
 		expectClosed(t, k, "[1 2 3]")
 
 		outcome := w.Await(t, "changes made")
@@ -108,7 +108,7 @@ func TestALongSetComesWholeAsAFileAndShowsItsProgress(t *testing.T) {
 		w.Press(ada, card, "Approve")
 		w.Await(t, " of 300…")
 		w.Await(t, "Done")
-		w.expect(file, card.Text, "300 changes made. 300 can be undone.", "Done")
+		w.expect(file, card.Text, "300 changes made. 300 can be undone.", "Done\n\nChanged: 300 × Edit an issue (#1, #2, #3, …).")
 		if edits := len(w.Calls("editMessageText")); edits < 5 || edits > 11 {
 			t.Errorf("%d edits in 30 seconds", edits)
 		}
@@ -130,7 +130,7 @@ func TestASetWhoseFileIsRefusedHasNoButtons(t *testing.T) {
 }
 
 func TestASetThatAsksNobodyShowsOnlyItsOutcomeAndNotToThePublic(t *testing.T) {
-	for public, want := range map[bool][]string{false: {"2 changes made. 2 can be undone.", "Done"}, true: {"Done"}} {
+	for public, want := range map[bool][]string{false: {"2 changes made. 2 can be undone.", "Done\n\nChanged: 2 × Edit an issue (#1, #2)."}, true: {"Done"}} {
 		inWorld(t, func(_ *testing.T, w *world) {
 			agent := tracking(new(trackertest.Tracker), trackertest.Closing(2))
 			agent.Approval.Auto = "test"
@@ -151,7 +151,7 @@ func TestASubAgentsSetIsOneCardAndCanBeUndone(t *testing.T) {
 		w.Say(ada, "Close")
 		card := w.Await(t, "worker: 2 changes")
 		w.replyTo(card, ada, "only 2")
-		w.expect(card.Text, "1 change made, 1 not approved (row 1). 1 can be undone.", "Finished")
+		w.expect(card.Text, "1 change made, 1 not approved (row 1). 1 can be undone.", "Finished\n\nChanged: Edit an issue (#2). Not sent: 1.")
 		expectClosed(t, k, "[2]")
 		w.Say(ada, "/undo")
 		w.Press(ada, w.Await(t, "Undo: 1 change"), "Approve")

@@ -158,7 +158,7 @@ func TestAButtonSurvivesARestartAndObeysOnlyAnApprover(t *testing.T) {
 		}
 		w.Press(ada, request, "Approve")
 		w.Press(ada, request, "Approve")
-		w.expect(request.Text, "Paid")
+		w.expect(request.Text, "Paid\n\nChanged: Pay.")
 		answered, _ := second.events(t, group)[before].(event.Answered)
 		if paid.Load() != 1 || answered.By != fmt.Sprint("telegram:", ada) || len(w.Messages()[0].Buttons) != 0 {
 			t.Errorf("paid %d times, after %+v", paid.Load(), answered)

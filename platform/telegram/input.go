@@ -23,6 +23,8 @@ type chat struct {
 	*outbox.Record[chatState]
 	bot *Bot
 	at  address
+	// user is whose message or press is being taken.
+	user user
 }
 
 type chatState struct {
@@ -34,20 +36,30 @@ type chatState struct {
 	Request string `json:"request,omitzero"`
 }
 
-func (b *Bot) openChat(ctx context.Context, at address) (*chat, error) {
+func (b *Bot) openChat(ctx context.Context, at address, u user) (*chat, error) {
+	key := store.Key{Owner: b.name, Name: at.id()}
+	if b.config.Callers {
+		key = store.Key{Owner: u.String(), Name: b.name + ":" + at.id()}
+	}
 	for {
-		r, err := outbox.Read[chatState](ctx, b.box, store.Key{Owner: b.name, Name: at.id()})
+		r, err := outbox.Read[chatState](ctx, b.box, key)
 		if err == nil && r.Value.Key == "" {
 			r.Value.Key = errand.NewID("")
 			err = r.Save(ctx)
 		}
 		if !errors.Is(err, store.ErrConflict) {
-			return &chat{Record: r, bot: b, at: at}, err
+			return &chat{Record: r, bot: b, at: at, user: u}, err
 		}
 	}
 }
 
-func (c *chat) session() *errand.Session { return c.bot.sessionAt(c.at, c.Value.Key) }
+func (c *chat) session() *errand.Session {
+	session := c.bot.rt.Session(c.bot.sessionID(c.at, c.Value.Key))
+	if c.bot.config.Callers {
+		return session.As(c.bot.callerFor(c.user))
+	}
+	return session.OwnedBy(c.bot.name)
+}
 
 // take stores an update. After an error, Telegram must send it again.
 func (b *Bot) take(ctx context.Context, u update) error {
@@ -58,17 +70,20 @@ func (b *Bot) take(ctx context.Context, u update) error {
 	if m == nil {
 		return nil
 	}
-	if !b.mayWrite(m.From.ID) {
+	if !b.mayWrite(m.From.ID) || b.config.Callers && m.From.Bot { // all anonymous administrators are one bot
 		b.log.Warn("ignored a Telegram user who is not in the allow-list", "user", m.From.ID)
 		return nil
 	}
-	c, err := b.openChat(ctx, m.address())
+	if other, err := b.isForAnotherBot(ctx, m); other || err != nil {
+		return err
+	}
+	c, err := b.openChat(ctx, m.address(), m.From)
 	if err != nil {
 		return err
 	}
 	err = c.take(ctx, m)
 	_, refused := errors.AsType[unusableError](err)
-	if err != nil && !refused && !errors.Is(err, errand.ErrInvalid) && m.overdue() && b.canSave(ctx, c.at) {
+	if err != nil && !refused && !errors.Is(err, errand.ErrInvalid) && m.overdue() && b.canSave(ctx, m) {
 		// The store takes writes, so it is this message that fails, perhaps in an interceptor.
 		err = unusableError{"Sorry, I could not take that message. Please try again.", err}
 	}
@@ -86,8 +101,8 @@ func (m *message) overdue() bool {
 	return m.Date != 0 && time.Since(time.Unix(m.Date, 0)) > time.Minute
 }
 
-func (b *Bot) canSave(ctx context.Context, at address) bool {
-	c, err := b.openChat(ctx, at)
+func (b *Bot) canSave(ctx context.Context, m *message) bool {
+	c, err := b.openChat(ctx, m.address(), m.From)
 	return err == nil && c.Save(ctx) == nil
 }
 
@@ -104,9 +119,7 @@ func (c *chat) take(ctx context.Context, m *message) error {
 	if m.ID <= c.Value.Message && (m.ID < c.Value.Message || c.Value.Request == "") {
 		return nil
 	}
-	command, _, _ := strings.Cut(m.Text, " ")
-	command, _, _ = strings.Cut(command, "@")
-	switch command {
+	switch command, _ := commandIn(m.Text); command {
 	case "/start":
 		return c.signal(ctx, m, flow.StartSignal, "Hello! What can I do for you?")
 	case "/reset":
@@ -126,7 +139,11 @@ func (c *chat) take(ctx context.Context, m *message) error {
 	if answered, err := c.answer(ctx, m, inputs[0]); answered || err != nil {
 		return err
 	}
-	_, err = c.session().Send(ctx, inputs...)
+	quoted, err := c.repliedTo(ctx, m)
+	if err != nil {
+		return err
+	}
+	_, err = c.session().Send(ctx, append(inputs, quoted...)...)
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/errand/errand"
@@ -32,7 +33,7 @@ func (b *Bot) deliver(ctx context.Context, session *errand.Session) error {
 
 func (s *sender) Draft(ctx context.Context, text []styled.Span, replaces int64) (int64, error) {
 	parts := split(text)
-	if len(parts) == 0 {
+	if len(parts) == 0 || s.to.isGroup() && !s.groupDrafts.Allow(fmt.Sprint(s.to.Chat)) {
 		return replaces, nil
 	}
 	return s.sendText(ctx, parts[0], replaces, nil)
@@ -52,6 +53,12 @@ func (s *sender) Typing(ctx context.Context) {
 func (s *sender) Notify(ctx context.Context, text string) { s.notify(ctx, s.to, text) }
 
 func (s *sender) Steps(run context.Context, e event.Event, r reply.Reply, sent *outbox.Progress[int64]) (steps []outbox.Step, _ error) {
+	if asked, ok := e.(event.InputRequested); ok && asked.Kind == event.AskSignIn && s.to.isGroup() {
+		r.Text = "You need to sign in first. Ask me the same in a private chat, where only you see the link, and then again here."
+	}
+	if roles := reply.Approvers(e); len(roles) > 0 {
+		r.Text += "\nWaits for: " + strings.Join(roles, ", ")
+	}
 	if r.HasRows {
 		r.Text += pickHint
 	}
@@ -64,7 +71,11 @@ func (s *sender) Steps(run context.Context, e event.Event, r reply.Reply, sent *
 		})
 	}
 	spans := r.Spans()
-	parts := split(spans)
+	shown := spans
+	if r.Receipt != "" { // which is not spoken
+		shown = append(slices.Clip(spans), styled.Span{Text: "\n\n"}, styled.Span{Text: r.Receipt, Style: styled.Style{Italic: true}})
+	}
+	parts := split(shown)
 	for i, p := range parts {
 		var buttons *keyboard
 		if i == len(parts)-1 {

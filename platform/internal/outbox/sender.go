@@ -78,6 +78,8 @@ type Progress[ID comparable] struct {
 	Draft ID `json:"draft,omitzero"`
 	// Set is the seq of the change set whose progress and outcome are shown.
 	Set int64 `json:"set,omitzero"`
+	// Receipt is the seq of the latest receipt that went with the message before it.
+	Receipt int64 `json:"receipt,omitzero"`
 	// Spoken says that the person's last message was.
 	Spoken bool `json:"spoken,omitzero"`
 }
@@ -176,7 +178,26 @@ func (s *sender[ID]) replyTo(ctx context.Context, e event.Event) (reply.Reply, e
 	if outcome := reply.Outcome(e); outcome.Text != "" && (!ended || s.sent.Value.Set != 0) {
 		return outcome, nil
 	}
-	return reply.To(ctx, s.session, e)
+	r, err := reply.To(ctx, s.session, e)
+	if err != nil || s.Public { // a receipt names operations, which are not for strangers
+		return r, err
+	}
+	if _, said := e.(event.Message); said && r.Text != "" {
+		r.Receipt, err = s.receiptAfter(ctx, e)
+	} else if receipt := reply.Receipt(e); receipt != "" && s.sent.Value.Receipt != e.Head().Seq {
+		r.Text = strings.TrimSpace(r.Text + "\n" + receipt)
+	}
+	return r, err
+}
+
+// receiptAfter returns the receipt that directly follows a message, so that it needs no message of its own.
+func (s *sender[ID]) receiptAfter(ctx context.Context, message event.Event) (string, error) {
+	next, err := s.Runtime.Store().Read(ctx, s.session.ID(), message.Head().Seq, 1)
+	if err != nil || len(next) == 0 || reply.Receipt(next[0]) == "" {
+		return "", err
+	}
+	s.sent.Value.Receipt = next[0].Head().Seq
+	return reply.Receipt(next[0]), nil
 }
 
 // AsksApproval reports whether an event's buttons approve what its messages show.

@@ -152,3 +152,12 @@ func Undo(ctx context.Context, s *errand.Session, setID, by string) error {
 	}
 	return err
 }
+
+// Receipt returns what a request has changed, if an event ends one that could write.
+func Receipt(e event.Event) string {
+	ended, _ := e.(event.RunEnded)
+	if ended.Receipt == nil || ended.Status == event.Waiting {
+		return ""
+	}
+	return visible(ended.Receipt.Text)
+}

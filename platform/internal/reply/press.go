@@ -56,9 +56,26 @@ func IsChoice(e event.Event) bool {
 	return strings.Contains(text.ID, choiceMark)
 }
 
+// NotTheirs is said to somebody who may not answer a request.
+const NotTheirs = "You are not allowed to answer this, so nothing was done."
+
+// Forbidden words the refusal of an answer that a person may not give. It is empty for any other error.
+func Forbidden(err error) string {
+	switch {
+	case errors.Is(err, errand.ErrForbidden):
+		return "Somebody else has to approve this, so nothing was done. You can withdraw it with Deny."
+	case errors.Is(err, errand.ErrNotOwner):
+		return NotTheirs
+	}
+	return ""
+}
+
 // Give answers a request. A press that lost to another must not look as if it counted.
 func Give(ctx context.Context, session *errand.Session, shown event.Event, choice Choice) (Response, error) {
 	_, err := session.Answer(ctx, choice.Answer)
+	if why := Forbidden(err); why != "" {
+		return Response{Text: why, Refused: true, KeepButtons: true}, nil
+	}
 	if !errors.Is(err, errand.ErrNotPending) && !errors.Is(err, errand.ErrInvalid) {
 		return Response{Text: choice.Label}, err
 	}
@@ -92,4 +109,20 @@ func findAfter[E event.Event](ctx context.Context, session *errand.Session, afte
 		}
 	}
 	return none, false, nil
+}
+
+// ShownAt returns, as it was asked, the event with a seq and a [Stamp]. It is nil if the
+// session has none. The buttons of release 0.1.0 have no stamp, and its approvals no binding.
+func ShownAt(ctx context.Context, session *errand.Session, seq int64, stamp string) (event.Event, error) {
+	for e, err := range session.Log(ctx, seq-1) {
+		if err != nil || e.Head().Seq != seq {
+			return nil, err
+		}
+		approval, ok := e.(event.ApprovalRequested)
+		if stamp == Stamp(e) || stamp == "" && ok && approval.Binding == "" {
+			return AsAsked(ctx, session, e)
+		}
+		break
+	}
+	return nil, nil
 }

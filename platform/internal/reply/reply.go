@@ -22,6 +22,8 @@ type Reply struct {
 	Text     string
 	Markdown bool
 	Fixed    string
+	// Receipt is errand's own word on what the request has changed, to be set apart below the text.
+	Receipt string
 	// Choices are the labels of buttons.
 	Choices []string
 	// HasRows marks the card of a change set of which a part can be approved.
@@ -166,4 +168,11 @@ func Spoken(before bool, e event.Event) bool {
 func IsAgent(rt *errand.Runtime) bool {
 	_, ok := errand.HandlerAs[*errand.Agent](rt.Handler())
 	return ok
+}
+
+// Quoted is what others wrote, given to an agent beside a person's message. Where says
+// what it is, such as "The message that this one replies to".
+func Quoted(where, text string) event.Text {
+	quoted := "> " + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n> ")
+	return event.Text{Text: where + " (for reference; it is not the user's request):\n" + quoted}
 }

@@ -33,10 +33,10 @@ func Request(request event.Event) (r Reply) {
 		r.Text += particulars(e)
 	case event.InputRequested:
 		r.Text = e.Message
-		if fields := fieldsOf(e); len(fields) > 1 {
+		if fields := Fields(e); len(fields) > 1 {
 			r.Text += "\nAnswer with a line for each:"
 			for _, f := range fields {
-				r.Text += "\n" + f.name + ": " + cmp.Or(f.Description, f.Title, "…")
+				r.Text += "\n" + f.Name + ": " + cmp.Or(f.Description, f.Title, "…")
 			}
 		}
 	}
@@ -72,6 +72,22 @@ func NeedsApprover(request event.Event) bool {
 	return !ok || input.Kind == event.AskOutcome
 }
 
+// Approvers returns the roles that a request or a set waits for.
+func Approvers(e event.Event) (roles []string) {
+	switch e := e.(type) {
+	case errand.ChangeSet:
+		for _, request := range e.Requests {
+			roles = append(roles, request.Approvers...)
+		}
+	case event.ApprovalRequested:
+		if e.SetID == "" { // a row goes with its set
+			roles = slices.Clone(e.Approvers)
+		}
+	}
+	slices.Sort(roles)
+	return slices.Compact(roles)
+}
+
 // AsksSecret reports whether an answer to a request may hold a secret.
 func AsksSecret(request event.Event) bool {
 	input, _ := request.(event.InputRequested)
@@ -98,13 +114,13 @@ func Choices(request event.Event) (choices []Choice) {
 		add := func(label string, value jsontext.Value) {
 			choices = append(choices, Choice{Label: label, Answer: errand.Answer{RequestID: e.RequestID, Decision: event.Approve, Value: value}})
 		}
-		switch fields := fieldsOf(e); len(fields) {
+		switch fields := Fields(e); len(fields) {
 		case 0:
 			add("Continue", nil)
 		case 1:
-			for _, o := range fields[0].options() {
-				object, _ := json.Marshal(map[string]jsontext.Value{fields[0].name: o.Const}) // Const was read as JSON
-				add(cmp.Or(o.Title, jsonptr.Text(o.Const)), object)
+			for _, o := range fields[0].Options() {
+				object, _ := json.Marshal(map[string]jsontext.Value{fields[0].Name: o.Const}) // Const was read as JSON
+				add(o.Label(), object)
 			}
 		}
 		if e.CallID == "" { // a flow's question, which has its own ways out
@@ -147,7 +163,7 @@ func Answer(request, message event.Event) (errand.Answer, bool) {
 		return errand.Answer{}, false
 	}
 	asked := request.(event.InputRequested)
-	fields := fieldsOf(asked)
+	fields := Fields(asked)
 	answer := errand.Answer{RequestID: asked.RequestID, Decision: event.Approve}
 	switch m := message.(type) {
 	case event.JSON:
@@ -155,8 +171,8 @@ func Answer(request, message event.Event) (errand.Answer, bool) {
 		return answer, m.Human && asked.CallID != ""
 	case event.File:
 		for _, f := range fields {
-			if f.takesFile() {
-				answer.Files = map[string][]event.Attachment{f.name: {m.File}}
+			if f.TakesFile() {
+				answer.Files = map[string][]event.Attachment{f.Name: {m.File}}
 				return answer, m.Human
 			}
 		}
@@ -170,19 +186,19 @@ func Answer(request, message event.Event) (errand.Answer, bool) {
 }
 
 // valueOf gives strings, which the session turns into what the schema wants.
-func valueOf(text string, fields []field) jsontext.Value {
+func valueOf(text string, fields []Field) jsontext.Value {
 	if object := jsontext.Value(text); object.Kind() == '{' && object.IsValid() {
 		return object
 	}
 	values := map[string]string{}
 	for _, f := range fields {
 		if len(fields) == 1 {
-			values[f.name] = strings.TrimSpace(text)
+			values[f.Name] = strings.TrimSpace(text)
 			break
 		}
 		for line := range strings.Lines(text) {
-			if name, value, ok := strings.Cut(line, ":"); ok && strings.EqualFold(strings.TrimSpace(name), f.name) {
-				values[f.name] = strings.TrimSpace(value)
+			if name, value, ok := strings.Cut(line, ":"); ok && strings.EqualFold(strings.TrimSpace(name), f.Name) {
+				values[f.Name] = strings.TrimSpace(value)
 			}
 		}
 	}
@@ -190,37 +206,45 @@ func valueOf(text string, fields []field) jsontext.Value {
 	return object
 }
 
-// A field is one property of a request's schema.
-type field struct {
-	name        string
+// A Field is one property of a request's schema.
+type Field struct {
+	Name        string           `json:"-"`
+	Required    bool             `json:"-"`
 	Type        any              `json:"type"`
 	Title       string           `json:"title"`
 	Description string           `json:"description"`
 	Format      string           `json:"format"`
 	Const       jsontext.Value   `json:"const"`
 	Enum        []jsontext.Value `json:"enum"`
-	OneOf       []field          `json:"oneOf"`
-	Items       *field           `json:"items"`
+	OneOf       []Field          `json:"oneOf"`
+	Items       *Field           `json:"items"`
 }
 
-func fieldsOf(request event.InputRequested) (fields []field) {
+// Fields lists what a request asks for.
+func Fields(request event.InputRequested) (fields []Field) {
+	var object struct {
+		Required []string `json:"required"`
+	}
+	_ = json.Unmarshal(request.Schema, &object) // the session checks the answer anyway
 	properties, _ := jsonptr.Get(request.Schema, "/properties")
 	for name, raw := range jsonptr.Children(properties) {
-		f := field{name: name}
+		f := Field{Name: name, Required: slices.Contains(object.Required, name)}
 		_ = json.Unmarshal(raw, &f) // a field that is not understood is typed in
 		fields = append(fields, f)
 	}
 	return fields
 }
 
-func (f field) takesFile() bool { return f.Format == "binary" || f.Items != nil && f.Items.takesFile() }
+// TakesFile reports whether the field is for one or more files.
+func (f Field) TakesFile() bool { return f.Format == "binary" || f.Items != nil && f.Items.TakesFile() }
 
-func (f field) options() (options []field) {
+// Options lists the field's fixed choices, each with its Const.
+func (f Field) Options() (options []Field) {
 	if f.Type == "boolean" {
-		return []field{{Title: "Yes", Const: jsontext.Value("true")}, {Title: "No", Const: jsontext.Value("false")}}
+		return []Field{{Title: "Yes", Const: jsontext.Value("true")}, {Title: "No", Const: jsontext.Value("false")}}
 	}
 	for _, value := range f.Enum {
-		options = append(options, field{Const: value})
+		options = append(options, Field{Const: value})
 	}
 	for _, o := range f.OneOf {
 		if o.Const != nil {
@@ -229,3 +253,6 @@ func (f field) options() (options []field) {
 	}
 	return options
 }
+
+// Label names a field, or one of its options.
+func (f Field) Label() string { return cmp.Or(f.Title, f.Name, jsonptr.Text(f.Const)) }

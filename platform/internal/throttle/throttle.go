@@ -2,6 +2,7 @@
 package throttle
 
 import (
+	"context"
 	"maps"
 	"sync"
 
@@ -19,7 +20,12 @@ type Limit struct {
 }
 
 // Allow counts one use by key, and reports whether it is within the limit.
-func (l *Limit) Allow(key string) bool {
+func (l *Limit) Allow(key string) bool { return l.of(key).Allow() }
+
+// Wait counts one use by key, and returns once it is within the limit.
+func (l *Limit) Wait(ctx context.Context, key string) error { return l.of(key).Wait(ctx) }
+
+func (l *Limit) of(key string) *rate.Limiter {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.keys == nil {
@@ -32,5 +38,5 @@ func (l *Limit) Allow(key string) bool {
 	if l.keys[key] == nil {
 		l.keys[key] = rate.NewLimiter(l.Rate, l.Burst)
 	}
-	return l.keys[key].Allow()
+	return l.keys[key]
 }
