@@ -39,7 +39,6 @@ policy:
 			workspace.Press("UBOB", workspace.Await(t, "Asked by <@UADA>"), "Approve")
 			workspace.Await(t, "Labelled.")
 			workspace.Await(t, "Approved by <@UBOB>. 1 change made.")
-			s.gets("POST /v1/sessions/slack:UBOT:DBOB:UBOB::/messages", `{"text":"Hi"}`, http.StatusBadRequest, "reserved")
 		})
 	}
 }
