@@ -36,6 +36,7 @@ func (a *app) serve() *cobra.Command {
 		Long: `Serve the agent: an HTTP API with live events, AG-UI and the console.
 
 The bearer token is $ERRAND_TOKEN. Without it, errand makes one and prints it.
+With auth in errand.yaml, people also use their OpenID provider's tokens.
 $ERRAND_GITHUB_SECRET and $ERRAND_GITLAB_SECRET turn on /hooks/github and
 /hooks/gitlab, and $ERRAND_TELEGRAM_TOKEN a Telegram bot.
 Traces and metrics go to $OTEL_EXPORTER_OTLP_ENDPOINT, if it is set.`,
@@ -102,6 +103,10 @@ func (a *app) listen(ctx context.Context, how serving) error {
 	how.config.Notes = a.setup.ServedNotes()
 	if a.setup.Book != nil {
 		how.config.Recipes = a.setup.Book
+	}
+	how.config.Provider, err = a.setup.Provider(ctx)
+	if err != nil {
+		return terminal.BadInput(err)
 	}
 	s := server.New(rt, how.config)
 	runPlatforms, err := a.setup.Connect(rt, s)

@@ -109,12 +109,14 @@ var routes = []struct {
 	{"GET /", "", anybody(200)},
 	{"GET /console.css", "", anybody(200)},
 	{"GET /console.js", "", anybody(200)},
+	{"GET /errand-chat.js", "", anybody(200)},
 	{"GET /icon.svg", "", anybody(200)},
 	{"GET /inter.woff2", "", anybody(200)},
 	{"GET /licenses.txt", "", anybody(200)},
 	// No token stands in for a webhook's signature.
 	{"POST /hooks/github", `{}`, anybody(401)},
 	{"POST /hooks/gitlab", `{}`, anybody(401)},
+	{"POST /hooks/slack", `{}`, anybody(401)},
 	{"POST /hooks/telegram", `{}`, anybody(401)},
 }
 

@@ -65,6 +65,8 @@ type world struct {
 func switchOn(t *testing.T) *config.Settings {
 	t.Setenv("ERRAND_GITHUB_SECRET", "a-webhook-secret")
 	t.Setenv("ERRAND_GITLAB_SECRET", "a-webhook-secret")
+	t.Setenv("ERRAND_SLACK_SECRET", "a-webhook-secret")
+	t.Setenv("ERRAND_SLACK_TOKEN", "xoxb-token")
 	t.Setenv("ERRAND_TELEGRAM_TOKEN", "1:token")
 	settings := new(config.Settings)
 	settings.Telegram = &config.Telegram{Everyone: true, Webhook: "https://agents.example.com/hooks/telegram"}

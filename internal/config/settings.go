@@ -20,6 +20,7 @@ type Settings struct {
 	Agents map[string]Agent `json:"agents" doc:"more agents by name, for team and handovers; one that nobody lists joins the team"`
 	Prices errand.Prices    `json:"prices" doc:"what a million tokens cost, by model"`
 	Flow   *Flow            `json:"flow" doc:"a state machine that runs the sessions, and hands its open parts to the agent"`
+	Auth   *SignIn          `json:"auth" doc:"the OpenID Connect provider by whose tokens errand serve knows people"`
 	Platforms
 	Notices
 	Scheduling
