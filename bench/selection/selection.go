@@ -22,6 +22,8 @@ type Row struct {
 	Set            string
 	Tools, Queries int
 	BM25, Errand   Score
+	// Taught is errand's after learning from the set's other queries.
+	Taught Score
 	// Embeddings is nil without an embedding server.
 	Embeddings *Score
 }
@@ -40,13 +42,13 @@ type Table []Row
 func (t Table) String() string {
 	var b strings.Builder
 	b.WriteString("Queries with every needed tool in the top 10, in percent (and in the half that was not tuned on)\n\n")
-	b.WriteString("| set | tools | queries | plain BM25 | errand | with embeddings |\n|---|--:|--:|--:|--:|--:|\n")
+	b.WriteString("| set | tools | queries | plain BM25 | errand | after learning | with embeddings |\n|---|--:|--:|--:|--:|--:|--:|\n")
 	for _, r := range t {
 		embeddings := "not run"
 		if r.Embeddings != nil {
 			embeddings = r.Embeddings.String()
 		}
-		fmt.Fprintf(&b, "| %s | %d | %d | %v | %v | %s |\n", r.Set, r.Tools, r.Queries, r.BM25, r.Errand, embeddings)
+		fmt.Fprintf(&b, "| %s | %d | %d | %v | %v | %v | %s |\n", r.Set, r.Tools, r.Queries, r.BM25, r.Errand, r.Taught, embeddings)
 	}
 	return b.String()
 }
@@ -79,12 +81,16 @@ func measure(ctx context.Context, dir, embeddingsURL string) (Row, error) {
 	if err != nil {
 		return row, err
 	}
-	row.Errand, err = score(set, indexed(ctx, set.Tools, index.Config{}))
+	row.Taught, err = score(set, taught(ctx, set))
+	if err != nil {
+		return row, err
+	}
+	row.Errand, err = score(set, searching(ctx, index.New(set.Tools, index.Config{}), nil))
 	if err != nil || embeddingsURL == "" {
 		return row, err
 	}
 	embedder := openai.NewEmbedder("all-MiniLM-L6-v2", model.Config{BaseURL: embeddingsURL})
-	fused, err := score(set, indexed(ctx, set.Tools, index.Config{Embedder: embedder}))
+	fused, err := score(set, searching(ctx, index.New(set.Tools, index.Config{Embedder: embedder}), nil))
 	row.Embeddings = &fused
 	return row, err
 }
@@ -92,10 +98,10 @@ func measure(ctx context.Context, dir, embeddingsURL string) (Row, error) {
 // ranker returns the top tools for a query.
 type ranker func(query string) ([]*tool.Tool, error)
 
-func indexed(ctx context.Context, tools []*tool.Tool, config index.Config) ranker {
-	x := index.New(tools, config)
+// searching ranks by an index, and by the experience that is given for each query, if any.
+func searching(ctx context.Context, x *index.Index, experience map[string]*index.Experience) ranker {
 	return func(query string) (found []*tool.Tool, err error) {
-		matches, err := x.Search(ctx, index.Query{Text: query, Top: top})
+		matches, err := x.Search(ctx, index.Query{Text: query, Experience: experience[query], Top: top})
 		for _, m := range matches {
 			found = append(found, m.Tool)
 		}

@@ -73,6 +73,13 @@ func (found candidates) add(doc docID, score float32, why why) {
 	c.score += score
 }
 
+// lift gives a tool a score, unless it has a higher one.
+func (found candidates) lift(doc docID, score float32, why why) {
+	if c := found.get(doc); c.score < score {
+		c.score, c.why = score, why
+	}
+}
+
 // pin puts a tool before all others.
 func (found candidates) pin(doc docID, strong bool) {
 	score := found.leaders(1).score() + 1

@@ -21,6 +21,8 @@ type clause struct {
 	action action
 	// head holds the terms for the first thing that it names, which is mostly what is acted on.
 	head []termID
+	// verb is the term of its first word, if that is no common verb: "pin", "merge".
+	verb termID
 	// hasID says that it holds what looks like an id.
 	hasID bool
 	// survey says that it cannot be answered without a list.
@@ -127,14 +129,21 @@ func (x *Index) clause(text string) *clause {
 			before := len(c.cues)
 			c.add(word, verbatim, 1, term)
 			x.addVariants(c, word, stem, term)
+			if i == 0 {
+				c.verb = term
+			}
 			if c.head == nil && i > 0 {
 				c.head = x.things(c.cues[before:])
 			}
-			// "Log in" may be "login", and "web hooks" "webhooks".
-			if i+1 < len(all) {
-				joined := word + all[i+1]
-				c.add(word+" "+all[i+1], respelt, respeltWeight, cmp.Or(x.vocab.words[joined], x.vocab.ids[joined]))
+		}
+		// "Log in" may be "login", and "web hooks" "webhooks".
+		if i+1 < len(all) {
+			joined, kind := word+all[i+1], respelt
+			term := cmp.Or(x.vocab.words[joined], x.vocab.ids[joined])
+			if len(x.consumers[term]) > 0 {
+				kind = shortened // it is the API's own name for a thing
 			}
+			c.add(word+" "+all[i+1], kind, respeltWeight, term)
 		}
 	}
 	if c.subjects > 0 {

@@ -76,10 +76,8 @@ func (x *Index) addOriginals(found candidates) {
 		if !d.replaces {
 			continue
 		}
-		doc, known := x.lookUp("GET" + strings.TrimPrefix(d.tool.Operation, "PUT"))
-		if known && found.score(doc) < justBelow*lead.score {
-			read := found.get(doc)
-			read.score, read.why = justBelow*lead.score, why{link: replaced, other: d}
+		if doc, known := x.lookUp("GET" + strings.TrimPrefix(d.tool.Operation, "PUT")); known {
+			found.lift(doc, justBelow*lead.score, why{link: replaced, other: d})
 		}
 	}
 }
@@ -87,7 +85,7 @@ func (x *Index) addOriginals(found candidates) {
 // addProducers places the producers of the ids that the best matches need just
 // below those matches, and then the producers' own.
 func (x *Index) addProducers(found candidates, r *request) {
-	const placed = 3
+	const placed, namedShare = 3, 0.45
 	queue := found.sorted()
 	relevance, strong := make(map[docID]float32, len(queue)), slices.Clone(r.called)
 	for _, c := range queue {
@@ -114,6 +112,12 @@ func (x *Index) addProducers(found candidates, r *request) {
 					if !slices.Contains(queue, producer) {
 						queue = append(queue, producer)
 					}
+				}
+			}
+			// A thing that the request names without an id is looked up, however weak the match that needs it.
+			if n := d.needs[j]; d.isOperation() && r.whole().cue(n.entity).weight == 1 && !r.given.has(n) && len(producers) > 0 {
+				if best := slices.MinFunc(producers, byScore).doc; x.docs[best].action != creates {
+					found.lift(best, namedShare*queue[0].score, why{produces, n.argument, d})
 				}
 			}
 			for place, p := range producers[:min(len(producers), placed)] {
@@ -146,7 +150,7 @@ func (x *Index) maker(c *candidate, part need, producers ranking) (docID, bool) 
 // needs gets, and whether there is no other way to that id. The steps are the
 // tools that were called or asked for.
 func (x *Index) urgency(c *candidate, n need, steps []docID, g given) (weight float32, pressing bool) {
-	const justBelow, known, guessed, needless = 0.9, 0.7, 0.5, 0.15
+	const justBelow, known, supplied, guessed, needless = 0.9, 0.7, 0.55, 0.5, 0.15
 	d := &x.docs[c.doc]
 	weight, pressing = justBelow, true
 	if c.makesPart {
@@ -162,7 +166,9 @@ func (x *Index) urgency(c *candidate, n need, steps []docID, g given) (weight fl
 	if d.isOperation() {
 		perhapsGiven = g.mayHave(n, d)
 	}
-	if perhapsGiven || slices.ContainsFunc(steps, func(step docID) bool { return x.impact(n.entity, step) > 0 && yields(&x.docs[step], n, d) >= probably }) {
+	if slices.ContainsFunc(steps, func(step docID) bool { return x.impact(n.entity, step) > 0 && yields(&x.docs[step], n, d) >= probably }) {
+		weight, pressing = weight*supplied, false
+	} else if perhapsGiven {
 		weight, pressing = weight*known, false
 	}
 	if x.isCommon(n.entity) {

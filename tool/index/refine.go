@@ -73,7 +73,7 @@ func (x *Index) suits(d *document, c *clause, g given) float32 {
 	}
 	if d.admin != 0 && !c.has(d.admin) {
 		fit *= administrates
-	} else if slices.Contains(c.head, d.entity) {
+	} else if slices.Contains(c.head, d.entity) || c.verb != 0 && c.verb == d.entity {
 		fit *= actedOn
 	}
 	return fit

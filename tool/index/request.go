@@ -42,6 +42,7 @@ func (x *Index) parse(q Query) *request {
 		if whole.head == nil {
 			whole.head = c.head
 		}
+		whole.verb = cmp.Or(whole.verb, c.verb)
 		whole.survey, whole.foreign = whole.survey || c.survey, whole.foreign || c.foreign
 		if c.subjects > 0 && len(texts) > 1 {
 			r.clauses = append(r.clauses, c)
