@@ -103,7 +103,7 @@ func (c *Catalog) crowding() float64 {
 // allowance is the tokens of tools that a request warrants: the more words it
 // has, the more things it asks for.
 func (c *Catalog) allowance(text string) int {
-	const base, perWord, most = 450, 250, 3000
+	const base, perWord, most = 450, 250, 2500
 	return min(int(c.crowding()*float64(base+perWord*len(words.Terms(clip.Text(text, 1000))))), most)
 }
 

@@ -45,7 +45,7 @@ func ask(t *testing.T, s *scenario.Scenario, run *scenario.Run) {
 // The tokens here are estimated. The benchmark counts them exactly.
 func TestShopScenariosMeetTheirGoals(t *testing.T) {
 	for name, goal := range map[string]struct{ trips, tokens int }{
-		"order":    {6, 50_000},
+		"order":    {6, 35_000},
 		"one-call": {2, 3_300},
 		"chat":     {1, 350},
 	} {
