@@ -15,6 +15,9 @@ export default [
   },
   {
     files: ["program/bridge.js"],
-    languageOptions: { sourceType: "commonjs", globals: { ask: "readonly", parse: "readonly", stringify: "readonly" } },
+    languageOptions: {
+      sourceType: "commonjs",
+      globals: Object.fromEntries(["ask", "define", "host", "keepDigits", "parse", "RealDate", "stringify"].map((name) => [name, "readonly"])),
+    },
   },
 ];

@@ -58,7 +58,7 @@ function isPlain(object, depth) {
   const values = Object.values(object);
   for (let i = 0; i < values.length; i++) {
     const value = values[i];
-    if (typeof value === "string" || typeof value === "boolean" || value == null) continue;
+    if (typeof value === "string" || typeof value === "boolean" || value === null || value === undefined) continue;
     const plain = typeof value === "number" ? value < 9e15 && value > -9e15 : typeof value === "object" && isPlain(value, depth - 1);
     if (!plain) return false;
   }
@@ -117,7 +117,7 @@ function show(value) {
   if (placeholders.has(value)) return "(not sent)";
   if (Object(value) !== value) return String(value);
   if (!(value instanceof Error)) return write(value, asPrinted);
-  const body = value.body == null ? "" : show(value.body);
+  const body = value.body === null || value.body === undefined ? "" : show(value.body);
   const text = value.name === "Error" ? `${value.message}` : `${value.name}: ${value.message}`;
   return text.includes(body) ? text : `${text} ${body}`;
 }
