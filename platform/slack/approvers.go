@@ -1,6 +1,7 @@
 package slack
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -58,7 +59,24 @@ func (s *sender) askApprovers(e event.Event) (steps []outbox.Step) {
 		r, c, at := reply.Request(part), cardOf(part), refTo(s.session.ID(), e)
 		c.Asker, at.Channel = s.to.User, channel
 		end := content{Footer: c.askedBy(), buttons: choiceButtons(at, r)}
-		steps = append(steps, s.show(place{Channel: channel}, r, new(string), end, c)...)
+		steps = append(steps, s.asOne(s.show(place{Channel: channel}, r, new(string), end, c), s.askedIn(channel, reply.Approvers(e))))
 	}
 	return steps
+}
+
+// asOne joins a channel's steps, so that a refusal leaves out the rest of them, with the
+// buttons, and nothing else.
+func (s *sender) asOne(steps []outbox.Step, roles []string) outbox.Step {
+	return func(ctx context.Context) error {
+		for _, step := range steps {
+			if err := step(ctx); final(err) {
+				s.log.Warn("cannot ask approvers: invite the Slack app to their channel", "roles", roles, "error", err)
+				s.Notify(ctx, "I could not ask "+strings.Join(roles, " or ")+" in their channel, so please tell them. They can also answer in the console.")
+				return nil
+			} else if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 }

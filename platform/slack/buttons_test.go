@@ -280,3 +280,61 @@ func TestAnApprovalAfterWeeksRunsOnlyForSomebodyWhoIsStillAllowed(t *testing.T) 
 		w.expectClosed(k, "[1]")
 	})
 }
+
+func TestTalkInAThreadDoesNotWithdrawARequest(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		k := new(trackertest.Tracker)
+		w.start(tracking(k, trackertest.Closing(1), needs("manager", 1)), slack.Config{Roles: map[string][]string{"manager": {bob}}})
+		thread := w.Say(ada, general, "", hey+"Close")
+		card := w.cardIn(general)
+		w.Say(ada, general, thread, "Could a manager look at this?")
+		w.expectTold(ada, "still waits")
+		w.Press(bob, card, "Approve")
+		w.expectClosed(k, "[1]")
+	})
+}
+
+func TestAChannelThatCannotBeAskedHoldsUpNoOther(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.Refuse(func(c slacktest.Call) *slacktest.Refusal {
+			if c.Channel == desk {
+				return &slacktest.Refusal{Error: "not_in_channel"}
+			}
+			return nil
+		})
+		w.start(tracking(new(trackertest.Tracker), trackertest.Closing(2), needs("manager", 1), needs("finance", 2)), slack.Config{
+			Roles: map[string][]string{"manager": {bob}, "finance": {cy}}, Approvals: map[string]string{"manager": desk, "finance": "CMONEY"},
+		})
+		w.Say(ada, direct, "", "Close")
+		w.Await(t, "I could not ask manager in their channel")
+		w.cardIn("CMONEY")
+	})
+}
+
+// order asks for one, and repeats the answer.
+type order struct{}
+
+func (order) Handle(_ context.Context, turn *errand.Turn) (errand.Rest, error) {
+	for _, e := range turn.Events(0) {
+		if answered, ok := e.(event.Answered); ok {
+			turn.Emit(event.Message{Text: "`" + string(answered.Value) + "`"})
+			return errand.Rest{}, nil
+		}
+	}
+	turn.Emit(event.InputRequested{RequestID: "req_1", Kind: event.AskQuestion, Message: "Your order?", Schema: []byte(`{"type":"object","required":["count"],"properties":{
+				"count":{"type":"integer","title":"How many"},"size":{"enum":["S","L"]},"gift":{"type":"boolean"},"note":{"type":"string","description":"Anything else"}}}`)})
+	return errand.Rest{For: event.ForPerson}, nil
+}
+
+func TestAFormHasMenusAndTypedValues(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.start(order{}, slack.Config{})
+		w.Say(ada, direct, "", "Order")
+		form := w.form(ada, w.Await(t, "Your order?"), "Answer")
+		if got := w.Submit(form, map[string]any{"How many": "lots"}); !strings.Contains(got, "count") {
+			t.Errorf("a word for a number gives %q", got)
+		}
+		w.Submit(form, map[string]any{"How many": "2", "size": "L", "gift": "No"})
+		w.Await(t, `{"count":2,"gift":false,"size":"L"}`)
+	})
+}

@@ -160,6 +160,12 @@ func (c *conversation) answer(ctx context.Context, m *message, input event.Event
 	if err != nil {
 		return false, err
 	}
+	if !again && !c.isAddressed(m) && slices.ContainsFunc(pending, reply.NeedsApprover) { // it may be for a colleague, and would withdraw the request
+		if err := c.note(ctx, m, ""); err != nil {
+			return false, err
+		}
+		return true, refusal{text: "A request still waits here, so I have not read that. Use its buttons, or mention me to withdraw it and go on."}
+	}
 	for _, request := range slices.DeleteFunc(pending, reply.NeedsApprover) {
 		answer, ok := reply.Answer(request, input)
 		if again && answer.RequestID != before.Request {

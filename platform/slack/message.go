@@ -16,6 +16,7 @@ import (
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/platform/internal/reply"
+	"github.com/errand/errand/store"
 )
 
 // This file decides which of Slack's messages are for the bot, and reads them.
@@ -65,14 +66,19 @@ func (a *app) takeEvent(ctx context.Context, d *delivery) error {
 		return nil
 	}
 	sent, err := a.takeMessage(ctx, m)
+	writer := seat{place{m.Channel, m.Thread}, m.User}
 	refused, isRefusal := errors.AsType[refusal](err)
 	if err != nil && !isRefusal && !errors.Is(err, errand.ErrInvalid) && !errors.Is(err, errand.ErrForbidden) {
+		d.giveUp()
+		if !errors.Is(err, store.ErrConflict) && a.isAddressed(m) && a.notices.Allow("later"+m.Channel+m.TS) { // in a conflict another process has it
+			a.whisper(ctx, writer, "I could not take that message yet, and will try again for a few minutes.")
+		}
 		return err
 	}
 	d.ack(nil)
 	if err != nil && a.notices.Allow(m.Channel+m.TS) {
 		a.log.Info("a message could not be used", "channel", m.Channel, "error", cmp.Or(refused.cause, err))
-		a.whisper(ctx, seat{place{m.Channel, m.Thread}, m.User}, err.Error())
+		a.whisper(ctx, writer, err.Error())
 	}
 	if sent { // Slack has no "typing" for bots
 		if err := a.api.AddReactionContext(ctx, "eyes", api.NewRefToMessage(m.Channel, m.TS)); err != nil {
@@ -100,10 +106,14 @@ func (a *app) takeMessage(ctx context.Context, m *message) (sent bool, err error
 	return c.take(ctx, m)
 }
 
+func (a *app) isAddressed(m *message) bool {
+	return m.seat().direct() || strings.Contains(m.Text, "<@"+a.user+">") || strings.Contains(m.Text, "<@"+a.user+"|")
+}
+
 // isForUs accepts a direct message, a mention, and what somebody who has a session
 // in a thread goes on to write there, unless that is addressed to somebody else.
 func (a *app) isForUs(ctx context.Context, m *message) (bool, error) {
-	if m.seat().direct() || strings.Contains(m.Text, "<@"+a.user+">") || strings.Contains(m.Text, "<@"+a.user+"|") {
+	if a.isAddressed(m) {
 		return true, nil
 	}
 	if m.Thread == "" || strings.Contains(m.Text, "<@") || strings.Contains(m.Text, "<!") {

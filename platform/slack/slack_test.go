@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -153,6 +154,7 @@ func TestAnEventIsAcknowledgedOnlyOnceItIsStored(t *testing.T) {
 		w.store = fullDisk{w.store, time.Now().Add(30 * time.Second)}
 		w.start(parrot(), slack.Config{})
 		w.Say(ada, general, "", hey+"Hi")
+		w.expectTold(ada, "try again for a few minutes")
 		w.expect(general, "Hi")
 	})
 }
@@ -336,4 +338,23 @@ func TestBadSettingsAreNamed(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+}
+
+func FuzzSignedRequest(f *testing.F) {
+	f.Add(`{"event":{"type":"message","user":"UADA","channel":"C1","ts":"1.2","thread_ts":"1.1","text":"<@UBOT> <@> <#|> <!> <|> <a|b>"}}`, false)
+	f.Add(`{"type":"block_actions","user":{"id":"UADA"},"actions":[{"block_id":"b","action_id":"-1","value":"{\"session\":\"slack:UBOT:D:UADA::\",\"seq\":-5}"}]}`, true)
+	f.Add(`{"type":"view_submission","user":{"id":"UADA"},"view":{"private_metadata":"{"}}`, true)
+	f.Fuzz(func(t *testing.T, payload string, interactive bool) {
+		inWorld(t, func(t *testing.T, w *world) {
+			body, mediaType := payload, "application/json"
+			if interactive {
+				body, mediaType = "payload="+url.QueryEscape(payload), "application/x-www-form-urlencoded"
+			}
+			r, got := slacktest.Signed(slacktest.SigningSecret, time.Now(), []byte(body)), httptest.NewRecorder()
+			r.Header.Set("Content-Type", mediaType)
+			if w.start(parrot(), slack.Config{}).ServeHTTP(got, r); got.Code != http.StatusOK && got.Code != http.StatusBadRequest {
+				t.Errorf("got %d", got.Code)
+			}
+		})
+	})
 }

@@ -153,14 +153,17 @@ const VoiceSuffix = ":voice"
 
 // Spoken folds events into whether the last message was spoken.
 func Spoken(before bool, e event.Event) bool {
+	var origin event.Origin
 	switch e := e.(type) {
 	case event.Text:
-		return strings.HasSuffix(e.ID, VoiceSuffix)
+		origin = e.Origin
 	case event.File:
-		return strings.HasSuffix(e.ID, VoiceSuffix)
-	default:
+		origin = e.Origin
+	}
+	if origin == (event.Origin{}) { // no message, or one that is only quoted
 		return before
 	}
+	return strings.HasSuffix(origin.ID, VoiceSuffix)
 }
 
 // IsAgent reports whether a runtime runs a plain agent, which has no use for a
