@@ -39,7 +39,7 @@ func (w *Workspace) answer(method string, r *http.Request) object {
 }
 
 func profileOf(user string) object {
-	name, team := strings.ToLower(user[1:]), Team
+	name, team := strings.ToLower(strings.TrimPrefix(user, "U")), Team
 	if strings.HasPrefix(user, "UOUTSIDE") {
 		team = "T2"
 	}

@@ -259,7 +259,7 @@ func TestALinkToSignInReachesOnlyItsOwner(t *testing.T) {
 }
 
 func TestAnApprovalAfterWeeksRunsOnlyForSomebodyWhoIsStillAllowed(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		k := new(trackertest.Tracker)
 		w.SetGroup("SSTAFF", ada)
 		agent := tracking(k, trackertest.Closing(1), needs("manager", 1))
@@ -282,7 +282,7 @@ func TestAnApprovalAfterWeeksRunsOnlyForSomebodyWhoIsStillAllowed(t *testing.T) 
 }
 
 func TestTalkInAThreadDoesNotWithdrawARequest(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		k := new(trackertest.Tracker)
 		w.start(tracking(k, trackertest.Closing(1), needs("manager", 1)), slack.Config{Roles: map[string][]string{"manager": {bob}}})
 		thread := w.Say(ada, general, "", hey+"Close")

@@ -59,7 +59,7 @@ func (p press) openForm(ctx context.Context, trigger string) error {
 	}
 	_, err := p.api.OpenViewContext(ctx, trigger, api.ModalViewRequest{
 		Type: api.VTModal, Title: label(title, maxTitle), Submit: label("Send", maxTitle), Close: label("Close", maxTitle),
-		Blocks: api.Blocks{BlockSet: blocks}, PrivateMetadata: p.ref.String(),
+		Blocks: api.Blocks{BlockSet: blocks}, PrivateMetadata: p.String(),
 	})
 	return err
 }
@@ -175,7 +175,7 @@ func (p press) filledIn(ctx context.Context, asked event.InputRequested, given f
 				return answer, err
 			}
 		case strings.TrimSpace(input.Value) != "":
-			values[f.Name] = jsontext.Value(jsonptr.Quote(strings.TrimSpace(input.Value)))
+			values[f.Name] = jsonptr.Quote(strings.TrimSpace(input.Value))
 		}
 	}
 	answer.Value, err = json.Marshal(values, json.Deterministic(true))

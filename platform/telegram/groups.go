@@ -3,6 +3,7 @@ package telegram
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/errand/errand/event"
@@ -54,4 +55,17 @@ func (c *chat) repliedTo(ctx context.Context, m *message) (inputs []event.Event,
 		inputs = append(inputs, reply.Quoted("The message that this one replies to", cmp.Or(earlier.From.name(), "Somebody")+": "+text))
 	}
 	return inputs, nil
+}
+
+// signInText stands in a group for a request to sign in, whose link is for one person.
+const signInText = "You need to sign in first. I send the link only in a private chat, so if none comes, write to me there, and then ask again here."
+
+// tellOwner sends a text to the private chat of the session's owner, if that is a user.
+func (s *sender) tellOwner(ctx context.Context, text string) error {
+	info, err := s.session.Info(ctx)
+	var private address
+	if read, _ := fmt.Sscanf(info.Owner, "telegram:%d", &private.Chat); read == 0 || info.Owner == s.name {
+		return err
+	}
+	return s.Call(ctx, "sendMessage", textMessage{address: private, Text: text}, nil)
 }

@@ -142,3 +142,16 @@ func TestOnlyAnotherHolderOfTheRoleApproves(t *testing.T) {
 		})
 	}
 }
+
+func TestALinkToSignInGoesToThePrivateChat(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		agenda := tool.Read("agenda", "Read the agenda", func(context.Context, struct{}) (string, error) {
+			return "", &tool.SignIn{Message: "Open https://errand.test/?ticket=abc", URL: "https://errand.test/?ticket=abc"}
+		})
+		w.start(&errand.Agent{Tools: tool.Set{agenda}, Model: modeltest.New(modeltest.Call("agenda", "{}"))}, telegram.Config{Callers: true})
+		w.inGroup(ada, "Am I free?", nil)
+		if link, notice := w.Await(t, "ticket"), w.Await(t, "You need to sign in"); link.Chat != ada || notice.Chat != group || len(w.texts()) != 2 {
+			t.Errorf("the chats show %v", w.Messages())
+		}
+	})
+}

@@ -54,7 +54,8 @@ func (s *sender) Notify(ctx context.Context, text string) { s.notify(ctx, s.to, 
 
 func (s *sender) Steps(run context.Context, e event.Event, r reply.Reply, sent *outbox.Progress[int64]) (steps []outbox.Step, _ error) {
 	if asked, ok := e.(event.InputRequested); ok && asked.Kind == event.AskSignIn && s.to.isGroup() {
-		r.Text = "You need to sign in first. Ask me the same in a private chat, where only you see the link, and then again here."
+		r.Text = signInText
+		steps = append(steps, func(ctx context.Context) error { return s.tellOwner(ctx, asked.Message) })
 	}
 	if roles := reply.Approvers(e); len(roles) > 0 {
 		r.Text += "\nWaits for: " + strings.Join(roles, ", ")
