@@ -19,7 +19,7 @@ import (
 
 // The flags that are also keys of errand.yaml, each with what its value looks like.
 var (
-	toolFlags  = []string{"api FILE|URL", "api-url URL", "api-auth SCHEME=ENV", "api-client-id ID", "mcp SERVER", "tools FILE", "examples FILE", "recipes DIR", "demo"}
+	toolFlags  = []string{"api FILE|URL", "api-url URL", "api-auth SCHEME=ENV", "api-ca FILE", "overlay FILE", "call-timeout TIME", "api-client-id ID", "mcp SERVER", "tools FILE", "examples FILE", "recipes DIR", "demo"}
 	modelFlags = []string{"model PROVIDER:NAME", "model-url URL", "model-key ENV", "fallback-model PROVIDER:NAME", "idle-timeout TIME"}
 	agentFlags = slices.Concat(toolFlags, modelFlags, []string{
 		"instructions TEXT", "skills DIR", "knowledge DIR", "builtins NAMES", "yes",
@@ -106,6 +106,9 @@ func (a *app) findConfig(c *cobra.Command, mayAsk bool) (file config.File, use b
 		return file, use, err
 	}
 	why := fmt.Sprintf("%s was not used, because it or a file that it names is new or has changed, and has not been trusted. It can start programs and spend keys: read it, then run `errand trust` or give --config %[1]s", name)
+	if c.Name() == "doctor" {
+		return file, false, errors.New(why)
+	}
 	if makesCalls(c) && file.Restricts() {
 		return file, false, fmt.Errorf("%s. Nothing runs without its policy and limits", why)
 	}

@@ -68,7 +68,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage or input, 3 waiting for a person.`,
 	group("Ask:", a.demo(), a.run(), a.chat(), a.serve())
 	group("Sessions:", a.approve(), a.deny(), a.undo(), a.changes(), a.resume(), a.allowed(), a.revoke(), a.log(), a.fork(), a.sessions(), a.notes(), a.schedules(), a.notify())
 	group("Tools:", a.tools(), a.recipes(), a.mcp(), a.intents(), a.bench())
-	group("Set up:", a.init(), a.login(), a.logout(), a.flow(), a.trust(), a.version())
+	group("Set up:", a.init(), a.doctor(), a.login(), a.logout(), a.flow(), a.trust(), a.version())
 	return root
 }
 

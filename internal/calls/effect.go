@@ -76,4 +76,6 @@ func Within(ctx context.Context, limit time.Duration, f func(context.Context) er
 
 type timeoutError time.Duration
 
-func (e timeoutError) Error() string { return "the call timed out after " + time.Duration(e).String() }
+func (e timeoutError) Error() string {
+	return "the call timed out after " + time.Duration(e).String() + ", which --call-timeout (Limits.CallTime) can raise"
+}

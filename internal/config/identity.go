@@ -58,3 +58,6 @@ func (s *Settings) noteTargets(flag string, values []string) {
 		}
 	}
 }
+
+// File returns the path of the errand.yaml that the settings came from, or "".
+func (s *Settings) File() string { return s.file }

@@ -52,6 +52,8 @@ type Agent struct {
 	APIURL      string       `json:"api-url" doc:"the API's address, in place of every server in the document"`
 	APIAuth     Auth         `json:"api-auth" doc:"a security scheme, and the environment variable that holds its secret"`
 	APIClientID string       `json:"api-client-id" doc:"the OAuth application with which each person signs in to the API"`
+	APICA       Path         `json:"api-ca" doc:"a private certificate to trust for the APIs, or that of its authority"`
+	Overlay     List[Path]   `json:"overlay" doc:"an OpenAPI Overlay that mends the document"`
 	MCP         List[Server] `json:"mcp" doc:"an MCP server: a command line, a URL, or a file of mcpServers"`
 	MCPServers  mcp.Servers  `json:"mcpServers" doc:"MCP servers by name"`
 	Tools       List[Path]   `json:"tools" doc:"a saved MCP tools/list, to search but not to run"`
@@ -111,6 +113,9 @@ type API struct {
 	ServerVariables map[string]string `json:"server-variables" doc:"values for the variables of the document's servers"`
 	TokenURL        string            `json:"token-url" doc:"replaces the document's OAuth2 token endpoint"`
 	Scopes          List[string]      `json:"scopes" doc:"replace the OAuth2 scopes"`
+	CA              Path              `json:"ca" doc:"a private certificate to trust, in place of api-ca"`
+	Overlay         List[Path]        `json:"overlay" doc:"OpenAPI Overlays that mend the document, in order"`
+	DeclaredOnly    bool              `json:"declared-only" doc:"refuse the filters and bodies that the document does not declare"`
 	AllowRefs       List[Path]        `json:"allow-refs" doc:"more folders and URL prefixes that a $ref may name"`
 }
 

@@ -31,7 +31,7 @@ func (f File) fingerprint() (string, error) {
 
 const maxDependencySize = 256 << 20
 
-// dependencies lists the files of MCP servers, and the OpenAPI documents that
+// dependencies lists the files of MCP servers, and the OpenAPI documents and overlays that
 // are left to name the server to which a secret is sent.
 func (f File) dependencies() (paths []string) {
 	s, err := f.Settings()
@@ -46,7 +46,7 @@ func (f File) dependencies() (paths []string) {
 		}
 		for _, api := range a.API {
 			if api.URL+a.APIURL == "" && len(api.Auth)+len(a.APIAuth)+len(api.Headers) > 0 {
-				paths = append(paths, string(api.Document))
+				paths = slices.Concat(paths, []string{string(api.Document)}, Texts(api.Overlay), Texts(a.Overlay))
 			}
 		}
 	}

@@ -99,22 +99,32 @@ func (s *Setup) configure(ctx context.Context, agent *errand.Agent, a config.Age
 	return nil
 }
 
-func (s *Setup) addModels(agent *errand.Agent, a config.Agent, main *errand.Agent) (err error) {
+func namesModel(a config.Agent) bool {
 	own := a.MainModel()
+	return own.Name+own.URL+own.Key != ""
+}
+
+// modelOf returns the model that an agent asks. What it leaves out is the main agent's.
+func (s *Setup) modelOf(a config.Agent) config.Model {
+	if !namesModel(a) {
+		return s.MainModel()
+	}
+	own := a.MainModel()
+	own.Name = cmp.Or(own.Name, s.Model.Name)
+	return own.Beside(s.MainModel())
+}
+
+func (s *Setup) addModels(agent *errand.Agent, a config.Agent, main *errand.Agent) (err error) {
+	own := s.modelOf(a)
 	open := func(m config.Model) model.Model {
 		opened, failure := openModel(m)
 		err = cmp.Or(err, failure)
 		return opened
 	}
-	switch {
-	case agent == main:
+	if agent == main || namesModel(a) {
 		agent.Model = open(own)
-	case own.Name+own.URL+own.Key == "":
-		own, agent.Model = s.MainModel(), main.Model
-	default:
-		own.Name = cmp.Or(own.Name, s.Model.Name)
-		own = own.Beside(s.MainModel())
-		agent.Model = open(own)
+	} else {
+		agent.Model = main.Model
 	}
 	if agent.Model == nil {
 		agent.Model = offline.New()

@@ -24,7 +24,6 @@ func (s *Setup) Store(ctx context.Context, create bool) (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	scheme, _, _ := strings.Cut(string(where), ":")
 	_, missing := os.Stat(where.File())
 	switch {
 	case where == config.Memory || where.File() != "" && !create && errors.Is(missing, fs.ErrNotExist):
@@ -35,16 +34,26 @@ func (s *Setup) Store(ctx context.Context, create bool) (store.Store, error) {
 			return nil, err
 		}
 		s.store, s.closers = opened, append(s.closers, opened)
-	case scheme == "postgres" || scheme == "postgresql":
+	case isPostgres(where):
 		opened, err := postgres.Open(ctx, string(where))
 		if err != nil {
 			return nil, err
 		}
 		s.store, s.closers = opened, append(s.closers, opened)
 	default:
-		return nil, fmt.Errorf("--store: %q does not begin a store: give a path, sqlite:PATH, memory or postgres://…", scheme+":")
+		return nil, unknownStore(where)
 	}
 	return s.store, nil
+}
+
+func isPostgres(where config.Location) bool {
+	scheme, _, _ := strings.Cut(string(where), ":")
+	return scheme == "postgres" || scheme == "postgresql"
+}
+
+func unknownStore(where config.Location) error {
+	scheme, _, _ := strings.Cut(string(where), ":")
+	return fmt.Errorf("--store: %q does not begin a store: give a path, sqlite:PATH, memory or postgres://…", scheme+":")
 }
 
 // location returns where the store is.

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/internal/redact"
@@ -184,9 +183,9 @@ func (s *Setup) reportProblems(api *openapi.API) {
 }
 
 func (s *Setup) loadAPI(ctx context.Context, api config.API, a config.Agent) (_ *openapi.API, err error) {
-	options := openapi.Config{
-		BaseURL: cmp.Or(api.URL, a.APIURL), Prefix: api.Prefix, ServerVariables: api.ServerVariables, TokenURL: api.TokenURL,
-		Scopes: api.Scopes, AllowRefs: config.Texts(api.AllowRefs), Timeout: time.Duration(a.CallTimeout), Auth: map[string]string{},
+	options, err := documentOptions(api, a)
+	if err != nil {
+		return nil, err
 	}
 	if api.OAuth == nil && api.Auth == nil && a.APIClientID != "" {
 		api.OAuth = &oauth.Config{ClientID: a.APIClientID}
@@ -240,7 +239,11 @@ func indexConfig(embedding, main config.Model) (options index.Config, err error)
 func FirstScheme(ctx context.Context, s *config.Settings) (scheme string, err error) {
 	var apis []*openapi.API
 	for _, entry := range s.API {
-		api, err := openapi.Load(ctx, string(entry.Document), openapi.Config{BaseURL: s.APIURL})
+		options, err := documentOptions(entry, s.Agent)
+		if err != nil {
+			return "", err
+		}
+		api, err := openapi.Load(ctx, string(entry.Document), options)
 		if err != nil {
 			return "", err
 		}

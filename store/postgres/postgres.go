@@ -47,6 +47,33 @@ type Store struct {
 // a pooler in session mode. The bytes of an erased session stay in PostgreSQL's
 // files until it vacuums them and reuses the space.
 func Open(ctx context.Context, url string) (*Store, error) {
+	config, err := parseAddress(url)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+	if err != nil {
+		return nil, fmt.Errorf("open the PostgreSQL store: %w", err)
+	}
+	channel, err := migrate(ctx, pool)
+	if err != nil {
+		pool.Close()
+		return nil, openError(url, config, err)
+	}
+	db, relay := newDatabase(pool), newRelay(pool, channel)
+	return &Store{
+		Full: sqlstore.New(db, sqlstore.Dialect{
+			Lock: " FOR UPDATE", TryLock: " FOR UPDATE SKIP LOCKED", Upsert: true, Changed: relay.changed,
+		}),
+		Relay: relay,
+		close: sync.OnceFunc(func() {
+			relay.close()
+			db.close()
+		}),
+	}, nil
+}
+
+func parseAddress(url string) (*pgxpool.Config, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// pgx quotes the string, and cannot always find the password in a broken one.
@@ -69,29 +96,15 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		_, err := c.Exec(ctx, settings)
 		return err
 	}
-	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
-	if err != nil {
-		return nil, fmt.Errorf("open the PostgreSQL store: %w", err)
+	return config, nil
+}
+
+// openError keeps the password out of a failure to connect.
+func openError(url string, config *pgxpool.Config, err error) error {
+	if misread(url) {
+		return errors.New("open the PostgreSQL store: it failed, and the address has a stray @: percent-encode any special characters in the password")
 	}
-	channel, err := migrate(ctx, pool)
-	if err != nil {
-		pool.Close()
-		if misread(url) {
-			return nil, errors.New("open the PostgreSQL store: it failed, and the address has a stray @: percent-encode any special characters in the password")
-		}
-		return nil, fmt.Errorf("open the PostgreSQL store: %w", redact.New(config.ConnConfig.Password).Error(err))
-	}
-	db, relay := newDatabase(pool), newRelay(pool, channel)
-	return &Store{
-		Full: sqlstore.New(db, sqlstore.Dialect{
-			Lock: " FOR UPDATE", TryLock: " FOR UPDATE SKIP LOCKED", Upsert: true, Changed: relay.changed,
-		}),
-		Relay: relay,
-		close: sync.OnceFunc(func() {
-			relay.close()
-			db.close()
-		}),
-	}, nil
+	return fmt.Errorf("open the PostgreSQL store: %w", redact.New(config.ConnConfig.Password).Error(err))
 }
 
 // misread reports whether part of a password may have been taken for the host

@@ -87,15 +87,23 @@ func create(path string) (string, error) {
 		}
 	case err != nil:
 		return "", err
-	case !info.Mode().IsRegular():
-		return "", errors.New("it is a folder or a device: name a file")
-	case info.Size() == 1: // SQLite would take it for empty
-		return "", errNotSQLite
+	case checkFile(info) != nil:
+		return "", checkFile(info)
 	}
 	if path, err = filepath.Abs(path); err != nil {
 		return "", err
 	}
 	return filepath.EvalSymlinks(path)
+}
+
+func checkFile(info fs.FileInfo) error {
+	switch {
+	case !info.Mode().IsRegular():
+		return errors.New("it is a folder or a device: name a file")
+	case info.Size() == 1: // SQLite would take it for empty
+		return errNotSQLite
+	}
+	return nil
 }
 
 // prepare checks the file, makes it private and brings its schema up to date.

@@ -58,6 +58,8 @@ func (op *operation) whyNotSent(call tool.Call, name string, value jsontext.Valu
 	switch {
 	case call.Tool != nil && !call.Tool.ReadOnly:
 		return ", and a write takes only those that its document declares"
+	case call.Tool != nil && call.Tool.Conditional():
+		return ", and the operator's rules for this tool know only those that its document declares"
 	case op.nearsFixed(call.Tool, name):
 		return ", and it could override one that the operator has fixed"
 	case slices.ContainsFunc(slices.Collect(maps.Keys(sent)), isSet), slices.ContainsFunc(slices.Collect(maps.Keys(op.api.auth.filled)), isFilled):
