@@ -57,7 +57,7 @@ func (x *exchange) setupAdvice(status int, stray bool) string {
 		return x.op.basePathAdvice()
 	case status/100 == 2:
 		x.op.api.reached.Store(true)
-	case status == http.StatusForbidden && len(x.credentials.values) == 0: // as FastAPI and Django answer for 401
+	case status == http.StatusForbidden && len(x.credentials.values)+len(x.op.api.config.Header) == 0 && len(x.op.api.Schemes()) > 0: // as FastAPI and Django answer for 401
 		return x.op.advice(x.credentials)
 	case status == http.StatusBadRequest, status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusUnprocessableEntity:
 		return x.op.inputs().repeatedAdvice()

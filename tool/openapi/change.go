@@ -48,7 +48,7 @@ func (op *operation) change(ctx context.Context, call tool.Call, look tool.Look)
 	w.sortSlots()
 
 	change := tool.Change{
-		Summary: op.headline(), Current: w.current(), Missing: w.missing, Version: w.etag,
+		Summary: op.kindOfWrite(), Current: w.current(), Missing: w.missing, Version: w.etag,
 	}
 	change.Subject, change.Place = w.subject(ctx, look)
 	if !w.creates {
@@ -82,6 +82,22 @@ func (op *operation) headline() string {
 		}
 	}
 	return cmp.Or(clip.Text(strings.TrimRight(line, ". \r"), maxSubject), op.title())
+}
+
+// kindOfWrite is the headline for a person. A name that a framework took from the
+// code, as "create" or "TasksController_create", becomes "create tasks".
+func (op *operation) kindOfWrite() string {
+	line := op.headline()
+	if op.summary() != "" || op.inherited("description").text() != "" {
+		return line
+	}
+	if noun, verb, isNest := strings.Cut(line, " controller "); isNest {
+		return verb + " " + noun
+	}
+	if !strings.Contains(line, " ") && !isPluralOf(op.noun(), line) {
+		return joinSome(" ", line, op.noun())
+	}
+	return line
 }
 
 // says reports whether the operation's name or headline has one of these words.

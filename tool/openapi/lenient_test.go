@@ -186,6 +186,8 @@ func TestWhatIsNotDeclaredCannotGetRoundAPolicy(t *testing.T) {
 	refused(t, c.find("ofTeam"), `{"filter[Tenant]":"b"}`, "the operator has fixed")
 	refused(t, c.find("editTeam"), `{"body":{"Team":"blue"}}`, "the operator has fixed")
 	refused(t, under(tool.Rule{ReadOnly: new(false)}).find("list"), `{"tag":"a"}`, "a write takes only")
+	never := func(tool.Attempt) (bool, error) { return false, nil }
+	refused(t, under(tool.Rule{When: never, Permission: tool.Deny}).find("list"), `{"tag":"a"}`, "the operator's rules")
 	equal(t, m.count(), 0)
 	run(t, c.find("ofTeam"), `{"tag":"a"}`)
 	equal(t, m.last(t).RequestURI, "/teams/red/orders?tag=a")

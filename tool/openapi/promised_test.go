@@ -85,8 +85,8 @@ func TestAReplyThatNeverEnds(t *testing.T) {
 	}{
 		"events":          {"get", "text/event-stream", "data: 1\n\ndata: s3c", `"data: 1\n\n"`, "only its beginning", false},
 		"no events":       {"get", "text/event-stream", "", `null`, "nothing had come", false},
-		"lines":           {"get", "application/x-ndjson", "1\n2\n", `"1\n2\n"`, "--call-timeout", false},
-		"a watch":         {"get", "application/json", "{}\n{}\n{", `"{}\n{}\n"`, "only its beginning", false},
+		"lines":           {"get", "application/x-ndjson", "1\n2\n", `"1\n2\n(the reply was cut here)\n"`, "--call-timeout", false},
+		"a watch":         {"get", "application/json", "{}\n{}\n{", `"{}\n{}\n(the reply was cut here)\n"`, "only its beginning", false},
 		"JSON, left open": {"get", "application/json", `{"a":1}`, `{"a":1}`, "what had come", false},
 		"half a table":    {"get", "text/csv", "a,b\n1,", `"a,b\n"`, "only its beginning", true},
 		"a write":         {"post", "text/plain", "started j7\n", `"started j7\n"`, "only its beginning", false},
@@ -108,5 +108,5 @@ func TestAReplyThatNeverEnds(t *testing.T) {
 		reply(w, http.StatusOK, "application/x-ndjson", strings.Repeat("123\n", 99))
 	})
 	result := run(t, first(t, v30+"paths: {/a: {get: {}}}", openapi.Config{BaseURL: m.URL, MaxReplyBytes: 10}), `{}`)
-	equal(t, string(result.Value), `"123\n123\n"`)
+	equal(t, string(result.Value), `"123\n123\n(the reply was cut here)\n"`)
 }

@@ -215,7 +215,8 @@ func (op *operation) replyShape() *shape {
 			names = append(names, f.name)
 		}
 		inner := d.shape(s.field(envelopeKey(names)))
-		if envelopeKey(names) == "" || len(inner.fields) == 0 {
+		isFree := envelopeKey(names) == "data" && inner.structured() && !inner.isArray()
+		if envelopeKey(names) == "" || len(inner.fields) == 0 && !isFree {
 			break
 		}
 		s = inner

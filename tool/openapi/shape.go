@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // shape is a schema seen flat: what it and the schemas that it is made of say
@@ -101,6 +103,9 @@ func (s *shape) add(d *document, n node, certain bool, seen map[node]bool) {
 				s.items = cmp.Or(s.items, v)
 			}
 		case "additionalProperties":
+			if isBareObject(v) { // as Java's Map<String, Object> is written
+				v = nodeOf(jsontext.Value("true"))
+			}
 			s.others = cmp.Or(s.others, v)
 		case "enum", "const":
 			s.enum = cmp.Or(s.enum, v)

@@ -20,6 +20,9 @@ const defaultListening = 10 * time.Second
 
 const eventStreamType = "text/event-stream"
 
+// cutMark ends JSON lines that were cut. A program sees no note, and could take them for a whole export.
+const cutMark = "(the reply was cut here)\n"
+
 // isStream reports whether a media type is a sequence of values that each stand alone.
 func isStream(name string) bool {
 	return name == eventStreamType || isJSONLines(name) || strings.HasSuffix(name, "json-seq") || strings.HasSuffix(name, "stream+json")
@@ -69,7 +72,11 @@ func (x *exchange) receive(ctx context.Context, resp *http.Response) (arrival, e
 	case timedOut && isStream(name) && len(data) == 0:
 		return arrival{nil, cut + "; nothing had come", true}, nil
 	case isStream(name) && len(data) > 0 && ctx.Err() == nil, timedOut && (isStream(name) || isTextual):
-		return arrival{data, cut + "; this is only its beginning", isStream(name) || areJSONValues(data)}, nil
+		standsAlone := isStream(name) || areJSONValues(data)
+		if standsAlone && name != eventStreamType {
+			data = append(data, cutMark...)
+		}
+		return arrival{data, cut + "; this is only its beginning", standsAlone}, nil
 	}
 	return arrival{}, err
 }

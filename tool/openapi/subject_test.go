@@ -67,6 +67,24 @@ func TestAFreeFormEnvelope(t *testing.T) {
 	}
 }
 
+func TestACreationInAFreeFormEnvelopeIsUndone(t *testing.T) {
+	const content = "{content: {application/json: {schema: {properties: {data: {type: object}, permissions: {type: object}}}}}}"
+	document := v30 + "paths: {/records: {post: {requestBody: " + content + ", responses: {201: " + content + "}}}, '/records/{id}': {delete: {}}}"
+	c := newCatalogue(t, parse(t, document, holding(t, "", `{"data":{"id":"r1","title":"A"},"permissions":{}}`).config()))
+	change, inverse := c.write("POST /records", `{"body":{"data":{"title":"A"}}}`)
+	equal(t, change.NoUndo, "")
+	equal(t, string(inverse.Arguments), `{"id":"r1"}`)
+}
+
+func TestWritesThatFrameworksHaveNamed(t *testing.T) {
+	equal(t, newCatalogue(t, parse(t, nest, serve(t, nil).config())).change("POST /tasks", `{}`).Summary, "create tasks")
+	c := newCatalogue(t, parse(t, v30+`paths: {'/books/{id}': {get: {}, put: {operationId: replace, requestBody: {content: {application/json: {schema:
+  {properties: {extra: {type: object, additionalProperties: {type: object}}}}}}}}}}`, holding(t, `{"title":"A","extra":{"a":1}}`, `{}`).config()))
+	change, inverse := c.write("replace", `{"id":"1","body":{}}`)
+	equal(t, change.Summary, "replace books")
+	equal(t, string(inverse.Arguments), `{"id":"1","body":{"extra":{"a":1}}}`)
+}
+
 func TestAWriteToTheOneRowThatAFilterPicks(t *testing.T) {
 	const row = `{"serial":1,"title":"A","done":false,"due":null}`
 	c := newCatalogue(t, parse(t, table, holding(t, "["+row+"]", "").config()))
