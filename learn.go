@@ -50,7 +50,7 @@ func (r *run) teach(ctx context.Context) {
 	lesson, who := r.state.Kept().Lesson, r.pupil()
 	// Somebody who may write in the operator's session does not teach everybody.
 	outsider := who == person.Operator && lesson.Sender != "" && lesson.Sender != who
-	if !r.answered || !r.learns() || who == "" || outsider {
+	if !r.answered || !r.learns() || who == "" || outsider || person.Overheard(r.turn.Info().ID) {
 		return
 	}
 	served := slices.DeleteFunc(slices.Clone(lesson.Tools), func(name string) bool {

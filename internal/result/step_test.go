@@ -102,6 +102,16 @@ func TestOneReplyKeepsOnlyItsNews(t *testing.T) {
 	wantNone(t, view, "flickers", "Spring", "wontfix", "marlowe", "created_at")
 }
 
+func TestAPostsReplyDoesNotRepeatWhatWasSentByID(t *testing.T) {
+	product := `{"id":"p7","name":"Lamp","care":"` + strings.Repeat("Dust it weekly. ", 100) + `"}`
+	made := write(`{"body":{"product_id":"p7","count":2}}`, `{"id":"o1","count":2,"total":5990,"buyer":{"id":"u3","phone":"555-0100"},"product":`+product+`}`)
+	made.Makes = true
+	text := result.ShortenStep([]result.StepResult{made}, result.View{})[0]
+	if want := `{"id":"o1","count":2,"total":5990,"buyer":{"id":"u3","phone":"555-0100"},"product":{"id":"p7","name":"Lamp"}}`; !strings.HasSuffix(text, want) || !strings.Contains(text, "read_result") {
+		t.Errorf("got %s, want a notice and %s", text, want)
+	}
+}
+
 func TestWhatAWriteCreatedSurvives(t *testing.T) {
 	created := func(i int) result.StepResult {
 		return write(`{"body":{"name":"ci"}}`, fmt.Sprintf(`{"data":{"id":"h%d","name":"ci","owner":%s,"sha1":"9fcb1158165773dd010fca5f0cf7174316c3e3%02[1]d","signingSecret":"plum %[1]d",`+

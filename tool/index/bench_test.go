@@ -54,3 +54,16 @@ func BenchmarkNew(b *testing.B) {
 		index.New(tools, index.Config{})
 	}
 }
+
+// A run learns afresh from at most 1,000 lessons: a person's and the operator's.
+func BenchmarkLearn(b *testing.B) {
+	set := loadSet(b, "toole")
+	var examples []index.Example
+	for _, q := range set.Queries {
+		examples = append(examples, index.Example{Query: q.Text, Tools: q.Gold})
+	}
+	x := index.New(set.Tools, index.Config{})
+	for b.Loop() {
+		search(b, x, index.Query{Text: examples[0].Query, Experience: x.Learn(examples)})
+	}
+}

@@ -58,14 +58,15 @@ const (
 
 // What cues count, beside a verbatim one's 1.
 const (
-	numberWeight   = 0.8
-	respeltWeight  = 0.6
-	verbWeight     = 0.6
-	pairedWeight   = 0.5
-	actionWeight   = 0.5
-	personalWeight = 0.4
-	relativeWeight = 0.3
-	courtesyWeight = 0.3
+	numberWeight    = 0.8
+	respeltWeight   = 0.6
+	verbWeight      = 0.6
+	qualifierWeight = 0.4
+	pairedWeight    = 0.5
+	actionWeight    = 0.5
+	personalWeight  = 0.4
+	relativeWeight  = 0.3
+	courtesyWeight  = 0.3
 )
 
 // cue returns a zero cue for a term that c lacks.
@@ -95,7 +96,7 @@ func (x *Index) clause(text string) *clause {
 		all = append(all, string(word))
 	}
 	pleasantry := isPleasantry(text, all)
-	seen := map[string]bool{}
+	seen, headAt := map[string]bool{}, 0
 	for i, word := range all {
 		if seen[word] || words.IsStop(word) {
 			continue
@@ -124,6 +125,8 @@ func (x *Index) clause(text string) *clause {
 			}
 		case unicode.IsDigit(first):
 			c.add(word, similar, numberWeight, term)
+		case c.head != nil && i == headAt+1 && strings.HasSuffix(word, "ed"): // "issues labelled bug" asks for no label
+			c.add(word, similar, qualifierWeight, term)
 		default:
 			c.foreign = c.foreign || term == 0
 			before := len(c.cues)
@@ -133,7 +136,7 @@ func (x *Index) clause(text string) *clause {
 				c.verb = term
 			}
 			if c.head == nil && i > 0 {
-				c.head = x.things(c.cues[before:])
+				c.head, headAt = x.things(c.cues[before:]), i
 			}
 		}
 		// "Log in" may be "login", and "web hooks" "webhooks".
@@ -172,10 +175,10 @@ func (x *Index) clause(text string) *clause {
 	return c
 }
 
-// things returns the terms of the cues that surely name something with an id.
+// things returns the terms of the cues that surely name something whose id operations take.
 func (x *Index) things(cues []cue) (terms []termID) {
 	for _, c := range cues {
-		if c.kind <= shortened && len(x.consumers[c.term]) > 0 {
+		if c.kind <= shortened && len(x.consumers[c.term]) > 0 && x.docs[x.consumers[c.term][0]].isOperation() {
 			terms = append(terms, c.term)
 		}
 	}

@@ -27,3 +27,18 @@ func Example() {
 	// refund: matches refund
 	// listOrders: produces the id that refund needs
 }
+
+func Example_learning() {
+	x := index.New([]*tool.Tool{
+		{Name: "listIssues", Operation: "GET /issues"},
+		{Name: "deleteIssue", Operation: "DELETE /issues/{id}"},
+		{Name: "deleteUser", Operation: "DELETE /users/{id}"},
+	}, index.Config{Examples: []index.Example{{Query: "Any new tickets?", Tools: []string{"GET /issues"}}}})
+
+	matches, err := x.Search(context.Background(), index.Query{Text: "Remove ticket 7", Top: 1})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(matches[0].Tool.Name)
+	// Output: deleteIssue
+}

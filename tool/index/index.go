@@ -89,10 +89,10 @@ func (x *Index) Search(ctx context.Context, q Query) ([]Match, error) {
 	x.addLookups(found, r)
 	x.addFollowers(found, r)
 	x.addOriginals(found)
-	x.addProducers(found, r)
 	for _, e := range r.experience {
 		e.raise(found, r)
 	}
+	x.addProducers(found, r)
 	x.demoteCopies(found)
 	for _, doc := range slices.Backward(x.mentioned(q.Text)) {
 		found.pin(doc, r.whole().subjects > 0) // "hello" is small talk, even if a tool has that name

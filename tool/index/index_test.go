@@ -247,7 +247,7 @@ func FuzzSearch(f *testing.F) {
 	f.Add("my", "GET /", -1)
 	f.Add("Find Ada", "QUERY /me/{", 1<<40)
 	f.Fuzz(func(t *testing.T, text, op string, top int) {
-		x := index.New(append(hotel(), operation(text, op, text)), index.Config{})
+		x := index.New(append(hotel(), operation(text, op, text)), index.Config{Examples: []index.Example{{Query: text + " " + op, Tools: []string{op, text}}}})
 		got := search(t, x, index.Query{Text: text, Earlier: []string{op}, Called: []string{op}, Top: top})
 		if top > 0 && len(got) > top {
 			t.Fatalf("%d matches for a top of %d", len(got), top)

@@ -52,8 +52,11 @@ func (e *Experience) translate(c *clause, stem string) {
 	for _, term := range slices.Sorted(maps.Keys(counts)) {
 		switch share := counts[term] / float32(len(sample)+1); {
 		case share < leastShare:
+		case c.action != 0 && e.index.vocab.actions[term] != 0 && e.index.vocab.actions[own] == 0:
+			// The request says itself what is to be done with the thing.
 		case share >= sureShare || own == 0:
 			c.add("", learnt, weight*share, term)
+			c.head = append(slices.Clip(c.head), e.index.things(c.cues[len(c.cues)-1:])...)
 		default:
 			c.add("", similar, weight*share, term)
 		}

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,8 +17,10 @@ type vocabulary struct {
 	stems []string
 	// filler marks the terms that a title has only to be a phrase: "get", "details".
 	filler []bool
-	ids    map[string]termID // by stem
-	words  map[string]termID // by word, so that each is stemmed once
+	// actions holds what each term does, if it is a common verb.
+	actions []action
+	ids     map[string]termID // by stem
+	words   map[string]termID // by word, so that each is stemmed once
 	// texts holds the terms of argument and field texts, which an API repeats often.
 	texts map[string][]termID
 	// sorted holds the stems in alphabetical order.
@@ -26,11 +29,12 @@ type vocabulary struct {
 
 func newVocabulary() *vocabulary {
 	v := &vocabulary{
-		stems:  make([]string, firstStem),
-		filler: make([]bool, firstStem),
-		ids:    map[string]termID{},
-		words:  map[string]termID{},
-		texts:  map[string][]termID{},
+		stems:   make([]string, firstStem),
+		filler:  make([]bool, firstStem),
+		actions: make([]action, firstStem),
+		ids:     map[string]termID{},
+		words:   map[string]termID{},
+		texts:   map[string][]termID{},
 	}
 	v.sorted = sync.OnceValue(func() []string { return slices.Sorted(slices.Values(v.stems[firstStem:])) })
 	return v
@@ -68,8 +72,10 @@ func (v *vocabulary) learn(word string) (id termID) {
 			id = termID(len(v.stems))
 			v.ids[stem], v.stems = id, append(v.stems, stem)
 			v.filler = append(v.filler, false)
+			v.actions = append(v.actions, 0)
 		}
 		v.filler[id] = v.filler[id] || actionOf(word) == reads
+		v.actions[id] = cmp.Or(v.actions[id], actionOf(word))
 	}
 	v.words[word] = id
 	return id
