@@ -78,6 +78,9 @@ func (run *aguiRun) findBranch(ctx context.Context) (err error) {
 // fork moves the run to a new session with the log up to a seq. The old one is
 // stopped, so that nobody approves what the person has taken back.
 func (run *aguiRun) fork(ctx context.Context, at int64) error {
+	if err := run.server.checkBudget(ctx, run.caller, run.session.ID()); err != nil {
+		return err
+	}
 	if err := run.session.Stop(ctx); err != nil {
 		return err
 	}

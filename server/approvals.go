@@ -107,10 +107,19 @@ func (s *Server) listAnswered(w http.ResponseWriter, r *http.Request, caller Cal
 	if err != nil {
 		return err
 	}
+	type answered struct {
+		errand.InboxItem
+		Request shown `json:"request"` // with its name, like every event
+	}
+	items := make([]answered, len(page.Items))
 	for i, item := range page.Items {
 		if item.Row != nil {
-			page.Items[i].Row = new(outwardRow(*item.Row))
+			item.Row = new(outwardRow(*item.Row))
 		}
+		items[i] = answered{item, shown{item.Request}}
 	}
-	return reply(w, http.StatusOK, page)
+	return reply(w, http.StatusOK, struct {
+		Items []answered `json:"items"`
+		Next  string     `json:"next,omitzero"`
+	}{items, page.Next})
 }

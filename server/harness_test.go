@@ -53,7 +53,7 @@ func serveWith(t *testing.T, handler errand.Handler, runtime errand.Config, conf
 	runtime.Logger = config.Logger
 	s := site{T: t, rt: errand.New(handler, runtime), token: token}
 	s.server = server.New(s.rt, config)
-	s.web = httptest.NewServer(s.server)
+	s.web = httptest.NewServer(checkingReplies(t, s.server))
 	t.Cleanup(func() {
 		s.server.EndStreams()
 		s.web.Close()

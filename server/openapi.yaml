@@ -353,7 +353,7 @@ paths:
       description: For operators only.
       requestBody: {$ref: "#/components/requestBodies/Event"}
       responses:
-        "202": {description: It is stored}
+        "202": {description: It is stored, content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string}}}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/subscriptions:
     get:

@@ -2,7 +2,7 @@ import typescript from "typescript-eslint";
 
 export default typescript.config({
   files: ["**/*.ts", "**/*.tsx"],
-  ignores: ["src/client/schema.ts", "dist"],
+  ignores: ["src/client/schema.ts", "dist/**"],
   extends: [typescript.configs.recommendedTypeChecked],
   languageOptions: { parserOptions: { projectService: true } },
   rules: {

@@ -1,5 +1,6 @@
 // Writes src/client/schema.ts from the server's OpenAPI document.
 import { writeFile } from "node:fs/promises";
+import { URL } from "node:url";
 import openapiTS, { astToString } from "openapi-typescript";
 import ts from "typescript";
 

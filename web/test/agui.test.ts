@@ -88,6 +88,22 @@ test("a change set is one interrupt, of which a part can be approved", async () 
   assert.match(results[1] ?? "", /tote-green/);
 });
 
+test("a shorter history forks the thread, and a replayed resume tells what happened", async () => {
+  const agent = thread("edits", "One");
+  await agent.runAgent();
+  agent.setMessages([{ id: "edited", role: "user", content: "Move house" }]);
+  await agent.runAgent();
+  const [messages, interrupts] = structuredClone([agent.messages, agent.pendingInterrupts] as const);
+  await approve(agent);
+  const outcome = agent.messages;
+
+  agent.setMessages(messages); // as if the reply had been lost
+  agent.pendingInterrupts = interrupts;
+  await approve(agent);
+  assert.deepEqual(agent.messages, outcome);
+  assert.doesNotMatch(await site.api("/v1/sessions/edits/log"), /Move house/);
+});
+
 test("an undo is a call with an interrupt of its own", async () => {
   const agent = thread("undo", "Move house");
   await agent.runAgent();

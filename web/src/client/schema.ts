@@ -1877,6 +1877,11 @@ export interface operations {
                 headers: {
                     [name: string]: unknown;
                 };
+                content: {
+                    "application/json": {
+                        name: string;
+                    };
+                };
             };
             default: components["responses"]["Problem"];
         };

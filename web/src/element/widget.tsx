@@ -68,8 +68,10 @@ function Sessions(props: Props & { about: About }) {
   props.handle.session = id;
 
   function onSent(typed: boolean) {
-    if (!props.session) sessionStorage.setItem(key, id);
-    setOwn(props.session ? own : id);
+    if (!props.session) {
+      sessionStorage.setItem(key, id);
+      setOwn(id);
+    }
     setBegun({ id, times: begun.times + 1, typed });
   }
   function startOver() {
