@@ -38,7 +38,7 @@ type write struct {
 }
 
 func (op *operation) change(ctx context.Context, call tool.Call, look tool.Look) (tool.Change, error) {
-	args, err := op.arguments(call.Arguments)
+	args, err := op.arguments(call)
 	if err != nil {
 		return tool.Change{}, err
 	}
@@ -188,12 +188,11 @@ func (w *write) read(ctx context.Context, look tool.Look) {
 		return
 	}
 	w.missing = result.Missing()
-	w.notWrapped = w.envelope() != "" && !result.Failed && memberOf(result.Value, w.envelope()) != nil && envelopeKey(keysOf(result.Value)) == "" && scalarOf(result.Value, "id") != nil
 	thing := unwrap(result.Value, w.isField)
 	if result.Failed || w.missing || result.Status == http.StatusAccepted || !isContainer(thing) || isPartial(result, thing) {
 		return
 	}
-	w.thing = thing
+	w.thing, w.notWrapped = thing, w.holdsEnvelope(thing, len(thing) < len(result.Value))
 	if rows := keysOf(thing); thing.Kind() == '[' && len(rows) == 1 && w.picksRows() {
 		w.thing, w.stored = memberOf(thing, rows[0]), w.op.api.doc.shape(w.stored.items)
 		return // The tag is the list's.
@@ -202,6 +201,14 @@ func (w *write) read(ctx context.Context, look tool.Look) {
 	if etag := result.Header["etag"]; strings.HasPrefix(etag, `"`) && w.call.Before == nil && !strings.Contains(etag, redact.Mask) {
 		w.etag = etag
 	}
+}
+
+// holdsEnvelope reports whether a thing has a field by the name of the body's envelope,
+// which the write then means. A thing that came wrapped may also have the written keys itself.
+func (w *write) holdsEnvelope(thing jsontext.Value, cameWrapped bool) bool {
+	name := w.envelope()
+	isOwn := func(key string) bool { return memberOf(thing, key) != nil }
+	return name != "" && isOwn(name) && !(cameWrapped && slices.ContainsFunc(keysOf(memberOf(w.args[inBody], name)), isOwn))
 }
 
 // picksRows reports whether the write goes to the members of a list that its filters

@@ -3,7 +3,6 @@ package openapi
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,14 +14,14 @@ import (
 // This file finds the rules of a document that are probably not its server's.
 // They are left out of the tool's schema, so that the server judges.
 
-var nestOperation = regexp.MustCompile(`^\w+Controller_\w+$`)
+var nestOperation = lazyRegexp(`^\w+Controller_\w+$`)
 
 // writtenByNest knows NestJS by the names that it gives to operations. It sees only
 // the types that TypeScript keeps at run time, and guesses the rest.
 func (a *API) writtenByNest() bool {
 	named := 0
 	for _, op := range a.operations {
-		if id := op.node.get("operationId").text(); strings.Contains(id, "Controller_") && nestOperation.MatchString(id) {
+		if id := op.node.get("operationId").text(); strings.Contains(id, "Controller_") && nestOperation().MatchString(id) {
 			named++
 		}
 	}

@@ -137,6 +137,9 @@ func TestTheDefaultOfARequiredParameterIsSentAndShown(t *testing.T) {
 	equal(t, string(details[0].New)+string(details[1].New), `"eu"2`)
 	run(t, remove, `{"id":"7","region":"us"}`)
 	equal(t, m.last(t).RequestURI, "/jobs/7?region=us")
+
+	rule := tool.Rule{When: func(tool.Attempt) (bool, error) { return false, nil }, Permission: tool.Deny}
+	refused(t, newCatalogue(t, tool.Policy{Rules: []tool.Rule{rule}}.Apply(tool.Set{remove})).tools[0], `{"id":"7"}`, "rules must see its value")
 }
 
 const orders = v30 + `paths:

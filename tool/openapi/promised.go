@@ -3,7 +3,6 @@ package openapi
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,14 +45,14 @@ func (x *exchange) isResultHeader(resp *http.Response, name string) bool {
 	case declaresHeader(x.op.response(resp.StatusCode), name), resp.StatusCode/100 == 2 && x.op.promises(name):
 		return true
 	}
-	namesResult := name == "Content-Location" || name == "Odata-Entityid" || strings.HasSuffix(name, "-Id") && !tracing.MatchString(name)
+	namesResult := name == "Content-Location" || name == "Odata-Entityid" || strings.HasSuffix(name, "-Id") && !tracing().MatchString(name)
 	return namesResult && x.write && resp.StatusCode/100 == 2 && resp.ContentLength == 0
 }
 
 var (
-	tracing = regexp.MustCompile(`(?i)request|trace|span|correlation|session|-cf-`)
+	tracing = lazyRegexp(`(?i)request|trace|span|correlation|session|-cf-`)
 	// saysNothing matches the descriptions that generators give to every reply.
-	saysNothing = regexp.MustCompile(`(?i)^\W*((an?|the|is|was|operation|request|response|default|ok|success\w*|empty|no|content|error|unexpected|\d+)\b\W*)*$`)
+	saysNothing = lazyRegexp(`(?i)^\W*((an?|the|is|was|operation|request|response|default|ok|success\w*|empty|no|content|error|unexpected|\d+)\b\W*)*$`)
 )
 
 // meaning returns what the document says that a status means. Where a reply has no
@@ -61,7 +60,7 @@ var (
 func (op *operation) meaning(status int) string {
 	own := op.api.doc.deref(op.node.get("responses")).get(strconv.Itoa(status)) // A shared one says nothing of this operation.
 	text := strings.Join(strings.Fields(own.get("description").text()), " ")
-	if own.has("$ref") || saysNothing.MatchString(text) || bareName(text) == bareName(http.StatusText(status)) {
+	if own.has("$ref") || saysNothing().MatchString(text) || bareName(text) == bareName(http.StatusText(status)) {
 		return ""
 	}
 	return "the document says of this status: " + clip.Text(text, 200)
@@ -86,7 +85,7 @@ func (op *operation) accept() string {
 }
 
 // sameData matches the media types that say what JSON would, in another syntax.
-var sameData = regexp.MustCompile(`\*|[/+.-](json|xml|yaml|protobuf|cbor|cbor-seq|msgpack|plain|html|octet-stream|event-stream|x-www-form-urlencoded)$`)
+var sameData = lazyRegexp(`\*|[/+.-](json|xml|yaml|protobuf|cbor|cbor-seq|msgpack|plain|html|octet-stream|event-stream|x-www-form-urlencoded)$`)
 
 // formatParameter returns an Accept parameter if a reply comes in forms that a person
 // would choose between, such as JSON, CSV and PDF. declared is the document's own, or nil.
@@ -98,7 +97,7 @@ func (op *operation) formatParameter(declared *parameter) *parameter {
 		for _, response := range op.success() {
 			offers := op.offersOf(response)
 			for _, o := range offers {
-				differs = differs || len(offers) > 1 && !sameData.MatchString(mediaType(o.mediaType))
+				differs = differs || len(offers) > 1 && !sameData().MatchString(mediaType(o.mediaType))
 				names = append(names, o.mediaType)
 			}
 		}

@@ -2,7 +2,6 @@ package openapi
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 )
 
@@ -16,8 +15,8 @@ func isCredentialName(name string) bool {
 
 // tokenRoles tell the caller's own token from one that the operation is about.
 var (
-	ownToken   = regexp.MustCompile(`(?i)^\W*((your|the|an?|user|bot)\s+)*(authentication|auth|authori[sz]ation)\s+(token|key)|^\W*your\s+(\w+\s+){0,2}(token|key)`)
-	otherToken = regexp.MustCompile(`(?i)\b(pag(e|ing|ination)|cursor|next|continu\w+|reset|invit\w+|confirm\w*|device)\b|\b(token|key) to (be )?(revoke|delete|check|verify|validate|introspect)`)
+	ownToken   = lazyRegexp(`(?i)^\W*((your|the|an?|user|bot)\s+)*(authentication|auth|authori[sz]ation)\s+(token|key)|^\W*your\s+(\w+\s+){0,2}(token|key)`)
+	otherToken = lazyRegexp(`(?i)\b(pag(e|ing|ination)|cursor|next|continu\w+|reset|invit\w+|confirm\w*|device)\b|\b(token|key) to (be )?(revoke|delete|check|verify|validate|introspect)`)
 )
 
 // repeatsCredential reports whether a parameter, or a field of the body, asks for
@@ -28,9 +27,9 @@ func (op *operation) repeatsCredential(where place, about node) bool {
 	}
 	sentence, _, _ := strings.Cut(about.text(), ". ")
 	switch {
-	case op.node.has("security") && op.node.get("security").empty(), otherToken.MatchString(sentence):
+	case op.node.has("security") && op.node.get("security").empty(), otherToken().MatchString(sentence):
 		return false
-	case ownToken.MatchString(sentence), where.in == inHeader, where.in == inQuery && bareName(where.name) != "token":
+	case ownToken().MatchString(sentence), where.in == inHeader, where.in == inQuery && bareName(where.name) != "token":
 		return true
 	}
 	return op.api.commonTokens()[bareName(where.name)]

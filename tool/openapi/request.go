@@ -36,7 +36,7 @@ func (op *operation) request(call tool.Call, secrets map[place]string) (*request
 	if in.err != nil {
 		return nil, fmt.Errorf("the document is broken for %s: %w", op.title(), in.err)
 	}
-	args, err := op.arguments(call.Arguments)
+	args, err := op.arguments(call)
 	if err != nil {
 		return nil, err
 	}
@@ -95,8 +95,8 @@ func joinSome(separator string, parts ...string) string {
 
 // arguments splits a call's arguments, and adds the defaults that must be sent. Null
 // counts as absent, except as a required JSON body.
-func (op *operation) arguments(raw jsontext.Value) (map[string]jsontext.Value, error) {
-	in := op.inputs()
+func (op *operation) arguments(call tool.Call) (map[string]jsontext.Value, error) {
+	in, raw := op.inputs(), call.Arguments
 	if len(raw) == 0 {
 		raw = jsontext.Value("{}")
 	}
@@ -116,6 +116,9 @@ func (op *operation) arguments(raw jsontext.Value) (map[string]jsontext.Value, e
 	}
 	for _, p := range in.parameters {
 		if p.fallback != nil && args[p.argument] == nil {
+			if call.Tool != nil && call.Tool.Conditional() {
+				return nil, fmt.Errorf("%s is required, since the operator's rules must see its value; its default is %s", p.argument, p.fallback)
+			}
 			args[p.argument] = p.fallback
 		}
 		if p.required && args[p.argument] == nil {

@@ -55,6 +55,7 @@ func TestAFreeFormEnvelope(t *testing.T) {
 		},
 		// Here data is one field among others.
 		{"{type: object}", `{"id":7,"name":"A","data":{"a":1}}`, `{"data":{"a":2}}`, `A: data {"a":1} → {"a":2}`, `{"data":{"a":1}}`},
+		{"{type: object}", `{"data":{"id":7,"name":"A","data":{"a":1}}}`, `{"data":{"a":2}}`, `A: data {"a":1} → {"a":2}`, `{"data":{"a":1}}`},
 	} {
 		c := newCatalogue(t, parse(t, things("PATCH /things/{id}", "application/json", row.schema), holding(t, row.thing, `{}`).config()))
 		change, inverse := c.write("write", `{"id":"7","body":`+row.body+`}`)

@@ -5,12 +5,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // foreignVariable matches a path variable as routers and API clients write it:
 // {{id}}, ${id}, <int:id>, [id], and :id or *id with any pattern or question mark.
 // A variable in OpenAPI's own braces is matched so that it is passed over.
-var foreignVariable = regexp.MustCompile(`\{\{(\w+)\}\}|\$\{(\w+)\}|\{[^}]*\}|<(?:\w+:)?(\w+)>|\[(?:\.\.\.)?(\w+)\]|[:*]([A-Za-z_]\w*)(?:\([^)]*\))?(?:\?$)?`)
+var foreignVariable = lazyRegexp(`\{\{(\w+)\}\}|\$\{(\w+)\}|\{[^}]*\}|<(?:\w+:)?(\w+)>|\[(?:\.\.\.)?(\w+)\]|[:*]([A-Za-z_]\w*)(?:\([^)]*\))?(?:\?$)?`)
 
 // readRoute returns the path in OpenAPI's own syntax, without the #suffix by which
 // documents tell apart operations that share one. It may end in a fixed query.
@@ -28,9 +29,9 @@ func (op *operation) readRoute() string {
 	}
 	var b strings.Builder
 	done := 0
-	for _, at := range foreignVariable.FindAllStringIndex(route, -1) {
+	for _, at := range foreignVariable().FindAllStringIndex(route, -1) {
 		text, before, after := route[at[0]:at[1]], route[:at[0]], route[at[1]:]
-		name := cmp.Or(foreignVariable.FindStringSubmatch(text)[1:]...)
+		name := cmp.Or(foreignVariable().FindStringSubmatch(text)[1:]...)
 		// A colon also begins a verb, as in /jobs/{id}:cancel. A segment that names a query
 		// parameter is meant as it stands, as in /datasets/:persistentId?persistentId=….
 		isSegment := strings.HasSuffix(before, "/") && (after == "" || after[0] == '/')
@@ -45,4 +46,9 @@ func (op *operation) readRoute() string {
 		done = at[1]
 	}
 	return b.String() + route[done:]
+}
+
+// lazyRegexp compiles a pattern when it is first used, so that it costs nothing at start-up.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
