@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/http"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -396,8 +395,8 @@ func (w *write) newLabel(ctx context.Context, s slot, value jsontext.Value, look
 }
 
 // starred matches the stars that an API shows in place of a secret.
-var starred = regexp.MustCompile(`"[^"\s]{0,12}(\*{4,}|•{4,})[^"\s]{0,12}"`)
+var starred = lazyRegexp(`"[^"\s]{0,12}(\*{4,}|•{4,})[^"\s]{0,12}"`)
 
 func isMasked(v jsontext.Value) bool {
-	return strings.Contains(string(v), redact.Mask) || starred.Match(v)
+	return strings.Contains(string(v), redact.Mask) || starred().Match(v)
 }

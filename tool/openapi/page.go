@@ -4,18 +4,17 @@ import (
 	"bytes"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/errand/errand/internal/redact"
 )
 
-var loginPath = regexp.MustCompile(`(?i)/(log[-_]?(in|on)|sign[-_]?in|sso|authorize)(\.\w+)?(/|$)`)
+var loginPath = lazyRegexp(`(?i)/(log[-_]?(in|on)|sign[-_]?in|sso|authorize)(\.\w+)?(/|$)`)
 
 // isLogin reports whether a redirect leads to a login that the call was not about.
 func (x *exchange) isLogin(u *url.URL) bool {
-	return loginPath.MatchString(u.Path) && !loginPath.MatchString(x.request.url.Path)
+	return loginPath().MatchString(u.Path) && !loginPath().MatchString(x.request.url.Path)
 }
 
 // notFromAPI says why a 2xx reply is not the operation's result, or returns "".

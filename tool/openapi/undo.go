@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -323,7 +322,7 @@ func (w *write) left(after jsontext.Value) map[string]jsontext.Value {
 }
 
 // findsExisting matches the ways in which documents say that a POST may create nothing.
-var findsExisting = regexp.MustCompile(`(?i)upsert|(get|find|update|replace)s?[ _-]?or[ _-]?create|creates?[ _-]?or[ _-]?(get|update|replace|return)|` +
+var findsExisting = lazyRegexp(`(?i)upsert|(get|find|update|replace)s?[ _-]?or[ _-]?create|creates?[ _-]?or[ _-]?(get|update|replace|return)|` +
 	`if (it|one|the \w+) (does ?n.?t|does not) (already )?exist|already exists?[^.]*(return|updat|overwrit|replac)|` +
 	`(return|updat|overwrit|replac)\w* (the|an|any) existing|existing \w+ (is|will be) (return|updat|overwrit|replac)`)
 
@@ -335,7 +334,7 @@ func (w *write) undoCreation(remover *operation) (reversal, string) {
 	switch {
 	case remover == nil:
 		return reversal{}, "the API has no matching DELETE"
-	case w.creates && !declaresBoth && findsExisting.MatchString(about):
+	case w.creates && !declaresBoth && findsExisting().MatchString(about):
 		return reversal{}, unsure
 	case w.creates && !w.promisesID(remover):
 		return reversal{}, "the reply does not say which thing to delete"
