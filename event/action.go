@@ -52,6 +52,8 @@ type CallEnded struct {
 	Shown string `json:"shown,omitzero"`
 	// Note is the part of Shown that comes before the value.
 	Note string `json:"note,omitzero"`
+	// ShowsImages says that the model also sees the pictures among the call's artifacts.
+	ShowsImages bool `json:"shows_images,omitzero"`
 	// HTTPStatus and, for a program's call, HTTPHeader are those of an API's reply.
 	HTTPStatus int               `json:"http_status,omitzero"`
 	HTTPHeader map[string]string `json:"http_header,omitempty"`

@@ -22,7 +22,7 @@ var readers = []struct {
 	{
 		// What is passed over changes neither a request nor a call.
 		dir: "internal/fold", functions: "State.apply State.applyToCall",
-		passedOver: `ApprovalRevoked Artifact CallPreviewed Component StopRequested TextDelta ThoughtDelta Unknown Withdrawn`,
+		passedOver: `ApprovalRevoked CallPreviewed Component StopRequested TextDelta ThoughtDelta Unknown Withdrawn`,
 	},
 	{
 		// Input and requests are shown by the prompt, and the rest only by "errand log".

@@ -99,7 +99,8 @@ const (
 type Message struct {
 	Role Role
 	Text string
-	// Files go with a user's message. They have Data, URL or ProviderID, never Blob.
+	// Files go with a user's message, or are pictures in a tool's result. They have
+	// Data, URL or ProviderID, never Blob.
 	Files []event.Attachment
 
 	// Thought, Calls and Opaque belong to an assistant's message.

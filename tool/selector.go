@@ -69,7 +69,7 @@ func glob(pattern, text string) bool {
 // Matches reports whether s picks t.
 func (s Selector) Matches(t *Tool) bool {
 	method, path, isOperation := strings.Cut(t.Operation, " ")
-	return (len(s.Name) == 0 || s.Name.match(t.Name)) &&
+	return (len(s.Name) == 0 || s.Name.match(t.Name) || t.SourceName != "" && s.Name.match(t.SourceName)) &&
 		(len(s.Tag) == 0 || slices.ContainsFunc(t.Tags, s.Tag.match)) &&
 		(len(s.Path) == 0 || isOperation && s.Path.match(path)) &&
 		(len(s.Method) == 0 || isOperation && s.Method.match(method)) &&

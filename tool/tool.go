@@ -31,6 +31,11 @@ type Tool struct {
 	// begins with the same words.
 	Operation string
 	Tags      []string
+	// SourceName is set if the tool was renamed because another has its name. A
+	// [Selector] matches either.
+	SourceName string
+	// Instructions join the system prompt, once for all the tools that have the same.
+	Instructions string
 	// API, if set, is the one that the operation belongs to. The model is told of it.
 	API *API
 
@@ -224,6 +229,8 @@ type Result struct {
 	Note string
 	// Files become artifacts. The model is told their names, types and sizes.
 	Files []event.Attachment
+	// ShowImages has the model also see the pictures among the Files.
+	ShowImages bool
 	// Sources names the documents that Value was drawn from.
 	Sources []string
 	// Status is the HTTP status, for a tool that has one.

@@ -27,6 +27,9 @@ import (
 var binary string
 
 func TestMain(m *testing.M) {
+	if playsBrowser() {
+		return
+	}
 	dir, err := os.MkdirTemp("", "errand")
 	if err != nil {
 		panic(err)

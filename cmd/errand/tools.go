@@ -52,7 +52,7 @@ func (a *app) toolCommand(c *cobra.Command, run func(context.Context, []*tool.To
 		if err != nil {
 			return terminal.BadInput(err)
 		}
-		tools, err := source.Tools(ctx)
+		tools, err := source.Tools(tool.WithCaller(ctx, tool.Caller{})) // with those that errand login has opened
 		if err != nil {
 			return err
 		}

@@ -98,6 +98,7 @@ func (r *Runner) withResult(ctx context.Context, j *job, ended event.CallEnded, 
 		ended.HTTPHeader = res.Header
 		return ended
 	}
+	ended.ShowsImages = res.ShowImages && len(res.Files) > 0
 	ended.Note = strings.ToValidUTF8(strings.Join(lines, "\n"), "\uFFFD")
 	shown := personalValues(j.tool, j.call.Arguments).String(r.show(j, ended))
 	if shown != string(ended.Result) || len(shown) > event.InlineLimit {

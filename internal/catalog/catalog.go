@@ -137,7 +137,7 @@ func New(tools []*tool.Tool, settings Settings) (*Catalog, error) {
 	runsPrograms := func(e *Entry) bool { return e.Tool.Script != nil }
 	c.programs = slices.ContainsFunc(c.builtins, runsPrograms) || slices.ContainsFunc(c.entries, runsPrograms)
 	c.whole = c.fitsWhole()
-	c.about = sync.OnceValue(c.describeAPIs)
+	c.about = sync.OnceValue(func() string { return c.describeAPIs() + c.instructions() })
 	return c, nil
 }
 

@@ -66,6 +66,8 @@ type Call struct {
 	// Seq is that of its message, or zero before that is committed.
 	Seq int64
 	run int
+	// pictures are among the artifacts that it has made.
+	pictures []event.Attachment
 	// Requested is set unless a model made the call. Parent is then the call that did, if any.
 	Requested *event.CallRequested
 	Parent    *Call
@@ -230,6 +232,8 @@ func (s *State) applyToCall(e event.Event) {
 			c.moveOn(e.Arguments)
 			c.Asked, c.Waiting = &e, true
 		}
+	case event.Artifact:
+		s.applyArtifact(e)
 	case event.Answered:
 		s.applyAnswer(e)
 	case event.Hierarchy:
@@ -348,6 +352,9 @@ func (s *State) endStep() {
 
 func (s *State) resultMessage(c *Call) model.Message {
 	m := model.Message{Role: model.RoleTool, CallID: c.Ref, Tool: names.Legal(c.Tool), Text: ResultText(*c.Result), Failed: c.Result.Status != event.CallOK}
+	if c.Result.ShowsImages {
+		m.Files = slices.Clone(c.pictures)
+	}
 	if c.Tool == model.SearchTools && !m.Failed {
 		m.Loads, s.loads = s.loads, nil
 	}

@@ -107,7 +107,7 @@ func (q question) offersAlways() bool {
 
 // submit hands the session an answer, which can then meet no other question.
 func (c *Conversation) submit(ctx context.Context, q question, a errand.Answer) (after int64, err error) {
-	if a.Decision == event.Approve {
+	if input, _ := q.input(); a.Decision == event.Approve && input.Kind != event.AskSignIn { // a sign-in may be what brings the tool
 		var actions []event.Action
 		for _, request := range q.requests {
 			_, action := identify(request)

@@ -20,8 +20,15 @@ func (s *Setup) Accounts(ctx context.Context, owner string) (accounts []*oauth.A
 		}
 		reasons = append(reasons, err)
 	}
+	for _, client := range s.MCPClients {
+		more, err := client.Accounts(ctx, owner)
+		accounts, reasons = append(accounts, more...), append(reasons, err)
+	}
 	if len(accounts) == 0 {
 		return nil, errors.Join(append(reasons, errors.New("there is nothing to sign in to"))...)
+	}
+	if err := errors.Join(reasons...); err != nil {
+		s.Logger.Warn(err.Error())
 	}
 	return accounts, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/tool"
+	"github.com/errand/errand/tool/mcp"
 )
 
 // checkPolicy refuses a guard that fits no tool, and warns of other parts that do nothing.
@@ -17,7 +18,8 @@ func (s *Setup) checkPolicy(policy tool.Policy, tools []*tool.Tool) error {
 	if len(notes) == 0 {
 		return nil
 	}
-	if err := policy.CheckGuards(tools); err != nil {
+	// A guard may be for a tool that its server has not listed yet.
+	if err := policy.CheckGuards(tools); err != nil && !slices.ContainsFunc(s.MCPClients, (*mcp.Client).Partial) {
 		return err
 	}
 	for _, note := range notes {

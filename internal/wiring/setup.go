@@ -17,6 +17,7 @@ import (
 	"github.com/errand/errand/schedule"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
+	"github.com/errand/errand/tool/mcp"
 	"github.com/errand/errand/tool/oauth"
 	"github.com/errand/errand/tool/openapi"
 )
@@ -32,6 +33,8 @@ type Setup struct {
 	ForProgram bool
 	// APIs are the documents that have been loaded.
 	APIs []*openapi.API
+	// MCPClients are those that have been connected.
+	MCPClients []*mcp.Client
 	// Book is the recipes, once the tools are loaded. It is nil if there can be none.
 	Book *recipe.Book
 	// savesRecipes gives the main agent save_recipe.

@@ -101,11 +101,11 @@ func (s *Setup) load(ctx context.Context, a config.Agent) ([]tool.Source, error)
 	if err != nil || len(servers) == 0 {
 		return sources, err
 	}
-	client, err := mcp.Connect(ctx, servers, mcp.ClientConfig{Logger: s.Logger})
+	client, err := mcp.Connect(ctx, servers, mcp.ClientConfig{Logger: s.Logger, Keyring: s.Keyring(), Optional: len(sources) > 0 || s.Demo})
 	if err != nil {
 		return nil, err
 	}
-	s.closers = append(s.closers, client)
+	s.closers, s.MCPClients = append(s.closers, client), append(s.MCPClients, client)
 	return append(sources, client), nil
 }
 

@@ -50,6 +50,8 @@ func markSent(ctx context.Context) {
 
 // run is a tool's Run.
 func (r *remote) run(ctx context.Context, name string, call tool.Call) (tool.Result, error) {
+	r.running.Add(1)
+	defer r.running.Add(-1)
 	result, err := r.converse(ctx, name, call)
 	if _, asks := errors.AsType[*tool.Question](err); asks {
 		return tool.Result{}, err
@@ -58,7 +60,7 @@ func (r *remote) run(ctx context.Context, name string, call tool.Call) (tool.Res
 		result, err = failure(refusal.Error()), nil
 	}
 	if err != nil {
-		return tool.Result{}, r.explain(err)
+		return tool.Result{}, r.suspects.Error(err)
 	}
 	out := fromMCP(result)
 	secrets := r.secrets
@@ -148,6 +150,9 @@ type refusedError struct{ error }
 
 // classify says whether a failed call may have taken effect.
 func (c *openCall) classify(ctx context.Context, err error) error {
+	if c.session.life.Err() != nil && !c.sent.Load() {
+		return c.session.cause(ctx, err)
+	}
 	// The SDKs use these codes for timeouts and trouble in their transports.
 	if e, ok := errors.AsType[*jsonrpc.Error](err); ok && (e.Code < -32005 || e.Code > -32001) {
 		return refusedError{fmt.Errorf("%s (MCP error %d)", e.Message, e.Code)}

@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +14,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/errand/errand/internal/textfile"
 )
 
 // grace is how long a child gets for each step of stopping.
@@ -32,7 +29,7 @@ var inherited = []string{
 }
 
 // child is a server on stdio. Unlike the SDK's own transport, it skips stray
-// lines, reports how the process ended, and stops its descendants too.
+// text, reports how the process ended, and stops its descendants too.
 type child struct {
 	remote *remote
 	lost   func(error) // told why the child can no longer be used
@@ -41,7 +38,8 @@ type child struct {
 	writing sync.Mutex
 	stdin   io.WriteCloser
 	stdout  *os.File
-	lines   *bufio.Scanner
+	output  frames
+	asked   asked
 
 	exited chan struct{}
 	exit   *exitError // set before exited is closed
@@ -85,7 +83,7 @@ func startChild(r *remote, lost func(error)) (*child, error) {
 		return nil, fmt.Errorf("cannot start it: %w", err)
 	}
 	c := &child{remote: r, lost: lost, stdin: stdin, stdout: stdout, exited: make(chan struct{})}
-	c.lines = textfile.NewScanner(stdout, maxMessageSize, bufio.ScanLines)
+	c.output.in, c.asked.open = bufio.NewReaderSize(stdout, 64<<10), map[int64]bool{}
 	c.stop = sync.OnceFunc(func() {
 		_ = stdin.Close()
 		for _, insist := range []func(){group.terminate, group.kill} {
@@ -144,20 +142,6 @@ func (c *child) Close() error {
 	return nil
 }
 
-func (c *child) Read(context.Context) (jsonrpc.Message, error) {
-	for c.lines.Scan() {
-		line := bytes.TrimPrefix(c.lines.Bytes(), []byte("\ufeff"))
-		if message, err := jsonrpc.DecodeMessage(withExactSchemas(bytes.Clone(line))); err == nil {
-			return message, nil
-		}
-		c.remote.config.Logger.Debug("skipped a line on stdout", "line", c.remote.suspects.String(string(line)))
-	}
-	if errors.Is(c.lines.Err(), bufio.ErrTooLong) {
-		return nil, c.fail(errMessageTooLarge, 0)
-	}
-	return nil, c.fail(errors.New("it closed its output"), 2*grace)
-}
-
 func (c *child) Write(ctx context.Context, message jsonrpc.Message) error {
 	line, err := jsonrpc.EncodeMessage(message)
 	if err != nil {
@@ -168,6 +152,7 @@ func (c *child) Write(ctx context.Context, message jsonrpc.Message) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	c.asked.sent(message)
 	n, err := c.stdin.Write(append(line, '\n'))
 	if n >= len(line) {
 		markSent(ctx)

@@ -16,7 +16,9 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	derived "github.com/errand/errand/internal/recent"
 	"github.com/errand/errand/tool"
+	"github.com/errand/errand/tool/oauth"
 )
 
 // maxMessageSize bounds one message in either direction.
@@ -33,64 +35,119 @@ type ClientConfig struct {
 	// Patience is how long a call is kept open while its server waits for a
 	// person's answer. 0 means 15 minutes.
 	Patience time.Duration
+	// Keyring, if set, lets people sign in to the remote servers that ask for it.
+	Keyring *oauth.Keyring
+	// Optional has [Connect] succeed even if no server can be used.
+	Optional bool
 }
 
 // Client is a [tool.Source] of the tools of MCP servers. Each tool is tagged with
 // its server's name. A server that has died is started again by the next call.
 type Client struct {
-	remotes []*remote
-	tools   tool.Source
+	upstreams []*upstream
+	// unusable has the faults of the servers whose settings are wrong.
+	unusable []error
+	joined   derived.Cache[[]view, []*tool.Tool]
 }
 
+// stragglerTime is how long [Connect] waits for the rest, once one server is ready.
+const stragglerTime = 30 * time.Second
+
 // Connect starts or reaches the servers and lists their tools. The context bounds
-// only that; the servers run until [Client.Close].
+// only that; the servers run until [Client.Close]. It fails only if none can be used.
+// Otherwise each that fails is a warning, and is tried again while the client is in use.
 func Connect(ctx context.Context, servers Servers, config ClientConfig) (*Client, error) {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	config.StartTimeout = cmp.Or(config.StartTimeout, 2*time.Minute)
 	config.Patience = cmp.Or(config.Patience, 15*time.Minute)
 	c := new(Client)
-	var sources []tool.Source
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		if servers[name].Disabled {
 			continue
 		}
-		r, err := newRemote(name, servers[name], config)
-		if err != nil {
-			return nil, errors.Join(fmt.Errorf("MCP server %s: %w", name, err), c.Close())
+		for _, key := range servers[name].unread {
+			config.Logger.Warn(fmt.Sprintf("MCP server %s: errand does not know the key %q, and goes on without it", name, key))
 		}
-		c.remotes, sources = append(c.remotes, r), append(sources, r)
+		u, err := newUpstream(name, servers[name], config)
+		if err != nil {
+			c.unusable = append(c.unusable, fmt.Errorf("MCP server %s: %w", name, err))
+			continue
+		}
+		c.upstreams = append(c.upstreams, u)
 	}
-	c.tools = tool.Join(sources...)
-	err := c.each(func(r *remote) error {
-		_, err := r.Tools(ctx)
-		return err
-	})
-	if err != nil {
-		return nil, errors.Join(err, c.Close())
+	c.start(ctx)
+	problems := c.Problems()
+	if none := len(problems) > 0 && len(problems) == len(c.unusable)+len(c.upstreams); ctx.Err() != nil || none && !config.Optional {
+		return nil, errors.Join(errors.Join(problems...), context.Cause(ctx), c.Close())
+	}
+	for _, problem := range problems {
+		config.Logger.Warn(fmt.Sprintf("%v; going on without its tools", problem))
 	}
 	return c, nil
 }
 
-// Tools returns the servers' tools, listed anew if a server announced a change.
-func (c *Client) Tools(ctx context.Context) ([]*tool.Tool, error) { return c.tools.Tools(ctx) }
+func (c *Client) start(ctx context.Context) {
+	started := make(chan *upstream, len(c.upstreams))
+	for _, u := range c.upstreams {
+		u.work.Go(func() {
+			u.start()
+			started <- u
+		})
+	}
+	var late <-chan time.Time
+	for range c.upstreams {
+		select {
+		case u := <-started:
+			if late == nil && u.failure() == nil {
+				late = time.After(stragglerTime)
+			}
+		case <-late:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Problems says why each server that cannot be used now has no tools.
+func (c *Client) Problems() []error {
+	problems := slices.Clone(c.unusable)
+	for _, u := range c.upstreams {
+		if err := u.failure(); err != nil && !u.locked() {
+			problems = append(problems, u.explain(err))
+		}
+	}
+	return problems
+}
+
+// Partial reports whether some tools are not known yet, since their server has
+// failed or lists them only to a person who has signed in.
+func (c *Client) Partial() bool {
+	return len(c.unusable) > 0 || slices.ContainsFunc(c.upstreams, func(u *upstream) bool { return u.failure() != nil })
+}
+
+// Tools returns the servers' tools for the caller. A list is read anew if its server
+// has announced a change, or once the time that it gave for it is past.
+func (c *Client) Tools(ctx context.Context) (_ []*tool.Tool, err error) {
+	views := make([]view, len(c.upstreams))
+	for i, u := range c.upstreams {
+		if views[i], err = u.view(ctx); err != nil {
+			return nil, err
+		}
+	}
+	same := func(a, b []view) bool { return slices.EqualFunc(a, b, view.equal) }
+	return c.joined.Get(views, same, func() ([]*tool.Tool, error) { return c.join(views), nil })
+}
 
 // Close ends open calls and stops the servers that the client started, with any
 // processes that they started in turn.
 func (c *Client) Close() error {
-	return c.each(func(r *remote) error {
-		r.close()
-		return nil
-	})
-}
-
-func (c *Client) each(do func(*remote) error) error {
-	errs := make([]error, len(c.remotes))
 	var all sync.WaitGroup
-	for i, r := range c.remotes {
-		all.Go(func() { errs[i] = do(r) })
+	for _, u := range c.upstreams {
+		all.Go(u.close)
 	}
 	all.Wait()
-	return errors.Join(errs...)
+	return nil
 }
 
 func implementation() *sdk.Implementation {

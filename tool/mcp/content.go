@@ -20,7 +20,7 @@ import (
 
 // fromMCP converts a server's result.
 func fromMCP(in *sdk.CallToolResult) tool.Result {
-	out := tool.Result{Failed: in.IsError}
+	out := tool.Result{Failed: in.IsError, ShowImages: true}
 	var texts []string
 	attach := func(name, mediaType string, data []byte) {
 		out.Files = append(out.Files, event.Attachment{Name: name, MediaType: mediaType, Size: int64(len(data)), Data: data})

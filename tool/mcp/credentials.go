@@ -52,6 +52,9 @@ func credentialsOf(e Endpoint, variables map[string]string) credentials {
 			f.look(name, value)
 		}
 	}
+	if e.OAuth != nil {
+		f.add(e.OAuth.ClientSecret)
+	}
 	for _, name := range inherited {
 		if e.Command != "" && strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
 			f.look(name, os.Getenv(name))

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,6 +16,7 @@ import (
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/tool"
+	"github.com/errand/errand/tool/oauth"
 )
 
 // Servers is the usual "mcpServers" object: endpoints by name.
@@ -26,17 +25,21 @@ type Servers map[string]Endpoint
 // Endpoint says how to reach one server, by Command or by URL. In its values,
 // ${NAME} and ${NAME:-default} stand for environment variables.
 type Endpoint struct {
-	// Type may be left out, except that "sse" picks the older HTTP transport.
+	// Type may be left out, since the older HTTP transport, "sse", is found out.
 	Type string `json:"type,omitzero"`
 
 	Command string   `json:"command,omitzero"`
 	Args    []string `json:"args,omitzero"`
 	// Env adds to a minimal environment. The rest of errand's is not passed on.
 	Env map[string]string `json:"env,omitzero"`
-	Dir string            `json:"cwd,omitzero"`
+	// EnvFile names a file of NAME=value lines. Env overrides them.
+	EnvFile string `json:"envFile,omitzero,case:ignore"`
+	Dir     string `json:"cwd,omitzero"`
 
 	URL     string            `json:"url,omitzero"`
 	Headers map[string]string `json:"headers,omitzero"`
+	// OAuth is for a provider that errand cannot find or register at by itself.
+	OAuth *oauth.Config `json:"oauth,omitzero"`
 
 	Disabled bool `json:"disabled,omitzero,case:ignore"`
 	// EnabledTools, unless nil, names the only tools to use. DisabledTools names
@@ -47,6 +50,11 @@ type Endpoint struct {
 	// TrustHints believes the server when it calls a tool read-only or
 	// idempotent. Otherwise all of its tools wait for approval.
 	TrustHints bool `json:"trust_hints,omitzero"`
+
+	// unread has the keys in a file that mean nothing to errand.
+	unread []string
+	// refusal says why the server must not be started as its file has it.
+	refusal string
 }
 
 // otherKeys are what other clients call the settings that hold tools back. To
@@ -61,23 +69,27 @@ type otherKeys struct {
 	// Tools is a list to enable, or an object with "include" and "exclude" or with
 	// a switch for each tool.
 	Tools jsontext.Value `json:"tools,case:ignore"`
-
-	EnvFile string `json:"envFile,case:ignore"`
 }
 
-// UnmarshalJSONFrom also reads other clients' words for disabling a server or
-// its tools, and takes a number or a boolean for text, as in YAML's PORT: 8080.
+// UnmarshalJSONFrom also reads other clients' words for the same settings,
+// and takes a number or a boolean for text, as in YAML's PORT: 8080.
 func (e *Endpoint) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	type ownKeys Endpoint
 	all := struct {
 		ownKeys
 		otherKeys
+		placeKeys
+		// These take more forms than the fields that they hide.
+		Command jsontext.Value            `json:"command"`
+		OAuth   jsontext.Value            `json:"oauth"`
+		Rest    map[string]jsontext.Value `json:",embed"`
 	}{ownKeys: ownKeys(*e)}
 	if err := json.UnmarshalDecode(d, &all, json.WithUnmarshalers(json.UnmarshalFromFunc(scalarAsText))); err != nil {
 		return err
 	}
 	*e = Endpoint(all.ownKeys)
-	return all.applyTo(e)
+	e.unread = unreadKeys(all.Rest)
+	return cmp.Or(e.readCommand(all.Command), e.readOAuth(all.OAuth), all.placeKeys.applyTo(e), all.otherKeys.applyTo(e))
 }
 
 func scalarAsText(d *jsontext.Decoder, text *string) error {
@@ -96,9 +108,6 @@ func (e settingError) Error() string { return string(e) }
 
 func (o otherKeys) applyTo(e *Endpoint) error {
 	e.Disabled = e.Disabled || o.Enabled != nil && !*o.Enabled || o.IsActive != nil && !*o.IsActive
-	if o.EnvFile != "" && !e.Disabled { // without it, the server might fall back on another database
-		return settingError(`"envFile" is not read; give its variables under "env", as in "KEY": "${KEY}"`)
-	}
 	var tools struct {
 		Include tool.Patterns `json:"include"`
 		Exclude tool.Patterns `json:"exclude"`
@@ -153,51 +162,6 @@ func bare(name string) string {
 	return punctuation.ReplaceAllString(strings.ToLower(norm.NFKC.String(name)), "")
 }
 
-var variable = regexp.MustCompile(`\$\{(env:|input:)?([\w-]+)(:-[^}]*)?\}`)
-
-// resolved returns a checked copy of e with its variables filled in, and the
-// values that those had.
-func (e Endpoint) resolved() (_ Endpoint, variables map[string]string, err error) {
-	variables = map[string]string{}
-	expand := func(text string) string {
-		return variable.ReplaceAllStringFunc(text, func(reference string) string {
-			match := variable.FindStringSubmatch(reference)
-			value, set := os.LookupEnv(match[2])
-			fallback, hasFallback := strings.CutPrefix(match[3], ":-")
-			switch {
-			case match[1] == "input:":
-				err = fmt.Errorf("errand does not prompt for %s; name an environment variable, as in ${NAME}", reference)
-			case hasFallback && value == "":
-				value = fallback
-			case !set:
-				err = fmt.Errorf("the environment variable %s is not set", match[2])
-			}
-			variables[match[2]] = value
-			return value
-		})
-	}
-	expandAll := func(in map[string]string) map[string]string {
-		out := make(map[string]string, len(in))
-		for name, value := range in {
-			out[name] = expand(value)
-		}
-		return out
-	}
-	e.Command, e.Dir, e.URL = expand(e.Command), expand(e.Dir), expand(e.URL)
-	e.Env, e.Headers = expandAll(e.Env), expandAll(e.Headers)
-	e.Args = slices.Clone(e.Args)
-	for i, arg := range e.Args {
-		e.Args[i] = expand(arg)
-	}
-	if err != nil {
-		return e, nil, err
-	}
-	if e.Command != "" {
-		e.Dir, err = filepath.Abs(e.Dir) // so that a restart finds the same folder
-	}
-	return e, variables, cmp.Or(err, e.check())
-}
-
 func (e Endpoint) check() error {
 	u, err := url.Parse(e.URL)
 	switch {
@@ -205,8 +169,10 @@ func (e Endpoint) check() error {
 		return errors.New(`give either "command" or "url"`)
 	case e.URL != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == ""):
 		return fmt.Errorf("%s is not an http or https URL", redact.URL(e.URL))
-	case !slices.Contains([]string{"", "stdio", "local", "http", "streamable-http", "streamableHttp", "sse"}, e.Type):
+	case !slices.Contains([]string{"", "stdio", "local", "remote", "http", "streamablehttp", "streamable", "sse"}, bare(e.Type)):
 		return fmt.Errorf("the type %q is not stdio, http or sse", e.Type)
+	case e.OAuth != nil:
+		return e.OAuth.Check()
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package mcp
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -15,6 +14,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/kballard/go-shellquote"
+	"github.com/pelletier/go-toml/v2"
+	"github.com/tailscale/hujson"
 
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/textfile"
@@ -24,15 +25,15 @@ import (
 // maxFileSize bounds a configuration file and a saved list of tools.
 const maxFileSize = 256 << 20
 
-// ParseServers reads a URL, a command line, or the path of a JSON or YAML file
-// with an "mcpServers" object. No shell is involved in a command line.
+// ParseServers reads a URL, a command line, or the path of a JSON, YAML or TOML file
+// with an "mcpServers" object, or with another client's like it. No shell is involved in a command line.
 func ParseServers(value string) (Servers, error) {
 	value = strings.TrimSpace(value)
 	if u, err := url.Parse(value); err == nil && (u.Scheme == "http" || u.Scheme == "https") {
 		return Servers{u.Host: {URL: value}}, nil
 	}
 	_, missing := os.Stat(value)
-	isConfig := slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(value)))
+	isConfig := slices.Contains([]string{".json", ".jsonc", ".yaml", ".yml", ".toml", ".code-workspace"}, strings.ToLower(filepath.Ext(value)))
 	if isConfig && (missing == nil || !strings.Contains(value, " ")) {
 		return readServers(value)
 	}
@@ -53,11 +54,8 @@ func ParseServers(value string) (Servers, error) {
 	return Servers{filepath.Base(words[0]): {Command: words[0], Args: words[1:]}}, nil
 }
 
-// serversFile is the part of another client's settings that names its servers.
+// serversFile is the part of another client's settings that switches its servers off.
 type serversFile struct {
-	Usual  Servers `json:"mcpServers"`
-	VSCode Servers `json:"servers"`
-
 	// Gemini CLI's lists, as they are now and as they were.
 	MCP struct {
 		Allowed  []string `json:"allowed"`
@@ -77,34 +75,105 @@ func (f serversFile) disables(name string) bool {
 		slices.Contains(slices.Concat(f.MCP.Excluded, f.Excluded, f.Disabled, f.DisabledFromFile), name)
 }
 
+// serverLists are where clients keep their servers. A later one overrides an earlier one.
+var serverLists = []string{
+	"/mcp",                                     // OpenCode
+	"/mcp/servers", "/mcp.servers", "/servers", // VS Code
+	"/settings/mcp/servers", "/customizations/vscode/mcp/servers",
+	"/context_servers", // Zed
+	"/mcp_servers",     // Codex
+	"/amp.mcpServers", "/mcpServers",
+}
+
 func readServers(path string) (Servers, error) {
-	text, err := textfile.Read(path, maxFileSize)
+	text, raw, err := readAsJSON(path)
 	if err != nil {
 		return nil, err
-	}
-	raw, err := yamljson.Convert(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	var file serversFile
 	if err := json.Unmarshal(raw, &file); err != nil {
 		return nil, fileError(path, text, err)
 	}
+	place := placeOf(path, raw)
 	servers := Servers{}
-	maps.Copy(servers, file.VSCode)
-	maps.Copy(servers, file.Usual)
+	for name, entry := range entries(raw, place.workspace) {
+		var e Endpoint
+		if err := json.Unmarshal(entry.value, &e); err != nil {
+			if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
+				semantic.JSONPointer = jsontext.Pointer(entry.pointer) + semantic.JSONPointer
+			}
+			return nil, fileError(path, text, err)
+		}
+		e.Disabled = e.Disabled || file.disables(name) || slices.Contains(place.disabled, name)
+		servers[name] = place.settle(e)
+		if key := unreadSwitch(entry.value); key != "" && !e.Disabled {
+			return nil, fmt.Errorf(`%s:%d: the key %q is not understood: write "disabled", "disabledTools" or "enabledTools", or remove it`,
+				path, yamljson.Line(text, jsontext.Pointer(jsonptr.Append(entry.pointer, key))), key)
+		}
+	}
 	if len(servers) == 0 {
 		return nil, fmt.Errorf(`%s names no server under "mcpServers"`, path)
 	}
-	for name, e := range servers {
-		e.Disabled = e.Disabled || file.disables(name)
-		servers[name] = e
-		if pointer := unreadSwitch(raw, name); pointer != "" && !e.Disabled {
-			return nil, fmt.Errorf(`%s:%d: the key %q is not understood: write "disabled", "disabledTools" or "enabledTools", or remove it`,
-				path, yamljson.Line(text, pointer), pointer.LastToken())
+	return servers, nil
+}
+
+// readAsJSON returns a file's text, in which to count lines, and its content as JSON.
+func readAsJSON(path string) (text []byte, raw jsontext.Value, err error) {
+	text, err = textfile.Read(path, maxFileSize)
+	if err != nil {
+		return nil, nil, err
+	}
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".toml":
+		var content map[string]any
+		if err = toml.Unmarshal(text, &content); err == nil {
+			raw, err = json.Marshal(content)
+		}
+	case ".yaml", ".yml":
+		raw, err = yamljson.Convert(text)
+	default:
+		// Comments and last commas become spaces. A comment must end with its line.
+		if plain, err := hujson.Standardize(append(slices.Clone(text), '\n')); err == nil {
+			text = plain
+		}
+		raw, err = yamljson.Convert(text)
+	}
+	if err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return text, raw, err
+}
+
+// A section is one server's settings, and where they are in the file.
+type section struct {
+	pointer string
+	value   jsontext.Value
+}
+
+func entries(file jsontext.Value, workspace string) map[string]section {
+	found := map[string]section{}
+	add := func(pointer string, mixed bool) {
+		list, _ := jsonptr.Get(file, pointer)
+		for name, value := range jsonptr.Children(list) {
+			e := section{jsonptr.Append(pointer, name), value}
+			_, hasCommand := jsonptr.Get(value, "/command")
+			if _, hasURL := jsonptr.Get(value, "/url"); mixed && !hasCommand && !hasURL || value.Kind() == '"' && strings.HasPrefix(name, "_") {
+				continue
+			}
+			if own, named := jsonptr.Get(value, "/name"); named && list.Kind() == '[' { // Continue has a list
+				name = jsonptr.Text(own)
+			}
+			found[name] = e
 		}
 	}
-	return servers, nil
+	for _, pointer := range serverLists {
+		add(pointer, pointer == "/mcp")
+	}
+	add(jsonptr.Append("/projects", workspace)+"/mcpServers", false) // Claude Code
+	if len(found) == 0 {
+		add("", true) // a plugin's file has nothing else
+	}
+	return found
 }
 
 // These match a [bare] key.
@@ -116,15 +185,11 @@ var (
 
 // unreadSwitch finds a server's key that seems meant to hold tools back, but is
 // misspelt or unknown. Other clients' files have too many keys to refuse them all.
-func unreadSwitch(file jsontext.Value, server string) jsontext.Pointer {
-	for _, section := range []string{"/mcpServers", "/servers"} {
-		pointer := jsonptr.Append(section, server)
-		settings, _ := jsonptr.Get(file, pointer)
-		for key := range jsonptr.Children(settings) {
-			plain := bare(key)
-			if looksLikeSwitch.MatchString(plain) && !harmlessSwitch.MatchString(plain) {
-				return jsontext.Pointer(jsonptr.Append(pointer, key))
-			}
+func unreadSwitch(settings jsontext.Value) string {
+	for key := range jsonptr.Children(settings) {
+		plain := bare(key)
+		if looksLikeSwitch.MatchString(plain) && !harmlessSwitch.MatchString(plain) {
+			return key
 		}
 	}
 	return ""

@@ -14,19 +14,24 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/errand/errand/internal/clip"
+	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/redact"
 )
 
-func httpTransport(e Endpoint) (transport sdk.Transport, release func()) {
-	origin, _ := url.Parse(e.URL) // checked with the endpoint
+func (r *remote) httpTransport(s *session) (transport sdk.Transport, release func()) {
+	address, older := r.endpoint.URL, r.olderHTTP || r.endpoint.Type == "sse"
+	origin, _ := url.Parse(address) // checked with the endpoint
 	next := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}
-	client := &http.Client{Transport: &serverOnly{origin: origin, headers: e.Headers, next: next}, CheckRedirect: checkRedirect}
-	if e.Type == "sse" {
-		return &sdk.SSEClientTransport{Endpoint: e.URL, HTTPClient: client}, next.CloseIdleConnections
+	client := &http.Client{Transport: &serverOnly{origin: origin, remote: r, session: s, older: older, next: next}, CheckRedirect: checkRedirect}
+	if older {
+		return &sdk.SSEClientTransport{Endpoint: address, HTTPClient: client, MaxEventSize: maxMessageSize}, next.CloseIdleConnections
 	}
-	return &sdk.StreamableClientTransport{Endpoint: e.URL, HTTPClient: client, MaxEventSize: maxMessageSize}, next.CloseIdleConnections
+	return &sdk.StreamableClientTransport{Endpoint: address, HTTPClient: client, MaxEventSize: maxMessageSize}, next.CloseIdleConnections
 }
 
 // checkRedirect keeps a call at the address for which it was approved. Many
@@ -48,8 +53,11 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 // nowhere else. It notes whether a call may have been received.
 type serverOnly struct {
 	origin  *url.URL
-	headers map[string]string
-	next    http.RoundTripper
+	remote  *remote
+	session *session
+	// older says that it is the SSE transport.
+	older bool
+	next  http.RoundTripper
 }
 
 func (t *serverOnly) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -62,8 +70,11 @@ func (t *serverOnly) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx := req.Context()
 	var written atomic.Bool
 	req = req.Clone(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { written.Store(true) }}))
-	for name, value := range t.headers {
+	for name, value := range t.remote.headers {
 		req.Header.Set(name, value)
+	}
+	if token := t.remote.tokens.Load()[0]; token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
 	}
 	resp, err := t.next.RoundTrip(req)
 	turnedAway := err == nil && resp.StatusCode >= 300 && resp.StatusCode < 500 &&
@@ -71,22 +82,85 @@ func (t *serverOnly) RoundTrip(req *http.Request) (*http.Response, error) {
 	if written.Load() && !turnedAway {
 		markSent(ctx)
 	}
-	if err == nil && resp.StatusCode == http.StatusUnauthorized {
-		return nil, errors.Join(errors.New(`HTTP 401 Unauthorized: give the server's credentials under "headers"`), resp.Body.Close())
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream"):
-		resp.Body = &rewrittenBody{Closer: resp.Body, next: nextEvent(resp.Body)}
-	default:
-		resp.Body = &rewrittenBody{Closer: resp.Body, next: wholeMessage(resp.Body)}
 	}
+	sent := sentBy(req)
+	if err := t.refusal(req, sent, resp); err != nil {
+		_ = resp.Body.Close() // the status says it all
+		return nil, err
+	}
+	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+		resp.Body = &rewrittenBody{Closer: resp.Body, next: nextEvent(resp.Body, t.older)}
+		return resp, nil
+	}
+	if resp.StatusCode != http.StatusOK || t.older {
+		sent.ID = nil
+	}
+	resp.Body = &rewrittenBody{Closer: resp.Body, next: wholeMessage(resp.Body, sent.ID)}
 	return resp, nil
 }
 
+// outgoing is the start of a message. Only a request that wants a reply has both.
+type outgoing struct {
+	ID     jsontext.Value `json:"id"`
+	Method string         `json:"method"`
+}
+
+func sentBy(req *http.Request) (sent outgoing) {
+	if req.GetBody == nil {
+		return sent
+	}
+	body, err := req.GetBody()
+	if err != nil || json.UnmarshalRead(body, &sent) != nil || sent.Method == "" {
+		return outgoing{}
+	}
+	return sent
+}
+
+// notStreamableError is a server's reply to the request that opens a session.
+type notStreamableError struct {
+	status int
+	body   string
+}
+
+func (e *notStreamableError) Error() string {
+	return fmt.Sprintf("HTTP %d %s %q: check its address and its headers", e.status, http.StatusText(e.status), e.body)
+}
+
+// refusal returns an error for a reply that the SDK would put badly, or not act on.
+func (t *serverOnly) refusal(req *http.Request, sent outgoing, resp *http.Response) error {
+	status := resp.StatusCode
+	if c := challengeOf(resp); c != nil && (req.Method == http.MethodPost || t.older) { // the SDK does without its optional stream
+		return c
+	}
+	if t.older || req.Method != http.MethodPost {
+		return nil
+	}
+	opens := sent.Method == "initialize" && status >= 400
+	mayBeForgotten := req.Header.Get("Mcp-Session-Id") != "" && (status == http.StatusNotFound || status == http.StatusBadRequest)
+	if !opens && !mayBeForgotten {
+		return nil
+	}
+	start, _ := io.ReadAll(io.LimitReader(resp.Body, 4096)) // what is missing is missed again below
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(bytes.NewReader(start), resp.Body), resp.Body}
+	switch {
+	case opens:
+		said := clip.Text(strings.Join(strings.Fields(t.remote.suspects.String(string(start))), " "), 200)
+		return &notStreamableError{status, said}
+	case status == http.StatusNotFound || bytes.Contains(bytes.ToLower(start), []byte("session")) || bytes.Contains(start, []byte("not initialized")):
+		// Many servers say 400 after a restart, or add an error that the SDK takes for the call's own.
+		t.session.end(sdk.ErrSessionMissing)
+		return sdk.ErrSessionMissing
+	}
+	return nil
+}
+
 // rewrittenBody is a reply as the SDK reads it: each message is bounded, and has
-// been through [withExactSchemas].
+// been through [mended].
 type rewrittenBody struct {
 	io.Closer
 	next   func() ([]byte, error) // the next piece, or the last with an error
@@ -106,18 +180,34 @@ func (b *rewrittenBody) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func wholeMessage(body io.Reader) func() ([]byte, error) {
+// wholeMessage takes the body as the reply to the request with an id, if there is
+// one, whatever id it names. Otherwise that request would wait for ever.
+func wholeMessage(body io.Reader, id jsontext.Value) func() ([]byte, error) {
 	return func() ([]byte, error) {
-		message, err := io.ReadAll(io.LimitReader(body, maxMessageSize+1))
-		if len(message) > maxMessageSize {
+		text, err := io.ReadAll(io.LimitReader(body, maxMessageSize+1))
+		if len(text) > maxMessageSize {
 			return nil, errMessageTooLarge
 		}
-		return withExactSchemas(message), cmp.Or(err, io.EOF)
+		if id == nil || err != nil {
+			return text, cmp.Or(err, io.EOF)
+		}
+		text = bytes.Trim(text, "\ufeff[] \t\r\n") // it may be a batch of one
+		message := mended(text)
+		_, hasResult := jsonptr.Get(message, "/result")
+		if _, hasError := jsonptr.Get(message, "/error"); !hasResult && !hasError {
+			return nil, errors.New("it is no JSON-RPC reply")
+		}
+		if named, _ := jsonptr.Get(message, "/id"); !bytes.Equal(named, id) {
+			message, _ = jsonptr.Set(message, "/id", id) // it is an object
+			message, _ = jsonptr.Set(message, "/jsonrpc", jsonptr.Quote("2.0"))
+		}
+		return message, io.EOF
 	}
 }
 
-// nextEvent joins an event's lines of data, and passes its other lines on.
-func nextEvent(body io.Reader) func() ([]byte, error) {
+// nextEvent joins an event's lines of data, and passes its other lines on. In the older
+// transport it leaves out an event without data, which the SDK would take for the first.
+func nextEvent(body io.Reader, older bool) func() ([]byte, error) {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, maxMessageSize)
 	return func() (event []byte, err error) {
@@ -145,7 +235,13 @@ func nextEvent(body io.Reader) func() ([]byte, error) {
 		case err != nil && !errors.Is(err, io.EOF): // the event was cut off
 			return nil, err
 		case data != nil:
-			event = fmt.Appendf(event, "data: %s\n", withExactSchemas(bytes.Join(data, []byte(" "))))
+			text := bytes.Join(data, []byte(" "))
+			if message := mended(text); message != nil {
+				text = message
+			}
+			event = fmt.Appendf(event, "data: %s\n", text)
+		case older:
+			return nil, err
 		}
 		if err == nil {
 			event = append(event, '\n')

@@ -26,12 +26,12 @@ type listed struct {
 	Name         string         `json:"name"`
 	Title        string         `json:"title"`
 	Description  string         `json:"description"`
-	InputSchema  jsontext.Value `json:"inputSchema"`
-	OutputSchema jsontext.Value `json:"outputSchema"`
+	InputSchema  jsontext.Value `json:"inputSchema,omitzero"`
+	OutputSchema jsontext.Value `json:"outputSchema,omitzero"`
 	Annotations  struct {
-		ReadOnly    bool `json:"readOnlyHint"`
-		Idempotent  bool `json:"idempotentHint"`
-		Destructive bool `json:"destructiveHint"`
+		ReadOnly    bool  `json:"readOnlyHint"`
+		Idempotent  bool  `json:"idempotentHint"`
+		Destructive *bool `json:"destructiveHint"`
 	} `json:"annotations"`
 }
 
@@ -42,7 +42,7 @@ func listedOf(t *sdk.Tool, secrets redact.Secrets) listed {
 	l.OutputSchema = secrets.JSON(exactSchema(t.OutputSchema))
 	if a := t.Annotations; a != nil {
 		l.Annotations.ReadOnly, l.Annotations.Idempotent = a.ReadOnlyHint, a.IdempotentHint
-		l.Annotations.Destructive = a.DestructiveHint != nil && *a.DestructiveHint
+		l.Annotations.Destructive = a.DestructiveHint
 	}
 	return l
 }
@@ -62,7 +62,16 @@ func maskSchema(schema jsontext.Value, secrets redact.Secrets) jsontext.Value {
 
 func (l listed) equal(m listed) bool {
 	return l.Name == m.Name && l.Title == m.Title && l.Description == m.Description &&
-		l.Annotations == m.Annotations && bytes.Equal(l.InputSchema, m.InputSchema) && bytes.Equal(l.OutputSchema, m.OutputSchema)
+		l.hints() == m.hints() && bytes.Equal(l.InputSchema, m.InputSchema) && bytes.Equal(l.OutputSchema, m.OutputSchema)
+}
+
+// destructive is the protocol's default for a tool that does not say, unless it only reads.
+func (l listed) destructive() bool {
+	return !l.Annotations.ReadOnly && (l.Annotations.Destructive == nil || *l.Annotations.Destructive)
+}
+
+func (l listed) hints() [3]bool {
+	return [3]bool{l.Annotations.ReadOnly, l.Annotations.Idempotent, l.destructive()}
 }
 
 // tool returns l without a way to run it. A hint that asks for more care is
@@ -74,7 +83,7 @@ func (l listed) tool(trusted bool) *tool.Tool {
 		ReadOnly:    trusted && l.Annotations.ReadOnly,
 		Idempotent:  trusted && l.Annotations.Idempotent,
 	}
-	if l.Annotations.Destructive && !l.Annotations.ReadOnly {
+	if l.destructive() {
 		t.Risk = event.RiskHigh
 	}
 	if len(l.InputSchema) > 0 && l.InputSchema.Kind() != 'n' {

@@ -35,6 +35,8 @@ func TestMain(m *testing.M) {
 		if err := mcp.NewServer(tool.Join(newShop().source(), newFence().tools()), withPrograms()).Serve(context.Background(), os.Stdin, os.Stdout); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 		}
+	case "raw":
+		rawServer()
 	default:
 		olderServer(role)
 	}

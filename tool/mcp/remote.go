@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/errand/errand/tool"
+	"github.com/errand/errand/internal/visit"
 )
 
 // Bounds on a server's list, which might never end.
@@ -24,25 +27,45 @@ var (
 	errMessageTooLarge = fmt.Errorf("it sent a message of more than %d MiB", maxMessageSize>>20)
 )
 
-// remote is one server, across the sessions that it takes to keep it in reach.
+// remote is one connection to a server, across the sessions that it takes to keep it up.
 type remote struct {
-	name     string
-	endpoint Endpoint
-	config   ClientConfig
-	target   tool.Target
+	*upstream
+	// credentials add the person's tokens to the server's own.
 	credentials
+	// headers go with every request. Tokens has the one to present first,
+	// and then the one before it, which a reply may still repeat.
+	headers map[string]string
+	tokens  atomic.Pointer[[2]string]
 
-	life context.Context
-	end  context.CancelCauseFunc
-	work sync.WaitGroup // the goroutines that watch sessions
+	life     context.Context
+	end      context.CancelCauseFunc
+	watchers sync.WaitGroup // the goroutines that watch sessions
+	idle     *time.Timer    // retires a person's connection
+	running  atomic.Int32
 
 	dialing lock
 	session *session
+	// olderHTTP is set once the server has turned out to speak only the SSE transport.
+	olderHTTP bool
 
 	listing lock
 	stale   atomic.Bool
-	tools   []*tool.Tool
-	listed  []listed // what the tools were made from; nil until there is a list
+	listed  *listing // nil until there is a list
+	// listedAt is when it was last tried. It is read again after ttl, unless that is zero.
+	listedAt time.Time
+	ttl      time.Duration
+	// remembered is the listing that the person's account has.
+	remembered atomic.Pointer[listing]
+}
+
+// A listing is what a server says of itself and its tools. It is never changed.
+type listing struct {
+	Server, Instructions string
+	Tools                []listed
+}
+
+func (a *listing) equal(b *listing) bool {
+	return a == b || a != nil && b != nil && a.Server == b.Server && a.Instructions == b.Instructions && slices.EqualFunc(a.Tools, b.Tools, listed.equal)
 }
 
 // lock is a mutex for which one can stop waiting.
@@ -59,29 +82,35 @@ func (l lock) acquire(ctx context.Context) error {
 
 func (l lock) release() { <-l }
 
-func newRemote(name string, e Endpoint, config ClientConfig) (*remote, error) {
-	e, variables, err := e.resolved()
-	if err != nil {
-		return nil, err
+func (u *upstream) newRemote(callerHeaders map[string]string) *remote {
+	r := &remote{upstream: u, credentials: u.credentials, headers: map[string]string{}, dialing: make(lock, 1), listing: make(lock, 1)}
+	maps.Copy(r.headers, u.endpoint.Headers)
+	maps.DeleteFunc(r.headers, func(name, _ string) bool { return u.claimHeaders[name] != "" })
+	maps.Copy(r.headers, callerHeaders)
+	r.tokens.Store(new([2]string))
+	if u.shared != nil {
+		find := func(text string) []string {
+			tokens := *r.tokens.Load()
+			return slices.DeleteFunc(tokens[:], func(token string) bool { return token == "" || !strings.Contains(text, token) })
+		}
+		r.credentials = credentials{u.secrets.WithFinder(find), u.suspects.WithFinder(find)}
 	}
-	config.Logger = config.Logger.With("server", name)
-	r := &remote{name: name, endpoint: e, config: config, dialing: make(lock, 1), listing: make(lock, 1)}
-	r.credentials = credentialsOf(e, variables)
-	r.target = targetOf(name, e, r.suspects)
-	r.life, r.end = context.WithCancelCause(context.Background())
-	return r, nil
+	r.life, r.end = context.WithCancelCause(u.life)
+	return r
+}
+
+// present has later requests carry a token.
+func (r *remote) present(token string) {
+	if last := r.tokens.Load()[0]; last != token {
+		r.tokens.Store(&[2]string{token, last})
+	}
 }
 
 func (r *remote) close() {
 	r.end(errClosed)
 	r.dialing <- struct{}{} // so that no session is being added
 	r.dialing.release()
-	r.work.Wait()
-}
-
-// explain names the server in err, and keeps credentials out of it.
-func (r *remote) explain(err error) error {
-	return r.suspects.Error(fmt.Errorf("MCP server %s: %w", r.name, err))
+	r.watchers.Wait()
 }
 
 // starting returns a context that also ends at the start timeout and on close.
@@ -116,36 +145,46 @@ func (r *remote) connected(ctx context.Context) (*session, error) {
 	return s, nil
 }
 
-// Tools lists the tools again here, not where the announcement is read, since
-// the reader cannot wait for a reply. If that fails, the last list is kept.
-func (r *remote) Tools(ctx context.Context) ([]*tool.Tool, error) {
+// list reads the tools again here, not where a change is announced, since the
+// reader cannot wait for a reply. If that fails, the last list is kept.
+func (r *remote) list(ctx context.Context) (*listing, error) {
 	if err := r.listing.acquire(ctx); err != nil {
 		return nil, err
 	}
 	defer r.listing.release()
-	if !r.stale.Swap(false) && r.listed != nil {
-		return r.tools, nil
+	expired := r.expired(ctx)
+	if !r.stale.Swap(false) && !expired && r.listed != nil {
+		return r.listed, nil
 	}
-	if err := r.refresh(ctx); err != nil {
-		if ctx.Err() != nil || r.listed == nil {
-			r.stale.Store(true)
-			return nil, r.explain(err)
-		}
+	err := r.suspects.Error(r.refresh(ctx))
+	r.listedAt = time.Now()
+	if _, refused := errors.AsType[*challenge](err); err != nil && (ctx.Err() != nil || r.listed == nil || refused && r != r.shared) {
+		r.stale.Store(true)
+		return nil, err
+	}
+	if err != nil {
+		r.ttl = retryTime
 		r.config.Logger.Warn("keeping the last list of tools", "error", r.explain(err))
 	}
-	return r.tools, nil
+	return r.listed, nil
 }
 
-// warnOfAbsent names the disabled tools that the server does not have. It cannot
-// refuse them, since clients keep the names of tools that a server has dropped.
-func (r *remote) warnOfAbsent(entries []*sdk.Tool) {
-	for _, pattern := range r.endpoint.DisabledTools {
-		alone := Endpoint{DisabledTools: tool.Patterns{pattern}}
-		if !slices.ContainsFunc(entries, func(t *sdk.Tool) bool { return !alone.uses(r.name, t.Name) }) {
-			r.config.Logger.Warn(fmt.Sprintf("MCP server %s has no tool %q to disable: check the spelling", r.name, pattern))
+// expired reports whether the list has outlived its time. A run keeps the one that it
+// began with. Outside a run even one with no time lasts a second, as a command sets up.
+func (r *remote) expired(ctx context.Context) bool {
+	life := r.ttl
+	if v := visit.From(ctx); v != nil && v.Session != "" {
+		if _, looked := v.Memo.LoadOrStore(r, true); looked {
+			return false
 		}
+	} else if life == noTime {
+		life = time.Second
 	}
+	return life > 0 && time.Since(r.listedAt) >= life
 }
+
+// noTime is the life of a list that may be stale at once.
+const noTime = time.Nanosecond
 
 func (r *remote) refresh(ctx context.Context) error {
 	s, err := r.connected(ctx)
@@ -154,65 +193,69 @@ func (r *remote) refresh(ctx context.Context) error {
 	}
 	ctx, done := r.starting(ctx)
 	defer done()
-	entries, err := s.list(ctx)
+	entries, ttl, err := s.list(ctx)
+	if err != nil && s.life.Err() != nil && r.listed != nil { // the server had forgotten the session
+		if s, err = r.connected(ctx); err == nil {
+			entries, ttl, err = s.list(ctx)
+		}
+	}
 	if err != nil {
 		return fmt.Errorf("listing its tools: %w", err)
 	}
-	list := make([]listed, 0, len(entries))
+	about := s.InitializeResult()
+	list := &listing{Instructions: r.secrets.String(about.Instructions)}
+	if about.ServerInfo != nil {
+		list.Server = r.suspects.String(about.ServerInfo.Name)
+	}
 	for _, entry := range entries {
 		if r.endpoint.uses(r.name, entry.Name) {
-			list = append(list, listedOf(entry, r.secrets))
+			list.Tools = append(list.Tools, listedOf(entry, r.secrets))
 		}
 	}
-	if r.listed == nil {
+	if r.listed == nil && r == r.shared {
 		r.warnOfAbsent(entries)
 	}
-	if r.listed != nil && slices.EqualFunc(list, r.listed, listed.equal) {
-		return nil
+	if !list.equal(r.listed) {
+		r.listed = list
 	}
-	tools := make([]*tool.Tool, len(list))
-	for i := range list {
-		name := list[i].Name // a wrapper may rename the tool
-		tools[i] = list[i].tool(r.endpoint.TrustHints)
-		tools[i].Tags = []string{r.name}
-		tools[i].Run = func(ctx context.Context, call tool.Call) (tool.Result, error) { return r.run(ctx, name, call) }
-		tools[i].Target = func(context.Context, tool.Call) (tool.Target, error) { return r.target, nil }
-		tools[i].Preview = func(_ context.Context, call tool.Call) (string, error) {
-			return fmt.Sprintf("%s on MCP server %s\n\n%s", name, r.name, call.Arguments), nil
-		}
+	announces := about.Capabilities != nil && about.Capabilities.Tools != nil && about.Capabilities.Tools.ListChanged
+	if r.ttl = ttl; ttl == 0 && !announces && about.ProtocolVersion > lastHandshakeVersion {
+		r.ttl = noTime
 	}
-	r.tools, r.listed = tools, list
 	return nil
 }
 
 // list reads every page. A tool that moved between pages meanwhile counts once.
-func (s *session) list(ctx context.Context) ([]*sdk.Tool, error) {
+// The list lasts as long as its shortest-lived page, or zero if none says.
+func (s *session) list(ctx context.Context) (entries []*sdk.Tool, ttl time.Duration, _ error) {
 	if offers := s.InitializeResult().Capabilities; offers != nil && offers.Tools == nil && (offers.Prompts != nil || offers.Resources != nil) {
-		return nil, nil
+		return nil, 0, nil
 	}
-	var entries []*sdk.Tool
 	names, cursors := map[string]bool{"": true}, map[string]bool{}
 	for cursor := ""; ; {
 		cursors[cursor] = true
 		page, err := s.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
 		if err != nil {
-			return nil, s.cause(ctx, err)
+			return nil, 0, s.cause(ctx, err)
 		}
 		for _, entry := range page.Tools {
 			if entry != nil && !names[entry.Name] {
 				names[entry.Name], entries = true, append(entries, entry)
 			}
 		}
+		if life := time.Duration(min(page.TTLMs, 1<<31-1)) * time.Millisecond; life > 0 && (ttl == 0 || life < ttl) {
+			ttl = life
+		}
 		cursor = page.NextCursor
 		switch {
 		case len(entries) > maxTools:
-			return nil, fmt.Errorf("it has more than %d tools", maxTools)
+			return nil, 0, fmt.Errorf("it has more than %d tools", maxTools)
 		case cursor == "":
-			return entries, nil
+			return entries, ttl, nil
 		case cursors[cursor]:
-			return nil, errors.New("its pages repeat")
+			return nil, 0, errors.New("its pages repeat")
 		case len(cursors) == maxPages:
-			return nil, fmt.Errorf("its list has more than %d pages", maxPages)
+			return nil, 0, fmt.Errorf("its list has more than %d pages", maxPages)
 		}
 	}
 }

@@ -118,8 +118,6 @@ func TestOtherClientsSwitchesAreHonoured(t *testing.T) {
 		equal(t, keys+strings.Join(names, " "), keys+want)
 		equal(t, c.Close(), nil)
 	}
-	_, err := mcp.ParseServers(saved(t, "s.json", `{"servers":{"db":{"command":"x","envFile":".env"}}}`))
-	contains(t, err, `"envFile" is not read`)
 	for _, key := range []string{"disableTools", "dsabled_tools", "blockedTools", "disable"} {
 		_, err := mcp.ParseServers(saved(t, "s.json", `{"mcpServers":{"db":{"command":"x","`+key+`":["drop"]}}}`))
 		contains(t, err, `"`+key+`" is not understood`)

@@ -85,7 +85,7 @@ func (s *Server) call(ctx context.Context, req *sdk.CallToolRequest, in callRequ
 }
 
 func (s *Server) hasOperation(ctx context.Context, name string) bool {
-	tools, _ := s.agent.Tools.Tools(ctx) // a call reports the error
+	tools, _ := s.agent.Tools.Tools(tool.WithCaller(ctx, tool.CallerOf(ctx))) // a call reports the error
 	return slices.ContainsFunc(tools, func(t *tool.Tool) bool { return t.Name == name })
 }
 

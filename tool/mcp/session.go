@@ -17,7 +17,8 @@ const (
 	lastHandshakeVersion = "2025-11-25"
 	// probeTimeout is how long a server may ignore "server/discover" before it is
 	// taken for an older one.
-	probeTimeout = 3 * time.Second
+	probeTimeout     = 3 * time.Second
+	httpProbeTimeout = 20 * time.Second
 )
 
 // session is one connection to a server, and the calls that are open on it.
@@ -39,7 +40,7 @@ type session struct {
 // the newer protocol, or die of it.
 func (r *remote) dial(ctx context.Context) (*session, error) {
 	if r.endpoint.Command == "" {
-		return r.open(ctx, "", r.config.StartTimeout)
+		return r.dialHTTP(ctx)
 	}
 	began := time.Now()
 	s, err := r.open(ctx, "", probeTimeout)
@@ -52,6 +53,24 @@ func (r *remote) dial(ctx context.Context) (*session, error) {
 	return s, err
 }
 
+// dialHTTP also tries the older SSE transport, at a server that turns the newer away.
+func (r *remote) dialHTTP(ctx context.Context) (*session, error) {
+	s, err := r.open(ctx, "", httpProbeTimeout)
+	turnedAway, ok := errors.AsType[*notStreamableError](err)
+	if !ok {
+		return s, err
+	}
+	r.olderHTTP = true
+	handshake, cancel := context.WithTimeout(ctx, httpProbeTimeout)
+	defer cancel()
+	s, older := r.open(handshake, "", httpProbeTimeout)
+	if _, refused := errors.AsType[*challenge](older); older == nil || refused {
+		return s, older
+	}
+	r.olderHTTP = false
+	return nil, turnedAway
+}
+
 func (r *remote) open(ctx context.Context, version string, probe time.Duration) (*session, error) {
 	s := &session{patience: r.config.Patience, secrets: r.secrets, calls: map[string]*openCall{}, changed: make(chan struct{})}
 	s.life, s.end = context.WithCancelCause(r.life)
@@ -62,16 +81,22 @@ func (r *remote) open(ctx context.Context, version string, probe time.Duration) 
 		ProgressNotificationHandler: s.progress,
 		ToolListChangedHandler:      func(context.Context, *sdk.ToolListChangedRequest) { r.stale.Store(true) },
 	})
+	var refusal *challenge // of the probe, after which the SDK takes the server for an older one
 	client.AddSendingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
-			if method == "server/discover" {
-				var cancel context.CancelFunc
-				ctx, cancel = context.WithTimeout(ctx, probe)
-				defer cancel()
+			if method != "server/discover" {
+				return next(ctx, method, req)
 			}
-			return next(ctx, method, req)
+			ctx, cancel := context.WithTimeout(ctx, probe)
+			defer cancel()
+			result, err := next(ctx, method, req)
+			refusal, _ = errors.AsType[*challenge](err)
+			return result, err
 		}
 	})
+	if r.olderHTTP || r.endpoint.Type == "sse" { // that transport is older than the probe
+		version = lastHandshakeVersion
+	}
 	transport, release, err := r.transport(s)
 	if err != nil {
 		s.end(err)
@@ -82,13 +107,16 @@ func (r *remote) open(ctx context.Context, version string, probe time.Duration) 
 	s.ClientSession, err = client.Connect(s.life, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
 	stop()
 	if err != nil {
+		if refusal != nil {
+			err = refusal
+		}
 		err = s.cause(ctx, err)
 		s.end(err)
 		release()
 		return nil, err
 	}
-	r.work.Go(func() { s.end(cmp.Or(s.Wait(), sdk.ErrConnectionClosed)) })
-	r.work.Go(func() {
+	r.watchers.Go(func() { s.end(cmp.Or(s.Wait(), sdk.ErrConnectionClosed)) })
+	r.watchers.Go(func() {
 		<-s.life.Done()
 		if r.endpoint.Command != "" {
 			release() // first, or a child that has stopped reading would hold up the rest
@@ -102,7 +130,7 @@ func (r *remote) open(ctx context.Context, version string, probe time.Duration) 
 // transport returns the way to the server, and a function that frees it.
 func (r *remote) transport(s *session) (sdk.Transport, func(), error) {
 	if r.endpoint.Command == "" {
-		transport, release := httpTransport(r.endpoint)
+		transport, release := r.httpTransport(s)
 		return transport, release, nil
 	}
 	c, err := startChild(r, s.end)

@@ -155,7 +155,7 @@ func TestServerThatDoesNotStart(t *testing.T) {
 	t.Parallel()
 	broken := playing("broken")
 	broken.Env["API_KEY"] = "sk-123456"
-	_, err := mcp.Connect(t.Context(), mcp.Servers{"a": broken, "b": {Command: "no-such-program"}, "c": playing("older")}, mcp.ClientConfig{})
+	_, err := mcp.Connect(t.Context(), mcp.Servers{"a": broken, "b": {Command: "no-such-program"}}, mcp.ClientConfig{})
 	contains(t, err, "server a: its process ended with exit status 4", "bad key [redacted]", "server b: cannot start it")
 	_, err = mcp.Connect(t.Context(), mcp.Servers{"mute": playing("stubborn")}, mcp.ClientConfig{StartTimeout: 200 * time.Millisecond})
 	contains(t, err, "no answer in 200ms")
@@ -179,7 +179,7 @@ func TestHintsCountOnlyWhenTrusted(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer c.Close()
-	equal(t, tool.Decide(named(t, c, "echo"), "").Permission(), tool.Ask)
-	equal(t, tool.Decide(named(t, c, "echo_2"), "").Permission(), tool.Allow)
-	equal(t, string(call(t, c, "echo_2", `{"structuredContent":{}}`).Value), "{}")
+	equal(t, tool.Decide(named(t, c, "a_echo"), "").Permission(), tool.Ask)
+	equal(t, tool.Decide(named(t, c, "b_echo"), "").Permission(), tool.Allow)
+	equal(t, string(call(t, c, "b_echo", `{"structuredContent":{}}`).Value), "{}")
 }

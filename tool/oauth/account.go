@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -109,6 +110,40 @@ func (a *Account) InUse(ctx context.Context) (bool, error) {
 // Token returns the person's access token, renewed if it is about to expire. It
 // returns a [tool.SignIn] if they have none, or "" if the service has not asked for one.
 func (a *Account) Token(ctx context.Context) (string, error) { return a.token(ctx, "") }
+
+// Held returns the token that the person has, even if it has expired, or "".
+func (a *Account) Held(ctx context.Context) (string, error) {
+	r, _, err := read[record](ctx, a.keyring, a.key)
+	if r.Grant == nil || a.shared {
+		return "", err
+	}
+	return r.Grant.Access, err
+}
+
+// Remember keeps what a service has told the person, such as their tools, for
+// when their token has lapsed. It goes when their tokens do.
+func (a *Account) Remember(ctx context.Context, data []byte) error {
+	_, err := update(ctx, a.keyring, a.memoKey(), func(kept *[]byte) error {
+		if bytes.Equal(*kept, data) {
+			return errUnchanged
+		}
+		*kept = data
+		return nil
+	})
+	return err
+}
+
+// Recall returns what [Account.Remember] was last given, or nil.
+func (a *Account) Recall(ctx context.Context) ([]byte, error) {
+	data, _, err := read[[]byte](ctx, a.keyring, a.memoKey())
+	return data, err
+}
+
+func (a *Account) memoKey() store.Key {
+	key := a.key
+	key.Name = "oauth-memo:" + account.Digest(a.service.Address)[:20]
+	return key
+}
 
 // Renew is [Account.Token] after the service has refused a token.
 func (a *Account) Renew(ctx context.Context, refused string) (string, error) {
@@ -235,15 +270,8 @@ func (r *record) accept(g *grant) {
 // Forget erases the person's tokens, and reports whether there were any. It does
 // not tell the provider.
 func (a *Account) Forget(ctx context.Context) (had bool, err error) {
-	for {
-		r, version, err := read[record](ctx, a.keyring, a.key)
-		if err == nil && version != 0 {
-			err = a.keyring.Store.SetValue(ctx, a.key, nil, version)
-		}
-		if !errors.Is(err, store.ErrConflict) {
-			return r.Grant != nil, err
-		}
-	}
+	token, err := a.Held(ctx)
+	return token != "", cmp.Or(err, a.keyring.erase(ctx, a.key), a.keyring.erase(ctx, a.memoKey()))
 }
 
 const forwardedName = "oauth:caller"

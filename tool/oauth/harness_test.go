@@ -90,6 +90,9 @@ func callsWhatIsNamed(req *model.Request) (model.Reply, error) {
 	if last.Role == model.RoleTool {
 		return modeltest.Say(last.Text)(req)
 	}
+	if strings.Contains(last.Text, " the ") { // errand's own remark on the results
+		return modeltest.Say(req.Messages[len(req.Messages)-2].Text)(req)
+	}
 	var calls []model.Call
 	for name := range strings.FieldsSeq(last.Text) {
 		calls = append(calls, model.Call{Name: name, Arguments: `{}`})

@@ -201,3 +201,15 @@ func update[T any](ctx context.Context, k *Keyring, key store.Key, change func(*
 		}
 	}
 }
+
+func (k *Keyring) erase(ctx context.Context, key store.Key) error {
+	for {
+		_, version, err := k.Store.Value(ctx, key)
+		if err == nil && version != 0 {
+			err = k.Store.SetValue(ctx, key, nil, version)
+		}
+		if !errors.Is(err, store.ErrConflict) {
+			return err
+		}
+	}
+}

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
+	"net/url"
 	"time"
 )
 
@@ -35,19 +37,31 @@ func (a *Account) Login(ctx context.Context, person Person) error {
 		}
 		return a.tradePassword(ctx, username, password)
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint("127.0.0.1:", r.Provider.CallbackPort))
-	if err != nil {
-		return fmt.Errorf("%w: free the port, or %s another callback-port", err, underOAuth)
+	redirect, err := url.Parse(cmp.Or(r.Provider.RedirectURI, "http://127.0.0.1:0"+callbackPath))
+	if err != nil || redirect.Scheme != "http" || !isLoopback(redirect) {
+		return errors.New("redirect-uri must be an http address on localhost")
 	}
-	return a.loginAt(ctx, listener, person)
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(redirect.Hostname(), cmp.Or(redirect.Port(), "80")))
+	if err != nil {
+		return fmt.Errorf("%w: free the port, or %s another redirect-uri", err, underOAuth)
+	}
+	if redirect.Port() == "0" {
+		redirect.Host = listener.Addr().String()
+	}
+	return a.loginAt(ctx, listener, redirect.String(), person)
 }
 
-func (a *Account) loginAt(ctx context.Context, listener net.Listener, person Person) error {
+func isLoopback(u *url.URL) bool {
+	ip, _ := netip.ParseAddr(u.Hostname())
+	return ip.IsLoopback() || u.Hostname() == "localhost"
+}
+
+func (a *Account) loginAt(ctx context.Context, listener net.Listener, redirect string, person Person) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, attemptTime, fmt.Errorf("nobody signed in within %v", attemptTime))
 	defer cancel()
 	proof, done := rand.Text(), make(chan error, 1)
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET "+callbackPath, func(w http.ResponseWriter, r *http.Request) {
+	mux.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) {
 		o, err := a.keyring.finish(ctx, r.URL.Query(), proof)
 		page{Service: o.service, Owner: o.key.Owner, Code: o.code, Error: err}.write(w)
 		if errors.Is(err, errStale) || o.code != "" { // it was not this sign-in, which may still come
@@ -68,7 +82,7 @@ func (a *Account) loginAt(ctx context.Context, listener net.Listener, person Per
 		_, _ = web.Shutdown(grace), web.Close()
 	}()
 
-	provider, err := a.begin(ctx, "http://"+listener.Addr().String()+callbackPath, proof)
+	provider, err := a.begin(ctx, redirect, proof)
 	if err == nil {
 		err = person.Open(ctx, provider)
 	}

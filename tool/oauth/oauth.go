@@ -39,8 +39,8 @@ type Config struct {
 	AuthorizationURL  string   `json:"authorization-url,omitzero,case:ignore" doc:"the provider's page for signing in"`
 	TokenURL          string   `json:"token-url,omitzero,case:ignore" doc:"the provider's token endpoint"`
 	Scopes            []string `json:"scopes,omitzero" doc:"the scopes to ask for"`
-	// CallbackPort is where [Account.Login] listens. Zero means any free port.
-	CallbackPort int `json:"callback-port,omitzero,case:ignore" doc:"the port to which errand login is sent back (default: any)"`
+	// RedirectURI is where [Account.Login] listens, if the provider allows only one address.
+	RedirectURI string `json:"redirect-uri,omitzero,case:ignore" doc:"where errand login is sent back to, on this machine (default: any port of 127.0.0.1)"`
 }
 
 // Check reports a setting that cannot work.
@@ -48,7 +48,7 @@ func (c Config) Check() error {
 	if !slices.Contains([]Flow{"", Code, Password, Forward}, c.Flow) {
 		return fmt.Errorf("the OAuth flow %q is not code, password or forward", c.Flow)
 	}
-	for _, address := range []string{c.AuthorizationURL, c.TokenURL, c.ClientMetadataURL} {
+	for _, address := range []string{c.AuthorizationURL, c.TokenURL, c.ClientMetadataURL, c.RedirectURI} {
 		u, err := url.Parse(address)
 		if address != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "") {
 			return fmt.Errorf("the OAuth address %.200q is not an http or https URL", address)

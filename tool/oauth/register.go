@@ -3,7 +3,6 @@ package oauth
 import (
 	"context"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"slices"
 	"time"
@@ -60,8 +59,7 @@ func describeClient(p Provider, redirect string) *oauthex.ClientRegistrationMeta
 		ClientName: "errand", RedirectURIs: []string{redirect}, ApplicationType: "web",
 		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
 	}
-	u, _ := url.Parse(redirect) // errand has made it
-	if ip, _ := netip.ParseAddr(u.Hostname()); ip.IsLoopback() || u.Hostname() == "localhost" {
+	if u, err := url.Parse(redirect); err == nil && isLoopback(u) {
 		m.ApplicationType = "native"
 	}
 	for _, method := range []string{"client_secret_post", "client_secret_basic", "none"} { // the last is the best

@@ -105,7 +105,7 @@ type Part struct {
 // The result is valid until the next call.
 func (d *Draft) Parts(m *model.Message, takes func(*File) bool) []Part {
 	parts := d.parts[:0]
-	last := len(m.Files) > 0 && m == &d.Request.Messages[len(d.Request.Messages)-1]
+	last := len(m.Files) > 0 && m.Tool == "" && m == &d.Request.Messages[len(d.Request.Messages)-1]
 	for _, attachment := range m.Files {
 		f := NewFile(attachment)
 		if text, ok := d.asText(f, attachment.MediaType); ok {

@@ -41,6 +41,7 @@ type Parser interface {
 // Stream runs a request through a protocol, with retries and workarounds.
 func (c *Client) Stream(ctx context.Context, p Protocol, req *model.Request) iter.Seq2[model.Chunk, error] {
 	return func(yield func(model.Chunk, error) bool) {
+		req := withPicturesMoved(req)
 		call := &call{Client: c, protocol: p, asked: req, req: req, yield: yield}
 		reply, err := call.run(ctx)
 		if !call.left {
