@@ -1284,6 +1284,7 @@ components:
         error: {type: string}
         shown: {type: string}
         note: {type: string}
+        shows_images: {type: boolean}
         http_status: {type: integer}
         http_header: {type: object, additionalProperties: {type: string}}
         undo: {$ref: "#/components/schemas/Inverse"}

@@ -200,7 +200,7 @@ func (w *world) command(args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(w.Context(), 2*time.Minute)
 	w.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, binary, args...)
-	cmd.Dir, cmd.Env = w.dir, []string{"ERRAND_HOME=" + w.home, "PATH=" + os.Getenv("PATH")}
+	cmd.Dir, cmd.Env = w.dir, []string{"ERRAND_HOME=" + w.home, "PATH=" + os.Getenv("PATH"), "BROWSER=" + os.Args[0] + " browse"}
 	return cmd
 }
 

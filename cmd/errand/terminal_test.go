@@ -139,6 +139,15 @@ func TestOnATerminalAlwaysIsOfferedOnlyWhereItHolds(t *testing.T) {
 	w.wantWrites()
 }
 
+func TestOnATerminalARunSignsInByItself(t *testing.T) {
+	w := newWorld(t, calls("sign_in_tickets", `{}`), calls("list_tickets", `{}`), says("Two."))
+	w.write("servers.json", `{"mcpServers":{"tickets":{"url":"`+w.guardedMCP()+`"}}}`)
+	w.onTerminal(w.with("run", "What is open?", "--yes", "--mcp", "servers.json")...).sees("Sign in on this page", "Two.").exits(exitDone)
+	if asked := w.asked(); !strings.Contains(asked[len(asked)-1], "two are open") {
+		t.Errorf("the model was sent %s", asked[len(asked)-1])
+	}
+}
+
 func TestOnATerminalASecretIsNotEchoed(t *testing.T) {
 	w := newWorld(t, order("{}"), says("Done."))
 	w.write("api.yaml", strings.Replace(fmt.Sprintf(document, w.apiURL), "properties: {title: {type: string}}", "required: [pin], properties: {pin: {type: string, format: password}}", 1))

@@ -1,6 +1,7 @@
 package wiring
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -25,7 +26,7 @@ func (s *Setup) Accounts(ctx context.Context, owner string) (accounts []*oauth.A
 		accounts, reasons = append(accounts, more...), append(reasons, err)
 	}
 	if len(accounts) == 0 {
-		return nil, errors.Join(append(reasons, errors.New("there is nothing to sign in to"))...)
+		return nil, cmp.Or(errors.Join(reasons...), errors.New("there is nothing to sign in to: give --api or --mcp"))
 	}
 	if err := errors.Join(reasons...); err != nil {
 		s.Logger.Warn(err.Error())

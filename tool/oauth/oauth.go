@@ -82,7 +82,7 @@ func (p Provider) Check() error {
 	case p.AuthorizationURL == "":
 		return fmt.Errorf("its page for signing in is not known: %s authorization-url", underOAuth)
 	case cmp.Or(p.ClientID, p.ClientMetadataURL, p.RegistrationURL) == "":
-		return fmt.Errorf("errand cannot register itself there: register an application that redirects to %s, and %s client-id", callbackPath, underOAuth)
+		return fmt.Errorf("errand cannot register itself there: register an application that redirects to %s, and %s client-id (for an API, --api-client-id)", callbackPath, underOAuth)
 	}
 	return p.Config.Check()
 }

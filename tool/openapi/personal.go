@@ -27,7 +27,7 @@ type personalFlow struct {
 	discoveryURL string
 }
 
-// readPersonalFlows returns a scheme's flows, the better one first.
+// readPersonalFlows returns a scheme's flows for people.
 func readPersonalFlows(n node) (flows []personalFlow) {
 	add := func(flow oauth.Flow, n node) {
 		flows = append(flows, personalFlow{flow: flow, authorizationURL: n.get("authorizationUrl").text(), tokenURL: n.get("tokenUrl").text()})
@@ -42,7 +42,7 @@ func readPersonalFlows(n node) (flows []personalFlow) {
 		add(flow, n)
 	}
 	if address := n.get("openIdConnectUrl").text(); address != "" {
-		flows = append(flows, personalFlow{flow: oauth.Code, discoveryURL: address}, personalFlow{flow: oauth.Password, discoveryURL: address})
+		flows = append(flows, personalFlow{flow: oauth.Code, discoveryURL: address})
 	}
 	return flows
 }
@@ -65,18 +65,16 @@ type people struct {
 func newPeople(a *API) (*people, error) {
 	c := a.config
 	p := &people{api: a, required: c.OAuth != nil, config: *cmp.Or(c.OAuth, new(oauth.Config))}
-	for _, s := range a.auth.declared {
-		for _, f := range s.personal {
-			// Without a client of the operator's, only a password can do.
-			suits := f.flow == p.config.Flow || p.config.Flow == "" && (f.flow == oauth.Password || p.config.ClientID != "")
-			if suits && p.flow == "" {
-				p.scheme, p.personalFlow = s.id, f
-			}
-		}
-	}
 	if p.config.Flow == "" && p.config.AuthorizationURL != "" {
 		p.config.Flow = oauth.Code
 	}
+	wanted := []oauth.Flow{oauth.Code, oauth.Password}
+	if p.config.Flow != "" {
+		wanted = []oauth.Flow{p.config.Flow}
+	} else if p.config.ClientID == "" { // a password needs no client
+		slices.Reverse(wanted)
+	}
+	p.scheme, p.personalFlow = a.auth.findFlow(wanted)
 	p.config.Flow = cmp.Or(p.config.Flow, p.flow, oauth.Code)
 	switch {
 	case p.required && c.Keyring == nil:
@@ -88,6 +86,18 @@ func newPeople(a *API) (*people, error) {
 		return nil, nil
 	}
 	return p, nil
+}
+
+// findFlow returns the first of some flows that the document has, and its scheme.
+func (a *authorizer) findFlow(wanted []oauth.Flow) (scheme string, _ personalFlow) {
+	for _, flow := range wanted {
+		for _, s := range a.declared {
+			if i := slices.IndexFunc(s.personal, func(f personalFlow) bool { return f.flow == flow }); i >= 0 {
+				return s.id, s.personal[i]
+			}
+		}
+	}
+	return "", personalFlow{}
 }
 
 // lends reports whether the operator gives a credential for this document.
@@ -230,7 +240,9 @@ func (a *API) Account(ctx context.Context, owner string) (*oauth.Account, error)
 		return nil, err
 	}
 	if err := a.people.ask(ctx, account); !isSignIn(err) {
-		return nil, err
+		if known, _ := account.InUse(ctx); !known || a.people.required { // else an earlier login has left its client
+			return nil, err
+		}
 	}
 	return account, nil
 }

@@ -795,6 +795,7 @@ export interface components {
             error?: string;
             shown?: string;
             note?: string;
+            shows_images?: boolean;
             http_status?: number;
             http_header?: {
                 [key: string]: string;
