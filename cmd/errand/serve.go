@@ -38,7 +38,8 @@ func (a *app) serve() *cobra.Command {
 The bearer token is $ERRAND_TOKEN. Without it, errand makes one and prints it.
 With auth in errand.yaml, people also use their OpenID provider's tokens.
 $ERRAND_GITHUB_SECRET and $ERRAND_GITLAB_SECRET turn on /hooks/github and
-/hooks/gitlab, and $ERRAND_TELEGRAM_TOKEN a Telegram bot.
+/hooks/gitlab, $ERRAND_TELEGRAM_TOKEN a Telegram bot, and $ERRAND_SLACK_TOKEN
+a Slack app.
 Traces and metrics go to $OTEL_EXPORTER_OTLP_ENDPOINT, if it is set.`,
 		Example: `  errand serve --api openapi.yaml --model anthropic:claude-haiku-5-5
   ERRAND_TOKEN=… errand serve --addr :8420 --allow-host agents.example.com --store postgres://…`,
