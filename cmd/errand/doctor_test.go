@@ -26,7 +26,7 @@ paths:
   /logout: {get: {}}
   /orders/{id}: {get: {}, delete: {}}
   /orders: {get: {operationId: listOrders}}
-  /me: {get: {operationId: me}}
+  /me: {get: {operationId: me, parameters: [{name: tenant, in: query}]}}
 `
 
 // guardedAPI takes the token "good", over TLS with a certificate that it puts in ca.pem.
@@ -128,6 +128,13 @@ func TestDoctorKeepsASharedSecretFromAnotherOrigin(t *testing.T) {
 	if seen() != "" {
 		t.Error("the API saw", seen())
 	}
+}
+
+func TestDoctorMakesNoReadThatNeedsACaller(t *testing.T) {
+	w := newWorld(t)
+	url, _ := w.guardedAPI()
+	w.write("settings.yaml", `policy: {rules: {fixed: {tenant: "${caller.tenant}"}}}`)
+	w.doctor(exitDone, []string{"--config", "settings.yaml", "--api", "guarded.yaml", "--api-url", url}, "warning credentials: needs a caller")
 }
 
 func TestDoctorLeavesAStoreAsItWas(t *testing.T) {

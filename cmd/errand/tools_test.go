@@ -36,7 +36,7 @@ paths:
   /a: {get: {operationId: read}, put: {operationId: old}}
   /a: {put: {operationId: new, parameters: [{name: x, in: query, schema: {type: string, type: integer}}]}}`)
 	w.errand("tools", "list", "--json", "--api", "twice.yaml").exits(0).prints(
-		`{"name":"read","description":"GET /a","parameters":{"type":"object","properties":{},"additionalProperties":false}}
+		`{"name":"read","description":"GET /a","parameters":{"type":"object","properties":{}}}
 {"name":"new","description":"PUT /a","parameters":{"type":"object","properties":{"x":{"type":"integer"}},"additionalProperties":false}}
 `)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/errand/errand/internal/card"
 	"github.com/errand/errand/internal/clip"
+	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/form"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/tool"
@@ -49,6 +50,9 @@ func Credentials(ctx context.Context, s Subject, api *openapi.API, governed tool
 		return s.Doubt("nothing was sent, since no harmless read runs without arguments and approval", "Try a read yourself, with errand run.")
 	}
 	result, err := probe.Run(ctx, tool.Call{Tool: probe, Arguments: jsontext.Value("{}")})
+	if errors.Is(err, fault.ErrInvalid) { // as when a header or a fixed argument takes a caller's claim
+		return s.Doubt("nothing was sent: "+err.Error(), "Try a read as a caller who has signed in, through errand serve.")
+	}
 	if err != nil {
 		return s.Fails(err, "Check that this machine reaches the API at that address (--api-url), and any token endpoint.")
 	}

@@ -53,7 +53,7 @@ func (s *Setup) rehearsal() (*Setup, *doctor.Warnings) {
 func (s *Setup) examineSettings(ctx context.Context, found []doctor.Finding) []doctor.Finding {
 	subject := doctor.Subject{Part: "settings", Name: cmp.Or(s.File(), "flags")}
 	trial, warnings := s.rehearsal()
-	defer trial.Close(ctx) //nolint:errcheck // It has written nothing.
+	defer trial.Close(ctx)
 	unloaded := slices.ContainsFunc(found, func(f doctor.Finding) bool { return f.Blocking })
 	trial.Agent, trial.Agents = withoutModels(s.Agent), maps.Clone(s.Agents)
 	for name, a := range s.Agents {
@@ -189,7 +189,7 @@ func (s *Setup) examineServer(ctx context.Context, name string, endpoint mcp.End
 		mend = "Run its command yourself, with the same environment, and see what it prints."
 	}
 	trial, warnings := s.rehearsal()
-	defer trial.Close(ctx) //nolint:errcheck // It has written nothing.
+	defer trial.Close(ctx)
 	sources, err := trial.load(ctx, config.Agent{MCPServers: mcp.Servers{name: endpoint}})
 	var tools []*tool.Tool
 	if err == nil {

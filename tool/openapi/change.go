@@ -207,7 +207,7 @@ func (w *write) read(ctx context.Context, look tool.Look) {
 func (w *write) holdsEnvelope(thing jsontext.Value, cameWrapped bool) bool {
 	name := w.envelope()
 	isOwn := func(key string) bool { return memberOf(thing, key) != nil }
-	return name != "" && isOwn(name) && !(cameWrapped && slices.ContainsFunc(keysOf(memberOf(w.args[inBody], name)), isOwn))
+	return name != "" && isOwn(name) && (!cameWrapped || !slices.ContainsFunc(keysOf(memberOf(w.args[inBody], name)), isOwn))
 }
 
 // picksRows reports whether the write goes to the members of a list that its filters
