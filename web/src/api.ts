@@ -1,23 +1,11 @@
-// The console's own client, and where it keeps its token.
+// The console's own client.
 import { Client } from "./client/client";
+import { currentToken, keepPasted } from "./login";
 
-// Not a cookie, which every other port of the same host would be sent too.
-const tokenKey = "errand.token";
-
-export const client = new Client({
-  url: new URL(".", location.href).href,
-  token: () => localStorage.getItem(tokenKey) ?? undefined,
-});
-
-export const hasToken = () => localStorage.getItem(tokenKey) !== null;
+export const client = new Client({ url: new URL(".", location.href).href, token: currentToken });
 
 export function setToken(token: string) {
-  localStorage.setItem(tokenKey, token);
-  client.forgetToken();
-}
-
-export function forgetToken() {
-  localStorage.removeItem(tokenKey);
+  keepPasted(token);
   client.forgetToken();
 }
 

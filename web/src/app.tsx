@@ -3,6 +3,8 @@ import { client } from "./api";
 import { setOf } from "./client/fold";
 import type { About, Inbox } from "./client/types";
 import { useGet, usePulse } from "./hooks";
+import { MayApprove, needsApprover } from "./parts/approvers";
+import { Asker } from "./parts/basics";
 import { Icon } from "./parts/icon";
 import { Notices } from "./parts/notices";
 import { Sidebar } from "./parts/sidebar";
@@ -19,7 +21,7 @@ import { SessionView } from "./views/session";
 import { SignIn } from "./views/signin";
 import { Welcome } from "./views/welcome";
 
-export function App() {
+export function App({ signInProblem }: { signInProblem?: string }) {
   const route = useRoute();
   const [refused, setRefused] = useState(false);
   const [attempt, setAttempt] = useState(0);
@@ -33,8 +35,22 @@ export function App() {
   useEffect(() => setRefused(false), [about.value]);
   useEffect(() => void (refused && retry()), [route]); // a sign-in link may have been opened
 
-  if (refused || about.error) return <SignIn problem={refused ? undefined : about.error} onSubmit={retry} />;
-  return about.value ? <Console about={about.value} route={route} /> : null;
+  useEffect(() => {
+    addEventListener("storage", retry); // another tab may have signed in as somebody else
+    return () => removeEventListener("storage", retry);
+  }, []);
+
+  const earlier = attempt === 0 ? signInProblem : undefined;
+  if (refused || (about.error && !about.value)) return <SignIn problem={refused ? earlier : about.error} onSubmit={retry} />;
+  if (!about.value) return null;
+  const { id, operator = false } = about.value.caller;
+  return (
+    <MayApprove.Provider value={operator}>
+      <Asker.Provider value={about.value.caller}>
+        <Console key={id} about={about.value} route={route} />
+      </Asker.Provider>
+    </MayApprove.Provider>
+  );
 }
 
 const shortcuts: Record<string, string> = {
@@ -59,8 +75,11 @@ function onKey(e: KeyboardEvent) {
   if (link || e.key === "/") e.preventDefault();
 }
 
-/** A change set counts once, however many rows it has. */
-const cardsOf = ({ requests }: Inbox["waiting"][number]) => new Set(requests.map((r) => setOf(r) ?? r.request_id)).size;
+/** Counts the cards that the reader can answer. A change set counts once, however many rows it has. */
+function cardsOf({ requests, asker }: Inbox["waiting"][number], operator?: boolean) {
+  const theirs = requests.filter((r) => operator || asker || !needsApprover(r));
+  return new Set(theirs.map((r) => setOf(r) ?? r.request_id)).size;
+}
 
 const sessionsPage = 100;
 
@@ -68,12 +87,15 @@ function Console({ about, route }: { about: About; route: string[] }) {
   const [view = "", id, tab, request] = route;
   const [menu, setMenu] = useState(false);
   const [limit, setLimit] = useState(sessionsPage);
-  const listed = useGet("/v1/sessions", { limit }, usePulse(3000)).value;
+  const pulse = usePulse(3000);
+  const listed = useGet("/v1/sessions", { limit }, pulse).value;
   const sessions = listed?.sessions ?? [];
   // The inbox reads logs, so it is asked again only when a session at rest has changed.
+  // What waits for a role is in other people's sessions, so that is asked for each time.
+  const hasRoles = Boolean(about.caller.roles?.length);
   const resting = sessions.filter((s) => s.status === "waiting" || s.status === "sleeping");
-  const inbox = useGet("/v1/inbox", {}, `${view === "inbox"} ${resting.map((s) => s.id + s.seq).join()}`);
-  const waiting = inbox.value?.waiting.reduce((sum, entry) => sum + cardsOf(entry), 0) ?? 0;
+  const inbox = useGet("/v1/inbox", {}, `${view === "inbox"} ${hasRoles && pulse} ${resting.map((s) => s.id + s.seq).join()}`);
+  const waiting = inbox.value?.waiting.reduce((sum, entry) => sum + cardsOf(entry, about.caller.operator), 0) ?? 0;
 
   useEffect(() => setMenu(false), [route]);
   useEffect(() => void (document.title = waiting > 0 ? `(${waiting}) errand` : "errand"), [waiting]);
@@ -94,10 +116,11 @@ function Console({ about, route }: { about: About; route: string[] }) {
           title={sessions.find((s) => s.id === id)?.title}
         />
       );
-    if (view === "inbox") return <InboxView inbox={inbox.value} error={inbox.error} />;
+    if (view === "inbox")
+      return <InboxView inbox={inbox.value} error={inbox.error} approves={hasRoles || about.caller.operator} />;
     if (view === "tools") return <Explorer about={about} />;
     if (view === "flow" && about.flow) return <FlowView />;
-    if (view === "outgoing") return <Outgoing />;
+    if (view === "outgoing" && about.caller.operator) return <Outgoing />;
     if (view === "recipes" && about.recipes) return <Recipes />;
     if (view === "schedules") return <Schedules />;
     if (view === "notes" && about.notes) return <NotesView />;

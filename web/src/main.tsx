@@ -1,13 +1,18 @@
 import { render } from "preact";
 import { client } from "./api";
 import { App } from "./app";
-import { Connection } from "./hooks";
+import { Connection, messageOf } from "./hooks";
+import { returnFromProvider } from "./login";
 import { applyTheme } from "./parts/theme";
 
 applyTheme();
-render(
-  <Connection.Provider value={client}>
-    <App />
-  </Connection.Provider>,
-  document.body,
-);
+void returnFromProvider()
+  .then(() => undefined, messageOf)
+  .then((problem) =>
+    render(
+      <Connection.Provider value={client}>
+        <App signInProblem={problem} />
+      </Connection.Provider>,
+      document.body,
+    ),
+  );

@@ -26,6 +26,10 @@ inPage("signs in by link or by hand, and leaves no token in the address", async 
   await page.getByLabel("Token").fill(token);
   await button(page, "Sign in").click();
   await see(page, "What needs doing?");
+  await button(page, "Sign out").click();
+  await page.getByLabel("Token").fill(`Console: ${site.url}/#token=${token}`);
+  await button(page, "Sign in").click();
+  await see(page, "What needs doing?");
 });
 
 inPage("places an order with approvals, an edit and an upload", async (page) => {

@@ -1,5 +1,5 @@
 // The card on which a person answers a change set, in a chat and in the inbox.
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Change, ChangeSet } from "../client/fold";
 import type { Json } from "../client/json";
 import type { Answer } from "../client/types";
@@ -7,6 +7,7 @@ import { exact, plural, visible } from "../format";
 import { useAction } from "../hooks";
 import { useAnswer } from "./answering";
 import { AnswerRow } from "./answers";
+import { approversOf, MayApprove, waitsFor } from "./approvers";
 import { Foldable, Problem } from "./basics";
 import { verdict } from "./call";
 import { Again, argumentsOf, ChangeRow, Effects, Exact, nameOf, Problems, requestOf } from "./change";
@@ -16,8 +17,11 @@ import { Icon } from "./icon";
 
 const risks = ["critical", "high", "medium", "low"];
 
-/** Whether this answer decides a row. Somebody may have answered the row's own request already. */
-const undecided = ({ row, asking }: Change) => !row.request_id || Boolean(asking?.open);
+/** Whether a row is still to be decided. Somebody may have answered its own request already. */
+const isOpen = ({ row, asking }: Change) => !row.request_id || Boolean(asking?.open);
+
+/** What waits for an approver is approved as it stands. */
+const editable = (change: Change) => Boolean(change.asking?.open) && approversOf(change).length === 0;
 
 /**
  * Give each set its own key, so that nothing typed or ticked for one passes to the next.
@@ -42,6 +46,13 @@ export function ApprovalCard({ set, lone }: { set: ChangeSet; lone?: boolean }) 
   const { send, settled } = useAnswer(proposed.session_id, proposed.set_id, subject, denying);
   const action = useAction();
   const busy = action.busy || settled;
+
+  // The asker's answer leaves the approvers' rows open. With no others, they can only withdraw.
+  const mayApprove = useContext(MayApprove);
+  const forOthers = (change: Change) => !mayApprove && approversOf(change).length > 0;
+  const undecided = (change: Change) => isOpen(change) && !forOthers(change);
+  const waiting = changes.some(forOthers) && !changes.some((change) => change.asking?.open && !forOthers(change));
+  const title = waiting ? "Waiting for an approver" : "Approval needed";
 
   const open = changes.filter(undecided);
   const except = open.map(({ row }) => row.number).filter((number) => unticked.has(number));
@@ -79,6 +90,7 @@ export function ApprovalCard({ set, lone }: { set: ChangeSet; lone?: boolean }) 
     edit();
   }
   function reply(): Answer {
+    if (waiting) return { decision: "deny" };
     if (denying) return { decision: "deny", reason };
     if (single) return { decision: "approve", always, arguments: editing && typedEdit(single) };
     return { decision: "approve", always, edits, except: except.length > 0 ? except : undefined };
@@ -102,7 +114,7 @@ export function ApprovalCard({ set, lone }: { set: ChangeSet; lone?: boolean }) 
         aria-label={label}
         checked={on > 0 && on === numbers.length}
         indeterminate={on > 0 && on < numbers.length}
-        disabled={numbers.length === 0 || denying}
+        disabled={numbers.length === 0 || denying || waiting}
         onChange={toggle}
         onKeyDown={(e) => e.key === "Enter" && e.preventDefault()} // which would approve
       />
@@ -110,7 +122,8 @@ export function ApprovalCard({ set, lone }: { set: ChangeSet; lone?: boolean }) 
   }
 
   function submitText() {
-    if (denying) return single ? "Deny the call" : `Deny all ${exact(open.length)}`;
+    if (waiting) return "Withdraw";
+    if (denying) return single ? "Deny the call" : `Deny all ${exact(changes.filter(isOpen).length)}`;
     if (editing) return single ? "Approve as edited" : "Save the edit";
     if (single) return "Approve";
     return ticked === changes.length ? `Approve all ${exact(ticked)}` : `Approve ${exact(ticked)} of ${exact(changes.length)}`;
@@ -122,10 +135,10 @@ export function ApprovalCard({ set, lone }: { set: ChangeSet; lone?: boolean }) 
   );
 
   return (
-    <section class="card request" aria-label="Approval needed" data-request={set.key}>
+    <section class="card request" aria-label={title} data-request={set.key}>
       <header>
         <Icon name={proposed.undoes ? "undo" : "shield"} />
-        <h3>{proposed.undoes ? "Approve this undo" : "Approval needed"}</h3>
+        <h3>{proposed.undoes && !waiting ? "Approve this undo" : title}</h3>
         {proposed.path && <span class="chip">{proposed.path}</span>}
         {risk && <span class={`chip ${risk}`}>{risk} risk</span>}
       </header>
@@ -153,9 +166,9 @@ export function ApprovalCard({ set, lone }: { set: ChangeSet; lone?: boolean }) 
                   change={change}
                   position={position}
                   lead={tick([change], `Change ${change.row.number}, ${nameOf(change.row)}`)}
-                  note={noteOn(change)}
+                  note={forOthers(change) ? waitsFor([change]) : noteOn(change)}
                   edit={edits[change.row.number]}
-                  onEdit={change.asking?.open && !denying ? () => edit(change) : undefined}
+                  onEdit={editable(change) && !denying ? () => edit(change) : undefined}
                 />
               )}
             </ChangeList>
@@ -182,18 +195,24 @@ export function ApprovalCard({ set, lone }: { set: ChangeSet; lone?: boolean }) 
             onInput={(e) => setReason(e.currentTarget.value)}
           />
         )}
+        {waiting && <p class="again">This {waitsFor(changes)}, and goes on when they have answered.</p>}
         {proposed.expires_at && <small>Expires at {new Date(proposed.expires_at).toLocaleString()}.</small>}
         <Problem>{action.error}</Problem>
         <AnswerRow>
-          <button class={denying ? "danger" : "primary"} disabled={busy || (ticked === 0 && !denying && !editing)}>
+          <button
+            class={waiting ? undefined : denying ? "danger" : "primary"}
+            disabled={busy || (ticked === 0 && !denying && !editing && !waiting)}
+          >
             {submitText()}
           </button>
-          {single && !editing && !denying && step("Edit", () => edit(single))}
-          {denying
-            ? step("Back", () => deny(false))
-            : !editing || mending
-              ? step("Deny", () => deny(true))
-              : step("Back", () => edit())}
+          {single && editable(single) && !editing && !denying && step("Edit", () => edit(single))}
+          {waiting
+            ? null
+            : denying
+              ? step("Back", () => deny(false))
+              : !editing || mending
+                ? step("Deny", () => deny(true))
+                : step("Back", () => edit())}
           {!denying && (single || !editing) && allowable > 0 && (
             <label class="check">
               <input type="checkbox" checked={always} onChange={(e) => setAlways(e.currentTarget.checked)} /> Allow for this

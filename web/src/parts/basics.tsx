@@ -1,6 +1,6 @@
-import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
-import type { Target } from "../client/types";
+import { createContext, type ComponentChildren } from "preact";
+import { useContext, useState } from "preact/hooks";
+import type { Schemas, Target } from "../client/types";
 import { count, visible } from "../format";
 import { Icon, type IconName } from "./icon";
 
@@ -97,8 +97,12 @@ export function Operation({ value }: { value?: string }) {
   );
 }
 
+/** Whose calls are shown. A call with their own token names them by an id, which means little to a reader. */
+export const Asker = createContext<Schemas["Person"]>({});
+
 /** Where a call goes, and as whom. */
 export function TargetView({ target: { name, address, identity } = {}, place }: { target?: Target; place?: string }) {
+  const asker = useContext(Asker);
   const part = (word: string, text?: string) =>
     text && (
       <span>
@@ -109,7 +113,7 @@ export function TargetView({ target: { name, address, identity } = {}, place }: 
     <p class="target">
       {part("To", name)}
       {part(name ? "at" : "To", address)}
-      {part("as", identity)}
+      {part("as", (identity === asker.id && asker.name) || identity)}
       {part("in", place)}
     </p>
   ) : null;

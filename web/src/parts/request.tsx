@@ -10,6 +10,7 @@ import { ApprovalCard } from "./approval";
 import { Code, Foldable, Note, Problem } from "./basics";
 import { SchemaForm } from "./form";
 import { Icon } from "./icon";
+import { isWebAddress, SignInLink } from "./signin";
 
 /** Give each request its own key, so that nothing typed or ticked for one passes to the next. */
 export function RequestCard({ asking }: { asking: Asking }) {
@@ -17,11 +18,12 @@ export function RequestCard({ asking }: { asking: Asking }) {
   const set = useMemo(() => request.name === "approval.requested" && setOfOne(asking, request), [asking]);
   if (request.name === "approval.requested") return set && <ApprovalCard set={set} lone />;
   if (request.for_page) return <PageCall request={request} />;
+  const title = request.kind === "sign_in" ? "Sign-in needed" : "Your input is needed";
   return (
-    <section class="card request" aria-label="Your input is needed" data-request={asking.key}>
+    <section class="card request" aria-label={title} data-request={asking.key}>
       <header>
         <Icon name="question" />
-        <h3>Your input is needed</h3>
+        <h3>{title}</h3>
         {request.path && <span class="chip">{request.path}</span>}
       </header>
       <Question request={request} />
@@ -64,14 +66,8 @@ function Question({ request }: { request: Named<"input.requested"> }) {
   const { send, settled } = useAnswer(request.session_id, request.request_id, request.tool || "the question");
   const action = useAction();
   const busy = action.busy || settled;
-  return (
+  const form = (
     <>
-      <p class="plain">{request.message}</p>
-      {request.kind !== "question" && request.arguments && (
-        <Foldable class="aside" summary={`Arguments of ${request.tool}`}>
-          {() => <Code json text={pretty(request.arguments)} />}
-        </Foldable>
-      )}
       <SchemaForm
         schema={request.schema}
         disabled={busy}
@@ -82,6 +78,18 @@ function Question({ request }: { request: Named<"input.requested"> }) {
         </button>
       </SchemaForm>
       <Problem>{action.error}</Problem>
+    </>
+  );
+  if (request.kind === "sign_in" && isWebAddress(request.url)) return <SignInLink request={request} form={form} />;
+  return (
+    <>
+      <p class="plain">{request.message}</p>
+      {request.kind !== "question" && request.arguments && (
+        <Foldable class="aside" summary={`Arguments of ${request.tool}`}>
+          {() => <Code json text={pretty(request.arguments)} />}
+        </Foldable>
+      )}
+      {form}
     </>
   );
 }

@@ -1,6 +1,6 @@
-import { forgetToken, hasToken } from "../api";
 import type { About, SessionInfo } from "../client/types";
 import { ago } from "../format";
+import { hasToken, signOut } from "../login";
 import { linkTo } from "../route";
 import { Icon, type IconName } from "./icon";
 import { toggleTheme } from "./theme";
@@ -24,11 +24,6 @@ interface Props {
   sessions: SessionInfo[];
   waiting: number;
   onMore?: () => void;
-}
-
-function signOut() {
-  forgetToken();
-  location.reload();
 }
 
 export function Sidebar({ about, view, current, sessions, waiting, onMore }: Props) {
@@ -69,14 +64,14 @@ export function Sidebar({ about, view, current, sessions, waiting, onMore }: Pro
       </nav>
       <footer>
         <div>
-          <b>{about.caller.name}</b>
-          <small>{about.agents[0]?.model}</small>
+          <b title={about.caller.id}>{about.caller.name}</b>
+          <small title={about.caller.roles?.join(", ")}>{about.caller.roles?.join(", ") ?? about.agents[0]?.model}</small>
         </div>
         <button class="icon" aria-label="Switch theme" title="Switch theme" onClick={toggleTheme}>
           <Icon name="theme" />
         </button>
         {hasToken() && (
-          <button class="icon" aria-label="Sign out" title="Sign out" onClick={signOut}>
+          <button class="icon" aria-label="Sign out" title="Sign out" onClick={() => void signOut()}>
             <Icon name="leave" />
           </button>
         )}

@@ -1,11 +1,13 @@
-import { useMemo } from "preact/hooks";
+import { useContext, useMemo } from "preact/hooks";
 import { Fold, isOpen, setOf } from "../client/fold";
 import type { Inbox } from "../client/types";
 import { ago } from "../format";
 import { ApprovalCard } from "../parts/approval";
-import { Empty, Page, Problem } from "../parts/basics";
+import { MayApprove } from "../parts/approvers";
+import { Asker, Empty, Page, Problem } from "../parts/basics";
 import { RequestCard } from "../parts/request";
 import { linkTo } from "../route";
+import { Answered, nameOf } from "./answered";
 
 function Cards({ requests, changes }: Omit<Inbox["waiting"][number], "session">) {
   const items = useMemo(() => {
@@ -26,7 +28,9 @@ function Cards({ requests, changes }: Omit<Inbox["waiting"][number], "session">)
   );
 }
 
-export function InboxView({ inbox, error }: { inbox?: Inbox; error?: string }) {
+export function InboxView({ inbox, error, approves }: { inbox?: Inbox; error?: string; approves?: boolean }) {
+  const mayApprove = useContext(MayApprove);
+  const reader = useContext(Asker);
   return (
     <Page title="Inbox">
       <Problem>{error}</Problem>
@@ -35,15 +39,21 @@ export function InboxView({ inbox, error }: { inbox?: Inbox; error?: string }) {
           Approvals and questions from every session appear here.
         </Empty>
       )}
-      {inbox?.waiting.map(({ session, ...open }) => (
+      {inbox?.waiting.map(({ session, asker, ...open }) => (
         <section key={session.id} class="thread waiting-session">
           <h2>
-            <a href={linkTo(session.id)}>{session.title ?? session.id}</a> <small>{ago(session.updated)}</small>
+            {asker ? `${nameOf(asker)} asks` : <a href={linkTo(session.id)}>{session.title ?? session.id}</a>}{" "}
+            <small>{ago(session.updated)}</small>
           </h2>
-          <Cards {...open} />
+          <MayApprove.Provider value={mayApprove || Boolean(asker)}>
+            <Asker.Provider value={asker ?? reader}>
+              <Cards {...open} />
+            </Asker.Provider>
+          </MayApprove.Provider>
         </section>
       ))}
       {inbox?.more && <p class="muted">Older requests appear as you answer these.</p>}
+      {approves && <Answered />}
     </Page>
   );
 }

@@ -2,6 +2,7 @@ import { useEffect } from "preact/hooks";
 import { client } from "../api";
 import type { About } from "../client/types";
 import { useAction, useFeed } from "../hooks";
+import { waitsOnlyForApprovers } from "../parts/approvers";
 import { Empty, Problem } from "../parts/basics";
 import { Chat } from "../parts/chat";
 import { Icon } from "../parts/icon";
@@ -54,7 +55,8 @@ export function SessionView({ id, tab, about, title, request }: Props) {
       </Empty>
     );
   }
-  const state = feed.state === "reconnecting" ? "Reconnecting…" : statusText[status];
+  const forOthers = status === "waiting" && !about.caller.operator && waitsOnlyForApprovers(feed.root.fold.items);
+  const state = feed.state === "reconnecting" ? "Reconnecting…" : forOthers ? "Waits for an approver" : statusText[status];
   return (
     <>
       <header class="bar">
