@@ -87,10 +87,13 @@ func (rt *Runtime) Admit(ctx context.Context, caller Caller) error {
 	if caller.Operator {
 		return nil
 	}
+	_, standing := rt.config.Callers[caller.ID]
 	encoded, err := json.Marshal(caller, json.Deterministic(true))
 	switch {
 	case caller.ID == "" || len(caller.ID) > store.MaxName:
 		return invalid("a caller needs an ID of 1 to %d bytes", store.MaxName)
+	case standing:
+		return invalid("the ID %.80q is taken by claims that the operator has given", caller.ID)
 	case err != nil:
 		return invalid("the caller's claims are not JSON: %w", err)
 	case len(encoded) > maxClaims:

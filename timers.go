@@ -287,6 +287,10 @@ func (t *Timer) Start(ctx context.Context, key, title string, first event.Event)
 		}
 		first = event.CallRequested{Action: event.Action{CallID: NewID("call_"), Tool: call.Tool}, Arguments: arguments, By: call.By}
 	} else {
+		ctx, err := s.forSender(ctx)
+		if err != nil {
+			return err
+		}
 		accepted, err := s.rt.accept(ctx, s.id, []event.Event{first})
 		if err != nil {
 			return cmp.Or(ctx.Err(), invalid("%w", err))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/ledger"
 	"github.com/errand/errand/internal/live"
 	"github.com/errand/errand/internal/person"
 	"github.com/errand/errand/store"
@@ -81,5 +82,26 @@ func (b *Book) Erase(ctx context.Context, rt *errand.Runtime, owner string) (ses
 			break
 		}
 	}
+	if err := b.eraseAudit(ctx, rt, owner); err != nil {
+		return 0, err
+	}
 	return rt.Erase(ctx, owner, also...)
+}
+
+// eraseAudit erases the audit records of such sessions, also of those that were deleted.
+func (b *Book) eraseAudit(ctx context.Context, rt *errand.Runtime, owner string) error {
+	recorder, ok := rt.Store().(store.Recorder)
+	if !ok || owner == "" {
+		return nil
+	}
+	var gone []store.Record
+	for write, err := range rt.Audit(ctx, errand.AuditQuery{}) {
+		if err != nil {
+			return err
+		}
+		if write.Asker.ID != owner && b.OwnerOf(store.Info{ID: write.Session, Meta: store.Meta{Owner: write.Asker.ID}}) == owner {
+			gone = append(gone, ledger.Removals(write)...)
+		}
+	}
+	return recorder.PutRecords(ctx, gone...)
 }

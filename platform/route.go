@@ -50,6 +50,10 @@ type Route struct {
 	// Agent lets the delivery start an agent. A flow gets it either way.
 	Agent bool
 
+	// As owns the route's sessions, and so gives it the claims that errand.Config.Callers
+	// has for that ID. Its default session is apart from that of other owners.
+	As string
+
 	// Recipe names a tool that each delivery runs, with no model, in a session of its own.
 	Recipe string
 	// Input is its arguments. In their strings "{{event.payload.issue.number}}" stands for

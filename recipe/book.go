@@ -64,7 +64,7 @@ type ownerKey struct {
 }
 
 func (a ownerKey) equal(b ownerKey) bool {
-	return a.stored == b.stored && a.version == b.version && same.Slice(a.shared, b.shared)
+	return a.stored == b.stored && a.version == b.version && same.Items(a.shared, b.shared)
 }
 
 // Open reads the folder, and refuses a recipe that has the name of one of the other

@@ -7,12 +7,14 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -38,11 +40,13 @@ type Schedule struct {
 	Input  jsontext.Value `json:"input,omitzero"`
 	// Text is a message for the agent.
 	Text string `json:"text,omitzero"`
+	// As owns the sessions of a declared schedule. Give it claims in [errand.Config.Callers].
+	As string `json:"as,omitzero"`
 }
 
 // Equal reports whether two schedules are the same, whatever the order of their input's keys.
 func (s Schedule) Equal(other Schedule) bool {
-	return s.Name == other.Name && s.Cron == other.Cron && s.Zone == other.Zone && s.Text == other.Text &&
+	return s.Name == other.Name && s.Cron == other.Cron && s.Zone == other.Zone && s.Text == other.Text && s.As == other.As &&
 		s.Recipe == other.Recipe && jsonptr.Equal(s.arguments(), other.arguments())
 }
 
@@ -65,7 +69,8 @@ func (e *Error) Unwrap() []error { return []error{e.Err, errand.ErrInvalid} }
 // maxSize bounds a schedule's text or input, which is stored again at each tick.
 const maxSize = 32 << 10
 
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_-]{0,63}$`)
+// namePattern leaves the length to its user: counting in it takes milliseconds to compile.
+var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_-]*$`)
 
 // Check returns an [*Error] for the first schedule that is malformed, or whose name
 // is taken by an earlier one. It does not look for recipes.
@@ -85,7 +90,7 @@ func Check(schedules ...Schedule) error {
 }
 
 func (s Schedule) fault() (field string, err error) {
-	if !namePattern.MatchString(s.Name) || len(s.Name) > 128 {
+	if !namePattern.MatchString(s.Name) || utf8.RuneCountInString(s.Name) > 64 || len(s.Name) > 128 {
 		return "name", errors.New("use 1 to 64 letters, digits, hyphens and underscores, with a letter or digit first")
 	}
 	zone, err := loadZone(s.Zone)
@@ -133,16 +138,13 @@ func (s Schedule) timetable() (timetable, error) {
 // checkRecipes returns an [*Error] for the first schedule whose recipe an owner
 // cannot call with its input.
 func (s *Scheduler) checkRecipes(ctx context.Context, owner string, schedules ...Schedule) error {
-	if !slices.ContainsFunc(schedules, func(s Schedule) bool { return s.Recipe != "" }) {
-		return nil
-	}
-	tools, err := s.toolsOf(ctx, owner)
-	if err != nil {
-		return err
-	}
 	for i, schedule := range schedules {
 		if schedule.Recipe == "" {
 			continue
+		}
+		tools, err := s.toolsOf(ctx, cmp.Or(schedule.As, owner))
+		if err != nil {
+			return err
 		}
 		if field, err := schedule.misfit(tools); err != nil {
 			return &Error{i, schedule.Name, field, err}

@@ -125,6 +125,9 @@ func define(t *errand.Timer, schedule *Schedule) error {
 // the same one again changes nothing. An error that matches [errand.ErrInvalid] says
 // that the schedule is wrong or too frequent, its name is taken, or they have too many.
 func (s *Scheduler) Add(ctx context.Context, owner string, schedule Schedule) (id string, err error) {
+	if schedule.As != "" {
+		return "", fault.Invalid("a person's schedule runs as that person, and as nobody else")
+	}
 	id, err = s.checkNew(ctx, owner, schedule)
 	if id != "" || err != nil {
 		return id, err

@@ -121,7 +121,9 @@ func (s *Scheduler) start(ctx context.Context, t *errand.Timer, st *state) error
 	run := Run{Due: st.Starting, Session: t.SessionID(key)}
 	zone, _ := loadZone(st.Zone) // it only words the title
 	title := fmt.Sprintf("%s, %s", st.Name, st.Starting.In(cmp.Or(zone, time.UTC)).Format("2 Jan 2006 15:04 MST"))
-	if err := t.Start(ctx, key, title, first); errors.Is(err, errand.ErrInvalid) {
+	owned := *t
+	owned.Owner = cmp.Or(st.As, t.Owner)
+	if err := owned.Start(ctx, key, title, first); errors.Is(err, errand.ErrInvalid) {
 		run = Run{Due: st.Starting, Status: Failed, Reason: clip.Text(err.Error(), maxReason)}
 	} else if err != nil {
 		return err

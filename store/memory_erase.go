@@ -66,7 +66,7 @@ func (m *Memory) Erase(ctx context.Context, owner string, also ...string) (erase
 	}
 	m.erase(family)
 	m.records.removeAll(func(r *Record) bool { return owner != "" && (r.Owner == owner || r.List == driver.OwnList(owner)) })
-	for _, info := range driver.WithUnknown(erased, also) {
+	for _, info := range erased {
 		m.records.removeOf(info.ID, func(r *Record) bool { return r.Owner == info.Owner })
 	}
 	return erased, err

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/errand/errand/store/driver"
 )
 
 // records holds the lists of a [Memory]. Its zero value is ready.
@@ -107,6 +109,19 @@ func (m *Memory) Records(ctx context.Context, q RecordQuery) ([]Record, error) {
 		}
 	}
 	return page, nil
+}
+
+// PutRecords implements [Recorder].
+func (m *Memory) PutRecords(ctx context.Context, records ...Record) error {
+	if err := driver.CheckRecords(records); err != nil {
+		return err
+	}
+	if err := m.lock(ctx); err != nil {
+		return err
+	}
+	defer m.mu.Unlock()
+	m.records.put(records)
+	return nil
 }
 
 // ExpireRecords implements [Recorder].

@@ -92,8 +92,7 @@ type Eraser interface {
 	// Erase erases, all at once, the sessions of an owner and those named in also,
 	// each as [Store.Delete] would, and every value with that Owner. It describes the
 	// sessions that it erased. Unknown ids are passed over, and so is the owner "".
-	// Lasting records go too: the owner's, those of the erased sessions, and those
-	// that an unknown id has left with no owner.
+	// Lasting records go too: the owner's, and those of the erased sessions.
 	Erase(ctx context.Context, owner string, also ...string) ([]Info, error)
 }
 
@@ -102,6 +101,8 @@ type Eraser interface {
 type Recorder interface {
 	// Records returns a page of a list, ordered by time and then by id.
 	Records(ctx context.Context, q RecordQuery) ([]Record, error)
+	// PutRecords stores or removes records as a commit would, but outside any session.
+	PutRecords(ctx context.Context, records ...Record) error
 	// ExpireRecords erases the lasting records that were last updated before a time.
 	ExpireRecords(ctx context.Context, before time.Time) error
 }

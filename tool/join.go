@@ -107,4 +107,4 @@ func (d *derived) Tools(ctx context.Context) ([]*Tool, error) {
 	return d.latest.Get(lists, sameLists, func() ([]*Tool, error) { return d.derive(lists) })
 }
 
-func sameLists(a, b [][]*Tool) bool { return slices.EqualFunc(a, b, same.Slice) }
+func sameLists(a, b [][]*Tool) bool { return slices.EqualFunc(a, b, same.Items) }

@@ -149,7 +149,7 @@ type audience struct {
 }
 
 func (a audience) equal(b audience) bool {
-	return slices.Equal(a.fits, b.fits) && same.Slice(a.tools, b.tools)
+	return slices.Equal(a.fits, b.fits) && same.Items(a.tools, b.tools)
 }
 
 func (a *applied) Tools(ctx context.Context) ([]*Tool, error) {

@@ -273,9 +273,9 @@ type Reply struct {
 	State    string
 }
 
-// Source supplies tools. It returns the very same slice until its tools change,
-// so that callers can keep what they derived from it. They may differ from one
-// caller to another: see [CallerOf]. Callers with the same tools should get one slice.
+// Source supplies tools. It returns the very same Tool values until they change,
+// and never alters a slice that it has returned, so that what was derived from them
+// can be kept. They may differ from one caller to another: see [CallerOf].
 type Source interface {
 	Tools(ctx context.Context) ([]*Tool, error)
 }

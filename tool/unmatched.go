@@ -82,7 +82,7 @@ func (p Policy) idleParts(tools []*Tool) (parts []idlePart) {
 // restricts reports whether a tool could do more without the rule than with it.
 func (r Rule) restricts() bool {
 	isFalse := func(b *bool) bool { return b != nil && !*b }
-	return r.Permission == Ask || r.Permission == Deny || len(r.Fixed)+len(r.Redact) > 0 ||
+	return r.Permission == Ask || r.Permission == Deny || len(r.Fixed)+len(r.Redact)+len(r.Approvers) > 0 ||
 		isFalse(r.ReadOnly) || isFalse(r.Idempotent) || slices.Index(risks, r.Risk) > 0
 }
 

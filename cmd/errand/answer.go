@@ -17,6 +17,7 @@ import (
 	"github.com/errand/errand/internal/card"
 	"github.com/errand/errand/internal/terminal"
 	"github.com/errand/errand/internal/textfile"
+	"github.com/errand/errand/internal/wiring"
 )
 
 func (a *app) approve() *cobra.Command {
@@ -29,14 +30,16 @@ Writes wait together as a change set, which is approved whole, or in part with -
 Give the flags that the session began with. With --request, as in the command that run prints,
 a repeat sends nothing and exits with status 2. Without it, what waits now is approved.
 If the call has changed since it was shown, or an edit is refused, it is shown again and the
-status is 3.`,
+status is 3.
+
+This command speaks as the operator, who may also answer in place of a rule's approvers, but not edit.`,
 		Example: `  errand approve s_4kq7 --request set_9ab3 --api openapi.json --model openai:gpt-6-luna
   errand approve s_4kq7 --request set_9ab3 --only 1,3-5 --edit 3=@row.json
   errand approve s_4kq7 --request req_7fj2 --arguments '{"body":{"quantity":1}}'
   errand approve s_4kq7 --request req_7fj2 --input @card.json --attach photo=front.jpg
   errand approve s_4kq7 --request req_7fj2 --outcome happened`,
 	})
-	answer := errand.Answer{Decision: event.Approve}
+	answer := errand.Answer{Decision: event.Approve, Caller: operator()}
 	addAnswerFlags(c, &answer)
 	c.Flags().Var((*rowList)(&answer.Only), "only", "approve only these rows of the set, as in 1,3-5")
 	c.Flags().Var((*rowList)(&answer.Except), "except", "approve all the rows of the set but these")
@@ -71,7 +74,7 @@ func (a *app) deny() *cobra.Command {
 		Short:   "Refuse what a session waits for, and go on",
 		Example: `  errand deny s_4kq7 --request req_7fj2 --reason "Too expensive" --api openapi.json --model openai:gpt-6-luna`,
 	})
-	answer := errand.Answer{Decision: event.Deny}
+	answer := errand.Answer{Decision: event.Deny, Caller: operator()}
 	addAnswerFlags(c, &answer)
 	c.Flags().StringVar(&answer.Reason, "reason", "", "`TEXT` that tells the model why")
 	return a.command(c, runFlags, func(ctx context.Context, args []string) error {
@@ -125,6 +128,9 @@ func (a *app) revoke() *cobra.Command {
 		return a.console.Revoke(ctx, rt.Session(args[0]), args[1], cmp.Or(*by, userName()))
 	})
 }
+
+// operator is who gives approve and deny. They can open the store, so no rule could keep them out.
+func operator() *errand.Caller { return &errand.Caller{ID: wiring.Operator, Operator: true} }
 
 func userName() string {
 	person, err := user.Current()

@@ -26,7 +26,7 @@ var (
 		"max-steps N", "max-tokens N", "max-cost AMOUNT", "timeout TIME",
 	})
 	storeFlags = []string{"store STORE", "queue NAME", "json"}
-	runFlags   = slices.Concat(agentFlags, storeFlags, []string{"session ID", "schema FILE", "attach FILE", "out DIR"})
+	runFlags   = slices.Concat(agentFlags, storeFlags, []string{"session ID", "owner NAME", "schema FILE", "attach FILE", "out DIR"})
 )
 
 // A setting is a flag that keeps its values, to be laid over errand.yaml.

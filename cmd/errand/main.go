@@ -66,7 +66,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage or input, 3 waiting for a person.`,
 	}
 	cobra.EnableCommandSorting = false
 	group("Ask:", a.demo(), a.run(), a.chat(), a.serve())
-	group("Sessions:", a.approve(), a.deny(), a.undo(), a.changes(), a.resume(), a.allowed(), a.revoke(), a.log(), a.fork(), a.sessions(), a.notes(), a.schedules(), a.notify())
+	group("Sessions:", a.approve(), a.deny(), a.undo(), a.changes(), a.resume(), a.allowed(), a.revoke(), a.log(), a.fork(), a.sessions(), a.audit(), a.notes(), a.schedules(), a.notify())
 	group("Tools:", a.tools(), a.recipes(), a.mcp(), a.intents(), a.bench())
 	group("Set up:", a.init(), a.doctor(), a.login(), a.logout(), a.flow(), a.trust(), a.version())
 	return root
@@ -103,7 +103,7 @@ func (a *app) execute(ctx context.Context) int {
 		return exitBadInput
 	}
 	a.console.Error(err)
-	if ctx.Err() == nil && (errors.Is(err, errand.ErrInvalid) || errors.Is(err, errand.ErrNotPending) || errors.Is(err, store.ErrNotFound)) {
+	if ctx.Err() == nil && (errors.Is(err, errand.ErrInvalid) || errors.Is(err, errand.ErrNotPending) || errors.Is(err, errand.ErrForbidden) || errors.Is(err, store.ErrNotFound)) {
 		return exitBadInput
 	}
 	return exitFailed

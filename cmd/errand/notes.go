@@ -16,6 +16,7 @@ func (a *app) notes() *cobra.Command {
 	var owner string
 	command := func(use, short string, args cobra.PositionalArgs, run func(context.Context, *memory.Book, []string) error) *cobra.Command {
 		c := &cobra.Command{Use: use, Short: short, Args: args}
+		c.Flags().StringVar(&owner, "owner", wiring.Operator, "whose notes, by `NAME`")
 		return a.storeCommand(c, c.Name() == "add", func(ctx context.Context, _ *errand.Runtime, args []string) error {
 			return run(ctx, a.setup.Notes(), args)
 		})
@@ -38,7 +39,6 @@ func (a *app) notes() *cobra.Command {
 	c.Example = `  errand notes
   errand notes edit note_3fa29c01be "Deliveries go to the back door"
   errand notes --owner telegram:12345`
-	c.PersistentFlags().StringVar(&owner, "owner", wiring.Operator, "whose notes, by `NAME`")
 	c.AddCommand(
 		command("list", "List notes, oldest first", nil, list),
 		command("add TEXT", "Keep a note", cobra.MinimumNArgs(1), func(ctx context.Context, book *memory.Book, args []string) error {
@@ -60,10 +60,12 @@ func (a *app) notes() *cobra.Command {
 
 func (a *app) eraseOwner() *cobra.Command {
 	c := &cobra.Command{
-		Use: "erase OWNER", Short: "Erase all that one person has: sessions, notes and other stored values", Args: cobra.ExactArgs(1),
-		Long: `Erase all that one person has in the store, with every agent: sessions, notes and other stored values.
+		Use: "erase OWNER", Short: "Erase all that one person has: sessions, notes, audit records and other stored values", Args: cobra.ExactArgs(1),
+		Long: `Erase all that one person has in the store, with every agent: sessions, notes, audit records
+and other stored values.
 
-OWNER is a caller's name, telegram:USER_ID, or "operator", which includes the command line's sessions.`,
+OWNER is a caller's id, telegram:USER_ID, or "operator", which includes the command line's sessions
+that were begun without --owner.`,
 	}
 	return a.storeCommand(c, false, func(ctx context.Context, rt *errand.Runtime, args []string) error {
 		n, err := a.setup.Notes().Erase(ctx, rt, args[0])

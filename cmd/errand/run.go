@@ -190,8 +190,12 @@ func (a *app) conversation(c *cobra.Command, id string, create bool) (*terminal.
 	if err != nil {
 		return nil, terminal.BadInput(err)
 	}
+	session := rt.Session(id)
+	if a.setup.Owner != "" {
+		session = session.OwnedBy(a.setup.Owner)
+	}
 	talk := &terminal.Conversation{
-		Console: a.console, Runtime: rt, Session: rt.Session(id), Signals: &a.signals, Began: a.began, By: userName(),
+		Console: a.console, Runtime: rt, Session: session, Signals: &a.signals, Began: a.began, By: userName(),
 		Ask: a.console.Interactive() && !a.setup.JSON, Yes: a.setup.Yes, Schema: schema, Out: string(a.setup.Out),
 		Keyring: a.setup.Keyring(),
 		Check: func(ctx context.Context, call event.Action) error {

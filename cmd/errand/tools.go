@@ -131,10 +131,14 @@ A call can send only the files given with --attach.`,
 		if err := a.setup.CheckServers(); err != nil {
 			a.setup.Logger.Warn(err.Error())
 		}
+		callers, err := a.setup.Callers()
+		if err != nil {
+			return terminal.BadInput(err)
+		}
 		serving := mcp.ServerConfig{
 			Autonomy: a.setup.Approval.Autonomy, NoPreview: !a.setup.Approval.Previews(), Personal: a.setup.PersonalFields(),
 			Limits: errand.Limits{Time: time.Duration(a.setup.Timeout), CallTime: time.Duration(a.setup.CallTimeout)},
-			Index:  settings, Files: files, Logger: a.setup.Logger,
+			Index:  settings, Files: files, Caller: callers[""], Audit: a.setup.Auditor(), Logger: a.setup.Logger,
 		}
 		if a.setup.HasPrograms() {
 			serving.Program = program.Tool()

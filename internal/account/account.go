@@ -43,6 +43,15 @@ func Of(credential string) Account {
 	return Account{Key: Digest(credential)}
 }
 
+// OfHeader reads a header that says for whom a call is made. Unless it sounds like
+// a credential, it is shown as it is.
+func OfHeader(name, value string) Account {
+	if redact.SoundsSecret(name) {
+		return Of(value)
+	}
+	return Account{Name: name + ": " + value, Key: Digest(name, value)}
+}
+
 // OfUser reads a user name and its password. Many APIs put a key in one of the
 // two and a constant in the other, as in "api:KEY" and "KEY:x".
 func OfUser(user, password string) Account {

@@ -126,6 +126,9 @@ func Target(t event.Target) string {
 	return strings.Join(parts, ", ")
 }
 
+// Roles names approvers, any of whom will do.
+func Roles(roles []string) string { return Escape(strings.Join(roles, " or ")) }
+
 func oneTarget(rows []event.Row) bool {
 	return !slices.ContainsFunc(rows, func(row event.Row) bool { return row.Target != rows[0].Target })
 }
@@ -164,6 +167,7 @@ type group struct {
 
 type groupKey struct {
 	summary, noUndo string
+	approvers       string
 	target          event.Target
 	undoable, free  bool
 }
@@ -172,7 +176,7 @@ type groupKey struct {
 func groupRows(rows []event.Row) (groups []*group) {
 	byKey := map[groupKey]*group{}
 	for _, row := range rows {
-		key := groupKey{cmp.Or(row.Summary, row.Tool), row.NoUndo, row.Target, row.Undoable, row.RequestID == ""}
+		key := groupKey{cmp.Or(row.Summary, row.Tool), row.NoUndo, Roles(row.Approvers), row.Target, row.Undoable, row.RequestID == ""}
 		if byKey[key] == nil {
 			byKey[key] = &group{groupKey: key}
 			groups = append(groups, byKey[key])

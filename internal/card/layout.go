@@ -51,6 +51,9 @@ func (w *writer) pad(text string, column int) string {
 
 func (w *writer) group(g *group, withTarget bool) {
 	w.groupHeading(g)
+	if g.approvers != "" {
+		w.add(Warning, "  ", "needs the approval of "+g.approvers)
+	}
 	if target := Target(g.target); withTarget && target != "" {
 		w.add(Plain, "  ", target)
 	}

@@ -36,5 +36,5 @@ func (c *Cache[A]) Get(agent *A, variant string, tools []*tool.Tool, settings fu
 	if !known {
 		latest, _ = variants.LoadOrStore(variant, new(catalogs))
 	}
-	return latest.(*catalogs).Get(tools, same.Slice, func() (*Catalog, error) { return New(tools, settings()) })
+	return latest.(*catalogs).Get(tools, same.Items, func() (*Catalog, error) { return New(tools, settings()) })
 }

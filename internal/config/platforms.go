@@ -33,6 +33,7 @@ type Route struct {
 	To           platform.Destination `json:"to" doc:"where the delivery goes (default: session)"`
 	Session      string               `json:"session" doc:"one session for all (default: one for each issue or merge request)"`
 	Agent        bool                 `json:"agent" doc:"let the delivery start an agent; a flow gets it either way"`
+	As           Claims               `json:"as" doc:"the claims with which its sessions run, such as sub, name and roles"`
 
 	Recipe string                    `json:"recipe" doc:"a recipe that each delivery runs, with no model"`
 	Input  map[string]jsontext.Value `json:"input" doc:"the recipe's input, where {{event.payload.issue.number}} is that part of the payload"`

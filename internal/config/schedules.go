@@ -30,6 +30,7 @@ type Schedule struct {
 	Recipe string         `json:"recipe" doc:"the recipe or tool to run, with no model"`
 	Input  jsontext.Value `json:"input" doc:"the recipe's arguments"`
 	Text   string         `json:"text" doc:"a message for the agent, instead of a recipe"`
+	As     Claims         `json:"as" doc:"the claims with which it runs, such as sub, name and roles"`
 }
 
 // ScheduleLimits are those of a [schedule.Scheduler].
@@ -41,7 +42,9 @@ type ScheduleLimits struct {
 // DeclaredSchedules returns the file's schedules.
 func (s *Settings) DeclaredSchedules() (schedules []schedule.Schedule) {
 	for _, declared := range s.Schedules {
-		schedules = append(schedules, schedule.Schedule(declared))
+		schedules = append(schedules, schedule.Schedule{
+			Name: declared.Name, Cron: declared.Cron, Zone: declared.Zone, Recipe: declared.Recipe, Input: declared.Input, Text: declared.Text, As: declared.OwnerID(),
+		})
 	}
 	return schedules
 }

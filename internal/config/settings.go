@@ -24,6 +24,7 @@ type Settings struct {
 	Platforms
 	Notices
 	Scheduling
+	Rights
 
 	Demo    bool       `json:"demo" doc:"use the bundled shop as the API"`
 	Recipes Path       `json:"recipes" doc:"a folder of programs, each of which becomes a tool"`
@@ -58,7 +59,7 @@ type Agent struct {
 	MCPServers  mcp.Servers  `json:"mcpServers" doc:"MCP servers by name"`
 	Tools       List[Path]   `json:"tools" doc:"a saved MCP tools/list, to search but not to run"`
 	Examples    List[Path]   `json:"examples" doc:"requests and the tools that serve them, as JSON lines of query and gold, for the index to learn from"`
-	Policy      tool.Policy  `json:"policy" doc:"which tools exist, which only read, and which ask; the top policy binds every agent"`
+	Policy      Policy       `json:"policy" doc:"which tools exist, which only read, and which ask; the top policy binds every agent"`
 	Skills      List[Path]   `json:"skills" doc:"a skill's folder, or a folder of them"`
 	Knowledge   List[Path]   `json:"knowledge" doc:"a folder of documents to search and cite"`
 	Builtins    List[string] `json:"builtins" doc:"built-in tools to add: plan, artifacts, memory, recipes, schedules, ui"`

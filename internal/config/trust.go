@@ -57,7 +57,7 @@ func (f File) dependencies() (paths []string) {
 // A file that cannot be understood may have been meant to restrict.
 func (f File) Restricts() bool {
 	s, err := f.Settings()
-	return err != nil || slices.ContainsFunc(s.allAgents(), func(a Agent) bool {
+	return err != nil || s.Budget != nil || slices.ContainsFunc(s.allAgents(), func(a Agent) bool {
 		rules := len(a.Policy.Include) + len(a.Policy.Exclude) + len(a.Policy.Rules) + len(a.Personal)
 		return rules > 0 || a.Approval != Approval{} || !a.HasPrograms() || a.MaxCost > 0 || a.MaxSteps+a.MaxTokens > 0
 	})

@@ -54,7 +54,6 @@ func readers(dir string) json.Options {
 	}
 	return json.WithUnmarshalers(json.JoinUnmarshalers(
 		json.UnmarshalFromFunc(oneOrMany[tool.Selector]),
-		json.UnmarshalFromFunc(oneOrMany[tool.Rule]),
 		json.UnmarshalFromFunc(oneOrMany[errand.PriceTier]),
 		json.UnmarshalFromFunc(func(d *jsontext.Decoder, p *Path) error {
 			return text(d, func(s string) { *p = Path(resolve(dir, s)) })

@@ -88,7 +88,7 @@ func Code(err error) string {
 // WordedForCallers knows the codes of errors that quote nothing from outside.
 func WordedForCallers(code string) bool {
 	return strings.HasSuffix(code, "_limit") && code != "rate_limit" || // which is the provider's
-		slices.Contains([]string{"refused", "refusal", "cut_off", "repeating"}, code)
+		slices.Contains([]string{"refused", "refusal", "cut_off", "repeating", "claims_lapsed"}, code)
 }
 
 type codedError interface {

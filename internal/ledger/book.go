@@ -160,6 +160,9 @@ func (w *Write) setArguments(arguments jsontext.Value) {
 func (b *Book) Records(session, root string, owner event.Caller) (records []store.Record) {
 	for _, c := range b.changed {
 		asker := Person{ID: owner.ID, Name: cmp.Or(owner.Name, c.sender)}
+		if owner.ID == "" { // the claims are everybody's who has no owner, so a sender's name says more
+			asker.Name = cmp.Or(c.sender, owner.Name)
+		}
 		if w := c.write; w != nil {
 			w.Session, w.Asker = root, asker
 			records = append(records, store.Record{

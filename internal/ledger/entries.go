@@ -40,8 +40,9 @@ type Person struct {
 // Signature is who answered a request, and how.
 type Signature struct {
 	Person
-	Operator bool           `json:"operator,omitzero"`
-	Decision event.Decision `json:"decision"`
+	RequestID string         `json:"request_id,omitzero"`
+	Operator  bool           `json:"operator,omitzero"`
+	Decision  event.Decision `json:"decision"`
 	// Roles are those that the request was for, if it was for approvers.
 	Roles []string `json:"roles,omitempty"`
 	// Always says that the answer was an earlier one, which allowed the tool for the session.
@@ -52,7 +53,7 @@ type Signature struct {
 
 func signature(request event.ApprovalRequested, answer event.Answered) Signature {
 	return Signature{
-		Person: Person{ID: answer.Caller, Name: answer.By}, Operator: answer.Operator,
+		Person: Person{ID: answer.Caller, Name: answer.By}, RequestID: answer.RequestID, Operator: answer.Operator,
 		Decision: answer.Decision, Roles: request.Approvers, Reason: answer.Reason, Time: answer.Time,
 	}
 }
@@ -86,6 +87,17 @@ type Write struct {
 	HTTPStatus int              `json:"http_status,omitzero"`
 	Error      string           `json:"error,omitzero"`
 	Ended      time.Time        `json:"ended,omitzero"`
+}
+
+// Removals returns the records that erase a write, also from its approvers' lists.
+func Removals(w Write) []store.Record {
+	records := []store.Record{{List: AuditList, ID: w.CallID}}
+	for _, s := range w.Answers {
+		if s.Roles != nil {
+			records = append(records, store.Record{List: AnsweredList(s.ID, s.Operator), ID: s.RequestID})
+		}
+	}
+	return records
 }
 
 // Item is one request for approvers. It holds nothing of the chat.

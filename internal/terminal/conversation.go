@@ -48,6 +48,8 @@ type Conversation struct {
 
 	view view
 	past Past
+	// lapsed says that the last run waits for its owner's next request.
+	lapsed bool
 	// chatting says that the person can type /undo.
 	chatting bool
 }
@@ -228,6 +230,8 @@ func (c *Conversation) drive(ctx context.Context, after int64) error {
 		pending, err := c.questions(ctx)
 		switch {
 		case err != nil:
+		case c.lapsed: // resuming would change nothing
+			return errand.ErrWaiting
 		case len(pending) == 0: // it was answered elsewhere, or has expired
 			after, err = c.Session.Resume(ctx)
 		default:
@@ -285,7 +289,7 @@ func (c *Conversation) answerOne(ctx context.Context, pending []question) (after
 			}
 			return 0, errLeft
 		}
-		if !errors.Is(err, errand.ErrInvalid) || c.Console.lines.Err() != nil {
+		if !errors.Is(err, errand.ErrInvalid) && !errors.Is(err, errand.ErrForbidden) || c.Console.lines.Err() != nil {
 			return after, err
 		}
 		c.Console.Error(err) // the answer did not fit
@@ -309,6 +313,7 @@ func (c *Conversation) follow(ctx context.Context, after int64) (ended event.Run
 	})()
 	defer c.view.spin()()
 	var unsaved error
+	c.lapsed = false
 	var latest event.ChangesEnded
 	for e, err := range c.Session.Follow(run, after) {
 		switch {
@@ -328,6 +333,8 @@ func (c *Conversation) follow(ctx context.Context, after int64) (ended event.Run
 		switch e := e.(type) {
 		case event.ChangesEnded:
 			latest = e
+		case event.Error:
+			c.lapsed = e.Code == errand.CodeLapsed
 		case event.CallStarted:
 			c.Outcome = "" // nobody can know in advance how this one ends
 		case event.Artifact:

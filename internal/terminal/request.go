@@ -15,6 +15,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/card"
 )
 
 // showRequest says what a request is about, leaving nothing out of what would be sent.
@@ -26,6 +27,9 @@ func (c *Console) showRequest(request event.Event) {
 	switch e := request.(type) {
 	case event.ApprovalRequested:
 		about := fmt.Sprintf("%s%s needs your approval (%s risk)", who, e.Tool, cmp.Or(e.Risk, event.RiskMedium))
+		if e.Approvers != nil {
+			about = fmt.Sprintf("%s%s needs the approval of %s", who, e.Tool, card.Roles(e.Approvers))
+		}
 		if !e.ExpiresAt.IsZero() {
 			about += " by " + e.ExpiresAt.Local().Format(time.DateTime)
 		}
@@ -93,6 +97,9 @@ func (c *Conversation) listWaiting(pending []question) {
 		switch input, wanted := q.input(); {
 		case !c.kept():
 			c.Console.Notef("The store is in memory, so no later command can answer. Use a terminal, --yes or another --store.")
+		case q.approvers() != "":
+			c.Console.Notef("It waits for somebody with the role %s, who finds it in their inbox. --yes does not answer it.", q.approvers())
+			c.Console.Notef("To approve it as the operator:\n  %s\nTo deny:\n  %s", approve(), deny)
 		case input.Kind == event.AskOutcome:
 			c.Console.Notef("Check, and then say which it is:\n  %s --outcome happened|not-happened|retry", approve())
 		case input.Kind == event.AskSignIn:
@@ -138,6 +145,9 @@ func inputFlags(schema jsontext.Value) (flags []string) {
 // ask puts a question to the person, and hands the session their answer.
 func (c *Conversation) ask(ctx context.Context, q question) (after int64, err error) {
 	var a errand.Answer
+	if q.forApprovers() {
+		return c.awaitApprovers(ctx, q)
+	}
 	input, wanted := q.input()
 	if wanted {
 		c.Console.showRequest(input)

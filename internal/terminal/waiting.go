@@ -83,13 +83,13 @@ func (q question) input() (event.InputRequested, bool) {
 }
 
 // needsPerson reports whether --yes must leave an approval alone: somebody has
-// changed a row's thing meanwhile, or an edit was refused.
+// changed a row's thing meanwhile, an edit was refused, or it is for approvers.
 func (q question) needsPerson() bool {
 	held := func(row event.Row) bool {
 		_, waits := q.set.Requests[row.Number]
 		return waits && row.Held
 	}
-	return slices.ContainsFunc(q.requests, wasRefused) || q.set != nil && slices.ContainsFunc(q.set.Rows, held)
+	return q.forApprovers() || slices.ContainsFunc(q.requests, wasRefused) || q.set != nil && slices.ContainsFunc(q.set.Rows, held)
 }
 
 // wasRefused reports whether a request holds an edit that cannot be approved as it is.

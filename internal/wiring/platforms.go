@@ -104,7 +104,7 @@ func (s *Setup) mountForge(rt *errand.Runtime, on *server.Server, name string, f
 	for _, r := range f.Routes {
 		options.Routes = append(options.Routes, platform.Route{
 			Event: r.Event, Actions: r.Actions, Repositories: r.Repositories, Senders: r.Senders, Mention: r.Mention,
-			To: r.To, Session: r.Session, Agent: r.Agent, Recipe: r.Recipe, Input: r.Input,
+			To: r.To, Session: r.Session, Agent: r.Agent, Recipe: r.Recipe, Input: r.Input, As: r.OwnerID(name),
 		})
 	}
 	handler, err := receiver(rt, options)

@@ -13,7 +13,8 @@ import (
 )
 
 // checkPolicy refuses a guard that fits no tool, and warns of other parts that do nothing.
-func (s *Setup) checkPolicy(policy tool.Policy, tools []*tool.Tool) error {
+func (s *Setup) checkPolicy(written config.Policy, tools []*tool.Tool) error {
+	policy := written.Compiled()
 	notes := policy.Unmatched(tools)
 	if len(notes) == 0 {
 		return nil
@@ -35,7 +36,7 @@ func (s *Setup) checkTopPolicy(ctx context.Context) (err error) {
 	if s.ungoverned != nil {
 		tools, err = s.ungoverned.Tools(ctx)
 	}
-	if err != nil || len(s.Policy.Unmatched(tools)) == 0 {
+	if err != nil || len(s.Policy.Compiled().Unmatched(tools)) == 0 {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Agents)) {

@@ -65,8 +65,12 @@ func (s *Setup) Runtime(ctx context.Context, handler errand.Handler, create bool
 	if err != nil {
 		return nil, err
 	}
+	callers, err := s.Callers()
+	if err != nil {
+		return nil, err
+	}
 	s.Notes().Store = opened
-	s.runtime = errand.New(handler, errand.Config{Store: opened, Queue: s.queue(), MaxAge: s.maxAge(), Logger: s.Logger})
+	s.runtime = errand.New(handler, errand.Config{Store: opened, Queue: s.queue(), MaxAge: s.maxAge(), Callers: callers, Budget: s.CallerBudget(), Logger: s.Logger})
 	s.Scheduler().Attach(s.runtime)
 	if s.Book != nil {
 		err = s.Book.Attach(s.runtime)

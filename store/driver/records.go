@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -30,16 +29,6 @@ type Record struct {
 // OwnList names a list that is erased with an owner, whoever owns its records.
 func OwnList(owner string) string { return "own:" + owner }
 
-// WithUnknown returns the sessions whose records an erasure takes: those that it
-// has erased, and as sessions with no owner, all that it was given by name.
-func WithUnknown(erased []Info, named []string) []Info {
-	all := slices.Clone(erased)
-	for _, id := range named {
-		all = append(all, Info{ID: id})
-	}
-	return all
-}
-
 // Compare orders the records of a list.
 func (r Record) Compare(other Record) int {
 	return cmp.Or(cmp.Compare(r.Time.UnixMicro(), other.Time.UnixMicro()), cmp.Compare(r.ID, other.ID))
@@ -60,7 +49,8 @@ type RecordQuery struct {
 // Size is the number of records that the query asks for.
 func (q RecordQuery) Size() int { return cmp.Or(max(q.Limit, 0), 100) }
 
-func checkRecords(records []Record) error {
+// CheckRecords reports what is wrong with records that are to be stored or removed.
+func CheckRecords(records []Record) error {
 	for _, r := range records {
 		switch size := len(r.List) + len(r.ID); {
 		case r.List == "" || r.ID == "":

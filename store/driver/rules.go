@@ -43,7 +43,7 @@ func CheckCommit(c Commit) error {
 			return err
 		}
 	}
-	return cmp.Or(checkNames(c.Session, c.Key, c.Meta.Owner, c.Meta.Parent, c.Meta.Queue), checkEvents(c.Events...), checkRecords(c.Records))
+	return cmp.Or(checkNames(c.Session, c.Key, c.Meta.Owner, c.Meta.Parent, c.Meta.Queue), checkEvents(c.Events...), CheckRecords(c.Records))
 }
 
 // CheckBroadcast reports what is wrong with a broadcast.
@@ -218,7 +218,7 @@ func CheckSnapshot(s Snapshot) error {
 	}
 	names := append([]string{s.ID, s.Owner, s.Parent, s.Queue}, s.Topics...)
 	names = slices.AppendSeq(slices.AppendSeq(names, maps.Keys(s.Blobs)), maps.Keys(s.Keys))
-	return cmp.Or(checkNames(names...), checkEvents(s.Events...), checkRecords(s.Records))
+	return cmp.Or(checkNames(names...), checkEvents(s.Events...), CheckRecords(s.Records))
 }
 
 func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

@@ -67,9 +67,11 @@ func recordsErased(s suite) {
 	s.ok(s.store.Delete(s.Context(), "a1"))
 	s.ok(s.store.Delete(s.Context(), "n1"))
 	s.lists("l", "ada", "bob", "bot", "nobody", "other")
-	_, err := eraser.Erase(s.Context(), "ada", "chat", "n1")
+	_, err := eraser.Erase(s.Context(), "ada", "chat")
 	s.ok(err)
-	s.lists("l", "bob", "other")
+	s.lists("l", "bob", "nobody", "other")
+	s.ok(need[store.Recorder](s).PutRecords(s.Context(), store.Record{List: "l", ID: "nobody"}, record("l", "apart", "none", "", 7)))
+	s.lists("l", "bob", "other", "apart")
 	s.lists(driver.OwnList("ada"))
 }
 

@@ -252,8 +252,9 @@ func (u *upstream) signIn(ctx context.Context, call tool.Call, answer jsontext.V
 func (u *upstream) targetFor(ctx context.Context, call tool.Call) (tool.Target, error) {
 	target := u.target
 	headers, err := u.callerHeaders(ctx)
-	if len(headers) > 0 {
-		target.Fingerprint = account.Digest(target.Fingerprint, fmt.Sprintf("%q", headers))
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		as := account.OfHeader(name, headers[name])
+		target.Identity, target.Fingerprint = strings.Trim(target.Identity+", "+as.Name, ", "), account.Digest(target.Fingerprint, as.Key)
 	}
 	if err != nil || !u.signsIn() {
 		return target, err

@@ -23,6 +23,7 @@ import (
 	"github.com/errand/errand/internal/result"
 	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/model"
+	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/index"
 )
@@ -48,6 +49,11 @@ type ServerConfig struct {
 	Patience time.Duration
 	// Files are the only ones that a call can send. The client picks one by name.
 	Files []event.Attachment
+	// Caller has the claims with which all calls are made.
+	Caller tool.Caller
+	// Audit, if set, is given each write's audit record before it is sent and after.
+	// Use a store's [store.Recorder.PutRecords].
+	Audit func(context.Context, ...store.Record) error
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 }
@@ -91,7 +97,7 @@ func NewServer(source tool.Source, config ServerConfig) *Server {
 	s := &Server{
 		config: config,
 		agent: &errand.Agent{
-			Tools: source, Personal: config.Personal, Limits: config.Limits, Selection: errand.Selection{Index: config.Index},
+			Tools: forCaller{tool.Join(source), config.Caller}, Personal: config.Personal, Limits: config.Limits, Selection: errand.Selection{Index: config.Index},
 			Approval: errand.Approval{Autonomy: config.Autonomy, NoPreview: config.NoPreview},
 		},
 		results: newRecent[keptResult](room),

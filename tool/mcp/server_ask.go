@@ -66,6 +66,9 @@ func (t *task) nextPrompt(ctx context.Context, mayAsk bool) (q prompt, err error
 	if len(pending) == 0 {
 		return q, cmp.Or(err, errors.New("the call was stopped"))
 	}
+	if err := refuseApprovers(pending); err != nil {
+		return q, err
+	}
 	if request, ok := pending[0].(event.InputRequested); ok {
 		return t.inputPrompt(request, mayAsk)
 	}

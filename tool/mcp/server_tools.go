@@ -75,7 +75,7 @@ func (s *Server) call(ctx context.Context, req *sdk.CallToolRequest, in callRequ
 		return nil, fmt.Errorf("%s is a tool of its own: call it directly", in.Name)
 	}
 	t := s.newTask(req)
-	t.session = errand.New(t, errand.Config{Logger: s.config.Logger}).Session(errand.NewID("mcp_"))
+	t.session = errand.New(t, s.runtimeConfig()).Session(errand.NewID("mcp_"))
 	var err error
 	t.callID, t.cursor, err = t.session.Call(ctx, in.Name, in.Arguments, "")
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand/errand/internal/claims"
 	"github.com/errand/errand/internal/redact"
 )
 
@@ -77,6 +78,9 @@ func newAuthorizer(d *document, config Config) (*authorizer, error) {
 			return nil, fmt.Errorf("the header %s cannot be fixed: the API would take every call for a repeat of the first", name)
 		}
 		a.filled[place{inHeader, name}.folded()] = true
+		if err := claims.Check(strings.Join(values, " ")); err != nil {
+			return nil, fmt.Errorf("the header %s: %w", name, err)
+		}
 		a.guess(name, values...)
 	}
 	for name, value := range config.ServerVariables {

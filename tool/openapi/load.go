@@ -193,6 +193,7 @@ func (l *loader) header(u *url.URL) http.Header {
 	header := http.Header{}
 	if base, err := parseServer(l.config.BaseURL); err == nil && redact.SameOrigin(base, u) {
 		maps.Copy(header, l.config.Header)
+		maps.DeleteFunc(header, namesClaims) // a document is loaded for nobody in particular
 		for name, secret := range l.config.Auth {
 			if s, ok := generalScheme(name); ok && s.in == inHeader && secret != "" {
 				header.Set(s.name, s.present(strings.TrimSpace(secret)))

@@ -61,7 +61,8 @@ type Config struct {
 	TokenURL string
 	// Scopes replaces the OAuth2 scopes that each operation asks for.
 	Scopes []string
-	// Header is added to every call. A parameter that it fills is not offered.
+	// Header is added to every call. A parameter that it fills is not offered. A
+	// value may name claims, as in "${caller.sub}", and a missing one refuses the call.
 	Header http.Header
 
 	// AllowRefs lists folders and URL prefixes that a $ref may name, besides the

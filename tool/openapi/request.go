@@ -205,8 +205,8 @@ func checkHeader(header http.Header) error {
 	return nil
 }
 
-func (op *operation) preview(_ context.Context, call tool.Call) (string, error) {
-	r, err := op.request(call, op.api.auth.placeholders())
+func (op *operation) preview(ctx context.Context, call tool.Call) (string, error) {
+	r, err := op.requestFor(ctx, call, op.api.auth.placeholders())
 	if err != nil {
 		return "", err
 	}

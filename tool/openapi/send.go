@@ -72,7 +72,7 @@ func (x *exchange) do(ctx context.Context, call tool.Call, auth map[string]strin
 	if err != nil {
 		return result, 0, err
 	}
-	x.request, err = x.op.request(call, x.credentials.values)
+	x.request, err = x.op.requestFor(ctx, call, x.credentials.values)
 	if err != nil {
 		return result, 0, err
 	}

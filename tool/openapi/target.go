@@ -29,6 +29,9 @@ func (op *operation) target(ctx context.Context, call tool.Call) (tool.Target, e
 		return tool.Target{}, err
 	}
 	a.addConfigured(accounts, server)
+	if err := op.api.config.addClaimed(ctx, accounts); err != nil {
+		return tool.Target{}, err
+	}
 
 	address := strings.TrimRight(redact.URL(server.String()), "/")
 	keys := []string{address} // unmasked, since a secret in it may name an account

@@ -5,6 +5,7 @@ package forge
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -135,7 +136,11 @@ func (rc *receiver) deliver(ctx context.Context, hook event.Webhook) error {
 	if route.To == platform.ToBroadcast {
 		return rc.rt.Broadcast(ctx, hook)
 	}
-	session, err := rc.open(ctx, cmp.Or(route.Session, about.Session()))
+	id := about.Session()
+	if route.As != "" { // what other routes let in must not reach a run with these claims
+		id = fmt.Sprintf("%.200s:as:%.5x", id, sha256.Sum256([]byte(route.As)))
+	}
+	session, err := rc.open(ctx, cmp.Or(route.Session, id), route.As)
 	if err != nil {
 		return err
 	}
@@ -144,18 +149,26 @@ func (rc *receiver) deliver(ctx context.Context, hook event.Webhook) error {
 
 // open returns a delivery's session. It refuses one that a caller created first,
 // who could otherwise read the deliveries and approve what they start.
-func (rc *receiver) open(ctx context.Context, id string) (*errand.Session, error) {
+func (rc *receiver) open(ctx context.Context, id, as string) (*errand.Session, error) {
 	session := rc.rt.Session(id)
+	if as != "" {
+		return session.OwnedBy(as), nil
+	}
 	info, err := session.Info(ctx)
 	if errors.Is(err, store.ErrNotFound) {
 		return session.OwnedBy(rc.Name + ":webhooks"), nil
 	}
 	// The command line makes sessions with no owner, and the server's token those of "operator".
 	trusted := slices.Contains([]string{"github:webhooks", "gitlab:webhooks", "operator", ""}, info.Owner)
-	if !trusted && reserved.Check(id) == nil {
+	if !trusted && (reserved.Check(id) == nil || rc.actsAs(info.Owner)) {
 		return nil, fmt.Errorf("session %q belongs to %q: begin the route's session with %q, which no caller can take", id, info.Owner, rc.Name+":")
 	}
 	return session.OwnedBy(info.Owner), err
+}
+
+// actsAs reports whether any route acts as an owner.
+func (rc *receiver) actsAs(owner string) bool {
+	return slices.ContainsFunc(rc.config.Routes, func(r platform.Route) bool { return r.As == owner })
 }
 
 // own reports whether errand itself caused the delivery. An issue keeps its mark

@@ -37,7 +37,7 @@ func (rc *receiver) runRecipe(ctx context.Context, route platform.Route, hook ev
 		return fault.Invalid("%s was not started: %w", route.Recipe, err)
 	}
 	delivery := cmp.Or(hook.Delivery, errand.NewID(""))
-	session, err := rc.open(ctx, fmt.Sprintf("%.200s:run:%.10x", about.Session(), sha256.Sum256([]byte(delivery))))
+	session, err := rc.open(ctx, fmt.Sprintf("%.200s:run:%.10x", about.Session(), sha256.Sum256([]byte(delivery))), route.As)
 	if err != nil {
 		return err
 	}

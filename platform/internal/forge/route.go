@@ -28,6 +28,8 @@ func checkRoute(r platform.Route, site string) error {
 		return fmt.Errorf("a route to %s cannot start an agent", to)
 	case r.Recipe != "" && (r.Agent || r.Session != "" || to != platform.ToSession):
 		return errors.New("a recipe runs in a session of its own, so its route takes no agent, session or to")
+	case r.As != "" && to != platform.ToSession:
+		return fmt.Errorf("a route to %s starts no session, so it cannot act as anybody", to)
 	case r.Recipe == "" && r.Input != nil:
 		return errors.New("input is for a recipe: name one")
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/errand/errand/store"
-	"github.com/errand/errand/store/driver"
 )
 
 // Delete implements [store.Store].
@@ -64,7 +63,7 @@ func (s *Store) Erase(ctx context.Context, owner string, also ...string) (erased
 			}
 		}
 		t.Exec("DELETE FROM errand_values WHERE owner = $1 AND owner <> ''", owner)
-		t.eraseRecords(owner, driver.WithUnknown(erased, also))
+		t.eraseRecords(owner, erased)
 		return nil
 	})
 	if err != nil {

@@ -93,6 +93,17 @@ func (s *Store) Records(ctx context.Context, q store.RecordQuery) (records []sto
 	return records, err
 }
 
+// PutRecords implements [store.Recorder].
+func (s *Store) PutRecords(ctx context.Context, records ...store.Record) error {
+	if err := driver.CheckRecords(records); err != nil {
+		return err
+	}
+	return s.transact(ctx, func(t *txn) error {
+		t.putRecords(records)
+		return nil
+	})
+}
+
 // ExpireRecords implements [store.Recorder].
 func (s *Store) ExpireRecords(ctx context.Context, before time.Time) error {
 	// The rows go a few at a time, so that other writers get their turn.
