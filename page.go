@@ -33,6 +33,8 @@ const (
 	maxPageContext  = 32 << 10
 	maxPageState    = 32 << 10
 	maxPageResult   = 1 << 20
+	// maxPageSchemas counts the values in all its tools' schemas, with references written out.
+	maxPageSchemas = 20_000
 )
 
 // checkPage refuses a page that is past a limit, or has a tool that cannot be offered.
@@ -49,9 +51,9 @@ func (rt *Runtime) checkPage(ctx context.Context, page *event.Page) error {
 		return err
 	}
 	var toolNames []string
-	taken := map[string]bool{}
+	taken, room := map[string]bool{}, maxPageSchemas
 	for _, t := range page.Tools {
-		if err := checkPageTool(t, taken); err != nil {
+		if err := checkPageTool(t, taken, &room); err != nil {
 			return invalid("the page's tool %.100q %w", t.Name, err)
 		}
 		toolNames = append(toolNames, t.Name)
@@ -70,7 +72,7 @@ func checkPagePart(what string, part any, limit int) error {
 	return nil
 }
 
-func checkPageTool(t event.PageTool, taken map[string]bool) error {
+func checkPageTool(t event.PageTool, taken map[string]bool, room *int) error {
 	if strings.TrimSpace(t.Name) == "" || len(t.Name) > 100 || strings.HasPrefix(t.Name, catalog.OwnName("")) {
 		return fmt.Errorf("needs a name of 1 to 100 bytes that does not begin with %q", catalog.OwnName(""))
 	}
@@ -84,7 +86,15 @@ func checkPageTool(t event.PageTool, taken map[string]bool) error {
 	if kind, typed := jsonptr.Get(t.Parameters, "/type"); t.Parameters.Kind() != '{' || typed && jsonptr.Text(kind) != "object" {
 		return errors.New("needs parameters that are the JSON Schema of an object")
 	}
-	if err := schema.Verify(t.Parameters); err != nil {
+	size, err := schema.Expanded(t.Parameters, *room)
+	*room -= size
+	if *room < 0 {
+		return errors.New("has parameters that are recursive, or too large with their references written out")
+	}
+	if err == nil {
+		err = schema.Verify(t.Parameters)
+	}
+	if err != nil {
 		return fmt.Errorf("has parameters that cannot be used: %w", err)
 	}
 	if len(schema.Split(t.Parameters, nil).Person) > 0 {
@@ -167,9 +177,8 @@ func (r *run) pageTool(ctx context.Context, c *fold.Call) (t calls.Tool, found b
 	if r.catalog == nil || c.Requested != nil {
 		return t, false
 	}
-	if c.Asked != nil && c.Asked.ForPage { // it has run, and may have led to a page that lacks it
-		entry := pageEntry(event.PageTool{Name: c.Asked.Tool})
-		return calls.Tool{Tool: entry.Tool, Form: entry.Form, Verdict: tool.Runs, ForPage: true}, true
+	if c.Asked != nil && c.Asked.ForPage || c.PageAnswer != nil {
+		return askedPageTool(c), true
 	}
 	entry := r.selector().PageTool(c.Tool)
 	if entry == nil {
@@ -184,6 +193,22 @@ func (r *run) pageTool(ctx context.Context, c *fold.Call) (t calls.Tool, found b
 		t.Refusal = "this agent may not use " + t.Name + " now."
 	}
 	return t, true
+}
+
+// askedPageTool is the tool of a call that has gone to the page. It may have led to a page
+// that lacks it, and its answer holds even if the run that first took that was cut short.
+func askedPageTool(c *fold.Call) calls.Tool {
+	entry := pageEntry(event.PageTool{Name: c.Tool})
+	if c.Asked != nil {
+		entry.Tool.Name = c.Asked.Tool // the model may have had to call it otherwise
+	}
+	if answer := c.PageAnswer; answer != nil {
+		entry.Tool.Run = func(ctx context.Context, call tool.Call) (tool.Result, error) {
+			call.Reply = &tool.Reply{Value: answer.Value, Declined: answer.Decision == event.Deny}
+			return askPage(ctx, call)
+		}
+	}
+	return calls.Tool{Tool: entry.Tool, Form: entry.Form, Verdict: tool.Runs, ForPage: true}
 }
 
 const pageAnswerSchema = `{"type":"object","additionalProperties":false,"properties":{"result":{},"error":{"type":"string"}}}`

@@ -69,7 +69,7 @@ func (p tab) resets() (reasons []string) {
 
 var scroll = event.PageTool{
 	Name: "scroll", Description: "Scroll to a row",
-	Parameters: jsontext.Value(`{"type":"object","required":["row"],"properties":{"row":{"type":"integer"}}}`),
+	Parameters: jsontext.Value(`{"type":"object","required":["row"],"properties":{"row":{"$ref":"#/$defs/n"}},"$defs":{"n":{"type":"integer"}}}`),
 }
 
 func lastText(req *model.Request) string { return req.Messages[len(req.Messages)-1].Text }
@@ -105,6 +105,36 @@ func TestACallToAPagesToolRestsUntilThePageAnswers(t *testing.T) {
 		if end.Status != event.Done || !strings.Contains(last.Messages[len(last.Messages)-2].Text, want) || !strings.Contains(lastText(last), "Open: row 3") {
 			t.Errorf("%s: got %+v after %+v", value, end, last.Messages)
 		}
+	}
+}
+
+func TestAPagesAnswerOutlastsAShutdown(t *testing.T) {
+	scripted := modeltest.New(modeltest.Call("scroll", `{"row":3}`), modeltest.Say("There."))
+	agent, taken := &errand.Agent{Model: scripted}, make(chan struct{})
+	stall := errand.Interceptor{Call: func(next tool.Func) tool.Func {
+		return func(ctx context.Context, call tool.Call) (tool.Result, error) {
+			if call.Reply == nil {
+				return next(ctx, call)
+			}
+			close(taken)
+			<-ctx.Done()
+			return tool.Result{}, ctx.Err()
+		}
+	}}
+	first := errand.New(agent, errand.Config{Interceptors: []errand.Interceptor{stall}})
+	p := tab{t, first.Session("a")}
+	p.say("Show row 3", &event.Page{Tools: []event.PageTool{scroll}})
+	if _, err := p.session.Answer(t.Context(), errand.Answer{Decision: event.Approve, Value: jsontext.Value(`{"result":"seen"}`)}); err != nil {
+		t.Fatal(err)
+	}
+	<-taken
+	first.Close(t.Context())
+
+	second := errand.New(agent, errand.Config{Store: first.Store()})
+	defer second.Close(t.Context())
+	p.session = second.Session("a")
+	if end := p.follow(p.session.Resume(t.Context())); end.Status != event.Done || !strings.Contains(lastText(scripted.Requests()[1]), "seen") {
+		t.Errorf("the page was asked again: %+v", end)
 	}
 }
 
@@ -157,7 +187,10 @@ func TestAPageThatCannotBeUsedStoresNothing(t *testing.T) {
 		}
 		return event.Page{Tools: []event.PageTool{described}}
 	}
-	long := strings.Repeat("x", 64<<10)
+	long, doubling := strings.Repeat("x", 64<<10), ""
+	for i := range 40 {
+		doubling += fmt.Sprintf(`"%d":{"allOf":[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[2]d"}]},`, i, i+1)
+	}
 	for _, c := range []struct {
 		page event.Page
 		want string
@@ -173,6 +206,9 @@ func TestAPageThatCannotBeUsedStoresNothing(t *testing.T) {
 		{with("a", `{"type":"string"}`), "of an object"},
 		{with("a", `{"properties":{"b":{"$ref":"#/nowhere"}}}`), "cannot be used"},
 		{with("a", `{"properties":{"pin":{"type":"string","format":"password"}}}`), "secret"},
+		{with("a", `{"properties":{"b":{"$ref":"#"}}}`), "recursive"},
+		{with("a", `{"properties":{"b":{"$ref":"https://example.com/b"}}}`), "of the form"},
+		{with("a", `{"$ref":"#/$defs/0","$defs":{`+doubling+`"40":{}}}`), "too large"},
 		{event.Page{Tools: []event.PageTool{scroll, scroll}}, "twice"},
 		{event.Page{Tools: make([]event.PageTool, 65)}, "up to 64 tools"},
 		{event.Page{Tools: []event.PageTool{{Name: "a", Description: long}}}, "64 KiB"},
@@ -220,7 +256,7 @@ func TestAPageIsToldAgainAfterACompaction(t *testing.T) {
 		t.Fatal("nothing was compacted")
 	}
 	for i, req := range scripted.Requests() {
-		if req.Stage == event.StageCall && !(strings.Contains(fmt.Sprint(req.Messages), "Row: seven") && strings.Contains(fmt.Sprint(req.Tools), "scroll")) {
+		if req.Stage == event.StageCall && (!strings.Contains(fmt.Sprint(req.Messages), "Row: seven") || !strings.Contains(fmt.Sprint(req.Tools), "scroll")) {
 			t.Errorf("request %d lacks the page", i)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/modeltest"
 	"github.com/errand/errand/server"
+	"github.com/errand/errand/tool"
 )
 
 const pageTools = `"tools":[{"name":"scroll","description":"Scroll","parameters":{"type":"object","properties":{"row":{"type":"integer"}}}}]`
@@ -115,6 +116,15 @@ func TestAGUITellsOfAFrontEndCallOnlyWhenItsTurnHasCome(t *testing.T) {
 	read := fmt.Sprint(scripted.Requests()[2].Messages)
 	c.has(read, `{"seen":1}`, "bought tea", "plain words")
 	c.lacks(read, "forged")
+}
+
+func TestAGUIHoldsBackAFrontEndCallThatNeedsApproval(t *testing.T) {
+	scripted := modeltest.New(modeltest.Call("scroll", `{"row":1}`), modeltest.Say("Done."))
+	c := &aguiClient{site: serve(t, &errand.Agent{Model: scripted, Approval: errand.Approval{Autonomy: tool.Manual}}, server.Config{})}
+	asked := c.say("m1", "Go")
+	c.lacks(asked.stream, "toolCallId")
+	c.result(c.run(approving(asked)).pending[0], "seen")
+	c.has(c.run("").text, "Done.")
 }
 
 func TestAGUIRefusesAPageThatCannotBeUsed(t *testing.T) {

@@ -89,6 +89,8 @@ type Call struct {
 	// Waiting says that a request is open. Answer is the reply once there is one.
 	Waiting bool
 	Answer  *event.Answered
+	// PageAnswer is what a page has said of a call to its tool. Unlike Answer, it outlasts the next start.
+	PageAnswer *event.Answered
 	// FieldsGiven says that the person has been through its form once.
 	FieldsGiven bool
 

@@ -54,6 +54,9 @@ func (s *State) PageNews() string {
 func (s *State) applyPage(e event.Event) {
 	switch e := e.(type) {
 	case event.Answered:
+		if c := s.open[e.CallID]; c != nil && c.Asked != nil && c.Asked.ForPage && c.Asked.RequestID == e.RequestID {
+			c.PageAnswer = &e
+		}
 		if e.Page != nil {
 			s.kept.Page = e.Page
 		}

@@ -80,7 +80,7 @@ func (c *commitRequests) waits(e event.Event) bool {
 	case event.ApprovalRequested:
 		return !c.answered[e.RequestID]
 	case event.InputRequested:
-		return !c.answered[e.RequestID]
+		return !c.answered[e.RequestID] && !e.ForPage // a page answers by itself
 	case event.ChangesProposed:
 		return c.openSets[e.SetID]
 	}

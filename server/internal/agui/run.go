@@ -283,7 +283,11 @@ func (r *Run) Finish(end event.RunEnded, pending []event.Event) {
 			r.release(asked) // a client that has just connected has not heard of it
 			finished.Outcome.Pending = append(finished.Outcome.Pending, asked.CallID)
 		} else {
-			interrupts = append(interrupts, interruptOf(request))
+			i := interruptOf(request)
+			if _, held := r.held[i.ToolCallID]; held { // the client would run it if it knew of it
+				i.Reason, i.ToolCallID = "confirmation", ""
+			}
+			interrupts = append(interrupts, i)
 		}
 	}
 	if interrupts != nil {
