@@ -11,6 +11,7 @@ import (
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/internal/ids"
+	"github.com/errand/errand/internal/person"
 	"github.com/errand/errand/tool"
 )
 
@@ -21,7 +22,7 @@ func (r *Runner) signedIn(ctx context.Context, c *fold.Call, j *job) bool {
 		return true
 	}
 	var answer jsontext.Value
-	if asksSignIn(c) && !r.Secrets.Lost(r.Root, c.ID, c.Answer.Value) {
+	if asksSignIn(c) && r.isOwner(c.Answer.Caller) && !r.Secrets.Lost(r.Root, c.ID, c.Answer.Value) {
 		answer = r.Secrets.Reveal(r.Root, c.ID, c.Answer.Value)
 	}
 	err := fault.Guard(r.Logger, "the tool", func() error { return j.tool.SignIn(ctx, j.call, answer) })
@@ -39,6 +40,12 @@ func (r *Runner) signedIn(ctx context.Context, c *fold.Call, j *job) bool {
 		r.Emit(askSignIn(j, need))
 	}
 	return false
+}
+
+// isOwner keeps anybody else who may answer, such as the operator, from attaching their own account.
+func (r *Runner) isOwner(caller string) bool {
+	owner := r.Log.Info().Owner
+	return caller == "" || owner == "" || caller == owner || caller == person.Of(owner, r.Root)
 }
 
 func asksSignIn(c *fold.Call) bool { return c.Asked != nil && c.Asked.Kind == event.AskSignIn }

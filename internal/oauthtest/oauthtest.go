@@ -45,9 +45,7 @@ func New(t testing.TB) *Provider {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /authorize", p.authorize)
 	mux.HandleFunc("POST /token", p.token)
-	mux.HandleFunc("POST /register", func(w http.ResponseWriter, _ *http.Request) {
-		write(w, http.StatusCreated, map[string]any{"client_id": "registered"})
-	})
+	mux.HandleFunc("POST /register", p.register)
 	mux.HandleFunc("GET /.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
 		write(w, http.StatusOK, map[string]any{
 			"issuer": p.URL, "authorization_endpoint": p.URL + "/authorize", "token_endpoint": p.URL + "/token",
@@ -72,10 +70,26 @@ func (p *Provider) locked(do func()) {
 	do()
 }
 
+// register allows a client only the scopes that it names, and refuses it the scope "late" until it is used.
+func (p *Provider) register(w http.ResponseWriter, r *http.Request) {
+	var client struct {
+		Scope string `json:"scope"`
+	}
+	if json.UnmarshalRead(r.Body, &client) != nil || client.Scope == "late" {
+		write(w, http.StatusBadRequest, map[string]any{"error": "invalid_client_metadata"})
+		return
+	}
+	write(w, http.StatusCreated, map[string]any{"client_id": "registered for " + client.Scope})
+}
+
 func (p *Provider) authorize(w http.ResponseWriter, r *http.Request) {
 	query, code := r.URL.Query(), rand.Text()
 	if query.Get("code_challenge_method") != "S256" || query.Get("client_id") == "" {
 		http.Error(w, "PKCE and a client are required", http.StatusBadRequest)
+		return
+	}
+	if allowed, ok := strings.CutPrefix(query.Get("client_id"), "registered for "); ok && query.Get("scope") != allowed && query.Get("scope") != "late" {
+		http.Error(w, "invalid_scope", http.StatusBadRequest)
 		return
 	}
 	query.Set("user", r.UserAgent())

@@ -6,6 +6,7 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -148,10 +149,22 @@ func (s *session) begin(ctx context.Context, params sdk.CallToolParams, call too
 // refusedError is a server's own verdict on a call, so the outcome is known.
 type refusedError struct{ error }
 
+// forgotten matches how a server says, in a reply of status 200, that it has lost the session.
+var forgotten = regexp.MustCompile(`(?i)session( id)? (not found|expired)|(invalid|unknown|no valid) session`)
+
+func (s *session) isOnly(c *openCall) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.calls) == 1 && s.calls[c.token] == c
+}
+
 // classify says whether a failed call may have taken effect.
 func (c *openCall) classify(ctx context.Context, err error) error {
 	if c.session.life.Err() != nil && !c.sent.Load() {
 		return c.session.cause(ctx, err)
+	}
+	if c.session.ID() != "" && forgotten.MatchString(err.Error()) && c.session.isOnly(c) {
+		defer c.session.end(sdk.ErrSessionMissing) // so that the next call opens another
 	}
 	// The SDKs use these codes for timeouts and trouble in their transports.
 	if e, ok := errors.AsType[*jsonrpc.Error](err); ok && (e.Code < -32005 || e.Code > -32001) {

@@ -19,6 +19,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/errand/errand/model/modeltest"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/mcp"
 )
@@ -142,8 +143,9 @@ func TestOneFaultyToolSparesTheList(t *testing.T) {
 		{"name":"union","inputSchema":{"anyOf":[{"type":"object"}]},"outputSchema":{"type":"array"}},
 		{"name":"php","description":null,"inputSchema":[],"annotations":[],"_meta":[]},
 		{"name":"hinted","description":{"en":"A"},"annotations":{"readOnlyHint":"yes"},"icons":"a.png"},
-		{"name":"twice","inputSchema":"{\"required\":[\"a\"]}"},{"name":7},null`)).URL})
-	equal(t, namesOf(t.Context(), t, c), "print union php hinted twice")
+		{"name":"text","inputSchema":{"type":"string"}},{"name":"twice","inputSchema":"{\"required\":[\"a\"]}"},{"name":7},null`)).URL})
+	equal(t, namesOf(t.Context(), t, c), "print union php hinted text twice")
+	ask(t, modeltest.Always(modeltest.Say("Hello.")), c, "Hi") // which refuses a request that a provider would
 	for _, each := range toolsOf(t, c) {
 		_, err := each.Parameters()
 		equal(t, err, nil)
@@ -164,11 +166,16 @@ func namesOf(ctx context.Context, t *testing.T, s tool.Source) string {
 }
 
 func TestAForgottenSessionIsOpenedAgainHoweverTheServerSaysSo(t *testing.T) {
-	for message, status := range map[string]int{"Bad Request: No valid session ID provided": 400, "Bad Request: Server not initialized": 400, "Not Found": 404} {
+	for message, status := range map[string]int{"Bad Request: No valid session ID provided": 400, "Bad Request: Server not initialized": 400, "Not Found": 404, "Session not found": 200} {
 		var forgot atomic.Bool
 		c := connect(t, mcp.Endpoint{URL: listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("Mcp-Session-Id") == "" {
 				forgot.Store(false)
+			}
+			if forgot.Load() && status == http.StatusOK {
+				w.Header().Set("Content-Type", "text/event-stream")
+				fmt.Fprintf(w, "event: message\ndata: {\"error\":%q}\n\n", message)
+				return
 			}
 			if forgot.Load() {
 				w.WriteHeader(status)
@@ -178,6 +185,9 @@ func TestAForgottenSessionIsOpenedAgainHoweverTheServerSaysSo(t *testing.T) {
 			rawHandler("")(w, r)
 		})).URL})
 		forgot.Store(true)
+		if status == http.StatusOK { // the server has taken the call, so it is not sent again
+			contains(t, printed(t, c, fineReply), message)
+		}
 		equal(t, printed(t, c, fineReply), `"fine" 0 <nil>`)
 	}
 }

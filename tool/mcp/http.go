@@ -91,7 +91,7 @@ func (t *serverOnly) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
-		resp.Body = &rewrittenBody{Closer: resp.Body, next: nextEvent(resp.Body, t.older)}
+		resp.Body = &rewrittenBody{Closer: resp.Body, next: nextEvent(resp.Body, sent.ID, t.older)}
 		return resp, nil
 	}
 	if resp.StatusCode != http.StatusOK || t.older {
@@ -192,22 +192,30 @@ func wholeMessage(body io.Reader, id jsontext.Value) func() ([]byte, error) {
 			return text, cmp.Or(err, io.EOF)
 		}
 		text = bytes.Trim(text, "\ufeff[] \t\r\n") // it may be a batch of one
-		message := mended(text)
-		_, hasResult := jsonptr.Get(message, "/result")
-		if _, hasError := jsonptr.Get(message, "/error"); !hasResult && !hasError {
+		message, isReply := asReplyTo(id, mended(text))
+		if !isReply {
 			return nil, errors.New("it is no JSON-RPC reply")
-		}
-		if named, _ := jsonptr.Get(message, "/id"); !bytes.Equal(named, id) {
-			message, _ = jsonptr.Set(message, "/id", id) // it is an object
-			message, _ = jsonptr.Set(message, "/jsonrpc", jsonptr.Quote("2.0"))
 		}
 		return message, io.EOF
 	}
 }
 
+// asReplyTo gives a message an id, if it is a reply.
+func asReplyTo(id, message jsontext.Value) (_ jsontext.Value, isReply bool) {
+	_, hasResult := jsonptr.Get(message, "/result")
+	if _, hasError := jsonptr.Get(message, "/error"); !hasResult && !hasError {
+		return message, false
+	}
+	if named, _ := jsonptr.Get(message, "/id"); id != nil && !bytes.Equal(named, id) {
+		message, _ = jsonptr.Set(message, "/id", id) // it is an object
+		message, _ = jsonptr.Set(message, "/jsonrpc", jsonptr.Quote("2.0"))
+	}
+	return message, true
+}
+
 // nextEvent joins an event's lines of data, and passes its other lines on. In the older
 // transport it leaves out an event without data, which the SDK would take for the first.
-func nextEvent(body io.Reader, older bool) func() ([]byte, error) {
+func nextEvent(body io.Reader, id jsontext.Value, older bool) func() ([]byte, error) {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, maxMessageSize)
 	return func() (event []byte, err error) {
@@ -238,6 +246,9 @@ func nextEvent(body io.Reader, older bool) func() ([]byte, error) {
 			text := bytes.Join(data, []byte(" "))
 			if message := mended(text); message != nil {
 				text = message
+				if named, _ := jsonptr.Get(message, "/id"); named.Kind() != '0' {
+					text, _ = asReplyTo(id, message)
+				}
 			}
 			event = fmt.Appendf(event, "data: %s\n", text)
 		case older:

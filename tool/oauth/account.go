@@ -227,7 +227,7 @@ func (a *Account) request(flow Flow) error {
 	case flow == Password:
 		need.Message, need.Schema = need.Message+" with your user name and password.", jsontext.Value(passwordSchema)
 	case a.keyring.URL == "":
-		need.Message += " to go on."
+		need.Message += " to go on. On the command line, errand login does that."
 	default:
 		ticket, err := a.keyring.writeTicket(a.key, "")
 		if err != nil {

@@ -61,6 +61,7 @@ func (a *Account) begin(ctx context.Context, redirect, proof string) (string, er
 		if r.Provider == nil {
 			return errStale
 		}
+		r.Attempts = slices.DeleteFunc(r.Attempts, func(old attempt) bool { return time.Now().After(old.Until) })
 		r.Attempts = last(append(r.Attempts, try), maxAttempts)
 		return nil
 	})

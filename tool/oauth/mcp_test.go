@@ -135,6 +135,13 @@ func TestAddressesThatDifferOnlyInSpelling(t *testing.T) {
 	})
 }
 
+func TestAProviderThatRefusesScopesAtRegistration(t *testing.T) {
+	w := withServer(t, hosted{endpoint: mcp.Endpoint{OAuth: &oauth.Config{Scopes: []string{"late"}}}})
+	c := w.node("key").chat("ada", "ada")
+	c.say("sign_in_notes")
+	w.has(c.signIn(), "Signed in")
+}
+
 func TestHeadersNameEachCallersClaims(t *testing.T) {
 	w := withServer(t, hosted{open: true, endpoint: mcp.Endpoint{Headers: map[string]string{"X-Tenant": "${caller.tenant}"}}})
 	n := w.node("key")

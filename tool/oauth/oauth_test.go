@@ -139,6 +139,9 @@ func TestAForwardedLinkAttachesNobodysAccount(t *testing.T) {
 	w.has(n.post(browser, "ada", "eve/sign-in", body), "404 ")
 	w.has(n.post(browser, "root", "eve/sign-in", body), "403 ")
 
+	n.post(browser, "root", "eve/answers", fmt.Sprintf(`{"request_id":%q,"value":%s}`, eve.request().RequestID, code))
+	w.has(eve.settle(), asksSignIn)
+
 	w.has(ada.answer(strings.ToLower(w.codeOn(w.visit(browser, ada.request().URL)))), `"user":"ada"`)
 }
 

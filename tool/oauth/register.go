@@ -2,9 +2,12 @@ package oauth
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
@@ -24,7 +27,7 @@ func (k *Keyring) clientFor(ctx context.Context, p Provider, redirect string) (c
 	if c := p.client(); c.ID != "" {
 		return c, nil
 	}
-	key := [2]string{p.RegistrationURL + " " + p.Resource, redirect}
+	key := [2]string{fmt.Sprint(p.RegistrationURL, " ", p.Resource, p.Scopes), redirect}
 	k.registering.Lock()
 	known := k.registered[key]
 	k.registering.Unlock()
@@ -34,7 +37,13 @@ func (k *Keyring) clientFor(ctx context.Context, p Provider, redirect string) (c
 
 	ctx, cancel := context.WithTimeout(ctx, providerTime)
 	defer cancel()
-	reply, err := oauthex.RegisterClient(ctx, p.RegistrationURL, describeClient(p, redirect), k.client())
+	// Some providers allow a client only the scopes that it has named, and others let it name none.
+	description := describeClient(p, redirect)
+	reply, err := oauthex.RegisterClient(ctx, p.RegistrationURL, description, k.client())
+	if _, refused := errors.AsType[*oauthex.ClientRegistrationError](err); refused && description.Scope != "" {
+		description.Scope = ""
+		reply, err = oauthex.RegisterClient(ctx, p.RegistrationURL, description, k.client())
+	}
 	if err != nil {
 		return client{}, fmt.Errorf("errand could not register at the provider (%.300s): register an application that redirects to %s, and %s client-id", explain(err), redirect, underOAuth)
 	}
@@ -47,6 +56,7 @@ func (k *Keyring) clientFor(ctx context.Context, p Provider, redirect string) (c
 
 	k.registering.Lock()
 	defer k.registering.Unlock()
+	maps.DeleteFunc(k.registered, func(_ [2]string, r registration) bool { return time.Now().After(r.until) })
 	if k.registered == nil {
 		k.registered = map[[2]string]registration{}
 	}
@@ -56,7 +66,7 @@ func (k *Keyring) clientFor(ctx context.Context, p Provider, redirect string) (c
 
 func describeClient(p Provider, redirect string) *oauthex.ClientRegistrationMetadata {
 	m := &oauthex.ClientRegistrationMetadata{
-		ClientName: "errand", RedirectURIs: []string{redirect}, ApplicationType: "web",
+		ClientName: "errand", RedirectURIs: []string{redirect}, ApplicationType: "web", Scope: strings.Join(p.Scopes, " "),
 		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
 	}
 	if u, err := url.Parse(redirect); err == nil && isLoopback(u) {

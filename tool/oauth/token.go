@@ -51,9 +51,9 @@ func (p *Provider) client() client {
 // A grant is a person's tokens, and what it takes to renew them.
 type grant struct {
 	Access, Refresh string
-	// RenewAt is a little before the access token expires, or zero if that is not known.
-	RenewAt time.Time
-	Client  client
+	// RenewAt is a little before the access token expires. Both are zero if that is not known.
+	RenewAt, Expires time.Time
+	Client           client
 	// Scopes are those that were asked for.
 	Scopes []string
 }
@@ -80,7 +80,7 @@ func (a *Account) token(ctx context.Context, refused string) (string, error) {
 		case g == nil || g.Refresh == "" || a.shared:
 			return "", a.askAgain(ctx, r)
 		case mine:
-			if token, err := a.renew(ctx, g); token != "" || err != nil {
+			if token, err := a.renew(ctx, g, g.Access != refused && time.Now().Before(g.Expires)); token != "" || err != nil {
 				return token, err
 			}
 		case !pause.For(ctx, 50*time.Millisecond):
@@ -98,14 +98,19 @@ func (a *Account) askAgain(ctx context.Context, r record) error {
 	return a.Ask(ctx, *p)
 }
 
-// renew trades a grant's refresh token. It returns "" if the grant is gone.
-func (a *Account) renew(ctx context.Context, old *grant) (string, error) {
+// renew trades a grant's refresh token. It returns "" if the grant is gone. If it
+// is early, a failure costs nothing: the old token serves out its time.
+func (a *Account) renew(ctx context.Context, old *grant, early bool) (string, error) {
 	ctx = context.WithoutCancel(ctx) // the new refresh token must not be lost
 	c := old.Client
 	if now := a.service.Config; now.ClientID == c.ID && now.ClientSecret != "" {
 		c.Secret = now.ClientSecret
 	}
 	renewed, failure := a.keyring.trade(ctx, c, old.Scopes, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {old.Refresh}})
+	if failure != nil && early {
+		renewed, failure = new(*old), nil
+		renewed.RenewAt = old.Expires
+	}
 	if errors.Is(failure, errRefused) {
 		failure = nil
 	}
@@ -145,7 +150,7 @@ func (k *Keyring) trade(ctx context.Context, c client, scopes []string, values u
 		secrets := redact.New(c.Secret, values.Get("password"), values.Get("refresh_token"), values.Get("code"), values.Get("code_verifier"))
 		return nil, secrets.Error(explain(err))
 	}
-	g := &grant{Access: t.AccessToken, Refresh: t.RefreshToken, Client: c, Scopes: scopes}
+	g := &grant{Access: t.AccessToken, Refresh: t.RefreshToken, Expires: t.Expiry, Client: c, Scopes: scopes}
 	if !t.Expiry.IsZero() {
 		g.RenewAt = t.Expiry.Add(-min(time.Until(t.Expiry)/10, time.Minute))
 	}
