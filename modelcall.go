@@ -35,7 +35,7 @@ func (r *run) askModel(ctx context.Context, through int64) error {
 	// When another model describes the results, this one's words are not the answer.
 	describing := r.agent.Describe != nil && len(r.state.Undescribed()) > 0
 	out := messageWriter{turn: r.turn, describes: r.state.Undescribed(), live: !describing}
-	reply, err := r.exchange(ctx, r.model, req, requested, &out)
+	reply, err := r.askForStep(ctx, req, requested, &out)
 	if err == nil && describing && len(reply.Calls) == 0 {
 		out.live = true
 		req = fold.PlainRequest(event.StageDescribe, r.prompts.Describe+"\n\n"+r.agent.Instructions, r.state.RecentTranscript(r.window()/2))
@@ -81,7 +81,7 @@ func (r *run) exchange(ctx context.Context, m model.Model, req *model.Request, r
 	body, began, asked := r.keeperFor(ctx, req.Stage), time.Time{}, req
 	req.Sent = body.take
 	reply, err := r.turn.ask(ctx, m, req, out.take, func(final *model.Request) error {
-		if asked = final; final == req && req.Stage == event.StageCall {
+		if asked = final; final == req && req.Stage == event.StageCall && !req.MustCall {
 			r.state.Describe(&requested, req)
 		} else {
 			fold.Describe(&requested, final)

@@ -60,6 +60,7 @@ const (
 	StageSelect   Stage = "select"
 	StageCancel   Stage = "cancel"
 	StageCall     Stage = "call"
+	StageCheck    Stage = "check"
 	StageDescribe Stage = "describe"
 	StageCompact  Stage = "compact"
 	StageDelegate Stage = "delegate"

@@ -30,6 +30,9 @@ type Config struct {
 
 	// ContextWindow is in tokens. Zero means that of the model's family, if known.
 	ContextWindow int
+	// Small sets [Info.Small] for a model behind Ollama's or OpenAI's API. If it is nil,
+	// an Ollama model is small if it has under five billion parameters and does not reason.
+	Small *bool
 	// MaxTokens bounds replies to requests that set no bound of their own.
 	MaxTokens int
 	// Effort is how hard the model reasons: "none", "minimal", "low", "medium",

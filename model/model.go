@@ -36,6 +36,9 @@ type Info struct {
 	MaxTools int
 	// DefersTools says that a [Tool] which is Late leaves the cached prefix as it is.
 	DefersTools bool
+	// Small marks a model of a few billion parameters, which an agent guides from
+	// one call to the next.
+	Small bool
 	// AsksPerson lets the model call [AskPerson].
 	AsksPerson bool
 	// ParsesResults says that code reads the results, so one that fits stays JSON
@@ -69,6 +72,9 @@ type Request struct {
 	Tools    []Tool
 	// MaxTokens bounds the reply. Zero leaves it to the adapter.
 	MaxTokens int
+	// MustCall asks for a call, in a form that fits the tool's schema, from a server
+	// that can constrain its model. The reply may still be an answer.
+	MustCall bool
 	// EditBody, if set, amends the provider's raw request body before it is sent.
 	EditBody func(body []byte) ([]byte, error) `json:"-"`
 	// Sent, if set, is given each raw body as it is sent, in pieces that it must not keep.

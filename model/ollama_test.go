@@ -139,3 +139,14 @@ func TestOllamaIsAskedAgainWithAGrammarAfterABotchedCall(t *testing.T) {
 		})
 	}
 }
+
+func TestOllamaEmbedsOnTheSameServer(t *testing.T) {
+	t.Setenv("OLLAMA_HOST", "box.test")
+	run(t, "ollama", func(t *testing.T) {
+		s := fixture.Serve(t, fixture.Status(200, `{"data":[{"index":0,"embedding":[1,0]}]}`))
+		if _, err := ollama.NewEmbedder("m", model.Config{Client: s.Client}).Embed(t.Context(), []string{"Dune"}); err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "the URL", s.Requests()[0].URL, "box.test:11434/v1/embeddings")
+	})
+}

@@ -93,15 +93,18 @@ func openModel(m config.Model) (model.Model, error) {
 }
 
 func openEmbedder(m config.Model) (model.Embedder, error) {
-	name, ok := strings.CutPrefix(m.Name, "openai:")
-	if !ok {
-		return nil, fmt.Errorf("embedding-model: %q is not openai:NAME; give a url for any server that copies OpenAI's API", m.Name)
+	provider, name, _ := strings.Cut(m.Name, ":")
+	newEmbedder := openai.NewEmbedder
+	if provider == "ollama" {
+		newEmbedder = ollama.NewEmbedder
+	} else if provider != "openai" {
+		return nil, fmt.Errorf("embedding-model: %q is not openai:NAME or ollama:NAME; give a url for any server that copies OpenAI's API", m.Name)
 	}
 	options, err := modelConfig(m)
 	if err != nil {
 		return nil, err
 	}
-	embedder := openai.NewEmbedder(name, options)
+	embedder := newEmbedder(name, options)
 	return embedder, embedder.Check()
 }
 

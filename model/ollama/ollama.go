@@ -16,6 +16,7 @@ import (
 
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/internal/wire"
+	"github.com/errand/errand/model/openai"
 )
 
 const defaultPort = "11434"
@@ -35,6 +36,19 @@ func New(name string, config ...model.Config) *Model {
 		c.TrimPath(endpoint)
 	}
 	return &Model{client: c}
+}
+
+// NewEmbedder returns the named embedding model, on the server that [New] would use.
+func NewEmbedder(name string, config ...model.Config) *openai.Embedder {
+	var c model.Config
+	if len(config) > 0 {
+		c = config[len(config)-1]
+	}
+	c.BaseURL = cmp.Or(c.BaseURL, usualURL())
+	if base := New(name, c).client.Base; base.Host != "" { // or else the embedder reports the fault
+		c.BaseURL = base.JoinPath("v1").String()
+	}
+	return openai.NewEmbedder(name, c)
 }
 
 // usualURL reads OLLAMA_HOST, which may lack a scheme, a host or a port.
@@ -77,11 +91,11 @@ func (m *Model) Stream(ctx context.Context, req *model.Request) iter.Seq2[model.
 func (m *Model) Check() error { return m.client.Check() }
 
 // Info returns the model's name and limits. Until the first request, the window
-// is the one that errand asks for by default.
+// is the one that errand asks for by default, and the model's size is unknown.
 func (m *Model) Info() model.Info {
-	window := cmp.Or(m.client.Config.ContextWindow, defaultWindow)
+	info := model.Info{Name: m.client.Name, ContextWindow: cmp.Or(m.client.Config.ContextWindow, defaultWindow)}
 	if known := m.known.Load(); known != nil {
-		window = known.window
+		info.ContextWindow, info.Small = known.window, known.small
 	}
-	return model.Info{Name: m.client.Name, ContextWindow: window}
+	return info
 }

@@ -17,11 +17,14 @@ import (
 // default is 4,096 on most machines, and each token of it costs memory.
 const defaultWindow = 16_384
 
+// smallBelow is in parameters.
+const smallBelow = 5e9
+
 // traits are what the server says of a model, and what follows from that.
 type traits struct {
 	// window is the context that each request asks for.
-	window       int
-	thinks, sees bool
+	window              int
+	thinks, sees, small bool
 	// own holds the parameters that the model's makers have set.
 	own map[string]string
 }
@@ -66,6 +69,11 @@ func (s *shown) traits(c *wire.Client) *traits {
 		if words := strings.Fields(line); len(words) == 2 {
 			t.own[words[0]] = words[1]
 		}
+	}
+	size, _ := s.Info["general.parameter_count"].(float64)
+	t.small = size > 0 && size < smallBelow && (!t.thinks || c.Config.Effort == "none")
+	if c.Config.Small != nil {
+		t.small = *c.Config.Small
 	}
 	architecture, _ := s.Info["general.architecture"].(string)
 	trained, _ := s.Info[architecture+".context_length"].(float64)

@@ -124,7 +124,8 @@ func (m *Model) Info() model.Info {
 	c := m.client
 	window := cmp.Or(c.Config.ContextWindow, int(m.window.Load()), contextWindow(c.Model))
 	r, isResponses := m.protocol.(responses)
-	return model.Info{Name: c.Name, ContextWindow: window, MaxTools: 128, DefersTools: isResponses && r.defersTools()}
+	small := c.Config.Small != nil && *c.Config.Small
+	return model.Info{Name: c.Name, ContextWindow: window, MaxTools: 128, Small: small, DefersTools: isResponses && r.defersTools()}
 }
 
 // contextWindow is the most input that all of a family takes. The large models

@@ -20,7 +20,7 @@ const (
 	// WithoutDeferredTools puts late tools at the end of the list.
 	WithoutDeferredTools
 	// Constrained asks the server, where it can, for a reply that fits the tools'
-	// schemas. It holds only for the attempt that follows a botched call.
+	// schemas. It is not kept for later requests.
 	Constrained
 	// FirstWorkaround is where a protocol starts to count its own.
 	FirstWorkaround

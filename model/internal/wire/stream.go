@@ -74,7 +74,11 @@ func (c *call) run(ctx context.Context) (*model.Reply, error) {
 	c.memo = c.memoOf(c.req)
 	c.loosening.all = c.memo.loosened
 	c.loosenTools()
-	draft := c.draft(Workaround(c.learned.Load()) | c.memo.learned)
+	known := Workaround(c.learned.Load()) | c.memo.learned
+	if c.req.MustCall && len(c.req.Tools) > 0 {
+		known |= Constrained
+	}
+	draft := c.draft(known)
 	var failed []model.Attempt
 	for retries := 0; ; {
 		payload, err := c.payload(draft)
