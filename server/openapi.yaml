@@ -1521,7 +1521,7 @@ components:
       properties:
         name: {type: string, const: llm.message}
         message_id: {type: string}
-        stage: {type: string, enum: ["select", "cancel", "call", "describe", "compact", "delegate", "flow"]}
+        stage: {type: string, enum: ["select", "cancel", "call", "check", "describe", "compact", "delegate", "flow"]}
         text: {type: string}
         thought: {type: string}
         calls: {type: array, items: {$ref: "#/components/schemas/Call"}}
@@ -1535,7 +1535,7 @@ components:
       required: [name, stage, digest, messages, tools, bytes]
       properties:
         name: {type: string, const: llm.requested}
-        stage: {type: string, enum: ["select", "cancel", "call", "describe", "compact", "delegate", "flow"]}
+        stage: {type: string, enum: ["select", "cancel", "call", "check", "describe", "compact", "delegate", "flow"]}
         model: {type: string}
         body: {type: string}
         digest: {type: string}
@@ -1551,7 +1551,7 @@ components:
       required: [name, stage, usage, finish, duration_ms]
       properties:
         name: {type: string, const: llm.responded}
-        stage: {type: string, enum: ["select", "cancel", "call", "describe", "compact", "delegate", "flow"]}
+        stage: {type: string, enum: ["select", "cancel", "call", "check", "describe", "compact", "delegate", "flow"]}
         model: {type: string}
         usage: {$ref: "#/components/schemas/Usage"}
         finish: {type: string}

@@ -1005,7 +1005,7 @@ export interface components {
             name: "llm.message";
             message_id: string;
             /** @enum {string} */
-            stage?: "select" | "cancel" | "call" | "describe" | "compact" | "delegate" | "flow";
+            stage?: "select" | "cancel" | "call" | "check" | "describe" | "compact" | "delegate" | "flow";
             text: string;
             thought?: string;
             calls?: components["schemas"]["Call"][];
@@ -1018,7 +1018,7 @@ export interface components {
             /** @constant */
             name: "llm.requested";
             /** @enum {string} */
-            stage: "select" | "cancel" | "call" | "describe" | "compact" | "delegate" | "flow";
+            stage: "select" | "cancel" | "call" | "check" | "describe" | "compact" | "delegate" | "flow";
             model?: string;
             body?: string;
             digest: string;
@@ -1033,7 +1033,7 @@ export interface components {
             /** @constant */
             name: "llm.responded";
             /** @enum {string} */
-            stage: "select" | "cancel" | "call" | "describe" | "compact" | "delegate" | "flow";
+            stage: "select" | "cancel" | "call" | "check" | "describe" | "compact" | "delegate" | "flow";
             model?: string;
             usage: components["schemas"]["Usage"];
             finish: string;
