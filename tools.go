@@ -33,7 +33,7 @@ func (a *Agent) loadCatalog(ctx context.Context, overseers []*Agent) (_ *catalog
 	if err != nil {
 		return nil, fmt.Errorf("list the tools: %w", err)
 	}
-	personal, variant := a.Personal, strconv.Itoa(a.window()) // a server may tell its window late
+	personal, variant := a.Personal, strconv.Itoa(a.window(a.Model)) // a server may tell its window late
 	for _, above := range overseers {
 		if inner, outer := personal, above.Personal; outer != nil {
 			personal = func(t *tool.Tool, f tool.Field) bool { return outer(t, f) || inner != nil && inner(t, f) }

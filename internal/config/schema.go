@@ -79,7 +79,7 @@ func (defs definitions) of(t reflect.Type) object {
 			defs[t.Name()] = defs.fields(t)
 			switch properties := defs[t.Name()]["properties"].(object); t {
 			case reflect.TypeFor[Model]():
-				text["pattern"] = "^(offline|(openai|anthropic|gemini):.+)$"
+				text["pattern"] = "^(offline|(openai|anthropic|gemini|ollama):.+)$"
 			case reflect.TypeFor[mcp.Endpoint]():
 				scalar := object{"type": []string{"string", "number", "boolean"}}
 				properties["args"].(object)["items"], properties["env"].(object)["additionalProperties"] = scalar, scalar

@@ -68,7 +68,7 @@ type Agent struct {
 	Components map[string]Component `json:"components" doc:"rich replies of your own, by name, for the ui built-in"`
 	Signals    List[string]         `json:"signals" doc:"the signals and broadcasts that wake the agent, such as signal.alarm or signal.*"`
 
-	Model         Model       `json:"model" doc:"the language model: openai:NAME, anthropic:NAME, gemini:NAME or offline"`
+	Model         Model       `json:"model" doc:"the language model: openai:NAME, anthropic:NAME, gemini:NAME, ollama:NAME or offline"`
 	ModelURL      string      `json:"model-url" doc:"another server that speaks the provider's protocol"`
 	ModelKey      string      `json:"model-key" doc:"the environment variable that holds the model's key"`
 	IdleTimeout   Duration    `json:"idle-timeout" doc:"give up an attempt once the model has been silent this long (default 5m)"`
@@ -130,6 +130,7 @@ type Model struct {
 	Retries       *int                      `json:"retries" doc:"how often a failure that may pass is tried again (default 3)"`
 	IdleTimeout   Duration                  `json:"idle-timeout" doc:"give up an attempt after this much silence (default 5m)"`
 	ContextWindow int                       `json:"context-window" doc:"in tokens"`
+	Small         *bool                     `json:"small" doc:"guide it from one call to the next (default: on Ollama, under five billion parameters)"`
 	MaxTokens     int                       `json:"max-tokens" doc:"the most tokens in one reply"`
 	Reasoning     string                    `json:"reasoning" doc:"how hard it reasons: none, minimal, low, medium, high, or a level of the provider's"`
 	Temperature   *float64                  `json:"temperature"`

@@ -39,7 +39,7 @@ func ModelFromKey() (name, variable string) {
 // modelConfig reads the secrets that a model's settings name.
 func modelConfig(m config.Model) (options model.Config, err error) {
 	options = model.Config{
-		BaseURL: m.URL, IdleTimeout: time.Duration(m.IdleTimeout), ContextWindow: m.ContextWindow,
+		BaseURL: m.URL, IdleTimeout: time.Duration(m.IdleTimeout), ContextWindow: m.ContextWindow, Small: m.Small,
 		MaxTokens: m.MaxTokens, Effort: m.Reasoning, Temperature: m.Temperature, Extra: map[string]any{}, ReadDocument: document.Text,
 	}
 	for name, value := range m.Extra {
