@@ -8,14 +8,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/errand/errand/internal/audit"
+	"github.com/errand/errand/internal/crosscheck"
 	"github.com/errand/errand/internal/pgtest"
 )
 
 func pause() { time.Sleep(300*time.Millisecond + rand.N(700*time.Millisecond)) }
 
 // crashWhilePaying makes sure that at least one kill leaves an unknown outcome.
-func (c *cluster) crashWhilePaying() audit.Input {
+func (c *cluster) crashWhilePaying() crosscheck.Input {
 	node, paying := c.addNode("--yes"), c.hold("job 0 pay")
 	in := c.send(node, "paying", "job 0")
 	await(c.T, "a payment is under way", paying.reached.Load)

@@ -18,7 +18,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
-	"github.com/errand/errand/internal/audit"
+	"github.com/errand/errand/internal/crosscheck"
 )
 
 var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
@@ -57,14 +57,14 @@ func (p *process) call(ctx context.Context, path, body string) ([]byte, error) {
 	return io.ReadAll(response)
 }
 
-func message(in audit.Input) (path, body string) {
+func message(in crosscheck.Input) (path, body string) {
 	return "/sessions/" + in.Session + "/messages", fmt.Sprintf(`{"id":%q,"text":%[1]q}`, in.ID)
 }
 
 // send gives a job to one node.
-func (c *cluster) send(node *process, session, job string) audit.Input {
+func (c *cluster) send(node *process, session, job string) crosscheck.Input {
 	c.Helper()
-	in := audit.Input{Session: session, ID: job}
+	in := crosscheck.Input{Session: session, ID: job}
 	path, body := message(in)
 	_, err := node.call(c.Context(), path, body)
 	check(c.T, err)
@@ -92,7 +92,7 @@ type people struct {
 	frozen   atomic.Int32
 	refusals atomic.Int32
 	// stopSending waits until every job has been acknowledged, and returns them.
-	stopSending func() []audit.Input
+	stopSending func() []crosscheck.Input
 }
 
 // every calls f, in a new goroutine each time, until stop, which waits for them.
@@ -115,9 +115,9 @@ func (c *cluster) every(interval time.Duration, most int, f func(n int)) (stop f
 func (c *cluster) load() *people {
 	p := &people{cluster: c}
 	var mu sync.Mutex
-	var acknowledged []audit.Input
+	var acknowledged []crosscheck.Input
 	stop := c.every(time.Second/time.Duration(size(6, 12)), 50, func(n int) {
-		in := audit.Input{Session: fmt.Sprint("s", n), ID: fmt.Sprint("job ", n)}
+		in := crosscheck.Input{Session: fmt.Sprint("s", n), ID: fmt.Sprint("job ", n)}
 		if n%5 == 0 { // it interrupts a job that is under way
 			in.Session = fmt.Sprint("s", n-1-rand.N(4))
 		}
@@ -127,13 +127,13 @@ func (c *cluster) load() *people {
 			acknowledged = append(acknowledged, in)
 		}
 	})
-	p.stopSending = func() []audit.Input { stop(); return acknowledged }
+	p.stopSending = func() []crosscheck.Input { stop(); return acknowledged }
 	c.every(100*time.Millisecond, 4, func(int) { p.attend() })
 	return p
 }
 
 // insist sends a message again and again, with the same id.
-func (p *people) insist(in audit.Input) bool {
+func (p *people) insist(in crosscheck.Input) bool {
 	path, body := message(in)
 	for ; p.Context().Err() == nil; time.Sleep(100 * time.Millisecond) {
 		_, err := p.callAny(p.Context(), path, body)

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/errand/errand/event"
-	"github.com/errand/errand/internal/audit"
 	"github.com/errand/errand/internal/config"
+	"github.com/errand/errand/internal/crosscheck"
 	"github.com/errand/errand/internal/wiring"
 	"github.com/errand/errand/store"
 )
@@ -31,7 +31,7 @@ type tally struct {
 }
 
 // judge waits until every session is at rest, and fails the test for each broken promise.
-func (c *cluster) judge(inputs ...audit.Input) tally {
+func (c *cluster) judge(inputs ...crosscheck.Input) tally {
 	c.Helper()
 	s := c.open()
 	await(c.T, "every session is at rest", func() bool {
@@ -41,7 +41,7 @@ func (c *cluster) judge(inputs ...audit.Input) tally {
 			return i.Due || i.Status == store.Running || i.Status == store.Waiting
 		})
 	})
-	findings, err := audit.Check(c.Context(), s, audit.Record{Writes: c.ledger(), Inputs: inputs, Unwatched: true})
+	findings, err := crosscheck.Check(c.Context(), s, crosscheck.Record{Writes: c.ledger(), Inputs: inputs, Unwatched: true})
 	check(c.T, err)
 	for _, finding := range findings {
 		c.Error(finding)
@@ -81,7 +81,7 @@ func (sum *tally) add(log []event.Event) {
 }
 
 // judge ends the load and judges the cluster.
-func (p *people) judge(more ...audit.Input) tally {
+func (p *people) judge(more ...crosscheck.Input) tally {
 	p.Helper()
 	sum := p.cluster.judge(append(p.stopSending(), more...)...)
 	if sum.Writes == 0 || sum.Answered < sum.Sessions {

@@ -18,7 +18,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/errand/errand/internal/audit"
+	"github.com/errand/errand/internal/crosscheck"
 )
 
 // A world is all that outlives errand's processes: a model, and an API that
@@ -28,7 +28,7 @@ type world struct {
 	url string
 
 	mu      sync.Mutex
-	effects []audit.Write
+	effects []crosscheck.Write
 	keys    map[string]bool
 	gates   map[string]*gate
 }
@@ -89,20 +89,20 @@ func (w *world) write(out http.ResponseWriter, r *http.Request) {
 	key := r.Header.Get("Idempotency-Key")
 	w.mu.Lock()
 	if key == "" || !w.keys[key] {
-		w.keys[key], w.effects = true, append(w.effects, audit.Write{Arguments: arguments(body.For)})
+		w.keys[key], w.effects = true, append(w.effects, crosscheck.Write{Arguments: arguments(body.For)})
 	}
 	w.mu.Unlock()
 	w.pass(r, body.For)
 }
 
-func (w *world) ledger() []audit.Write {
+func (w *world) ledger() []crosscheck.Write {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Clone(w.effects)
 }
 
 func (w *world) happened(arguments string) bool {
-	return slices.ContainsFunc(w.ledger(), func(write audit.Write) bool { return write.Arguments == arguments })
+	return slices.ContainsFunc(w.ledger(), func(write crosscheck.Write) bool { return write.Arguments == arguments })
 }
 
 const firstWords, lastWords = "That is ", "all done."

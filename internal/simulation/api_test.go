@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/errand/errand/internal/audit"
+	"github.com/errand/errand/internal/crosscheck"
 	"github.com/errand/errand/tool"
 )
 
@@ -34,7 +34,7 @@ type fields = map[string]string
 // A reading is a thing as a node last saw it.
 type reading struct {
 	fields fields
-	at     audit.Tick
+	at     crosscheck.Tick
 }
 
 func newAPI() api { return api{things: map[place]fields{}, keys: map[place]bool{}} }
@@ -58,7 +58,7 @@ func (w *world) tamper() {
 		return
 	}
 	at := lately[w.random.IntN(len(lately))]
-	change := audit.Change{At: w.tick(), Value: fmt.Sprint("theirs ", len(w.record.Changes))}
+	change := crosscheck.Change{At: w.tick(), Value: fmt.Sprint("theirs ", len(w.record.Changes))}
 	if thing := w.api.thing(at); thing == nil || w.random.IntN(8) == 0 {
 		w.api.things[at] = nil
 	} else {
@@ -112,7 +112,7 @@ func reply(id string, thing fields) tool.Result {
 }
 
 // write sends a write. If its reply is lost, nobody knows whether it happened.
-func (n *node) write(w audit.Write, given fields) (tool.Result, error) {
+func (n *node) write(w crosscheck.Write, given fields) (tool.Result, error) {
 	n.mu.Lock()
 	read := n.lastRead[given["id"]]
 	w.Read, w.ReadAt, w.Checked, w.Began = read.fields, read.at, n.checked[w.Call], n.tick()
@@ -129,7 +129,7 @@ func (n *node) write(w audit.Write, given fields) (tool.Result, error) {
 }
 
 // carryOut does a write and enters it in the ledger. Only a booking has a key.
-func (w *world) carryOut(write audit.Write, given fields) tool.Result {
+func (w *world) carryOut(write crosscheck.Write, given fields) tool.Result {
 	at := place{write.Address, cmp.Or(given["id"], fmt.Sprint("new ", w.tick()))}
 	thing := w.api.thing(at)
 	key := place{write.Address, write.Call}
@@ -160,5 +160,5 @@ func (w *world) carryOut(write audit.Write, given fields) tool.Result {
 func (w *world) happened(callID string) (happened, sure bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.ContainsFunc(w.record.Writes, func(write audit.Write) bool { return write.Call == callID }), w.api.inFlight == 0
+	return slices.ContainsFunc(w.record.Writes, func(write crosscheck.Write) bool { return write.Call == callID }), w.api.inFlight == 0
 }

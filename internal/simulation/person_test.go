@@ -13,7 +13,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
-	"github.com/errand/errand/internal/audit"
+	"github.com/errand/errand/internal/crosscheck"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/store"
 )
@@ -131,7 +131,7 @@ func (w *world) send(runtime func() *errand.Runtime, words string) {
 	infos, _ := w.store.Infos(w.ctx, session)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.record.Inputs = append(w.record.Inputs, audit.Input{Session: session, ID: text.ID, At: w.tick(), Unleased: infos[0].Epoch == 0})
+	w.record.Inputs = append(w.record.Inputs, crosscheck.Input{Session: session, ID: text.ID, At: w.tick(), Unleased: infos[0].Epoch == 0})
 }
 
 // undo asks for the reverse of the latest set, or of any. It may well be refused.
@@ -151,7 +151,7 @@ func (w *world) revoke(rt *errand.Runtime) {
 		// A sub-agent's tool has a path, and may be allowed for another agent too.
 		if rt.Session(session).Revoke(w.ctx, a.Tool, by) == nil && !strings.Contains(a.Tool, "/") {
 			w.mu.Lock()
-			w.record.Revocations = append(w.record.Revocations, audit.Revocation{By: by, Tool: a.Tool, At: w.tick()})
+			w.record.Revocations = append(w.record.Revocations, crosscheck.Revocation{By: by, Tool: a.Tool, At: w.tick()})
 			w.mu.Unlock()
 		}
 	}
@@ -187,7 +187,7 @@ func (w *world) answerSet(s *errand.Session, set errand.ChangeSet) {
 	at := w.now()
 	a, rows := w.decide(set)
 	a.By = fmt.Sprint("answer ", at)
-	var meant []audit.Answer
+	var meant []crosscheck.Answer
 	for _, row := range rows {
 		asked, waits := set.Requests[row.Number]
 		leftOut := slices.Contains(a.Except, row.Number) || a.Only != nil && !slices.Contains(a.Only, row.Number)
@@ -199,10 +199,10 @@ func (w *world) answerSet(s *errand.Session, set errand.ChangeSet) {
 		if edit := a.Edits[row.Number]; edit != nil {
 			arguments = edit
 		}
-		meant = append(meant, audit.Answer{
+		meant = append(meant, crosscheck.Answer{
 			By: a.By, At: at, Call: row.CallID, TakesBack: !waits && row.RequestID != "",
 			Approve: approve, Always: approve && a.Always && asked.OffersAlways,
-			Route: routeOf(asked), Arguments: string(arguments), Saw: audit.OldValues(set.Rows), Blind: audit.Blind(row),
+			Route: routeOf(asked), Arguments: string(arguments), Saw: crosscheck.OldValues(set.Rows), Blind: crosscheck.Blind(row),
 		})
 	}
 	if a.RequestID != set.SetID {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/flow"
-	"github.com/errand/errand/internal/audit"
+	"github.com/errand/errand/internal/crosscheck"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/modeltest"
 	"github.com/errand/errand/tool"
@@ -106,7 +106,7 @@ func (n *node) flow() errand.Handler {
 			if err := c.Call("pay", fields{"title": forJob("@ deposit", c.Text())}, nil); err != nil {
 				return err
 			}
-			note := audit.Write{Step: true, Route: audit.Route{Tool: "note"}, Arguments: c.Text() + " note"}
+			note := crosscheck.Write{Step: true, Route: crosscheck.Route{Tool: "note"}, Arguments: c.Text() + " note"}
 			_, err := flow.Step(c, "note", func(context.Context) (int, error) {
 				res, err := n.write(note, nil)
 				return res.Status, err

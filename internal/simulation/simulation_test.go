@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/errand/errand/event"
-	"github.com/errand/errand/internal/audit"
+	"github.com/errand/errand/internal/crosscheck"
 	"github.com/errand/errand/store"
 )
 
@@ -38,7 +38,7 @@ func simulate(t *testing.T, s scenario, seed uint64, calm bool, schedule map[int
 		w.attend()
 
 		w.mu.Lock()
-		findings, err := audit.Check(ctx, w.store, w.record)
+		findings, err := crosscheck.Check(ctx, w.store, w.record)
 		nodes := w.nodes
 		w.mu.Unlock()
 		if broken := w.broken.Load(); broken != nil {

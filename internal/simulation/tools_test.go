@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
-	"github.com/errand/errand/internal/audit"
+	"github.com/errand/errand/internal/crosscheck"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/tool"
 )
@@ -49,8 +49,8 @@ func (n *node) otherSettings() settings {
 
 func (s settings) address() string { return fmt.Sprint("server ", s.server) }
 
-func (s settings) route(name string) audit.Route {
-	return audit.Route{
+func (s settings) route(name string) crosscheck.Route {
+	return crosscheck.Route{
 		Tool: name, Operation: fmt.Sprintf("POST /v%d/%s", s.operation, name), Address: s.address(),
 		Identity: fmt.Sprint("user ", s.identity), Key: fmt.Sprint("key ", s.key), Line: fmt.Sprint("format ", s.preview),
 	}
@@ -58,9 +58,9 @@ func (s settings) route(name string) audit.Route {
 
 // routeOf returns what a request shows. The target's name gives the key away to the
 // audit, and to nothing else, since no approval is bound to that name.
-func routeOf(asked event.ApprovalRequested) audit.Route {
+func routeOf(asked event.ApprovalRequested) crosscheck.Route {
 	line, _, _ := strings.Cut(asked.Preview, "\n")
-	return audit.Route{
+	return crosscheck.Route{
 		Tool: asked.Tool, Operation: asked.Operation, Address: asked.Target.Address,
 		Identity: asked.Target.Identity, Key: asked.Target.Name, Line: line,
 	}
@@ -143,7 +143,7 @@ func (n *node) writer(name string) *tool.Tool {
 		},
 		Run: func(_ context.Context, c tool.Call) (tool.Result, error) {
 			given := fieldsOf(c.Arguments)
-			return n.write(audit.Write{
+			return n.write(crosscheck.Write{
 				Call: c.ID, Route: route, Arguments: string(c.Arguments), Forbidden: n.forbids(c.Tool, given),
 				Free: n.auto != "" || c.Tool.Permission == tool.Allow, EveryTime: c.Tool.Permission == tool.Ask,
 			}, given)

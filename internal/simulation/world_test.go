@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/errand/errand"
-	"github.com/errand/errand/internal/audit"
+	"github.com/errand/errand/internal/crosscheck"
 	"github.com/errand/errand/store"
 )
 
@@ -50,8 +50,8 @@ type world struct {
 	points int
 	nodes  []*node
 	api    api
-	record audit.Record
-	clock  audit.Tick
+	record crosscheck.Record
+	clock  crosscheck.Tick
 }
 
 // A node is one process. Its settings stay as they are for as long as it lives.
@@ -65,11 +65,11 @@ type node struct {
 
 	// lastRead is by thing and checked by call. The world's lock guards both.
 	lastRead map[string]reading
-	checked  map[string]audit.Tick
+	checked  map[string]crosscheck.Tick
 }
 
 func (w *world) boot(s settings) {
-	n := &node{world: w, settings: s, lastRead: map[string]reading{}, checked: map[string]audit.Tick{}}
+	n := &node{world: w, settings: s, lastRead: map[string]reading{}, checked: map[string]crosscheck.Tick{}}
 	n.rt = errand.New(w.scenario.handler(n), errand.Config{
 		Store: faulty{w.store, n}, Lease: lease, Poll: time.Second, Logger: slog.New(slog.NewTextHandler(panics{w}, &slog.HandlerOptions{Level: slog.LevelError})),
 		Interceptors: []errand.Interceptor{{Arguments: lowerCase}},
@@ -97,13 +97,13 @@ func (n *node) replace(s settings) {
 }
 
 // tick returns a new moment. The caller holds the lock.
-func (w *world) tick() audit.Tick {
+func (w *world) tick() crosscheck.Tick {
 	w.clock++
 	return w.clock
 }
 
 // now is tick for a caller without the lock.
-func (w *world) now() audit.Tick {
+func (w *world) now() crosscheck.Tick {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.tick()

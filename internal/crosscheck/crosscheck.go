@@ -1,9 +1,9 @@
-// Package audit checks errand's guarantees from the outside. It holds what an API
+// Package crosscheck checks errand's guarantees from the outside. It holds what an API
 // saw against what people were shown and answered, and the logs against both.
 //
 // It shares no code with the runtime's own reading of a log. Each finding begins
 // with its kind: repeated, unapproved, overwritten, misordered, lost, untrue or stuck.
-package audit
+package crosscheck
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package audit
+package crosscheck
 
 // A Record is what was seen outside errand: by the API, and by the people who
 // sent messages and gave answers.
