@@ -97,8 +97,8 @@ func Start(t testing.TB) *Server {
 }
 
 // StartFrom runs a Gitea on a copy of the data that [Server.Save] left in a
-// folder, or a new one for "".
-func StartFrom(t T, saved string) *Server {
+// folder, or a new one for "". More holds further sections of its app.ini.
+func StartFrom(t T, saved string, more ...string) *Server {
 	t.Helper()
 	path := program()
 	if path == "" {
@@ -115,7 +115,7 @@ func StartFrom(t T, saved string) *Server {
 	port := freePort(t)
 	address := fmt.Sprintf("http://127.0.0.1:%d", port)
 	config := filepath.Join(dir, "app.ini")
-	check(t, os.WriteFile(config, fmt.Appendf(nil, settings, home.account, port, address), 0o600))
+	check(t, os.WriteFile(config, append(fmt.Appendf(nil, settings, home.account, port, address), strings.Join(more, "\n")...), 0o600))
 	home.give(t, dir)
 	gitea := func(args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, home.program, append([]string{"--work-path", dir, "--config", config}, args...)...)

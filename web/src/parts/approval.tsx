@@ -28,6 +28,22 @@ const editable = (change: Change) => Boolean(change.asking?.open) && approversOf
  * A lone request has no words of its own, so it shows exactly what would be sent.
  */
 export function ApprovalCard({ set, lone }: { set: ChangeSet; lone?: boolean }) {
+  // The asker's answer leaves the approvers' rows open. With no others, they can only withdraw.
+  const mayApprove = useContext(MayApprove);
+  const forOthers = (change: Change) => !mayApprove && approversOf(change).length > 0;
+  const waiting = set.changes.some(forOthers) && !set.changes.some((change) => change.asking?.open && !forOthers(change));
+  // A card takes one answer, so withdrawing the rest needs a new one.
+  return <Card key={waiting} set={set} lone={lone} forOthers={forOthers} waiting={waiting} />;
+}
+
+interface CardProps {
+  set: ChangeSet;
+  lone?: boolean;
+  forOthers: (change: Change) => boolean;
+  waiting: boolean;
+}
+
+function Card({ set, lone, forOthers, waiting }: CardProps) {
   const { proposed, changes } = set;
   const single = changes.length === 1 ? changes[0] : undefined;
   const requests = changes.flatMap((change) => (change.asking?.open && requestOf(change)) || []);
@@ -47,11 +63,7 @@ export function ApprovalCard({ set, lone }: { set: ChangeSet; lone?: boolean }) 
   const action = useAction();
   const busy = action.busy || settled;
 
-  // The asker's answer leaves the approvers' rows open. With no others, they can only withdraw.
-  const mayApprove = useContext(MayApprove);
-  const forOthers = (change: Change) => !mayApprove && approversOf(change).length > 0;
   const undecided = (change: Change) => isOpen(change) && !forOthers(change);
-  const waiting = changes.some(forOthers) && !changes.some((change) => change.asking?.open && !forOthers(change));
   const title = waiting ? "Waiting for an approver" : "Approval needed";
 
   const open = changes.filter(undecided);
