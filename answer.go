@@ -78,13 +78,18 @@ func (s *Session) pending(ctx context.Context) (waiting, error) {
 	if err != nil {
 		return waiting{}, err
 	}
+	// What waits has come since the last step began, so a long log is read from its end.
 	var requests fold.Requests
-	for e, err := range s.Log(ctx, info.Base) {
-		if err != nil {
-			return waiting{}, err
+	for reach, whole := int64(16), false; !whole; reach *= 8 {
+		after := max(info.Base, info.Seq-reach)
+		requests, whole = fold.Requests{}, after == info.Base
+		for e, err := range s.Log(ctx, after) {
+			if err != nil {
+				return waiting{}, err
+			}
+			requests.Apply(e)
+			info.Seq, whole = e.Head().Seq, whole || fold.EndsAllRequests(e)
 		}
-		requests.Apply(e)
-		info.Seq = e.Head().Seq
 	}
 	open := slices.DeleteFunc(requests.Open(), func(r fold.Request) bool { return r.Expired(time.Now()) })
 	return waiting{info, open, requests.Sets}, nil

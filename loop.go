@@ -28,7 +28,7 @@ func (a *Agent) Handle(ctx context.Context, t *Turn) (Rest, error) {
 	t.Keep(nil)
 	r := newRun(t, a, nil, known)
 	rest, err := r.work(ctx, (*run).loop)
-	if err == nil && rest.For == "" && r.state.Applied() >= keepAfterEvents && !r.state.HoldsFiles() {
+	if err == nil && r.state.Applied() >= keepAfterEvents && !r.state.HoldsFiles() {
 		t.Keep(r.memory)
 	}
 	return rest, err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/pause"
 )
 
 // Prune erases what is older than a time, and returns how many sessions that was:
@@ -36,14 +37,14 @@ func Prune(ctx context.Context, from Store, before time.Time) (int, error) {
 	if recorder, ok := from.(Recorder); ok && err == nil {
 		err = recorder.ExpireRecords(ctx, before)
 	}
-	if file, ok := from.(scrubber); ok && err == nil && expired > 0 {
-		err = file.Scrub(ctx)
+	if file, ok := from.(tidier); ok && err == nil && expired > 0 {
+		err = file.Tidy(ctx)
 	}
 	return expired + orphans, err
 }
 
-// A scrubber removes the traces that [Pruner.Expire] leaves in order to be quick.
-type scrubber interface{ Scrub(context.Context) error }
+// A tidier removes the traces that [Pruner.Expire] leaves in order to be quick.
+type tidier interface{ Tidy(context.Context) error }
 
 type prunable struct {
 	Store
@@ -86,6 +87,9 @@ func pruneExpired(ctx context.Context, s prunable, before time.Time) (erased int
 			erased += n
 			if err != nil {
 				return erased, err
+			}
+			if len(expired) == q.Size() { // SQLite's writers wait in no queue, so they need a gap to get in
+				pause.For(ctx, 10*time.Millisecond)
 			}
 		}
 	}

@@ -115,7 +115,7 @@ func (a *app) sessions() *cobra.Command {
 	c.Example = `  errand sessions --status waiting
   errand sessions export | errand sessions import --store postgres://localhost/errand
   errand sessions prune --older-than 30d`
-	c.AddCommand(a.listSessions("list", "List sessions, newest first"), a.deleteSessions(), a.eraseOwner(), a.exportSessions(), a.importSessions(), a.pruneSessions())
+	c.AddCommand(a.listSessions("list", "List sessions, newest first"), a.deleteSessions(), a.eraseOwner(), a.exportSessions(), a.importSessions(), a.pruneSessions(), a.compactSessions())
 	return c
 }
 
@@ -124,25 +124,11 @@ func (a *app) listSessions(use, short string) *cobra.Command {
 	status := c.Flags().String("status", "", fmt.Sprintf("list only sessions with a `STATUS`: %v", store.Statuses()))
 	limit := c.Flags().Uint("limit", 0, "list at most `N` (default: all)")
 	return a.storeCommand(c, false, func(ctx context.Context, rt *errand.Runtime, _ []string) error {
-		query := store.Query{Status: store.Status(*status), Limit: 500}
+		query := store.Query{Status: store.Status(*status)}
 		if *status != "" && !slices.Contains(store.Statuses(), query.Status) {
 			return terminal.BadInput(fmt.Errorf("--status: %q is not one of %v", *status, store.Statuses()))
 		}
-		var all []store.Info
-		for {
-			page, err := rt.Store().List(ctx, query)
-			if err != nil {
-				return err
-			}
-			all = append(all, page...)
-			if *limit > 0 && uint(len(all)) >= *limit {
-				return a.console.PrintSessions(all[:*limit])
-			}
-			if len(page) == 0 {
-				return a.console.PrintSessions(all)
-			}
-			query.Before, query.BeforeID = page[len(page)-1].Updated, page[len(page)-1].ID
-		}
+		return a.console.PrintSessions(ctx, rt.Store(), query, int(*limit))
 	})
 }
 
@@ -216,9 +202,11 @@ func (a *app) pruneSessions() *cobra.Command {
 		lapsed, failure := wiring.PruneLapsed(ctx, rt, before)
 		n, err := store.Prune(ctx, rt.Store(), before)
 		a.console.Notef("Sessions erased: %d.", lapsed+n)
-		if lapsed+n > 0 {
-			err = cmp.Or(err, compact(ctx, rt.Store()))
-		}
 		return cmp.Or(failure, err)
 	})
+}
+
+func (a *app) compactSessions() *cobra.Command {
+	c := &cobra.Command{Use: "compact", Short: "Shrink a SQLite store, and clear the traces of pruned sessions; writers wait meanwhile"}
+	return a.storeCommand(c, false, func(ctx context.Context, rt *errand.Runtime, _ []string) error { return compact(ctx, rt.Store()) })
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/bulk"
 	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/fold"
@@ -44,6 +45,7 @@ func (r *Runner) logOutcome(ctx context.Context, j *job, res tool.Result, err er
 	switch {
 	case err == nil:
 		ended = r.withResult(ctx, j, ended, res)
+		bulk.Release(len(ended.Result)) // a store makes copies of its own
 	case asks && (question.Schema == nil || schema.Verify(question.Schema) == nil):
 		outcome = event.InputRequested{
 			RequestID: ids.New("req_"), Action: j.action(), Kind: event.AskQuestion, ForPage: j.tool.ForPage, Arguments: j.call.Arguments,
@@ -74,7 +76,10 @@ func (r *Runner) logOutcome(ctx context.Context, j *job, res tool.Result, err er
 // withResult adds a tool's result, and the text that the model will read of it.
 // That text is logged so that later requests repeat it, whatever becomes of the shortener.
 func (r *Runner) withResult(ctx context.Context, j *job, ended event.CallEnded, res tool.Result) event.CallEnded {
+	bulk.Release(len(res.Value))
 	ended.Status, ended.Result = event.CallOK, j.masker.JSON(jsonptr.From(res.Value))
+	res.Value = ended.Result
+	bulk.Release(len(res.Value))
 	for _, source := range res.Sources {
 		ended.Sources = append(ended.Sources, j.masker.String(source))
 	}
@@ -90,7 +95,6 @@ func (r *Runner) withResult(ctx context.Context, j *job, ended event.CallEnded, 
 		lines = append(lines, r.saveFile(ctx, j, file))
 	}
 	if !res.Failed {
-		res.Value = ended.Result
 		ended.Undo = r.inverse(ctx, j, &res)
 	}
 	ended.HTTPStatus = res.Status

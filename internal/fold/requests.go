@@ -125,3 +125,14 @@ func put[V any](m *map[string]V, key string, value V) {
 	}
 	(*m)[key] = value
 }
+
+// EndsAllRequests reports whether [Requests] needs no event before e, not even a child's report.
+func EndsAllRequests(e event.Event) bool {
+	switch e := e.(type) {
+	case event.RunEnded:
+		return e.Status == event.Done
+	case event.ModelRequested, event.StateChanged:
+		return true
+	}
+	return false
+}

@@ -47,9 +47,12 @@ func From(value []byte) jsontext.Value {
 	if len(value) == 0 {
 		return nil
 	}
-	compact, err := jsontext.AppendFormat(make([]byte, 0, len(value)), value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	compact, copied, err := compact(value)
 	if err != nil || TooDeep(compact) {
-		return Quote(string(value))
+		return Quote(value)
+	}
+	if !copied {
+		return compact.Clone()
 	}
 	return compact
 }

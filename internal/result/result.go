@@ -120,8 +120,7 @@ func isTidy(v []byte) bool {
 // normalize returns either compact JSON without needless escapes or, for a
 // string or anything that is not JSON, its text. Both are valid UTF-8.
 func normalize(raw jsontext.Value) (value jsontext.Value, text string) {
-	value, err := jsontext.AppendFormat(make([]byte, 0, len(raw)), raw,
-		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	value, err := jsonptr.Compact(raw)
 	switch {
 	case err != nil:
 		return nil, strings.ToValidUTF8(string(raw), "\uFFFD")

@@ -206,6 +206,9 @@ func (r StepResult) withoutEcho() (shorter jsontext.Value, notice string) {
 
 // addTable reports false, having added nothing, if the results are better shown one by one.
 func (s *step) addTable(group []int) bool {
+	if len(group) < minRows {
+		return false
+	}
 	first := s.results[group[0]]
 	cost, hasProse := 0, false
 	for _, i := range group {
@@ -213,7 +216,7 @@ func (s *step) addTable(group []int) bool {
 		cost += tokens.Estimate(r.Note) + len(r.Value)/4
 		hasProse = hasProse || len(r.Value) > longValue && !isContainer(asJSON(r.Value))
 	}
-	if len(group) < minRows || cost <= smallReply || hasProse {
+	if cost <= smallReply || hasProse {
 		return false
 	}
 	t := s.replies(group)

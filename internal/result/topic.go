@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -98,6 +100,7 @@ type ranking[T any] struct {
 	holders [maxSought]int // how many pieces hold each word
 	seen    int
 	found   []finding[T]
+	lower   []byte
 }
 
 type finding[T any] struct {
@@ -107,8 +110,13 @@ type finding[T any] struct {
 }
 
 func (r *ranking[T]) add(piece T, text []byte) {
-	const early = 20 // a word held by more pieces than this singles out none
-	text = bytes.ToLower(text)
+	const early = 20      // a word held by more pieces than this singles out none
+	r.lower = r.lower[:0] // reused, since the pieces add up to the whole of a large result
+	for len(text) > 0 {
+		c, size := utf8.DecodeRune(text)
+		r.lower, text = utf8.AppendRune(r.lower, unicode.ToLower(c)), text[size:]
+	}
+	text = r.lower
 	f, keep := finding[T]{piece: piece, order: r.seen}, false
 	r.seen++
 	for i, word := range r.sought {

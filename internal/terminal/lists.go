@@ -2,8 +2,10 @@ package terminal
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"iter"
+	"math"
 	"strings"
 	"time"
 
@@ -19,9 +21,21 @@ import (
 )
 
 // printRows lines up rows under the first. The last column is cut to fit a terminal.
-func (c *Console) printRows(rows [][]string) {
+func (c *Console) printRows(rows [][]string) { (&listing{Console: c}).print(rows) }
+
+// A listing is a table that is printed in parts. Its columns only ever widen.
+type listing struct {
+	*Console
+	widths []int
+}
+
+func (t *listing) print(rows [][]string) {
 	const widest = 48 // a longer cell pushes only its own row out of line
-	widths := make([]int, len(rows[0])-1)
+	heading := t.widths == nil
+	if heading {
+		t.widths = make([]int, len(rows[0])-1)
+	}
+	c, widths := t.Console, t.widths
 	for _, row := range rows {
 		for i := range widths {
 			row[i] = line(row[i], 1000)
@@ -41,7 +55,7 @@ func (c *Console) printRows(rows [][]string) {
 			room = max(columns-width(text)-1, 20)
 		}
 		text = strings.TrimRight(text+line(row[len(widths)], room), " ")
-		if r == 0 {
+		if r == 0 && heading {
 			text = c.out.paint(bold, text)
 		}
 		c.print(text)
@@ -127,13 +141,39 @@ func (c *Console) PrintLint(reports []lint.Report) error {
 	return nil
 }
 
-// PrintSessions lists sessions.
-func (c *Console) PrintSessions(infos []store.Info) error {
-	rows := [][]string{{"ID", "STATUS", "UPDATED", "TITLE"}}
-	for _, info := range infos {
-		rows = append(rows, []string{info.ID, string(info.Status), info.Updated.Local().Format(time.DateTime), info.Title})
+// PrintSessions lists what a query finds, page by page as it is read. A limit of zero means all.
+func (c *Console) PrintSessions(ctx context.Context, from store.Store, query store.Query, limit int) error {
+	table := listing{Console: c}
+	for left, first := cmp.Or(limit, math.MaxInt), true; left > 0; first = false {
+		query.Limit = min(left, 1000)
+		page, err := from.List(ctx, query)
+		if len(page) == 0 && err == nil && first {
+			c.Notef("There are no sessions.")
+		}
+		if len(page) == 0 || err != nil {
+			return err
+		}
+		var rows [][]string
+		if first {
+			rows = append(rows, []string{"ID", "STATUS", "UPDATED", "TITLE"})
+		}
+		for _, info := range page {
+			if c.JSON {
+				err = cmp.Or(err, c.PrintJSON(info))
+			} else {
+				rows = append(rows, []string{info.ID, string(info.Status), info.Updated.Local().Format(time.DateTime), info.Title})
+			}
+		}
+		if !c.JSON {
+			table.print(rows)
+		}
+		if err := cmp.Or(err, c.Flush()); err != nil {
+			return err
+		}
+		last := page[len(page)-1]
+		query.Before, query.BeforeID, left = last.Updated, last.ID, left-len(page)
 	}
-	return printList(c, infos, rows, "There are no sessions.")
+	return nil
 }
 
 // printList prints items as JSON, or else their rows.

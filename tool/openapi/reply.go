@@ -19,6 +19,7 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/bulk"
 	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/redact"
@@ -39,6 +40,7 @@ func (x *exchange) result(ctx context.Context, resp *http.Response) (tool.Result
 	toLogin := (status == http.StatusFound || status == http.StatusSeeOther) && location != nil && x.isLogin(location)
 	body, err := x.receive(ctx, resp)
 	data := body.data
+	bulk.Release(len(data))
 	if x.write && (toLogin || !x.sawOther && leavesDoubt(status, declared)) {
 		notes := append([]string{statusLine(resp)}, x.headerNotes(resp)...)
 		if status >= 500 && utf8.Valid(data) && !isWebPage(resp.Header.Get("Content-Type"), data) {
@@ -180,7 +182,7 @@ func textValue(text []byte, mediaType string, secrets redact.Secrets) jsontext.V
 	if v := jsontext.Value(bytes.TrimSpace(text)); (isJSON(mediaType) || isContainer(v)) && v.IsValid() {
 		return maskEscaped(v, secrets)
 	}
-	return jsonptr.Quote(string(text))
+	return jsonptr.Quote(text)
 }
 
 // maskEscaped masks the secrets that an encoder has disguised, as .NET's does by
