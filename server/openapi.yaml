@@ -1063,6 +1063,7 @@ components:
           type: object
           required: [decision]
           properties:
+            request_id: {type: string}
             id: {type: string}
             name: {type: string}
             operator: {type: boolean}

@@ -629,6 +629,7 @@ export interface components {
             request: components["schemas"]["ApprovalRequestedEvent"];
             row?: components["schemas"]["Row"];
             answer?: {
+                request_id?: string;
                 id?: string;
                 name?: string;
                 operator?: boolean;
