@@ -3,6 +3,7 @@
 package oidctest
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -33,6 +34,8 @@ type Claims = map[string]any
 // that needs no network.
 type Provider struct {
 	URL string
+	// Secret, if set, is the client's, and must come by basic authentication.
+	Secret string
 
 	mu      sync.Mutex
 	keys    []jose.JSONWebKey // the last one signs
@@ -151,7 +154,8 @@ func (p *Provider) issue(w http.ResponseWriter, r *http.Request) {
 	}
 	challenge, known := p.grants[grant]
 	delete(p.grants, grant)
-	if !known || challenge != proof || r.FormValue("client_id") != ClientID {
+	client, secret, _ := r.BasicAuth()
+	if !known || challenge != proof || cmp.Or(client, r.FormValue("client_id")) != ClientID || secret != p.Secret {
 		reply(w, http.StatusBadRequest, Claims{"error": "invalid_grant"})
 		return
 	}

@@ -284,3 +284,15 @@ func TestASignInThatCannotWorkSaysWhy(t *testing.T) {
 	s.want(400, "", "POST /v1/login/token", `{"code":"without a verifier"}`)
 	serve(t, oidc.Config{}).want(404, "", "POST /v1/login/start", `{"redirect_uri":"http://localhost/"}`)
 }
+
+func TestAClientsSecretGoesOnlyToTheProvider(t *testing.T) {
+	s := serve(t, oidc.Config{ClientID: oidctest.ClientID, ClientSecret: "open-sesame"})
+	s.issuer.Secret = "open-sesame"
+	seen := s.want(200, "", "POST /v1/login/token", s.grant())
+	for _, route := range []string{"POST /v1/login/start", "POST /v1/login/end"} {
+		seen += s.want(200, "", route, `{"redirect_uri":"http://localhost/"}`)
+	}
+	if strings.Contains(seen, "open-sesame") {
+		t.Errorf("the browser got %s", seen)
+	}
+}
