@@ -51,7 +51,10 @@ func (r *Runner) checkConsent(ctx context.Context, c *fold.Call, j *job, ruling 
 			free, j.allowedBy = true, r.Allowed.Grants[i].Answer.By
 		}
 	}
-	if j.problems == nil && askApprovers(j, free && c.Shown != nil) || !free {
+	if j.problems == nil && askApprovers(j, free && c.Shown != nil) {
+		free = false
+	}
+	if !free {
 		j.ask = &j.shown
 	}
 	return true, nil
