@@ -51,7 +51,7 @@ var guards = []guard{
 	{"new words call a write off", "agent", "internal/calls/validate.go", "case calledOff:", "case calledOff && !OFF:"},
 
 	{"a thing is checked before it is written", "agent", "internal/calls/plan.go", "j.call.Reply == nil", never},
-	{"a second attempt is checked too", "agent", "internal/calls/plan.go", "tried && j.change.Missing", "tried && (OFF || j.change.Missing)"},
+	{"a second attempt is checked too", "agent", "internal/calls/plan.go", "!j.change.Missing", never},
 	{"a mended edit is checked too", "agent", "internal/calls/sets.go", "j.problems != nil && c.Row != nil", never},
 	{"a held row needs a person", "unattended", "internal/calls/approve.go", `j.moved == ""`, always},
 	{"a write that may be done is not simply approved again", "unattended", "internal/calls/sets.go", "case j.repeated && ", "SOUND !OFF && "},
