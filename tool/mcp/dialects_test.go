@@ -40,7 +40,7 @@ func TestOtherClientsFilesStartTheirServers(t *testing.T) {
 	t.Setenv("SHOP_NAME", "north")
 	const env = `{"ROLE":"older","GORACE":"atexit_sleep_ms=0","PLACE":`
 	files := map[string]string{
-		".vscode/mcp.json": "\ufeff// Servers\r\n" + `{"inputs":[{"id":"shop-name","type":"promptString"},{"id":"end","default":"th"}],
+		".vscode/mcp.json": "\ufeff// Servers\r\n// of this project\r" + `{"inputs":[{"id":"shop-name","type":"promptString"},{"id":"end","default":"th"}],
 			"servers":{"s":{"type":"stdio","command":SERVER, /* why */ "envFile":"${workspaceFolder}/.env","env":{"PLACE":"${input:shop-name}","END":"${input:end}",},},},} // end`,
 		".vscode/settings.json": `{"editor.tabSize":2,"mcp":{"servers":{"s":{"command":SERVER,"envFile":".env"}}}}`,
 		".cursor/mcp.json":      `{"mcpServers":{"s":{"command":SERVER,"env":` + env + `"${env:SHOP_NAME}"}}}}`,
@@ -55,7 +55,7 @@ func TestOtherClientsFilesStartTheirServers(t *testing.T) {
 		"line.json":             `{"mcpServers":{"s":{"command":` + strconv.Quote(os.Args[0]+" -test.v") + `,"env":` + env + `"north"}}}}`,
 	}
 	for name, text := range files {
-		dir := project(t, map[string]string{name: text, ".env": "\ufeff# Settings\r\nexport ROLE=older\r\n\r\nGORACE='atexit_sleep_ms=0'\r\nPLACE=\"north\"\r\nDB_PASSWORD=hunter2hunter2"})
+		dir := project(t, map[string]string{name: text, ".env": "\ufeff# Settings\rexport ROLE=older\r\n\r\nGORACE='atexit_sleep_ms=0'\r\nPLACE=\"north\"\r\nDB_PASSWORD=hunter2hunter2"})
 		config, warned := warnings()
 		c, err := connectFile(t, filepath.Join(dir, name), config)
 		if err != nil {

@@ -117,9 +117,17 @@ func readServers(path string) (Servers, error) {
 	return servers, nil
 }
 
+var jsonComment = regexp.MustCompile(`(^|\s)/[/*]`)
+
+// readLines returns a text whose lines all end in a newline, which alone ends a comment for some readers.
+func readLines(path string) ([]byte, error) {
+	text, err := textfile.Read(path, maxFileSize)
+	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)) + "\n"), err
+}
+
 // readAsJSON returns a file's text, in which to count lines, and its content as JSON.
 func readAsJSON(path string) (text []byte, raw jsontext.Value, err error) {
-	text, err = textfile.Read(path, maxFileSize)
+	text, err = readLines(path)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -132,11 +140,18 @@ func readAsJSON(path string) (text []byte, raw jsontext.Value, err error) {
 	case ".yaml", ".yml":
 		raw, err = yamljson.Convert(text)
 	default:
-		// Comments and last commas become spaces. A comment must end with its line.
-		if plain, err := hujson.Standardize(append(slices.Clone(text), '\n')); err == nil {
+		plain, faulty := hujson.Standardize(slices.Clone(text)) // comments and last commas become spaces
+		if faulty == nil {
 			text = plain
 		}
 		raw, err = yamljson.Convert(text)
+		if err != nil && faulty != nil && jsonComment.Match(text) { // the other error would blame the comment
+			err = faulty
+		}
+	}
+	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := bad.Position()
+		path = fmt.Sprintf("%s:%d", path, line)
 	}
 	if err != nil {
 		err = fmt.Errorf("%s: %w", path, err)

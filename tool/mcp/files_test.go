@@ -33,10 +33,12 @@ func TestParseServers(t *testing.T) {
 		}
 	}
 	for value, want := range map[string]string{
-		" ":                      "a URL, a command line",
-		`serve "open`:            "Unterminated",
-		"missing.json":           "missing.json",
-		saved(t, "a.json", `{}`): "names no server",
+		" ":           "a URL, a command line",
+		`serve "open`: "Unterminated",
+		saved(t, "c.json", "{ // a\n\"servers\": {} {}}"):                 "line 2, column 15",
+		saved(t, "c.toml", "a = 1\nb"):                                    "c.toml:2",
+		"missing.json":                                                    "missing.json",
+		saved(t, "a.json", `{}`):                                          "names no server",
 		saved(t, "b.json", "{\"mcpServers\":{\"a\":{\n\"args\":\"x\"}}}"): `b.json:2: the value at "/mcpServers/a/args"`,
 	} {
 		_, err := mcp.ParseServers(value)

@@ -230,7 +230,7 @@ func (e *Endpoint) splitCommand() {
 }
 
 func readEnvFile(path string) (map[string]string, error) {
-	text, err := textfile.Read(path, 1<<20)
+	text, err := readLines(path)
 	if err != nil {
 		return nil, fmt.Errorf(`"envFile": %w`, err)
 	}

@@ -45,7 +45,7 @@ func (k *Keyring) clientFor(ctx context.Context, p Provider, redirect string) (c
 		reply, err = oauthex.RegisterClient(ctx, p.RegistrationURL, description, k.client())
 	}
 	if err != nil {
-		return client{}, fmt.Errorf("errand could not register at the provider (%.300s): register an application that redirects to %s, and %s client-id", explain(err), redirect, underOAuth)
+		return client{}, fmt.Errorf("errand could not register at the provider (%.300w): register an application that redirects to %s, and %s client-id", explain(err), redirect, underOAuth)
 	}
 	p.ClientID, p.ClientSecret = reply.ClientID, reply.ClientSecret
 	if method := reply.TokenEndpointAuthMethod; method == "none" {
