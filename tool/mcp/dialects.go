@@ -94,7 +94,7 @@ func (e *Endpoint) readCommand(v jsontext.Value) (err error) {
 	case '{':
 		path, _ := jsonptr.Get(v, "/path")
 		err = json.Unmarshal(v, e)
-		e.Command, e.unread = jsonptr.Text(path), slices.DeleteFunc(e.unread, func(key string) bool { return key == "path" })
+		e.Command = jsonptr.Text(path)
 	case 0, 'n':
 	default:
 		e.Command = jsonptr.Text(v)

@@ -71,24 +71,36 @@ type otherKeys struct {
 	Tools jsontext.Value `json:"tools,case:ignore"`
 }
 
+type ownKeys Endpoint
+
+// allKeys are those of a server that errand reads.
+type allKeys struct {
+	ownKeys
+	otherKeys
+	placeKeys
+	// These take more forms than the fields that they hide.
+	Command jsontext.Value `json:"command"`
+	OAuth   jsontext.Value `json:"oauth"`
+}
+
+// unreadIn returns the keys of a server in another client's file that errand does not read.
+func unreadIn(settings jsontext.Value) []string {
+	var all struct {
+		allKeys
+		Rest map[string]jsontext.Value `json:",embed"`
+	}
+	_ = json.Unmarshal(settings, &all, json.WithUnmarshalers(json.UnmarshalFromFunc(scalarAsText))) // it has been read before
+	return unreadKeys(all.Rest)
+}
+
 // UnmarshalJSONFrom also reads other clients' words for the same settings,
 // and takes a number or a boolean for text, as in YAML's PORT: 8080.
 func (e *Endpoint) UnmarshalJSONFrom(d *jsontext.Decoder) error {
-	type ownKeys Endpoint
-	all := struct {
-		ownKeys
-		otherKeys
-		placeKeys
-		// These take more forms than the fields that they hide.
-		Command jsontext.Value            `json:"command"`
-		OAuth   jsontext.Value            `json:"oauth"`
-		Rest    map[string]jsontext.Value `json:",embed"`
-	}{ownKeys: ownKeys(*e)}
+	all := allKeys{ownKeys: ownKeys(*e)}
 	if err := json.UnmarshalDecode(d, &all, json.WithUnmarshalers(json.UnmarshalFromFunc(scalarAsText))); err != nil {
 		return err
 	}
 	*e = Endpoint(all.ownKeys)
-	e.unread = unreadKeys(all.Rest)
 	return cmp.Or(e.readCommand(all.Command), e.readOAuth(all.OAuth), all.placeKeys.applyTo(e), all.otherKeys.applyTo(e))
 }
 

@@ -105,6 +105,7 @@ func readServers(path string) (Servers, error) {
 			return nil, fileError(path, text, err)
 		}
 		e.Disabled = e.Disabled || file.disables(name) || slices.Contains(place.disabled, name)
+		e.unread = append(e.unread, unreadIn(entry.value)...)
 		servers[name] = place.settle(e)
 		if key := unreadSwitch(entry.value); key != "" && !e.Disabled {
 			return nil, fmt.Errorf(`%s:%d: the key %q is not understood: write "disabled", "disabledTools" or "enabledTools", or remove it`,
