@@ -3,6 +3,8 @@ package main
 import (
 	"strings"
 	"testing"
+
+	"github.com/errand/errand/event"
 )
 
 func TestExamplesTeachASearch(t *testing.T) {
@@ -28,5 +30,25 @@ paths:
 	bench := w.errand("bench", "select", "--json", "--top", "1", "--api", "desk.yaml", "--examples", "examples.jsonl", "queries.jsonl").exits(0)
 	if !strings.Contains(bench.stdout.String(), `"trials":1,"passed":1`) {
 		t.Errorf("bench select printed %s", &bench.stdout)
+	}
+}
+
+func TestARequestTeachesTheNextCommand(t *testing.T) {
+	w := newWorld(t, calls("placeOrder", `{"body":{"title":"Emma"}}`), says("Done."))
+	w.write("small.yaml", "selection: {budget: 1}") // so that the few tools are ranked
+	offers := func(session string) bool {
+		p := w.errand(w.with("run", "--json", "--config", "small.yaml", "--session", session, "Fetch me a paperback")...).exits(3)
+		return !strings.Contains(only[event.ToolSelected](p.events())[0].Reason, "by name")
+	}
+	if offers("first") || offers("unapproved") {
+		t.Fatal("the tool is offered before any call of it has succeeded")
+	}
+	w.errand(w.with("approve", "--config", "small.yaml", "first")...).exits(0)
+	if !offers("second") {
+		t.Error("the first session has taught nothing")
+	}
+	w.errand("sessions", "delete", "first").exits(0)
+	if offers("third") {
+		t.Error("a deleted session still teaches")
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/internal/form"
 	"github.com/errand/errand/internal/names"
+	"github.com/errand/errand/internal/recent"
 	"github.com/errand/errand/internal/tokens"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/tool"
@@ -68,6 +69,8 @@ type Catalog struct {
 	index    func() *index.Index
 	skills   func() *index.Index
 	about    func() string
+	// experience holds what the latest lists of lessons have taught the index.
+	experience recent.Cache[[]index.Example, *index.Experience]
 	// whole says that all the entries are offered at once.
 	whole bool
 	// programs says that some tool runs programs, which need the shapes of results.

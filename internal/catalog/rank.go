@@ -113,6 +113,17 @@ func (c *Catalog) rank(ctx context.Context, q index.Query, models Models) ([]ind
 	return matches, nil
 }
 
+// learn sums up lessons once, however many searches and people have the same ones.
+func (c *Catalog) learn(lessons []index.Example) *index.Experience {
+	if len(lessons) == 0 {
+		return nil
+	}
+	sameLesson := func(a, b index.Example) bool { return a.Query == b.Query && slices.Equal(a.Tools, b.Tools) }
+	same := func(a, b []index.Example) bool { return slices.EqualFunc(a, b, sameLesson) }
+	experience, _ := c.experience.Get(lessons, same, func() (*index.Experience, error) { return c.index().Learn(lessons), nil })
+	return experience
+}
+
 // withdrawByModel withdraws the offered tools that a model finds no longer needed.
 func (s *Selector) withdrawByModel(ctx context.Context, text string, models Models) error {
 	var offered []*Entry

@@ -132,7 +132,7 @@ func (s *Selector) query(ctx context.Context, text string, top int) index.Query 
 	kept := s.State.Kept()
 	q := index.Query{Text: text, Earlier: kept.Earlier, Called: kept.Called, Top: top}
 	if s.Lessons != nil {
-		q.Experience = s.index().Learn(s.Lessons(ctx))
+		q.Experience = s.learn(s.Lessons(ctx))
 	}
 	if kept.Request != "" {
 		q.Earlier = append(slices.Clip(q.Earlier), kept.Request)
