@@ -23,7 +23,7 @@ paths:
 	}
 	search(clean+"\n"+`{"query": "who", "gold": ["listUser"]}`).exits(0, `there is no "listUser"; did you mean "listUsers"?`).prints(found)
 	search(`{"query": "who", "gold": ["listUser"]}`).exits(2, "names none of the agent's tools")
-	search(clean+"\n{oops").exits(2, "examples.jsonl:2")
+	search(clean+"\n"+`{"query": null, "gold": "listUsers"}`).exits(2, "examples.jsonl:2")
 
 	w.write("examples.jsonl", clean)
 	w.write("queries.jsonl", `{"query": "my tickets", "gold": ["listIssues"]}`)
