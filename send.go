@@ -278,6 +278,9 @@ func checkPublished(e event.Event) (event.Event, error) {
 		e.Schema, err = checkJSON("the answer's schema", e.Schema)
 		if err == nil && e.Schema != nil {
 			e.Schema = schema.Unwrap(e.Schema)
+			if schema.Explodes(e.Schema) {
+				return nil, invalid("the answer's schema has over a million values once its references are written out: simplify it")
+			}
 			if _, err := schema.CompileStrict(e.Schema); err != nil {
 				return nil, invalid("the answer's schema is not valid: %w", err)
 			}

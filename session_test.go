@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/model/modeltest"
@@ -340,4 +341,17 @@ func TestAnInputInterceptorsFaultIsNotTheCallers(t *testing.T) {
 func TestAFileInAnotherEncodingIsNotCalledUTF8(t *testing.T) {
 	equal(t, errand.File("page.html", []byte("caf\xe9")).File.MediaType, "text/html")
 	equal(t, errand.File("page.html", []byte("café")).File.MediaType, "text/html; charset=utf-8")
+}
+
+func TestAnAnswersSchemaMayRecurButNotExplode(t *testing.T) {
+	s := start(t, &errand.Agent{Model: modeltest.Always(say("{}"))}, errand.Config{})
+	message, defs := errand.Text("Go"), `"d30":{}`
+	message.Schema = jsontext.Value(`{"type":"object","properties":{"left":{"$ref":"#"},"right":{"$ref":"#"}}}`)
+	must(t, s.Run(t.Context(), message), event.Done)
+	for i := range 30 {
+		defs += fmt.Sprintf(`,"d%d":{"allOf":[{"$ref":"#/$defs/d%d"},{"$ref":"#/$defs/d%[2]d"}]}`, i, i+1)
+	}
+	message.Schema = jsontext.Value(`{"$ref":"#/$defs/d0","$defs":{` + defs + `}}`)
+	_, err := s.Send(t.Context(), message)
+	equal(t, errors.Is(err, errand.ErrInvalid), true)
 }

@@ -48,7 +48,9 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else if r.Body != nil {
 		body, _ = io.ReadAll(r.Body)
 	}
-	s.note(strings.TrimSpace(fmt.Sprintf("%s %s %s", r.Method, r.URL.Path, body)))
+	if r.Header.Get("Errand-Purpose") != "preview" || r.Method != http.MethodGet { // such a read only names the order on a card
+		s.note(strings.TrimSpace(fmt.Sprintf("%s %s %s", r.Method, r.URL.Path, body)))
+	}
 	w.Header().Set("Content-Type", "application/json")
 	if r.URL.Path == "/catalogue" { // large enough to be stored as a blob
 		fmt.Fprintf(w, `{"text":%q}`, strings.Repeat("pen ", 17_000))

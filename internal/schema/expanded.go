@@ -15,7 +15,18 @@ var errReference = errors.New(`its references must be "$ref"s of the form "#/pat
 // stops once there are more than most, as in any recursive schema. Validation can take
 // that many steps, and a few lines of references to references make them millions.
 func Expanded(raw jsontext.Value, most int) (int, error) {
-	x := expansion{most: most}
+	return expand(raw, expansion{most: most})
+}
+
+// Explodes reports whether validation could take over a million steps even though
+// each recursion is followed only once.
+func Explodes(raw jsontext.Value) bool {
+	const most = 1_000_000
+	count, _ := expand(raw, expansion{most: most, within: map[string]bool{}}) // the validator judges odd references
+	return count > most
+}
+
+func expand(raw jsontext.Value, x expansion) (int, error) {
 	if err := json.Unmarshal(raw, &x.root); err != nil {
 		return 0, err
 	}
@@ -27,6 +38,8 @@ func Expanded(raw jsontext.Value, most int) (int, error) {
 type expansion struct {
 	root        map[string]any
 	count, most int
+	// within, if set, holds the references that are being followed, which are not followed again.
+	within map[string]bool
 }
 
 func (x *expansion) visit(value any) (err error) {
@@ -58,6 +71,12 @@ func (x *expansion) member(key string, value any) error {
 }
 
 func (x *expansion) follow(ref string) error {
+	if x.within[ref] {
+		return nil
+	} else if x.within != nil {
+		x.within[ref] = true
+		defer delete(x.within, ref)
+	}
 	pointer, local := strings.CutPrefix(ref, "#")
 	if !local || !jsontext.Pointer(pointer).IsValid() || strings.Contains(pointer, "%") {
 		return errReference

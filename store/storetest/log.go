@@ -115,7 +115,7 @@ func (s suite) lacksBlob(session, id string) {
 }
 
 func blobs(s suite) {
-	data := strings.Repeat("\x00\xff binary", 20_000)
+	data := strings.Repeat("\x00\xff binary", 300_000) // enough for a store to keep it in parts
 	c := store.Commit{Session: "a", Blobs: map[string][]byte{"big": []byte(data), "empty": {}, "nil": nil}}
 	s.append(c)
 	s.append(c)

@@ -199,17 +199,3 @@ func (p *page) add(r Row) error {
 	}
 	return nil
 }
-
-// Blob implements [store.Store].
-func (s *Store) Blob(ctx context.Context, session, id string) ([]byte, error) {
-	var data []byte
-	var found int64
-	err := s.db.Do(ctx, Read, func(c Conn) error {
-		c.Query(Into(&found, &data), "SELECT 1, data FROM errand_blobs WHERE session = $1 AND id = $2", session, id)
-		return nil
-	})
-	if err == nil && found == 0 {
-		err = fmt.Errorf("blob %q of %w", id, notFound(session))
-	}
-	return data, err
-}

@@ -87,7 +87,7 @@ func snapshotOf(c Conn, id string) (store.Snapshot, error) {
 		return err
 	}, selectSession, id)
 	log.query(c)
-	c.Query(collectMap(s.Blobs), "SELECT id, data FROM errand_blobs WHERE session = $1", id)
+	queryBlobs(c, s.Blobs, "session = $1", id)
 	c.Query(collectMap(s.Keys), "SELECT id, seq FROM errand_keys WHERE session = $1", id)
 	c.Query(func(r Row) error {
 		key, data := store.Key{Session: id}, []byte(nil)

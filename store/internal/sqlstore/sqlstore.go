@@ -132,6 +132,9 @@ CREATE TABLE errand_topics (
 CREATE TABLE errand_values (
 	session STRING NOT NULL, owner STRING NOT NULL, name STRING NOT NULL, version BIGINT NOT NULL, data BYTES NOT NULL,
 	PRIMARY KEY (session, owner, name));
+CREATE TABLE errand_blob_parts (
+	session STRING NOT NULL, id STRING NOT NULL, place BIGINT NOT NULL, size BIGINT NOT NULL, data BYTES NOT NULL,
+	PRIMARY KEY (session, id, place));
 CREATE TABLE errand_subscribers (name STRING PRIMARY KEY, state BYTES NOT NULL);
 CREATE TABLE errand_outbox (
 	subscriber STRING NOT NULL, session STRING NOT NULL, seq BIGINT NOT NULL, name STRING NOT NULL,

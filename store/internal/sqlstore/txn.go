@@ -164,12 +164,6 @@ func (t *txn) addKey(session, key string, seq int64) {
 	t.Exec("INSERT INTO errand_keys VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", session, key, seq)
 }
 
-func (t *txn) addBlobs(session string, blobs map[string][]byte) {
-	for id, data := range blobs {
-		t.Exec("INSERT INTO errand_blobs VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", session, id, notNull(data))
-	}
-}
-
 // notNull keeps empty bytes apart from NULL, which drivers take nil for.
 func notNull(data []byte) []byte {
 	if data == nil {
@@ -219,7 +213,7 @@ func (t *txn) saveSession(was, s store.Info) error {
 	case sameState && s.Seq == was.Seq && s.Base == was.Base:
 	case s.Status == "":
 		t.Exec("DELETE FROM errand_sessions WHERE id = $1", was.ID)
-		for _, table := range []string{"errand_log", "errand_blobs", "errand_keys", "errand_values"} {
+		for _, table := range []string{"errand_log", "errand_blobs", "errand_blob_parts", "errand_keys", "errand_values"} {
 			t.Exec("DELETE FROM "+table+" WHERE session = $1", was.ID)
 		}
 		t.Exec("DELETE FROM errand_records WHERE owner = $1 AND session = $2 AND lasting = 0", was.Owner, was.ID)
