@@ -21,6 +21,7 @@ type document struct {
 	root    node
 	swagger bool // version 2.0
 	modern  bool // version 3.1 or later, whose schemas are JSON Schema 2020-12
+	strict  bool // see Config.Strict
 	nest    bool // written by NestJS
 	files   map[string]*file
 

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/words"
 )
 
 // This file finds the rules of a document that are probably not its server's.
@@ -44,6 +45,9 @@ func isBareObject(n node) bool {
 // typeIsGuess reports whether a schema's type is what its generator writes for a
 // type that it cannot express, such as "string | null" or a column of JSON.
 func (d *document) typeIsGuess(n node) bool {
+	if d.strict {
+		return false
+	}
 	if format := n.get("format").text(); format == "jsonb" || strings.HasSuffix(format, "[]") {
 		return n.get("type").is("string")
 	}
@@ -72,14 +76,14 @@ const guessedItems = `{"type":["string","number","boolean","object"]}`
 // hasDefault reports whether the document says what holds if a value is left out.
 func (d *document) hasDefault(schema node) bool {
 	value := cmp.Or(schema.get("default"), d.deref(schema).get("default"))
-	return value.exists() && value.kind() != 'n' && !value.is("") // Exports from API clients give these to every field.
+	return !d.strict && value.exists() && value.kind() != 'n' && !value.is("") // Exports from API clients give these to every field.
 }
 
 // relax makes a required parameter optional where the server can do without a value
 // from the caller. A default is sent, since the server may not know it.
 func (op *operation) relax(p *parameter) {
 	d := op.api.doc
-	if !p.required || p.in == inPath {
+	if !p.required || p.in == inPath || d.strict {
 		return
 	}
 	switch s := d.shape(p.schema); {
@@ -96,7 +100,7 @@ func (op *operation) relax(p *parameter) {
 
 // loosenParameter takes the doubtful rules out of a parameter's schema.
 func (d *document) loosenParameter(p *parameter, schema *object) {
-	if p.folded() == (place{inHeader, "prefer"}) { // It is a list, of which documents name a few items (RFC 7240).
+	if p.folded() == (place{inHeader, "prefer"}) && !d.strict { // It is a list, of which documents name a few items (RFC 7240).
 		schema.set("examples", schema.take("enum"))
 	}
 	if d.nest && refName(p.schema.get("$ref")) == "Object" {
@@ -111,6 +115,9 @@ const allLevels = -1
 // bodyView says which of a body's rules do not hold for this operation.
 func (op *operation) bodyView(b *body) (v view) {
 	d := op.api.doc
+	if d.strict {
+		return v
+	}
 	s := d.shape(b.schema)
 	for _, f := range s.fields {
 		switch {
@@ -123,7 +130,7 @@ func (op *operation) bodyView(b *body) (v view) {
 	switch {
 	case strings.HasSuffix(mediaType(b.mediaType), "merge-patch+json"):
 		v.partial = allLevels
-	case op.method != http.MethodPatch || s.isArray():
+	case op.method != http.MethodPatch || s.isArray() || !op.borrowsRequired(b):
 	case len(s.fields) == 1 && !d.shape(s.fields[0].schema).isArray():
 		v.partial = 2 // The thing is in an envelope.
 	default:
@@ -131,6 +138,24 @@ func (op *operation) bodyView(b *body) (v view) {
 	}
 	v.nullable = op.writesRow(b)
 	return v
+}
+
+// borrowsRequired reports whether a PATCH probably has the required fields of the whole
+// thing. One that is an action, or whose schema was written for it, means its own.
+func (op *operation) borrowsRequired(b *body) bool {
+	d := op.api.doc
+	sendsWhole := func(other *operation) bool {
+		return other != nil && other.inputs().body != nil && d.deref(other.inputs().body.schema) == d.deref(b.schema)
+	}
+	if op.readsBack(b) || sendsWhole(op.sibling(http.MethodPut)) || sendsWhole(op.sibling(http.MethodPost)) {
+		return true
+	}
+	isOwn := false
+	for word := range words.Split(refName(b.schema.get("$ref"))) {
+		isOwn = isOwn || oneOf(string(word), "update", "patch", "patched", "partial", "edit", "modify")
+	}
+	hasFilter := slices.ContainsFunc(op.inputs().parameters, func(p *parameter) bool { return p.in == inQuery })
+	return !isOwn && (op.onOneThing() || hasFilter || op.sibling(http.MethodGet) != nil && op.member(http.MethodGet) == nil)
 }
 
 // serverMakes reports whether a creation's field is one that servers fill in. A
@@ -156,7 +181,7 @@ func (op *operation) readsBack(b *body) bool {
 // null, so the columns that may be null are those that are not required.
 func (op *operation) writesRow(b *body) bool {
 	d := op.api.doc
-	return d.swagger && b != nil && b.encoding == asJSON && !op.onOneThing() && op.sibling(http.MethodPatch) != nil &&
+	return d.swagger && !d.strict && b != nil && b.encoding == asJSON && !op.onOneThing() && op.sibling(http.MethodPatch) != nil &&
 		len(d.shape(b.schema).required) > 0 && op.readsBack(b)
 }
 
@@ -177,7 +202,7 @@ func orNull(schema jsontext.Value) jsontext.Value {
 func (op *operation) undeclaredBody(in *inputs) *body {
 	onlyPath := !slices.ContainsFunc(in.parameters, func(p *parameter) bool { return p.in == inQuery })
 	mayTakeOne := op.method == http.MethodPatch || op.api.doc.nest && (op.method == http.MethodPost || op.method == http.MethodPut)
-	if !onlyPath || !mayTakeOne || op.api.config.DeclaredOnly {
+	if !onlyPath || !mayTakeOne || op.api.config.Strict {
 		return nil
 	}
 	return &body{mediaType: jsonType, undeclared: true, schema: nodeOf(jsontext.Value(`{"type":"object","additionalProperties":true}`))}

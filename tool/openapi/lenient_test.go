@@ -61,11 +61,16 @@ const books = v30 + `paths:
   /books/{id}/cover: {patch: {}, post: {}}
   /shelves/{id}:
     patch: {requestBody: {content: {application/json: {schema: {required: [shelf], properties: {shelf: {$ref: '#/components/schemas/Book'}}}}}}}
+  /books/{id}/lend:
+    patch: {requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Named'}}}}}
+  /authors/{id}:
+    patch: {requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/AuthorUpdate'}}}}}
   /merged/{id}:
     patch: {requestBody: {content: {application/merge-patch+json: {schema: {$ref: '#/components/schemas/Book'}}}}}
 components:
   schemas:
     Named: {required: [name], properties: {name: {type: string}}}
+    AuthorUpdate: {required: [version], properties: {version: {type: integer}}}
     Book:
       allOf: [{required: [id], properties: {id: {type: integer}}}]
       required: [title]
@@ -104,6 +109,8 @@ func TestTheServerJudgesRulesThatAreProbablyNotItsOwn(t *testing.T) {
 		{books, "PATCH /books/{id}/cover", `{"id":"1","body":{"colour":"red"}}`, true},
 		{books, "POST /books/{id}/cover", `{"id":"1","body":{"colour":"red"}}`, false},
 		{books, "PATCH /shelves/{id}", `{"id":"1","body":{"shelf":{"note":1}}}`, true},
+		{books, "PATCH /books/{id}/lend", `{"id":"1","body":{}}`, false},
+		{books, "PATCH /authors/{id}", `{"id":"1","body":{}}`, false},
 		{books, "PATCH /merged/{id}", `{"id":"1","body":{"author":{}}}`, true},
 		{books, "PATCH /merged/{id}", `{"id":"1","body":{"readers":[{}]}}`, false},
 	} {
@@ -117,6 +124,8 @@ func TestTheServerJudgesRulesThatAreProbablyNotItsOwn(t *testing.T) {
 			run(t, tl, row.arguments)
 			body, _ := jsonptr.Get(jsontext.Value(row.arguments), "/body")
 			equal(t, m.last(t).body, string(body))
+			strict := find(t, parse(t, row.document, openapi.Config{Strict: true}), row.operation)
+			equal(t, validate(t, strict, row.arguments) != nil, true)
 		})
 	}
 }
@@ -172,7 +181,7 @@ func TestAReadSendsFiltersThatAreNotDeclared(t *testing.T) {
 		refused(t, list, arguments, cause)
 	}
 	refused(t, find(t, api, "DELETE /orders?view=short"), `{"tag":"a"}`, `no argument "tag"`)
-	strict := first(t, orders, openapi.Config{BaseURL: m.URL, DeclaredOnly: true})
+	strict := first(t, orders, openapi.Config{BaseURL: m.URL, Strict: true})
 	refused(t, strict, `{"tag":"a"}`, `no argument "tag"`)
 	equal(t, schemaAt(strict, "/additionalProperties"), "false")
 	equal(t, m.count(), 1)

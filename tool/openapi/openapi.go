@@ -30,8 +30,9 @@ type Config struct {
 	Prefix string
 	// Overlays are files or URLs of OpenAPI Overlays, which mend the document in order.
 	Overlays []string
-	// DeclaredOnly refuses the filters and bodies that the document does not declare.
-	DeclaredOnly bool
+	// Strict takes the document at its word. Otherwise the rules that are probably
+	// not the server's are left out, and a read may have filters that are not declared.
+	Strict bool
 
 	// Auth maps the name of a security scheme to its secret: a key, a token,
 	// "user:password" for basic or an OAuth2 password flow, or "id:secret" for OAuth2
@@ -175,7 +176,8 @@ func newAPI(ctx context.Context, l *loader, entry *file) (*API, error) {
 	case len(a.operations) == 0:
 		return nil, fmt.Errorf(`%s has no operations under "paths"`, entry.name)
 	}
-	doc.nest, a.commonTokens = a.writtenByNest(), sync.OnceValue(a.findCommonTokens)
+	doc.strict = a.config.Strict
+	doc.nest, a.commonTokens = !doc.strict && a.writtenByNest(), sync.OnceValue(a.findCommonTokens)
 	a.people, err = newPeople(a)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", entry.name, err)

@@ -22,7 +22,7 @@ var (
 // repeatsCredential reports whether a parameter, or a field of the body, asks for
 // the credential that the operator has given in another place.
 func (op *operation) repeatsCredential(where place, about node) bool {
-	if !isCredentialName(where.name) || where.in == inPath || !op.api.hasCredential() {
+	if !isCredentialName(where.name) || where.in == inPath || op.api.doc.strict || !op.api.hasCredential() {
 		return false
 	}
 	sentence, _, _ := strings.Cut(about.text(), ". ")

@@ -329,7 +329,7 @@ func (w *schemaWriter) keyword(o *object, n node, keyword string, value node, v 
 		if value.empty() && value.kind() == '{' {
 			inner.role = plainValue
 		}
-		if isBareObject(value) { // as Java's Map<String, Object> is written
+		if isBareObject(value) && !w.doc.strict { // as Java's Map<String, Object> is written
 			o.set(keyword, jsontext.Value("true"))
 		} else if isSchema(value) && (value.kind() != 'f' || !v.open) {
 			o.set(keyword, w.nested(value, inner))

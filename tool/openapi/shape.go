@@ -103,7 +103,7 @@ func (s *shape) add(d *document, n node, certain bool, seen map[node]bool) {
 				s.items = cmp.Or(s.items, v)
 			}
 		case "additionalProperties":
-			if isBareObject(v) { // as Java's Map<String, Object> is written
+			if isBareObject(v) && !d.strict { // as Java's Map<String, Object> is written
 				v = nodeOf(jsontext.Value("true"))
 			}
 			s.others = cmp.Or(s.others, v)

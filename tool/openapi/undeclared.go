@@ -23,7 +23,7 @@ import (
 func (op *operation) takesUndeclared() bool {
 	isWholeQuery := func(p *parameter) bool { return p.in == inQueryString }
 	in := op.inputs()
-	return op.safe() && !op.api.config.DeclaredOnly && in.body == nil && !slices.ContainsFunc(in.parameters, isWholeQuery)
+	return op.safe() && !op.api.config.Strict && in.body == nil && !slices.ContainsFunc(in.parameters, isWholeQuery)
 }
 
 // undeclaredNames lists the arguments that no parameter takes.

@@ -72,7 +72,9 @@ func (r *recorder) RoundTrip(req *http.Request) (*http.Response, error) {
 func checkDocument(t *testing.T, name, path string) (operations, accepted int) {
 	judge := newJudge(t, path)
 	sent := &recorder{}
-	api, err := openapi.Load(t.Context(), path, openapi.Config{BaseURL: "http://127.0.0.1", Client: &http.Client{Transport: sent}, Auth: judge.credentials()})
+	// The validator holds a request to every rule of the document, so errand must too.
+	config := openapi.Config{BaseURL: "http://127.0.0.1", Client: &http.Client{Transport: sent}, Auth: judge.credentials(), Strict: true}
+	api, err := openapi.Load(t.Context(), path, config)
 	if err != nil {
 		t.Fatal(err)
 	}
