@@ -49,6 +49,31 @@ export function waterfall(feed: Feed): Row[] {
     });
 }
 
+/** Whether an event tells of something that went wrong. */
+export function failed(e: AnyEvent): boolean {
+  switch (e.name) {
+    case "action.completed":
+      return e.status === "failed" || e.status === "unknown";
+    case "agent.stopped":
+    case "agent.hierarchy":
+      return e.status === "failed";
+    case "llm.responded":
+      return e.finish === "error";
+    case "changes.ended":
+      return Boolean(e.failed ?? e.unknown);
+    default:
+      return e.name === "action.rejected" || e.name === "error.occurred";
+  }
+}
+
+/** The class that colours an event. A call that never ran is neither a success nor a failure. */
+export function toneOf(e: AnyEvent): string {
+  if (failed(e)) return "tone-bad";
+  return e.name === "action.completed" && e.status !== "ok" ? "tone-5" : `family-${e.name.split(".")[0]}`;
+}
+
+const line = (...parts: (string | number | undefined | false)[]) => parts.filter(Boolean).join(" · ");
+
 export function summary(e: AnyEvent): string {
   switch (e.name) {
     case "message.text":
@@ -77,6 +102,7 @@ export function summary(e: AnyEvent): string {
         .filter(Boolean)
         .join(" · ");
     case "llm.responded":
+      if (failed(e)) return `${e.model} · failed`;
       return `${count(e.usage.input)} in · ${percent(e.usage.cached ?? 0, e.usage.input)} cached · ${count(e.usage.output)} out`;
     case "llm.message":
       return e.text || `calls ${e.calls?.map((c) => c.tool).join(", ")}`;
@@ -100,7 +126,7 @@ export function summary(e: AnyEvent): string {
     case "results.shown":
       return "the step's results, shortened together for the model";
     case "action.completed":
-      return `${e.tool} · ${e.status}`;
+      return line(e.tool, e.status, e.http_status, e.error);
     case "input.requested":
     case "error.occurred":
       return e.message;
@@ -111,7 +137,7 @@ export function summary(e: AnyEvent): string {
     case "ui.component":
       return e.component;
     case "agent.hierarchy":
-      return `${e.agent} · ${e.phase}`;
+      return line(e.agent, e.phase, e.phase === "ended" && e.status, failed(e) && e.answer);
     case "skill.activation.event":
       return e.skill;
     case "state.changed":

@@ -5,6 +5,7 @@ import { plural } from "../format";
 import { useAction } from "../hooks";
 import { AnswerRow } from "./answers";
 import { Problem } from "./basics";
+import { plainSchema } from "./plainschema";
 
 type Schema = Record<string, Json | undefined>;
 type Files = Record<string, File[]>;
@@ -15,7 +16,7 @@ interface Field {
   id: string;
   schema: Schema;
   required: boolean;
-  kind: "choice" | "file" | "group" | "number" | "text" | "base64" | "list" | "json";
+  kind: "choice" | "several" | "file" | "group" | "number" | "text" | "base64" | "list" | "json";
   choices: { value: Json; title: string }[];
   fields: Field[];
   /** Set in a form that edits a value. A field that is left alone gives back exactly what it had. */
@@ -82,6 +83,8 @@ export function fieldsOf(parent: Schema, values?: Schema, prefix = "", needed = 
     const required = needed && asList(parent.required).includes(name);
     const kind = choices.length > 0 ? "choice" : kindOf(schema, type, editing || prefix !== "");
     const field: Field = { name, id, schema, required, kind, choices, fields: [], editing, value };
+    const members = choicesOf(asObject(schema.items), undefined);
+    if (members.length > 0 && !editing) Object.assign(field, { kind: "several", choices: members });
     if (value !== undefined) Object.assign(field, controlFor(field, value));
     if (field.kind === "group") field.fields = fieldsOf(schema, editing ? asObject(value) : undefined, id, required);
     return field;
@@ -99,6 +102,10 @@ function read(field: Field, data: FormData, files: Files): Json | undefined {
     return (field.editing ? field.value : field.required) || Object.keys(group).length > 0 ? group : undefined;
   }
   const entries = data.getAll(field.id);
+  if (field.kind === "several") {
+    const ticked = field.choices.filter((_, i) => entries.includes(String(i))).map((choice) => choice.value);
+    return field.required || ticked.length > 0 ? ticked : undefined;
+  }
   const chosen = entries.filter((entry): entry is File => entry instanceof File && entry.name !== "");
   if (chosen.length > 0) return void (files[field.name] = chosen);
   const typed = entries.find((entry) => typeof entry === "string") ?? "";
@@ -190,7 +197,9 @@ function FieldView({ field }: { field: Field }) {
   );
   const description = field.kind === "base64" ? "Write plain text. It is sent as base64." : schema.description;
   const help = description ? <small>{asText(description)}</small> : null;
-  if (field.kind !== "group" && !(field.kind === "choice" && field.required && !field.editing && choices.length <= fewChoices)) {
+  const several = field.kind === "several";
+  const radios = field.kind === "choice" && field.required && !field.editing && choices.length <= fewChoices;
+  if (field.kind !== "group" && !several && !radios) {
     return (
       <label class="field">
         <span>{title}</span>
@@ -206,7 +215,12 @@ function FieldView({ field }: { field: Field }) {
       <Fields fields={field.fields} />
       {choices.map(({ value, title }, i) => (
         <label key={i} class="radio">
-          <input type="radio" name={field.id} value={i} required defaultChecked={value === schema.default} /> {title}
+          {several ? (
+            <input type="checkbox" name={field.id} value={i} />
+          ) : (
+            <input type="radio" name={field.id} value={i} required defaultChecked={value === schema.default} />
+          )}{" "}
+          {title}
         </label>
       ))}
     </fieldset>
@@ -240,7 +254,7 @@ interface Props {
 
 export function SchemaForm({ schema, onSubmit, disabled, children }: Props) {
   const action = useAction();
-  const fields = fieldsOf(asObject(schema));
+  const fields = fieldsOf(plainSchema(schema));
   function submit(e: SubmitEvent) {
     e.preventDefault();
     const [data, files] = [new FormData(e.currentTarget as HTMLFormElement), {}];

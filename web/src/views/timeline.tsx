@@ -6,7 +6,7 @@ import { duration, plural } from "../format";
 import { useSize, useThrottled } from "../hooks";
 import { Code, Segments } from "../parts/basics";
 import { Icon } from "../parts/icon";
-import { summary, waterfall, type Row } from "../waterfall";
+import { failed, summary, toneOf, waterfall, type Row } from "../waterfall";
 
 const rowHeight = 32;
 const step = /^(message\.|llm\.responded|action\.(completed|rejected)|tools\.selected|request\.|changes\.|error\.)/;
@@ -21,8 +21,11 @@ export function Timeline({ feed }: { feed: Feed }) {
   const version = useThrottled(feed.version, feed.root.events.length / 20);
   const all = useMemo(() => waterfall(feed), [feed, version]);
   const rows = useMemo(() => {
-    const words = query.trim().toLowerCase();
-    const fits = ({ event, path }: Row) => `${event.name} ${path} ${summary(event)}`.toLowerCase().includes(words);
+    const words = query.toLowerCase().match(/\S+/g);
+    function fits({ event, path }: Row) {
+      const text = `${event.name} ${path} ${summary(event)} ${failed(event) ? "failed" : ""}`.toLowerCase();
+      return words?.every((word) => text.includes(word));
+    }
     return all.filter((row) => (!steps || step.test(row.event.name)) && (!words || fits(row)));
   }, [all, steps, query]);
 
@@ -65,6 +68,9 @@ export function Timeline({ feed }: { feed: Feed }) {
           </li>
           <li>
             <i class="family-action" /> Tool
+          </li>
+          <li>
+            <i class="tone-bad" /> Failed
           </li>
         </ul>
       </div>
@@ -114,7 +120,7 @@ function RowView({
   const length = Math.min(took ?? 0, end);
   return (
     <div
-      class={`event family-${event.name.split(".")[0]}`}
+      class={`event ${toneOf(event)}`}
       id={chosen ? "chosen-event" : undefined}
       role="option"
       aria-selected={chosen}
