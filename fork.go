@@ -39,20 +39,15 @@ func (s *Session) ForkWithModel(ctx context.Context, id string, at int64, modelN
 	if len(id) > maxSessionID {
 		return nil, errBadID(id)
 	}
-	archiver, ok := s.rt.store.(store.Archiver)
-	if !ok {
-		return nil, fmt.Errorf("%w: a fork needs a store.Archiver, and %T is none", errors.ErrUnsupported, s.rt.store)
-	}
-	source, descendants, err := s.snapshot(ctx, archiver)
-	switch {
-	case err != nil:
+	archiver, err := s.rt.forkArchiver()
+	if err != nil {
 		return nil, err
-	case source.Parent != "":
-		return nil, invalid("session %q belongs to a sub-agent: fork session %q", s.id, rootOf(source.Info))
-	case at < 0 || at > source.Seq:
-		return nil, invalid("session %q has no event %d: its last is %d", s.id, at, source.Seq)
 	}
-	forked := event.Forked{From: s.id, At: at, Later: writesAfter(source.Events, at, descendants), Model: modelName}
+	source, later, err := s.forkPoint(ctx, archiver, at)
+	if err != nil {
+		return nil, err
+	}
+	forked := event.Forked{From: s.id, At: at, Later: later, Model: modelName}
 	copied, err := copyOf(source, id, forked)
 	if err == nil {
 		err = archiver.Restore(ctx, func(yield func(store.Snapshot, error) bool) { yield(copied, nil) })
@@ -61,6 +56,38 @@ func (s *Session) ForkWithModel(ctx context.Context, id string, at int64, modelN
 		return nil, fmt.Errorf("the id %q: %w, so give the fork another", id, store.ErrExists)
 	}
 	return &fork, err
+}
+
+// WritesAfter sums up the writes that a fork at that seq would be told of. It returns nil for none.
+func (s *Session) WritesAfter(ctx context.Context, at int64) (*event.Receipt, error) {
+	archiver, err := s.rt.forkArchiver()
+	if err != nil {
+		return nil, err
+	}
+	_, later, err := s.forkPoint(ctx, archiver, at)
+	return later, err
+}
+
+func (rt *Runtime) forkArchiver() (store.Archiver, error) {
+	archiver, ok := rt.store.(store.Archiver)
+	if !ok {
+		return nil, fmt.Errorf("%w: a fork needs a store.Archiver, and %T is none", errors.ErrUnsupported, rt.store)
+	}
+	return archiver, nil
+}
+
+// forkPoint reads a session that can be forked at a seq, and the writes after that.
+func (s *Session) forkPoint(ctx context.Context, from store.Archiver, at int64) (store.Snapshot, *event.Receipt, error) {
+	source, descendants, err := s.snapshot(ctx, from)
+	switch {
+	case err != nil:
+		return source, nil, err
+	case source.Parent != "":
+		return source, nil, invalid("session %q belongs to a sub-agent: fork session %q", s.id, rootOf(source.Info))
+	case at < 0 || at > source.Seq:
+		return source, nil, invalid("session %q has no event %d: its last is %d", s.id, at, source.Seq)
+	}
+	return source, writesAfter(source.Events, at, descendants), nil
 }
 
 // snapshot reads the session, and its sub-agents' logs by id, as they were at one moment.
@@ -203,7 +230,9 @@ func blobsOf(log []event.Event, all map[string][]byte) (named map[string][]byte,
 func (rt *Runtime) OtherModels() (names []string) {
 	if agent, ok := HandlerAs[*Agent](rt.handler); ok {
 		for _, m := range agent.OtherModels {
-			names = append(names, model.InfoOf(m).Name)
+			if name := model.InfoOf(m).Name; !slices.Contains(names, name) {
+				names = append(names, name)
+			}
 		}
 	}
 	return names

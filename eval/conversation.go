@@ -182,7 +182,7 @@ func (c *conversation) answer(ctx context.Context, request event.Event) (after i
 			return 0, fmt.Errorf("the outcome of %s is unknown: check that the target answers", cmp.Or(r.Operation, r.Tool))
 		}
 		answer.RequestID = r.RequestID
-		c.fill(&answer, r.Schema)
+		c.fill(&answer, r)
 	}
 	after, err = c.session.Answer(ctx, answer)
 	if errors.Is(err, errand.ErrInvalid) {
@@ -216,10 +216,11 @@ func (c *conversation) denies(r event.ApprovalRequested) bool {
 	return asked.end(Any(c.scenario.Deny...), 0) == 1
 }
 
-// fill gives the scenario's values for the fields of a schema, or declines.
-func (c *conversation) fill(answer *errand.Answer, schema jsontext.Value) {
+// fill gives the scenario's values for a request's fields. With none it declines,
+// unless the call can go on without them.
+func (c *conversation) fill(answer *errand.Answer, request event.InputRequested) {
 	values, files := map[string]jsontext.Value{}, map[string][]event.Attachment{}
-	properties, _ := jsonptr.Get(schema, "/properties")
+	properties, _ := jsonptr.Get(request.Schema, "/properties")
 	for name, property := range jsonptr.Children(properties) {
 		if file, ok := byField(c.scenario.Files, name); ok {
 			files[name] = []event.Attachment{file}
@@ -230,7 +231,8 @@ func (c *conversation) fill(answer *errand.Answer, schema jsontext.Value) {
 			}
 		}
 	}
-	if len(values)+len(files) == 0 {
+	_, needsOne := jsonptr.Get(request.Schema, "/required/0")
+	if len(values)+len(files) == 0 && (needsOne || request.Kind != event.AskFields) {
 		answer.Decision, answer.Reason = event.Deny, "The user has nothing to supply."
 		return
 	}

@@ -81,7 +81,7 @@ func TestAGUIRunHasOneTerminalEvent(t *testing.T) {
 	}
 	s := serve(t, agent, server.Config{})
 	_, types, text := s.agui(hello)
-	if want := strings.Repeat(textTypes+callTypes+"TOOL_CALL_RESULT ", 2) + "RUN_ERROR"; types != want || text != "One. Two." {
+	if want := strings.Repeat(textTypes+callTypes+"TOOL_CALL_RESULT ", 2) + "CUSTOM RUN_ERROR"; types != want || text != "One. Two." {
 		t.Errorf("got %q and %s", text, types)
 	}
 
@@ -89,7 +89,7 @@ func TestAGUIRunHasOneTerminalEvent(t *testing.T) {
 	chunks <- model.Chunk{Reply: &model.Reply{Thought: "Hm.", Text: "Three."}}
 	_, types, text = s.agui(hello)
 	const reasoning = "REASONING_START REASONING_MESSAGE_START REASONING_MESSAGE_CONTENT "
-	if want := reasoning + "TEXT_MESSAGE_START TEXT_MESSAGE_CONTENT REASONING_MESSAGE_END REASONING_END TEXT_MESSAGE_END RUN_FINISHED"; types != want || text != "Three." {
+	if want := reasoning + "TEXT_MESSAGE_START TEXT_MESSAGE_CONTENT REASONING_MESSAGE_END REASONING_END TEXT_MESSAGE_END CUSTOM RUN_FINISHED"; types != want || text != "Three." {
 		t.Errorf("got %q and %s", text, types)
 	}
 }
@@ -131,7 +131,7 @@ func TestAGUIApprovalIsAnInterrupt(t *testing.T) {
 	for i, entries := range []string{approve, approve, entry(id, `{"approved":false}`)} {
 		events, types, _ = s.agui(hello + `,"resume":[` + entries + `]`)
 		rest, warned := strings.CutPrefix(types, "CUSTOM ")
-		if rest != "TOOL_CALL_RESULT "+textTypes+"RUN_FINISHED" || warned != (i == 2) || bought.Load() != 1 ||
+		if rest != "TOOL_CALL_RESULT "+textTypes+"CUSTOM RUN_FINISHED" || warned != (i == 2) || bought.Load() != 1 ||
 			!slices.ContainsFunc(events, func(e aguiEvent) bool { return e.Content == `"bought coffee"` }) {
 			t.Errorf("resume %d: got %+v, and bought %d times", i, events, bought.Load())
 		}

@@ -21,6 +21,12 @@ paths:
       summary: List sessions, most recently updated first
       parameters:
         - {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
+        - name: q
+          in: query
+          description: >-
+            List only sessions whose title or id holds each of these words, in any letter case. One request looks
+            through 5,000 sessions, so a page may be short or empty although it has a "next".
+          schema: {type: string, maxLength: 500}
         - {name: parent, in: query, description: List the sub-agents of this session instead, schema: {type: string}}
         - {name: cursor, in: query, description: The "next" of the page before, schema: {type: string}}
         - $ref: "#/components/parameters/Limit"
@@ -297,6 +303,85 @@ paths:
                   events: {$ref: "#/components/schemas/Events"}
                   after: {type: integer, description: The cursor of the next page}
                   more: {type: boolean}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/requests/{seq}:
+    parameters:
+      - $ref: "#/components/parameters/Session"
+      - {name: seq, in: path, required: true, description: That of an llm.requested event, schema: {type: integer}}
+    get:
+      operationId: showRequest
+      summary: Read what a model was sent (operators only)
+      responses:
+        "200":
+          description: The request, once the model has responded
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [body]
+                properties:
+                  body: {type: string, description: The provider's raw request body}
+                  previous: {type: integer, description: The seq of the request of that stage before it}
+                  changes:
+                    type: array
+                    description: How it differs from that one. It is absent if that one's body was not kept.
+                    items:
+                      type: object
+                      required: [path]
+                      properties:
+                        path: {type: string, description: A JSON Pointer}
+                        old: {description: Absent for what was added}
+                        new: {description: Absent for what was removed}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/fork:
+    parameters: [{$ref: "#/components/parameters/Session"}]
+    get:
+      operationId: previewFork
+      summary: See which writes came after an event, and which models a fork may ask
+      parameters:
+        - {name: at, in: query, description: The seq of the last event to keep, schema: {type: integer}}
+      responses:
+        "200":
+          description: What to know before forking
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [models]
+                properties:
+                  later: {$ref: "#/components/schemas/Receipt"}
+                  models: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: fork
+      summary: Copy one of your sessions up to an event
+      description: >-
+        The fork rests until it is resumed or sent a message. It has no open calls, no "always" and nothing to undo.
+        A caller may make 20 forks in a row, and then one a second.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [at]
+              properties:
+                at: {type: integer, description: The seq of the last event to keep}
+                model: {type: string, description: One of the preview's models}
+      responses:
+        "201":
+          description: The new session
+          content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/scenario:
+    parameters: [{$ref: "#/components/parameters/Session"}]
+    get:
+      operationId: exportScenario
+      summary: Download a session as a benchmark scenario, without its secrets and files
+      responses:
+        "200":
+          description: A file for `errand bench call`
+          content: {application/yaml: {schema: {type: string}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/sessions/{id}/files/{seq}:
     parameters:

@@ -90,6 +90,7 @@ type Server struct {
 	config  Config
 	mux     router
 	quotas  quotas
+	forks   quotas
 	tallies tallies
 
 	streams    context.Context // ends when streams should
@@ -134,6 +135,10 @@ func (s *Server) routes() map[string]endpoint {
 		"GET /v1/sessions/{id}/events":            s.watch,
 		"POST /v1/sessions/{id}/events":           s.publish,
 		"GET /v1/sessions/{id}/log":               s.readLog,
+		"GET /v1/sessions/{id}/requests/{seq}":    s.showRequest,
+		"GET /v1/sessions/{id}/fork":              s.previewFork,
+		"POST /v1/sessions/{id}/fork":             s.fork,
+		"GET /v1/sessions/{id}/scenario":          s.exportScenario,
 		"GET /v1/sessions/{id}/files/{seq}":       s.downloadFile,
 		"GET /v1/sessions/{id}/artifacts":         s.listArtifacts,
 		"GET /v1/sessions/{id}/artifacts/{name}":  s.downloadArtifact,

@@ -32,10 +32,24 @@ func (s *Server) list(ctx context.Context, caller Caller, q store.Query) (infos 
 		return nil, "", err
 	}
 	if len(infos) == q.Limit {
-		last := infos[len(infos)-1]
-		next = last.Updated.UTC().Format(time.RFC3339Nano) + "_" + last.ID
+		next = cursorAfter(infos[len(infos)-1])
 	}
 	return slices.DeleteFunc(infos, func(info store.Info) bool { return !s.may(ctx, caller, info) }), next, nil
+}
+
+func cursorAfter(info store.Info) string {
+	return info.Updated.UTC().Format(time.RFC3339Nano) + "_" + info.ID
+}
+
+// continueAt makes a query go on after a cursor.
+func continueAt(q *store.Query, cursor string) (err error) {
+	var updated string
+	updated, q.BeforeID, _ = strings.Cut(cursor, "_")
+	q.Before, err = time.Parse(time.RFC3339Nano, updated)
+	if err != nil {
+		return refuse(http.StatusBadRequest, `cursor must be the "next" of an earlier page`)
+	}
+	return nil
 }
 
 // titled gives a session that was created empty the title of its first words.
@@ -65,11 +79,8 @@ func readQuery(r *http.Request) (q store.Query, err error) {
 		return q, refuse(http.StatusBadRequest, "status must be one of %q", known)
 	}
 	if cursor := params.Get("cursor"); cursor != "" {
-		var updated string
-		updated, q.BeforeID, _ = strings.Cut(cursor, "_")
-		q.Before, err = time.Parse(time.RFC3339Nano, updated)
-		if err != nil {
-			return q, refuse(http.StatusBadRequest, `cursor must be the "next" of an earlier page`)
+		if err := continueAt(&q, cursor); err != nil {
+			return q, err
 		}
 	}
 	q.Limit, err = pageSize(r)
@@ -81,7 +92,7 @@ func (s *Server) listSessions(w http.ResponseWriter, r *http.Request, caller Cal
 	if err != nil {
 		return err
 	}
-	infos, next, err := s.list(r.Context(), caller, q)
+	infos, next, err := s.search(r.Context(), caller, q, r.URL.Query().Get("q"))
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ the environment, else the offline stand-in, with which you pick the operations y
 	}
 	reset := c.Flags().Bool("reset", false, "start from a fresh shop, with an empty cart and no orders")
 	inTerminal := c.Flags().Bool("terminal", false, "chat here, and start no console")
-	addr := c.Flags().String("addr", "127.0.0.1:0", "serve the console on `HOST:PORT`; port 0 picks a free one")
+	addr := c.Flags().String("addr", anyLocalPort, "serve the console on `HOST:PORT`; by default where the last demo was, or on a free port")
 	return a.command(c, slices.Concat(modelFlags, storeFlags, []string{"session ID", "yes"}), func(ctx context.Context, _ []string) error {
 		shop, err := a.setup.UseKeptShop(*reset)
 		if err != nil {
@@ -77,6 +77,9 @@ func (a *app) demoConsole(ctx context.Context, addr string) error {
 	}
 	if a.setup.Builtins == nil && a.setup.Model.Name != config.Offline {
 		a.setup.Builtins = []string{"plan", "artifacts", "ui"}
+	}
+	if addr == anyLocalPort {
+		return a.listen(ctx, serving{addr: addr, place: demoPlace})
 	}
 	return a.listen(ctx, serving{addr: addr})
 }

@@ -27,6 +27,8 @@ type serving struct {
 	addr   string
 	keep   age
 	config server.Config
+	// place, if set, gives the listener and a token to print, in place of addr and a random one.
+	place func(context.Context) (net.Listener, string, error)
 }
 
 func (a *app) serve() *cobra.Command {
@@ -109,16 +111,22 @@ func (a *app) listen(ctx context.Context, how serving) error {
 	if err != nil {
 		return terminal.BadInput(err)
 	}
+	known := how.config.Token != "" // then it would only end up in a log
+	var listener net.Listener
+	if how.place != nil {
+		listener, how.config.Token, err = how.place(ctx)
+	} else {
+		listener, err = new(net.ListenConfig).Listen(ctx, "tcp", how.addr)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: choose another address with --addr", err)
+	}
+	defer listener.Close()
 	s := server.New(rt, how.config)
 	runPlatforms, err := a.setup.Connect(rt, s)
 	if err != nil {
 		return terminal.BadInput(err)
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", how.addr)
-	if err != nil {
-		return fmt.Errorf("%w: choose another address with --addr", err)
-	}
-	defer listener.Close()
 	how.config.Keyring.URL = cmp.Or(how.config.Keyring.URL, localURL(listener.Addr().(*net.TCPAddr)))
 	if err := a.setup.StartNotices(ctx, localURL(listener.Addr().(*net.TCPAddr))); err != nil {
 		return terminal.BadInput(err)
@@ -127,7 +135,7 @@ func (a *app) listen(ctx context.Context, how serving) error {
 		return err
 	}
 	made := s.Token()
-	if how.config.Token != "" { // it is known, and would only end up in a log
+	if known {
 		made = ""
 	}
 	if err := a.announce(listener.Addr().(*net.TCPAddr), made); err != nil {

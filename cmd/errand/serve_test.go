@@ -106,6 +106,21 @@ func TestDemoPrintsALinkThatSignsIn(t *testing.T) {
 	s.terminate()
 }
 
+func TestARestartedDemoKeepsItsLink(t *testing.T) {
+	w := newWorld(t)
+	first := w.listening(nil, "demo")
+	first.gets("POST /v1/sessions/a/messages?wait=true", `{"text":"show products"}`, 200, "listProducts")
+	first.terminate()
+	second := w.listening(nil, "demo")
+	first.gets("GET /v1/sessions/a", "", 200, "show products") // at the old address, with the old token
+	beside := w.listening(nil, "demo")
+	if beside.token == first.token {
+		t.Error("a demo whose address was taken kept its token")
+	}
+	beside.terminate()
+	second.terminate()
+}
+
 func TestAServerTakesUpOnlyItsOwnCrashedRuns(t *testing.T) {
 	w := newWorld(t, calls("placeOrder", `{"body":{"title":"Emma"}}`), says("Ordered."))
 	for _, name := range []string{"ours", "theirs"} {

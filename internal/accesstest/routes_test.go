@@ -40,6 +40,7 @@ var routes = []struct {
 }{
 	{"GET /v1/sessions", "", callers(200)},
 	{"GET /v1/sessions?parent=asks", "", callers(200)},
+	{"GET /v1/sessions?q=refund", "", callers(200)},
 	{"GET /v1/sessions/asks", "", owners(200)},
 	{"DELETE /v1/sessions/asks", "", owners(204)},
 	{"POST /v1/sessions/asks/messages", `{"text":"Hi"}`, owners(202)},
@@ -63,6 +64,10 @@ var routes = []struct {
 	{"GET /v1/sessions/unborn/events", "", want{404, 404, 404, 200, 401}},
 	{"POST /v1/sessions/asks/events", `{"name":"signal.x"}`, owners(202)},
 	{"GET /v1/sessions/asks/log", "", owners(200)},
+	{"GET /v1/sessions/asks/fork?at=1", "", owners(200)},
+	{"POST /v1/sessions/asks/fork", `{"at":1}`, owners(201)},
+	{"GET /v1/sessions/asks/scenario", "", owners(200)},
+	{"GET /v1/sessions/asks/requests/1", "", operators(400)},
 	{"GET /v1/sessions/asks/flow", "", owners(200)},
 	{"GET /v1/sessions/rests/files/1", "", owners(200)},
 	{"GET /v1/sessions/rests/artifacts", "", owners(200)},

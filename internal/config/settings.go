@@ -73,6 +73,7 @@ type Agent struct {
 	ModelKey      string      `json:"model-key" doc:"the environment variable that holds the model's key"`
 	IdleTimeout   Duration    `json:"idle-timeout" doc:"give up an attempt once the model has been silent this long (default 5m)"`
 	FallbackModel List[Model] `json:"fallback-model" doc:"a model to ask when the one before it fails"`
+	OtherModels   List[Model] `json:"other-models" doc:"models that a fork may ask instead, beside the fallback models"`
 	DescribeModel Model       `json:"describe-model" doc:"a model that writes the answer from the results, in a step of its own"`
 
 	Selection  Selection      `json:"selection" doc:"which tools the model is offered"`

@@ -132,6 +132,12 @@ func (s *Setup) addModels(agent *errand.Agent, a config.Agent, main *errand.Agen
 	for _, m := range a.FallbackModel {
 		if next := open(m.Beside(own)); next != nil {
 			agent.Model = model.Fallback(agent.Model, next)
+			agent.OtherModels = append(agent.OtherModels, next)
+		}
+	}
+	for _, m := range a.OtherModels {
+		if other := open(m.Beside(own)); other != nil {
+			agent.OtherModels = append(agent.OtherModels, other)
 		}
 	}
 	helper := func(m config.Model) model.Model {

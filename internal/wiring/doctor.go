@@ -85,6 +85,7 @@ const mendSettings = "Change the flag, the key or the file that is named."
 func withoutModels(a config.Agent) config.Agent {
 	a.Model, a.ModelURL, a.ModelKey, a.FallbackModel, a.DescribeModel = config.Model{}, "", "", nil, config.Model{}
 	a.Compaction.Model, a.Selection.Model, a.Selection.CancelModel, a.Selection.EmbeddingModel = config.Model{}, config.Model{}, config.Model{}, config.Model{}
+	a.OtherModels = nil
 	a.MaxCost = 0 // It needs the model's price.
 	return a
 }
@@ -231,7 +232,7 @@ func (s *Setup) modelChecks(ctx context.Context, agents []config.Agent) (checks 
 	for _, a := range agents {
 		own := s.modelOf(a)
 		add(own, ask)
-		for _, m := range append(slices.Clone(a.FallbackModel), a.DescribeModel, a.Compaction.Model, a.Selection.Model, a.Selection.CancelModel) {
+		for _, m := range append(slices.Concat(a.FallbackModel, a.OtherModels), a.DescribeModel, a.Compaction.Model, a.Selection.Model, a.Selection.CancelModel) {
 			if m.Name != "" {
 				add(m.Beside(own), ask)
 			}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand"
@@ -265,6 +266,11 @@ func (r *Run) tell(s stream, phase, delta string) {
 
 // Finish ends the run as errand's ended, with an interrupt for each pending request.
 func (r *Run) Finish(end event.RunEnded, pending []event.Event) {
+	if end.Receipt != nil && end.Status != event.Waiting {
+		r.close("")
+		value, _ := json.Marshal(end.Receipt, jsontext.AllowInvalidUTF8(true)) // it holds only text and numbers
+		r.send(Event{Type: "CUSTOM", Name: "receipt", Value: value})
+	}
 	if end.Status == event.Failed {
 		r.Fail(cmp.Or(end.Error, "the run failed"))
 		return

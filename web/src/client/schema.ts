@@ -188,6 +188,43 @@ export interface paths {
         /** Read a page of a session's stored events */
         get: operations["readLog"];
     };
+    "/v1/sessions/{id}/requests/{seq}": {
+        parameters: {
+            path: {
+                /** @description The session's id */
+                id: components["parameters"]["Session"];
+                /** @description That of an llm.requested event */
+                seq: number;
+            };
+        };
+        /** Read what a model was sent (operators only) */
+        get: operations["showRequest"];
+    };
+    "/v1/sessions/{id}/fork": {
+        parameters: {
+            path: {
+                /** @description The session's id */
+                id: components["parameters"]["Session"];
+            };
+        };
+        /** See which writes came after an event, and which models a fork may ask */
+        get: operations["previewFork"];
+        /**
+         * Copy one of your sessions up to an event
+         * @description The fork rests until it is resumed or sent a message. It has no open calls, no "always" and nothing to undo. A caller may make 20 forks in a row, and then one a second.
+         */
+        post: operations["fork"];
+    };
+    "/v1/sessions/{id}/scenario": {
+        parameters: {
+            path: {
+                /** @description The session's id */
+                id: components["parameters"]["Session"];
+            };
+        };
+        /** Download a session as a benchmark scenario, without its secrets and files */
+        get: operations["exportScenario"];
+    };
     "/v1/sessions/{id}/files/{seq}": {
         parameters: {
             path: {
@@ -1356,6 +1393,8 @@ export interface operations {
         parameters: {
             query?: {
                 status?: components["schemas"]["Status"];
+                /** @description List only sessions whose title or id holds each of these words, in any letter case. One request looks through 5,000 sessions, so a page may be short or empty although it has a "next". */
+                q?: string;
                 /** @description List the sub-agents of this session instead */
                 parent?: string;
                 /** @description The "next" of the page before */
@@ -1790,6 +1829,119 @@ export interface operations {
                         after: number;
                         more: boolean;
                     };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    showRequest: {
+        parameters: {
+            path: {
+                /** @description The session's id */
+                id: components["parameters"]["Session"];
+                /** @description That of an llm.requested event */
+                seq: number;
+            };
+        };
+        responses: {
+            /** @description The request, once the model has responded */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description The provider's raw request body */
+                        body: string;
+                        /** @description The seq of the request of that stage before it */
+                        previous?: number;
+                        /** @description How it differs from that one. It is absent if that one's body was not kept. */
+                        changes?: {
+                            /** @description A JSON Pointer */
+                            path: string;
+                            /** @description Absent for what was added */
+                            old?: Json;
+                            /** @description Absent for what was removed */
+                            new?: Json;
+                        }[];
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    previewFork: {
+        parameters: {
+            query?: {
+                /** @description The seq of the last event to keep */
+                at?: number;
+            };
+            path: {
+                /** @description The session's id */
+                id: components["parameters"]["Session"];
+            };
+        };
+        responses: {
+            /** @description What to know before forking */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        later?: components["schemas"]["Receipt"];
+                        models: string[];
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    fork: {
+        parameters: {
+            path: {
+                /** @description The session's id */
+                id: components["parameters"]["Session"];
+            };
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    /** @description The seq of the last event to keep */
+                    at: number;
+                    /** @description One of the preview's models */
+                    model?: string;
+                };
+            };
+        };
+        responses: {
+            /** @description The new session */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Session"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    exportScenario: {
+        parameters: {
+            path: {
+                /** @description The session's id */
+                id: components["parameters"]["Session"];
+            };
+        };
+        responses: {
+            /** @description A file for `errand bench call` */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/yaml": string;
                 };
             };
             default: components["responses"]["Problem"];
