@@ -73,11 +73,11 @@ func (t *Turn) checkBudget(ctx context.Context) error {
 
 // charge counts what a request took. Its reply is paid for, so it is kept even if
 // the store fails here. If that lasts, the next check refuses.
-func (t *Turn) charge(ctx context.Context, usage event.Usage) {
-	if t.rt.config.Budget.Tokens == 0 {
+func (rt *Runtime) charge(ctx context.Context, owner string, usage event.Usage) {
+	if rt.config.Budget.Tokens == 0 {
 		return
 	}
-	if _, err := t.rt.spend(context.WithoutCancel(ctx), t.info.Owner, usage.Total()); err != nil {
-		t.rt.config.Logger.Error("tokens went uncounted", "session", t.info.ID, "error", err)
+	if _, err := rt.spend(context.WithoutCancel(ctx), owner, usage.Total()); err != nil {
+		rt.config.Logger.Error("tokens went uncounted", "owner", owner, "error", err)
 	}
 }

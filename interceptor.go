@@ -74,7 +74,7 @@ func (t *Turn) Ask(ctx context.Context, m model.Model, req *model.Request, take 
 		return nil, err
 	}
 	reply, err := t.ask(ctx, m, req, take, func(*model.Request) error { return nil })
-	t.charge(ctx, Prices{}.Spent(m, reply, err))
+	t.rt.charge(ctx, t.info.Owner, Prices{}.Spent(m, reply, err))
 	return reply, err
 }
 

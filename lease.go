@@ -473,7 +473,7 @@ func (t *Turn) conclude(rest Rest, failure error, stopped bool) (event.RunEnded,
 		}
 		spent.Add(e)
 	}
-	ended.Usage, ended.Stages = spent.Usage, spent.Stages
+	ended.Usage, ended.Stages, ended.Since = spent.Usage, spent.Stages, fold.DelegatedSince(t.log)
 	if writes := fold.RequestWrites(t.log); writes.Any() || t.couldWrite.Load() && ended.Status != event.Waiting {
 		ended.Receipt = writes.Receipt()
 	}

@@ -101,7 +101,7 @@ func (r *run) exchange(ctx context.Context, m model.Model, req *model.Request, r
 		err = cmp.Or(checkNotEmpty(reply, req.Stage), r.prices.checkReply(r.limits.Cost, m, reply))
 	}
 	r.turn.Emit(responded)
-	r.turn.charge(ctx, responded.Usage)
+	r.turn.rt.charge(ctx, r.turn.info.Owner, responded.Usage)
 	if err != nil {
 		err = cmp.Or(context.Cause(ctx), err)
 		out.cutShort(err, req.Stage)

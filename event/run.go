@@ -43,6 +43,8 @@ type RunEnded struct {
 	Output jsontext.Value `json:"output,omitzero"`
 	// WakeAt is when the session starts again by itself.
 	WakeAt time.Time `json:"wake_at,omitzero"`
+	// Since is set if the run went on with work that had waited for sub-agents, and is when that work began.
+	Since time.Time `json:"since,omitzero"`
 	// Through is the seq of the last event that the run had seen.
 	Through int64 `json:"through,omitzero"`
 	// Receipt says what the request has changed, over all its runs so far. It is

@@ -158,6 +158,7 @@ func (c *Context) Agent(task Task) (answer string, err error) {
 	if !item.Done {
 		scope := c.scope()
 		scope.Instructions = task.Instructions
+		m.flow.assigned.note(m.State, Task{Tools: slices.Clone(task.Tools)})
 		rest, err := m.flow.agentWith(task.Tools).Respond(m.ctx, m.turn, scope)
 		err = c.await(rest, err)
 		if errors.Is(err, errand.ErrOvertaken) {

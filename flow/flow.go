@@ -49,6 +49,9 @@ type State struct {
 	Fallback Body
 	// On lists the transitions. The first that fits is taken.
 	On []Transition
+	// Tasks may list what Body and Fallback give to [Context.Agent], so that the console's
+	// explorer can show their tools before any session has got there. It changes no run.
+	Tasks []Task
 
 	// Global names an intent that enters this state from any other, unless that
 	// state has a transition for the message. At the next state with no
@@ -114,6 +117,7 @@ type Flow struct {
 	// tools are kept in narrowed.
 	agent    *errand.Agent
 	narrowed sync.Map
+	assigned assignments
 }
 
 // state is a State with what follows from the whole flow.
@@ -143,6 +147,9 @@ func New(config Config) (*Flow, error) {
 		}
 		given.On, given.Defer = slices.Clone(given.On), slices.Clone(given.Defer)
 		f.states = append(f.states, &state{State: given})
+		for _, task := range given.Tasks {
+			f.assigned.note(given.Name, task)
+		}
 	}
 	if err := f.check(); err != nil {
 		return nil, err

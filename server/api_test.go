@@ -259,7 +259,7 @@ func TestOverviewCountsEachRunOnce(t *testing.T) {
 	agent.Approval.Auto = "test"
 	s := serve(t, agent, server.Config{})
 	s.ask("a", "Buy tea")
-	s.has(s.want(200, "GET /v1/overview", ""), `"runs":1,"failed":0`, `"name":"buy","calls":1`)
+	s.has(s.want(200, "GET /v1/overview", ""), `"requests":1,"done":1,"failed":0`, `"name":"buy","calls":1`)
 	s.ask("a", "More")
 	s.ask("b", "Buy tea")
 	s.has(s.want(200, "GET /v1/overview?hours=1", ""), `"sessions":2`, `"runs":3`, `"name":"buy","calls":3`)

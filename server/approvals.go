@@ -16,32 +16,25 @@ import (
 // [errand.Runtime.Inbox], and never from a session's log or description.
 
 // awaitingRole returns what waits for one of the caller's roles, as entries of their inbox.
-func (s *Server) awaitingRole(ctx context.Context, caller Caller, limit int) (entries []inboxEntry, more bool, err error) {
+func (s *Server) awaitingRole(ctx context.Context, caller Caller) (entries []inboxEntry, err error) {
 	if caller.Operator || len(caller.Roles) == 0 { // the operator's inbox has every session already
-		return nil, false, nil
+		return nil, nil
 	}
-	// An answer to a set settles all of its rows, so a page must not end within one.
+	places := map[string]int{}
 	for query := (errand.InboxQuery{Limit: maxPage}); ; {
 		page, err := s.rt.Inbox(ctx, caller, query)
 		if err != nil && !errors.Is(err, errors.ErrUnsupported) { // such a store has no inboxes
-			return nil, false, err
+			return nil, err
 		}
 		for _, item := range page.Items {
-			i := slices.IndexFunc(entries, func(e inboxEntry) bool { return e.Session.ID == item.Session })
-			switch {
-			case i >= 0:
-				entries[i].add(caller, item)
-			case len(entries) < limit:
-				entry := inboxEntry{Session: store.Info{ID: item.Session, Status: store.Waiting}, Asker: &item.Asker}
-				entry.Session.Created, entry.Session.Updated = item.Request.Time, item.Request.Time
-				entry.add(caller, item)
-				entries = append(entries, entry)
-			default:
-				more = true
+			if _, known := places[item.Session]; !known {
+				session := store.Info{ID: item.Session, Status: store.Waiting, Created: item.Request.Time, Updated: item.Request.Time}
+				places[item.Session], entries = len(entries), append(entries, inboxEntry{Session: session, Asker: &item.Asker})
 			}
+			entries[places[item.Session]].add(caller, item)
 		}
 		if page.Next == "" {
-			return entries, more, nil
+			return entries, nil
 		}
 		query.Cursor = page.Next
 	}

@@ -1,7 +1,9 @@
 package server
 
 import (
+	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -9,32 +11,52 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/flow"
-	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/tool"
 )
 
+// A member is an agent, with those that delegate or hand over to it, outermost first.
+type member struct {
+	*errand.Agent
+	above []*errand.Agent
+}
+
 // agents returns the handler's agents, then their teams and handovers.
-func (s *Server) agents() []*errand.Agent {
+func (s *Server) agents() []member {
 	roster, ok := errand.HandlerAs[errand.Roster](s.rt.Handler())
 	if !ok {
 		return nil
 	}
-	var all []*errand.Agent
+	var all []member
 	seen := map[*errand.Agent]bool{}
-	add := func(agents []*errand.Agent) {
+	add := func(agents, above []*errand.Agent) {
 		for _, a := range agents {
 			if a != nil && !seen[a] {
-				seen[a], all = true, append(all, a)
+				seen[a], all = true, append(all, member{a, above})
 			}
 		}
 	}
-	add(roster.Agents())
+	add(roster.Agents(), nil)
 	for i := 0; i < len(all); i++ {
-		add(all[i].Team)
-		add(all[i].Handovers)
+		add(slices.Concat(all[i].Team, all[i].Handovers), append(slices.Clip(all[i].above), all[i].Agent))
 	}
 	return all
+}
+
+// assignments lists the tasks that the server's flow gives its agent, if it runs one.
+func (s *Server) assignments() []flow.Assignment {
+	if f, ok := errand.HandlerAs[*flow.Flow](s.rt.Handler()); ok {
+		return f.Assignments()
+	}
+	return nil
+}
+
+// taskName tells a flow's tasks apart.
+func taskName(a flow.Assignment) string {
+	if a.Task.Tools == nil {
+		return a.State + ": all tools"
+	}
+	return a.State + ": " + cmp.Or(strings.Join(a.Task.Tools, ", "), "no tools")
 }
 
 func (s *Server) about(w http.ResponseWriter, r *http.Request, caller Caller) error {
@@ -89,6 +111,7 @@ type rankedTool struct {
 	Offered     bool            `json:"offered"`
 	Risk        event.Risk      `json:"risk"`
 	Permission  tool.Permission `json:"permission"`
+	Conditional bool            `json:"conditional,omitzero"`
 }
 
 type offeredTool struct {
@@ -97,13 +120,30 @@ type offeredTool struct {
 	Parameters  jsontext.Value `json:"parameters,omitzero"`
 }
 
-func (s *Server) findAgent(name string) (*errand.Agent, error) {
+// findAgent returns the agent as it works on a flow's task, or else the one with a name.
+func (s *Server) findAgent(name, task string) (errand.Exploration, error) {
+	if task != "" {
+		for _, a := range s.assignments() {
+			if taskName(a) == task {
+				return errand.Exploration{Agent: a.Agent, Instructions: a.Task.Instructions}, nil
+			}
+		}
+		return errand.Exploration{}, refuse(http.StatusNotFound, "this server's flow has no such task: see /v1/tools/tasks")
+	}
 	for _, a := range s.agents() {
 		if name == "" || name == a.Name {
-			return a, nil
+			return errand.Exploration{Agent: a.Agent, Above: a.above}, nil
 		}
 	}
-	return nil, refuse(http.StatusNotFound, "this server has no such agent")
+	return errand.Exploration{}, refuse(http.StatusNotFound, "this server has no such agent")
+}
+
+func (s *Server) listTasks(w http.ResponseWriter, _ *http.Request, _ Caller) error {
+	var tasks []string
+	for _, a := range s.assignments() {
+		tasks = append(tasks, taskName(a))
+	}
+	return reply(w, http.StatusOK, map[string][]string{"tasks": tasks})
 }
 
 func (s *Server) exploreTools(w http.ResponseWriter, r *http.Request, caller Caller) error {
@@ -115,11 +155,12 @@ func (s *Server) exploreTools(w http.ResponseWriter, r *http.Request, caller Cal
 	if err != nil {
 		return err
 	}
-	agent, err := s.findAgent(params.Get("agent"))
+	x, err := s.findAgent(params.Get("agent"), params.Get("task"))
 	if err != nil {
 		return err
 	}
-	offer, err := agent.Select(tool.WithCaller(r.Context(), caller), params.Get("q"), top)
+	x.Caller, x.Text, x.Top = caller, params.Get("q"), top
+	offer, err := s.rt.Explore(r.Context(), x)
 	if err != nil {
 		return err
 	}
@@ -128,15 +169,13 @@ func (s *Server) exploreTools(w http.ResponseWriter, r *http.Request, caller Cal
 		Offered []offeredTool `json:"offered"`
 		Tokens  int           `json:"tokens"`
 	}{Tokens: offer.Tokens}
-	offered := map[string]bool{}
 	for _, t := range offer.Tools {
-		offered[t.Name] = true
 		found.Offered = append(found.Offered, offeredTool{t.Name, t.Description, t.Parameters})
 	}
 	for _, m := range offer.Matches {
 		t := m.Tool
 		found.Matches = append(found.Matches, rankedTool{
-			t.Name, t.Operation, t.Description, m.Score, m.Reason, m.Weak, offered[names.Legal(t.Name)], t.RiskClass(), tool.Decide(t, "").Permission(),
+			t.Name, t.Operation, t.Description, m.Score, m.Reason, m.Weak, m.Offered, t.RiskClass(), m.Verdict.Permission(), m.Conditional,
 		})
 	}
 	return reply(w, http.StatusOK, found)

@@ -9,6 +9,9 @@ import (
 	"github.com/errand/errand/store"
 )
 
+// flowSessions is how many of the most recent sessions are counted.
+const flowSessions = 1000
+
 // A move is one kind of state.changed.
 type move struct {
 	From   string `json:"from"`
@@ -46,7 +49,7 @@ func (s *Server) flowActivity(w http.ResponseWriter, r *http.Request, caller Cal
 		return err
 	}
 	present, missed, moves := map[string]int{}, map[string]int{}, map[move]int{}
-	err = s.visitTallies(r.Context(), infos, func(t *tally) {
+	_, err = s.tallies.visit(r.Context(), s, infos, 0, func(_ store.Info, t *tally) {
 		if t.flow.state != "" {
 			present[t.flow.state]++
 		}
@@ -67,7 +70,7 @@ func (s *Server) flowActivity(w http.ResponseWriter, r *http.Request, caller Cal
 		Present     map[string]int `json:"present"`
 		Missed      map[string]int `json:"missed"`
 		Transitions []moveActivity `json:"transitions"`
-	}{Sessions: len(infos), Partial: len(infos) == overviewSessions, Present: present, Missed: missed}
+	}{Sessions: len(infos), Partial: len(infos) == flowSessions, Present: present, Missed: missed}
 	for m, n := range moves {
 		activity.Transitions = append(activity.Transitions, moveActivity{m, n})
 	}
@@ -79,7 +82,7 @@ func (s *Server) flowActivity(w http.ResponseWriter, r *http.Request, caller Cal
 
 func (s *Server) activeSessions(r *http.Request, caller Caller) ([]store.Info, error) {
 	if r.PathValue("id") == "" {
-		infos, _, err := s.list(r.Context(), caller, store.Query{Limit: overviewSessions})
+		infos, _, err := s.list(r.Context(), caller, store.Query{Limit: flowSessions})
 		return infos, err
 	}
 	session, err := s.open(r.Context(), caller, r.PathValue("id"))

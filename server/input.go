@@ -39,6 +39,7 @@ type message struct {
 	Files  []upload       `json:"files"`
 	Schema jsontext.Value `json:"schema"`
 	Page   *event.Page    `json:"page"`
+	Form   *shownForm     `json:"form"`
 }
 
 func (m message) inputs(caller Caller) ([]event.Event, error) {
@@ -116,6 +117,9 @@ func (s *Server) uploadFiles(w http.ResponseWriter, r *http.Request, caller Call
 func (s *Server) send(w http.ResponseWriter, r *http.Request, caller Caller, m message) error {
 	inputs, err := m.inputs(caller)
 	if err != nil {
+		return err
+	}
+	if err := s.checkForm(r.Context(), caller, m.Form, m.JSON); err != nil {
 		return err
 	}
 	if err := s.checkBudget(r.Context(), caller, r.PathValue("id")); err != nil {

@@ -84,6 +84,11 @@ paths:
               properties:
                 text: {type: string}
                 json: {description: A structured message}
+                form:
+                  type: object
+                  description: The ui.component event of the form that json fills in. Values that its schema forbids get 400.
+                  required: [session, seq]
+                  properties: {session: {type: string}, seq: {type: integer}}
                 files: {type: array, maxItems: 100, items: {$ref: "#/components/schemas/Upload"}}
                 id: {type: string, description: Makes sending the message twice count once. Another message under it gets 409.}
                 schema: {type: object, description: A JSON Schema that the answer to the text must fit}
@@ -478,7 +483,9 @@ paths:
     get:
       operationId: getInbox
       summary: List the approvals and questions that wait for a person
-      parameters: [{$ref: "#/components/parameters/Limit"}]
+      parameters:
+        - {$ref: "#/components/parameters/Limit"}
+        - {name: cursor, in: query, description: The "next" of the page before, schema: {type: string}}
       responses:
         "200":
           description: By session, newest first
@@ -500,7 +507,25 @@ paths:
                         asker:
                           $ref: "#/components/schemas/Person"
                           description: Marks somebody else's requests, which wait for one of the caller's roles. Of their session, only the id is told.
-                  more: {type: boolean, description: Older sessions may wait too}
+                  more: {type: boolean, description: Older sessions wait too}
+                  next: {type: string, description: The cursor of the page that has them}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/inbox/summary:
+    get:
+      operationId: summarizeInbox
+      summary: Count all that is in the inbox, and say whether it has changed
+      responses:
+        "200":
+          description: The counts
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cards, sessions, version]
+                properties:
+                  cards: {type: integer, description: "The change sets and other requests that the caller can answer"}
+                  sessions: {type: integer, description: The entries on all pages of the inbox}
+                  version: {type: string, description: Changes when any page does}
         default: {$ref: "#/components/responses/Problem"}
   /v1/inbox/answered:
     get:
@@ -690,20 +715,22 @@ paths:
   /v1/overview:
     get:
       operationId: getOverview
-      summary: Count runs, failures, latency, tokens, cost and the most-used tools
+      summary: Count requests by outcome, with latency, tokens, cost and the most-used tools
       parameters:
         - {name: hours, in: query, schema: {type: integer, default: 24, maximum: 720}}
+        - {name: zone, in: query, description: "The time zone in which periods begin, such as Europe/Berlin", schema: {type: string, default: UTC}}
       responses:
         "200":
-          description: Figures for the 1,000 sessions most recently updated
+          description: Figures for all the caller's sessions, with their sub-agents
           content:
             application/json:
               schema:
                 type: object
                 required: [sessions, partial, total, periods, tools]
                 properties:
-                  sessions: {type: integer}
-                  partial: {type: boolean, description: Older sessions may have been left out}
+                  sessions: {type: integer, description: Those in which a request began}
+                  partial: {type: boolean, description: "Some logs have not been read yet, so ask again"}
+                  unread: {type: integer, description: How many sessions that leaves out}
                   total: {$ref: "#/components/schemas/Figures"}
                   periods: {type: array, items: {$ref: "#/components/schemas/Figures"}}
                   tools:
@@ -811,6 +838,7 @@ paths:
         - {name: q, in: query, required: true, description: The request, schema: {type: string}}
         - {name: top, in: query, schema: {type: integer, default: 10, maximum: 100}}
         - {name: agent, in: query, description: The first agent by default, schema: {type: string}}
+        - {name: task, in: query, description: "One of a flow's tasks, in place of an agent", schema: {type: string}}
       responses:
         "200":
           description: The ranking and the offer
@@ -835,6 +863,7 @@ paths:
                         offered: {type: boolean}
                         risk: {type: string}
                         permission: {type: string, enum: [allow, ask, deny]}
+                        conditional: {type: boolean, description: "Rules that look at the call, or name approvers, may decide otherwise"}
                   offered:
                     type: array
                     items:
@@ -845,6 +874,35 @@ paths:
                         description: {type: string}
                         parameters: {type: object}
                   tokens: {type: integer, description: An estimate of the offer's size}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/tools/tasks:
+    get:
+      operationId: listTasks
+      summary: List the tasks that the flow's states give its agent, each with tools of its own
+      responses:
+        "200":
+          description: Their names, which /v1/tools takes
+          content:
+            application/json:
+              schema: {type: object, required: [tasks], properties: {tasks: {type: array, items: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/{id}/figures:
+    parameters: [{$ref: "#/components/parameters/Session"}]
+    get:
+      operationId: getSessionFigures
+      summary: Count a session's model calls, tool calls and usage, with those of its sub-agents
+      responses:
+        "200":
+          description: The counts so far. A fork's begin where it was forked.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [model_calls, tool_calls, usage]
+                properties:
+                  model_calls: {type: integer}
+                  tool_calls: {type: integer, description: "Those that have ended, except the denied and the cancelled"}
+                  usage: {$ref: "#/components/schemas/Usage"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/flow:
     get:
@@ -1210,12 +1268,17 @@ components:
       properties: {from: {type: string}, to: {type: string}, reason: {type: string}}
     Figures:
       type: object
-      required: [start, runs, failed, median_ms, p95_ms, usage]
+      required: [start, requests, done, failed, stopped, waiting, running, runs, median_ms, p95_ms, usage]
       properties:
         start: {type: string, format: date-time}
-        runs: {type: integer}
+        requests: {type: integer, description: Those that began in the period. The next five divide them.}
+        done: {type: integer}
         failed: {type: integer}
-        median_ms: {type: number}
+        stopped: {type: integer}
+        waiting: {type: integer, description: For a person or a timer}
+        running: {type: integer}
+        runs: {type: integer, description: The runs that those requests took. Each wait ends one.}
+        median_ms: {type: number, description: "Of the done and the failed, without waits for a person or a timer"}
         p95_ms: {type: number}
         usage: {$ref: "#/components/schemas/Usage"}
     # The rest is written by: go test ./event -run Document -update
@@ -1740,6 +1803,7 @@ components:
         error: {type: string}
         output: {}
         wake_at: {type: string, format: date-time}
+        since: {type: string, format: date-time}
         through: {type: integer}
         receipt: {$ref: "#/components/schemas/Receipt"}
         usage: {$ref: "#/components/schemas/Usage"}

@@ -91,7 +91,8 @@ type Server struct {
 	mux     router
 	quotas  quotas
 	forks   quotas
-	tallies tallies
+	tallies digests[tally, *tally]
+	cards   digests[openCards, *openCards]
 
 	streams    context.Context // ends when streams should
 	endStreams context.CancelFunc
@@ -147,6 +148,7 @@ func (s *Server) routes() map[string]endpoint {
 		"DELETE /v1/subscriptions/{name}":         s.deleteSubscription,
 		"POST /v1/subscriptions/{name}/resume":    s.resumeSubscription,
 		"GET /v1/inbox":                           s.inbox,
+		"GET /v1/inbox/summary":                   s.summarizeInbox,
 		"GET /v1/inbox/answered":                  s.listAnswered,
 		"GET /v1/audit":                           s.exportAudit,
 		"GET /v1/me":                              s.me,
@@ -161,6 +163,8 @@ func (s *Server) routes() map[string]endpoint {
 		"DELETE /v1/notes/{note}":                 s.onNotes(s.deleteNote),
 		"GET /v1/overview":                        s.overview,
 		"GET /v1/tools":                           s.exploreTools,
+		"GET /v1/tools/tasks":                     s.listTasks,
+		"GET /v1/sessions/{id}/figures":           s.sessionFigures,
 		"GET /v1/recipes":                         s.listRecipes,
 		"POST /v1/recipes":                        s.withRecipes(s.saveRecipe),
 		"DELETE /v1/recipes/{name}":               s.withRecipes(s.deleteRecipe),

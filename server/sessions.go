@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"net/http"
 	"slices"
@@ -166,48 +165,4 @@ func (s *Server) readLog(w http.ResponseWriter, r *http.Request, caller Caller) 
 		After  int64   `json:"after"`
 		More   bool    `json:"more"`
 	}{showAll(caller, slices.DeleteFunc(slices.Clone(events), names.excludes)), after, after < session.info.Seq})
-}
-
-type inboxEntry struct {
-	Session  store.Info `json:"session"`
-	Requests []shown    `json:"requests"`
-	Changes  []shown    `json:"changes,omitempty"`
-	// Asker marks somebody else's session, whose requests wait for one of the caller's roles.
-	Asker *errand.Person `json:"asker,omitzero"`
-}
-
-func (s *Server) inbox(w http.ResponseWriter, r *http.Request, caller Caller) error {
-	limit, err := pageSize(r)
-	if err != nil {
-		return err
-	}
-	var page struct {
-		Waiting []inboxEntry `json:"waiting"`
-		More    bool         `json:"more"`
-	}
-	page.Waiting, page.More, err = s.awaitingRole(r.Context(), caller, limit)
-	if err != nil {
-		return err
-	}
-	// A session sleeps while any of its sub-agents works, even if another has asked.
-	for _, status := range []store.Status{store.Waiting, store.Sleeping} {
-		infos, next, err := s.list(r.Context(), caller, store.Query{Status: status, Limit: limit})
-		if err != nil {
-			return err
-		}
-		page.More = page.More || status == store.Waiting && next != ""
-		for _, info := range infos {
-			open, err := s.admitted(info).waiting(r.Context(), caller)
-			if errors.Is(err, errNoSession) {
-				continue
-			}
-			if err != nil {
-				return err
-			}
-			if len(open.Pending) > 0 {
-				page.Waiting = append(page.Waiting, inboxEntry{Session: s.titled(r.Context(), info), Requests: open.Pending, Changes: open.Changes})
-			}
-		}
-	}
-	return reply(w, http.StatusOK, page)
 }

@@ -1,12 +1,9 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
-	"sync"
+	"net/http"
 	"time"
 
 	"github.com/errand/errand"
@@ -14,34 +11,29 @@ import (
 	"github.com/errand/errand/store"
 )
 
-// tallies keeps what the overview needs of each recent session, so that an event
-// is read once however often the overview is asked for.
-type tallies struct {
-	mu       sync.Mutex
-	sessions map[string]*tally
-}
-
-// A tally that nobody has asked for in this long is dropped.
-const tallyLife = 15 * time.Minute
-
-// A tally sums up one session's events through seq.
+// A tally sums up one session's events, and its sub-agents'. Each model call and
+// tool call is counted from the log in which it was made, and so exactly once.
 type tally struct {
-	created time.Time // tells a session from an earlier one with its id
-	used    time.Time
-	seq     int64
-	began   time.Time // of the run in progress
-	runs    []runRecord
-	calls   []callRecord
-	flow    flowTally
+	seq      int64
+	requests requestTally
+	spends   []spendRecord
+	calls    []callRecord
+	flow     flowTally
 	// outer holds the open calls that make calls, whose time is counted under those.
-	outer map[string]bool
+	outer    map[string]bool
+	children map[string]*childTally
 }
 
-type runRecord struct {
-	at     time.Time
-	took   time.Duration
-	failed bool
-	usage  event.Usage
+type childTally struct {
+	tally
+	// working says that the sub-agent's log can grow while its parent's does not,
+	// and reported that it has grown since it was read.
+	working, reported bool
+}
+
+type spendRecord struct {
+	at    time.Time
+	usage event.Usage
 }
 
 type callRecord struct {
@@ -51,43 +43,73 @@ type callRecord struct {
 	tool   string
 }
 
-// visitTallies brings the sessions' tallies up to date and shows each to f.
-func (s *Server) visitTallies(ctx context.Context, infos []store.Info, f func(*tally)) error {
-	ts := &s.tallies
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	if ts.sessions == nil {
-		ts.sessions = map[string]*tally{}
-	}
-	now := time.Now()
-	for _, info := range infos {
-		t := ts.sessions[info.ID]
-		if t == nil || !t.created.Equal(info.Created) {
-			t = &tally{created: info.Created}
+func (t *tally) behind(info store.Info) bool {
+	for _, child := range t.children {
+		if child.working {
+			return true
 		}
-		t.used = now
-		if t.seq < info.Seq {
-			delete(ts.sessions, info.ID) // until what is read is known to be this session's
-			err := cmp.Or(t.catchUp(ctx, s.rt, info.ID), s.admitted(info).confirm(ctx))
-			if errors.Is(err, errNoSession) {
-				continue
-			}
-			if err != nil {
-				return err
-			}
-		}
-		ts.sessions[info.ID] = t
-		f(t)
 	}
-	maps.DeleteFunc(ts.sessions, func(_ string, t *tally) bool { return now.Sub(t.used) > tallyLife })
+	return t.seq < info.Seq
+}
+
+func (t *tally) catchUp(ctx context.Context, rt *errand.Runtime, session opened) error {
+	return t.read(ctx, rt, session.ID())
+}
+
+func (t *tally) read(ctx context.Context, rt *errand.Runtime, id string) error {
+	for e, err := range rt.Session(id).Log(ctx, t.seq) {
+		if err != nil {
+			return err
+		}
+		t.add(e)
+		t.seq = e.Head().Seq
+	}
+	for id, child := range t.children {
+		if !child.working && !child.reported {
+			continue
+		}
+		if err := child.read(ctx, rt, id); err != nil && !errors.Is(err, store.ErrNotFound) { // it may be yet to begin
+			return err
+		}
+		child.reported = false
+	}
 	return nil
 }
 
-func (t *tally) addCall(e event.CallEnded) {
-	if t.outer == nil {
-		t.outer = map[string]bool{}
+func (t *tally) add(e event.Event) {
+	t.requests.add(e)
+	switch e := e.(type) {
+	case event.Forked: // all before it was done and paid for in another session
+		*t = tally{flow: flowTally{state: t.flow.state}}
+	case event.ModelResponded:
+		t.spends = append(t.spends, spendRecord{e.Time, e.Usage})
+	case event.CallEnded:
+		t.addCall(e)
+	case event.StateChanged:
+		t.flow.add(e)
+	case event.Hierarchy:
+		if e.Child != "" {
+			t.addChild(e)
+		}
 	}
+}
+
+func (t *tally) addChild(e event.Hierarchy) {
+	if t.children == nil {
+		t.children = map[string]*childTally{}
+	}
+	if t.children[e.Child] == nil {
+		t.children[e.Child] = new(childTally)
+	}
+	child := t.children[e.Child]
+	child.working, child.reported = e.Phase == event.ChildBegan || e.Phase == event.ChildResumed, true
+}
+
+func (t *tally) addCall(e event.CallEnded) {
 	if e.Parent != "" {
+		if t.outer == nil {
+			t.outer = map[string]bool{}
+		}
 		t.outer[e.Parent] = true
 	}
 	if t.outer[e.CallID] {
@@ -99,33 +121,36 @@ func (t *tally) addCall(e event.CallEnded) {
 	}
 }
 
-func (t *tally) catchUp(ctx context.Context, rt *errand.Runtime, id string) error {
-	for e, err := range rt.Session(id).Log(ctx, t.seq) {
-		if err != nil {
-			return err
-		}
-		t.seq = e.Head().Seq
-		switch e := e.(type) {
-		case event.RunStarted:
-			t.began = e.Time
-		case event.RunEnded:
-			t.runs = append(t.runs, runRecord{e.Time, e.Time.Sub(t.began), e.Status == event.Failed, e.Usage})
-		case event.CallEnded:
-			t.addCall(e)
-		case event.StateChanged:
-			t.flow.add(e)
-		case event.Hierarchy:
-			if e.Phase == event.ChildEnded && e.Child != "" { // its usage is in the parent's run already
-				var child tally
-				if err := child.catchUp(ctx, rt, e.Child); err != nil {
-					return err
-				}
-				t.calls = append(t.calls, child.calls...)
-			}
-		}
+// each shows f the tally, and those of its sub-agents at any depth.
+func (t *tally) each(f func(*tally)) {
+	f(t)
+	for _, child := range t.children {
+		child.each(f)
 	}
-	oldest := time.Now().Add(-maxHours * time.Hour)
-	t.runs = slices.DeleteFunc(t.runs, func(r runRecord) bool { return r.at.Before(oldest) })
-	t.calls = slices.DeleteFunc(t.calls, func(c callRecord) bool { return c.at.Before(oldest) })
-	return nil
+}
+
+// sessionFigures counts what one session has done, with its sub-agents.
+func (s *Server) sessionFigures(w http.ResponseWriter, r *http.Request, caller Caller) error {
+	session, err := s.open(r.Context(), caller, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	var sum struct {
+		ModelCalls int         `json:"model_calls"`
+		ToolCalls  int         `json:"tool_calls"`
+		Usage      event.Usage `json:"usage"`
+	}
+	_, err = s.tallies.visit(r.Context(), s, []store.Info{session.info}, 0, func(_ store.Info, root *tally) {
+		root.each(func(t *tally) {
+			sum.ModelCalls += len(t.spends)
+			sum.ToolCalls += len(t.calls)
+			for _, spend := range t.spends {
+				sum.Usage = sum.Usage.Add(spend.usage)
+			}
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return session.reply(w, r, sum)
 }

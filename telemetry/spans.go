@@ -63,6 +63,8 @@ type operation struct {
 	kind          trace.SpanKind
 	ended         time.Time
 	took          event.Duration
+	// continues says that a later run will report this one's time with its own.
+	continues bool
 	// failure has few values, and cause is its text.
 	failure, cause string
 	// Metrics get only the shared attributes, and spans get content only on request.
@@ -270,7 +272,7 @@ func (r *recorder) endRun(current *run, e event.RunEnded) {
 	op := operation{
 		name: "invoke_agent", ended: e.Time, took: event.Duration(e.Time.Sub(current.began)), cause: e.Error,
 		shared:  []attribute.KeyValue{attribute.String("gen_ai.provider.name", "errand"), attribute.String("gen_ai.agent.name", current.agent)},
-		details: append(usage(e.Usage), attribute.String("errand.run.id", e.RunID), attribute.String("errand.run.status", string(e.Status))),
+		details: append(usage(ownUsage(e)), attribute.String("errand.run.id", e.RunID), attribute.String("errand.run.status", string(e.Status))),
 	}
 	if r.config.Content {
 		op.content = []attribute.KeyValue{
@@ -278,6 +280,10 @@ func (r *recorder) endRun(current *run, e event.RunEnded) {
 			attribute.String("gen_ai.output.messages", messages("assistant", current.output, "stop")),
 		}
 	}
+	if !e.Since.IsZero() {
+		op.took = event.Duration(e.Time.Sub(e.Since))
+	}
+	op.continues = e.WaitingFor == event.ForChild
 	if e.Status == event.Failed {
 		op.failure = cmp.Or(current.errorCode, "_OTHER")
 	}
@@ -286,6 +292,19 @@ func (r *recorder) endRun(current *run, e event.RunEnded) {
 	if e.WaitingFor != event.ForChild {
 		r.parents.Delete(current.session)
 	}
+}
+
+// ownUsage leaves out the sub-agents, whose own spans have theirs.
+func ownUsage(e event.RunEnded) (own event.Usage) {
+	if _, delegated := e.Stages[event.StageDelegate]; !delegated {
+		return e.Usage
+	}
+	for stage, spent := range e.Stages {
+		if stage != event.StageDelegate {
+			own = own.Add(spent)
+		}
+	}
+	return own
 }
 
 // messages writes text in the conventions' form for a list of messages.
@@ -321,5 +340,8 @@ func (r *recorder) finish(current *run, span trace.Span, op operation) {
 	span.SetAttributes(attribute.String("gen_ai.conversation.id", current.session))
 	span.SetAttributes(slices.Concat(op.shared, op.details, op.content)...)
 	span.End(trace.WithTimestamp(op.ended))
+	if op.continues {
+		return
+	}
 	r.metrics.durations[op.name].Record(trace.ContextWithSpan(context.Background(), span), time.Duration(op.took).Seconds(), metric.WithAttributes(op.shared...))
 }

@@ -131,7 +131,7 @@ func TestTokensAndOperationsAreCountedOnce(t *testing.T) {
 		"gen_ai.client.inference.usage.input_tokens": 400, "gen_ai.client.inference.operation.input_tokens": 400,
 		"gen_ai.client.inference.usage.output_tokens": 40, "gen_ai.client.inference.operation.output_tokens": 40,
 		"gen_ai.client.inference.usage.cache_read.input_tokens": 240,
-		"gen_ai.client.inference.duration":                      4, "gen_ai.execute_tool.duration": 2, "gen_ai.invoke_agent.duration": 3,
+		"gen_ai.client.inference.duration":                      4, "gen_ai.execute_tool.duration": 2, "gen_ai.invoke_agent.duration": 2,
 	}
 	if !maps.Equal(sums, want) {
 		t.Errorf("counted %v", sums)

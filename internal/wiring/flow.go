@@ -94,7 +94,7 @@ func flowConfig(f *config.Flow) (options flow.Config, err error) {
 	for _, s := range f.States {
 		options.States = append(options.States, flow.State{
 			Name: s.Name, Body: body(s.Do), Fallback: body(s.Fallback), On: transitions(s.On),
-			Global: s.Global, Defer: s.Defer, Threshold: s.Threshold,
+			Global: s.Global, Defer: s.Defer, Threshold: s.Threshold, Tasks: tasks(s, f.Fallback),
 		})
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Entities)) {

@@ -33,6 +33,19 @@ func body(actions []config.FlowAction) flow.Body {
 	}
 }
 
+// tasks lists what a state, or the flow's fallback in that state, hands to the agent.
+func tasks(s config.FlowState, fallback []config.FlowAction) (list []flow.Task) {
+	if len(s.Fallback) > 0 {
+		fallback = s.Fallback
+	}
+	for _, a := range slices.Concat(s.Do, fallback) {
+		if a.Agent != nil {
+			list = append(list, flow.Task{Instructions: *a.Agent, Tools: a.Tools})
+		}
+	}
+	return list
+}
+
 func doAction(c *flow.Context, a config.FlowAction) (result any, err error) {
 	t := fill.Template{Find: c.Value}
 	options := make([]string, len(a.Options))

@@ -1,13 +1,13 @@
 import { useEffect, useState } from "preact/hooks";
 import { client } from "./api";
-import { setOf } from "./client/fold";
-import type { About, Inbox } from "./client/types";
+import type { About } from "./client/types";
 import { useGet, usePulse } from "./hooks";
-import { MayApprove, needsApprover } from "./parts/approvers";
+import { MayApprove } from "./parts/approvers";
 import { Asker } from "./parts/basics";
 import { Icon } from "./parts/icon";
 import { Notices } from "./parts/notices";
 import { Sidebar } from "./parts/sidebar";
+import { usePolled } from "./polling";
 import { useRoute } from "./route";
 import { Explorer } from "./views/explorer";
 import { FlowView } from "./views/flow";
@@ -75,12 +75,6 @@ function onKey(e: KeyboardEvent) {
   if (link || e.key === "/") e.preventDefault();
 }
 
-/** Counts the cards that the reader can answer. A change set counts once, however many rows it has. */
-function cardsOf({ requests, asker }: Inbox["waiting"][number], operator?: boolean) {
-  const theirs = requests.filter((r) => operator || asker || !needsApprover(r));
-  return new Set(theirs.map((r) => setOf(r) ?? r.request_id)).size;
-}
-
 const sessionsPage = 100;
 
 function Console({ about, route }: { about: About; route: string[] }) {
@@ -90,12 +84,8 @@ function Console({ about, route }: { about: About; route: string[] }) {
   const pulse = usePulse(3000);
   const listed = useGet("/v1/sessions", { limit }, pulse).value;
   const sessions = listed?.sessions ?? [];
-  // The inbox reads logs, so it is asked again only when a session at rest has changed.
-  // What waits for a role is in other people's sessions, so that is asked for each time.
-  const hasRoles = Boolean(about.caller.roles?.length);
-  const resting = sessions.filter((s) => s.status === "waiting" || s.status === "sleeping");
-  const inbox = useGet("/v1/inbox", {}, `${view === "inbox"} ${hasRoles && pulse} ${resting.map((s) => s.id + s.seq).join()}`);
-  const waiting = inbox.value?.waiting.reduce((sum, entry) => sum + cardsOf(entry, about.caller.operator), 0) ?? 0;
+  const inbox = usePolled("/v1/inbox/summary", {}, () => 3000);
+  const waiting = inbox.value?.cards ?? 0;
 
   useEffect(() => setMenu(false), [route]);
   useEffect(() => void (document.title = waiting > 0 ? `(${waiting}) errand` : "errand"), [waiting]);
@@ -117,7 +107,7 @@ function Console({ about, route }: { about: About; route: string[] }) {
         />
       );
     if (view === "inbox")
-      return <InboxView inbox={inbox.value} error={inbox.error} approves={hasRoles || about.caller.operator} />;
+      return <InboxView summary={inbox} approves={Boolean(about.caller.roles?.length) || about.caller.operator} />;
     if (view === "tools") return <Explorer about={about} />;
     if (view === "flow" && about.flow) return <FlowView />;
     if (view === "outgoing" && about.caller.operator) return <Outgoing />;

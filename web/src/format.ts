@@ -3,13 +3,18 @@ const whole = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
 
 export const count = (n: number) => (Math.abs(n) < 10_000 ? whole : compact).format(n);
 
-export const exact = (n: number) => n.toLocaleString("en");
+export const exact = (n: number) => n.toLocaleString("en", { maximumSignificantDigits: 21 });
 
 export const clock = (time: string) => new Date(time).toLocaleTimeString();
 
 export const plural = (n: number, noun: string) => `${exact(n)} ${noun}${n === 1 ? "" : "s"}`;
 
-export const percent = (part: number, all: number) => `${all > 0 ? Math.round((100 * part) / all) : 0}%`;
+/** Only none is 0%, and only all is 100%. */
+export function percent(part: number, all: number): string {
+  const rounded = all > 0 ? Math.round((100 * part) / all) : 0;
+  if (rounded === 0 && part > 0 && all > 0) return "<1%";
+  return rounded === 100 && part < all ? ">99%" : `${rounded}%`;
+}
 
 /** Costs are in the currency of the operator's prices, so they have no sign. */
 export const cost = (n: number) => (n === 0 || n >= 1 ? n.toFixed(2) : String(Number(n.toPrecision(3))));

@@ -1,6 +1,6 @@
 // What a session's stored events add up to. Each event costs the same, however many came before.
 import { asObject, type Json } from "./json.js";
-import type { AnyEvent, Named, Outcome, Request, Row, Schemas, Usage } from "./types.js";
+import type { AnyEvent, Named, Outcome, Request, Row, Schemas } from "./types.js";
 
 export interface Reply {
   kind: "reply";
@@ -101,8 +101,6 @@ export class Fold {
   plan?: Named<"bdi.updated">;
   progress?: Named<"status.updated">;
   status: Outcome | "running" | "sleeping" = "done";
-  usage: Required<Pick<Usage, "input" | "output" | "cached" | "cost">> = { input: 0, output: 0, cached: 0, cost: 0 };
-  steps = 0;
   /** The seq of the last event that may have changed which tools are allowed. Zero if none ever was. */
   allowedAt = 0;
 
@@ -133,10 +131,6 @@ export class Fold {
       case "state.changed":
         this.close();
         show();
-        break;
-      case "llm.responded":
-        this.steps++;
-        this.spend(e.usage);
         break;
       case "llm.message":
         this.addMessage(e);
@@ -196,6 +190,7 @@ export class Fold {
       case "tools.initialized":
       case "tools.selected":
       case "tools.cancelled":
+      case "llm.responded":
       case "llm.withdrawn":
       case "action.previewed":
       case "results.shown":
@@ -217,7 +212,6 @@ export class Fold {
     if (e.status) this.changedAt = e.seq ?? 0; // it may have made changes
     if (call && !call.child) this.delegations.push(call);
     if (call) call.child = { ...e, task: call.child?.task ?? e.task };
-    if (e.usage) this.spend(e.usage);
   }
 
   private update(action: Schemas["Action"] & { arguments?: Json }): Call {
@@ -314,9 +308,5 @@ export class Fold {
 
   private close() {
     for (const asking of this.waiting.values()) this.settle(asking);
-  }
-
-  private spend(usage: Usage) {
-    for (const field of ["input", "output", "cached", "cost"] as const) this.usage[field] += usage[field] ?? 0;
   }
 }

@@ -305,6 +305,12 @@ export interface paths {
         /** List the approvals and questions that wait for a person */
         get: operations["getInbox"];
     };
+    "/v1/inbox/summary": {
+        parameters: {
+        };
+        /** Count all that is in the inbox, and say whether it has changed */
+        get: operations["summarizeInbox"];
+    };
     "/v1/inbox/answered": {
         parameters: {
         };
@@ -394,7 +400,7 @@ export interface paths {
     "/v1/overview": {
         parameters: {
         };
-        /** Count runs, failures, latency, tokens, cost and the most-used tools */
+        /** Count requests by outcome, with latency, tokens, cost and the most-used tools */
         get: operations["getOverview"];
     };
     "/v1/recipes": {
@@ -440,6 +446,22 @@ export interface paths {
         };
         /** Rank the tools for a request, and show what the model would be offered */
         get: operations["exploreTools"];
+    };
+    "/v1/tools/tasks": {
+        parameters: {
+        };
+        /** List the tasks that the flow's states give its agent, each with tools of its own */
+        get: operations["listTasks"];
+    };
+    "/v1/sessions/{id}/figures": {
+        parameters: {
+            path: {
+                /** @description The session's id */
+                id: components["parameters"]["Session"];
+            };
+        };
+        /** Count a session's model calls, tool calls and usage, with those of its sub-agents */
+        get: operations["getSessionFigures"];
     };
     "/v1/flow": {
         parameters: {
@@ -730,8 +752,17 @@ export interface components {
         Figures: {
             /** Format: date-time */
             start: string;
-            runs: number;
+            /** @description Those that began in the period. The next five divide them. */
+            requests: number;
+            done: number;
             failed: number;
+            stopped: number;
+            /** @description For a person or a timer */
+            waiting: number;
+            running: number;
+            /** @description The runs that those requests took. Each wait ends one. */
+            runs: number;
+            /** @description Of the done and the failed, without waits for a person or a timer */
             median_ms: number;
             p95_ms: number;
             usage: components["schemas"]["Usage"];
@@ -1161,6 +1192,8 @@ export interface components {
             output?: Json;
             /** Format: date-time */
             wake_at?: string;
+            /** Format: date-time */
+            since?: string;
             through?: number;
             receipt?: components["schemas"]["Receipt"];
             usage: components["schemas"]["Usage"];
@@ -1476,6 +1509,11 @@ export interface operations {
                     text?: string;
                     /** @description A structured message */
                     json?: Json;
+                    /** @description The ui.component event of the form that json fills in. Values that its schema forbids get 400. */
+                    form?: {
+                        session: string;
+                        seq: number;
+                    };
                     files?: components["schemas"]["Upload"][];
                     /** @description Makes sending the message twice count once. Another message under it gets 409. */
                     id?: string;
@@ -2094,6 +2132,8 @@ export interface operations {
         parameters: {
             query?: {
                 limit?: components["parameters"]["Limit"];
+                /** @description The "next" of the page before */
+                cursor?: string;
             };
         };
         responses: {
@@ -2111,8 +2151,33 @@ export interface operations {
                             /** @description Marks somebody else's requests, which wait for one of the caller's roles. Of their session, only the id is told. */
                             asker?: components["schemas"]["Person"];
                         }[];
-                        /** @description Older sessions may wait too */
+                        /** @description Older sessions wait too */
                         more: boolean;
+                        /** @description The cursor of the page that has them */
+                        next?: string;
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    summarizeInbox: {
+        parameters: {
+        };
+        responses: {
+            /** @description The counts */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description The change sets and other requests that the caller can answer */
+                        cards: number;
+                        /** @description The entries on all pages of the inbox */
+                        sessions: number;
+                        /** @description Changes when any page does */
+                        version: string;
                     };
                 };
             };
@@ -2437,19 +2502,24 @@ export interface operations {
         parameters: {
             query?: {
                 hours?: number;
+                /** @description The time zone in which periods begin, such as Europe/Berlin */
+                zone?: string;
             };
         };
         responses: {
-            /** @description Figures for the 1,000 sessions most recently updated */
+            /** @description Figures for all the caller's sessions, with their sub-agents */
             200: {
                 headers: {
                     [name: string]: unknown;
                 };
                 content: {
                     "application/json": {
+                        /** @description Those in which a request began */
                         sessions: number;
-                        /** @description Older sessions may have been left out */
+                        /** @description Some logs have not been read yet, so ask again */
                         partial: boolean;
+                        /** @description How many sessions that leaves out */
+                        unread?: number;
                         total: components["schemas"]["Figures"];
                         periods: components["schemas"]["Figures"][];
                         tools: {
@@ -2578,6 +2648,8 @@ export interface operations {
                 top?: number;
                 /** @description The first agent by default */
                 agent?: string;
+                /** @description One of a flow's tasks, in place of an agent */
+                task?: string;
             };
         };
         responses: {
@@ -2599,6 +2671,8 @@ export interface operations {
                             risk: string;
                             /** @enum {string} */
                             permission: "allow" | "ask" | "deny";
+                            /** @description Rules that look at the call, or name approvers, may decide otherwise */
+                            conditional?: boolean;
                         }[];
                         offered: {
                             name: string;
@@ -2607,6 +2681,49 @@ export interface operations {
                         }[];
                         /** @description An estimate of the offer's size */
                         tokens: number;
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listTasks: {
+        parameters: {
+        };
+        responses: {
+            /** @description Their names, which /v1/tools takes */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        tasks: string[];
+                    };
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    getSessionFigures: {
+        parameters: {
+            path: {
+                /** @description The session's id */
+                id: components["parameters"]["Session"];
+            };
+        };
+        responses: {
+            /** @description The counts so far. A fork's begin where it was forked. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        model_calls: number;
+                        /** @description Those that have ended, except the denied and the cancelled */
+                        tool_calls: number;
+                        usage: components["schemas"]["Usage"];
                     };
                 };
             };

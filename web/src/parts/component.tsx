@@ -7,7 +7,7 @@ import { count } from "../format";
 import { useAction, useClient } from "../hooks";
 import { AnswerRow } from "./answers";
 import { Code, Problem } from "./basics";
-import { Chart, Pie } from "./chart";
+import { Chart, Pies } from "./chart";
 import { FileCard } from "./file";
 import { SchemaForm } from "./form";
 import { Link, Markdown } from "./markdown";
@@ -46,7 +46,7 @@ export function ComponentView({ event, session, artifacts }: Props) {
         const series = asList(props.series)
           .map(asObject)
           .map((s) => ({ name: asText(s.name), values: asList(s.values).map((v) => parseFloat(asText(v))) }));
-        if (props.kind === "pie") return <Pie title={title} labels={labels} values={series[0]?.values ?? []} />;
+        if (props.kind === "pie") return <Pies title={title} labels={labels} series={series} />;
         return <Chart kind={props.kind === "line" ? "line" : "bar"} title={title} labels={labels} series={series} />;
       }
       case "card":
@@ -58,7 +58,7 @@ export function ComponentView({ event, session, artifacts }: Props) {
           </>
         );
       case "form":
-        return <Form session={session} schema={props.schema} />;
+        return <Form session={session} event={event} />;
       case "location": {
         const [latitude, longitude] = [Number(asText(props.latitude)), Number(asText(props.longitude))];
         return (
@@ -110,11 +110,17 @@ function useSendOnce() {
   };
 }
 
-function Form({ session, schema }: { session: string; schema?: Json }) {
+/** The server checks the values against the form's schema, and says what does not fit. */
+function Form({ session, event }: Pick<Props, "session" | "event">) {
+  const schema = asObject(event.props).schema;
+  const form = { session: event.session_id || session, seq: event.seq ?? 0 };
   const client = useClient();
   const once = useSendOnce();
   return (
-    <SchemaForm schema={schema} onSubmit={(value) => once(asText(value), (id) => client.send(session, { id, json: value }))} />
+    <SchemaForm
+      schema={schema}
+      onSubmit={(value) => once(asText(value), (id) => client.send(session, { id, json: value, form }))}
+    />
   );
 }
 

@@ -4,8 +4,8 @@ import { client } from "../api";
 import type { Feed } from "../client/feed";
 import type { Transcript } from "../client/transcript";
 import type { Named } from "../client/types";
-import { cost, count, percent, size } from "../format";
-import { useAction, useGet } from "../hooks";
+import { cost, count, exact, percent, size } from "../format";
+import { useAction, useGet, useThrottled } from "../hooks";
 import { AnswerRow } from "../parts/answers";
 import { Operation, Problem, TargetView } from "../parts/basics";
 import { StateMark, stateOf } from "../parts/call";
@@ -24,7 +24,7 @@ function Section({ title, children }: { title: string; children: ComponentChildr
 }
 
 export function Details({ feed, recipes }: { feed: Feed; recipes: boolean }) {
-  const { items, plan, delegations, artifacts, skills, usage, steps, calls } = feed.root.fold;
+  const { items, plan, delegations, artifacts, skills } = feed.root.fold;
   const newest = [...new Map(artifacts.map((a) => [`${a.path}/${a.file.name}`, a])).values()];
   return (
     <aside class="details" aria-label="Details">
@@ -58,19 +58,30 @@ export function Details({ feed, recipes }: { feed: Feed; recipes: boolean }) {
         </Section>
       )}
       {recipes && items.some((item) => item.kind === "call" && item.tool === "run_program") && <SaveRecipe session={feed.id} />}
-      <Section title="Usage">
-        <Facts
-          facts={[
-            ["Model calls", count(steps)],
-            ["Tool calls", count(calls.size)],
-            ["Tokens in", count(usage.input)],
-            ["From the cache", percent(usage.cached, usage.input)],
-            ["Tokens out", count(usage.output)],
-            ...(usage.cost > 0 ? [["Cost", cost(usage.cost)]] : []),
-          ]}
-        />
-      </Section>
+      <Usage feed={feed} />
     </aside>
+  );
+}
+
+/** The server counts, since the page reads the logs of only some sub-agents. */
+function Usage({ feed }: { feed: Feed }) {
+  const version = useThrottled(feed.version, 400);
+  const { value, error } = useGet("/v1/sessions/{id}/figures", feed.root.seq > 0 && { id: feed.id }, `${version} ${feed.state}`);
+  if (!value) return <Problem>{error}</Problem>;
+  const { model_calls, tool_calls, usage } = value;
+  return (
+    <Section title="Usage">
+      <Facts
+        facts={[
+          ["Model calls", exact(model_calls)],
+          ["Tool calls", exact(tool_calls)],
+          ["Tokens in", exact(usage.input)],
+          ["From the cache", percent(usage.cached ?? 0, usage.input)],
+          ["Tokens out", exact(usage.output)],
+          ...(usage.cost ? [["Cost", cost(usage.cost)]] : []),
+        ]}
+      />
+    </Section>
   );
 }
 

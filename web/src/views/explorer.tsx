@@ -8,25 +8,39 @@ import { Icon } from "../parts/icon";
 
 type Offer = Result<"get", "/v1/tools">;
 
+interface Subject {
+  title: string;
+  agent?: string;
+  task?: string;
+}
+
 export function Explorer({ about }: { about: About }) {
-  const [name, setName] = useState(about.agents[0]?.name ?? "");
+  // A flow gives its agent tasks, each with tools of its own, so those come first.
+  const tasks = useGet("/v1/tools/tasks", about.flow && {}).value?.tasks ?? [];
+  const subjects: Subject[] = [
+    ...tasks.map((task) => ({ title: `In ${task}`, agent: about.agents[0]?.name, task })),
+    ...about.agents.map(({ name }, i) => ({
+      title: (name || "The main agent") + (about.flow && i === 0 ? ", not narrowed" : ""),
+      agent: name,
+    })),
+  ];
+  const [picked, setPicked] = useState<string>();
+  const { title, agent, task } = subjects.find((s) => s.title === picked) ?? subjects[0] ?? {};
   const [typed, setTyped] = useState("");
   const [query, setQuery] = useState("");
   // Selecting by model spends tokens, so it waits for Enter.
-  const costly = about.agents.find((a) => a.name === name)?.selects_by_model;
+  const costly = about.agents.find((a) => a.name === agent)?.selects_by_model;
   useEffect(() => {
     if (costly) return;
     const timer = setTimeout(() => setQuery(typed), 120);
     return () => clearTimeout(timer);
   }, [typed, costly]);
-  const { value: offer, error } = useGet("/v1/tools", query.trim() !== "" && { q: query, agent: name, top: 15 });
+  const { value: offer, error } = useGet("/v1/tools", query.trim() !== "" && { q: query, agent, task, top: 15 });
 
-  const picker = about.agents.length > 1 && (
-    <select aria-label="Agent" value={name} onChange={(e) => setName(e.currentTarget.value)}>
-      {about.agents.map((a) => (
-        <option key={a.name} value={a.name}>
-          {a.name || "The main agent"}
-        </option>
+  const picker = subjects.length > 1 && (
+    <select class="subjects" aria-label="Agent" value={title} onChange={(e) => setPicked(e.currentTarget.value)}>
+      {subjects.map((s) => (
+        <option key={s.title}>{s.title}</option>
       ))}
     </select>
   );
@@ -71,6 +85,7 @@ function Results({ offer: { matches, offered, tokens } }: { offer: Offer }) {
                 <b class="mono">{m.name}</b>
                 <Operation value={m.operation} />
                 {m.permission !== "allow" && <span class="chip waiting">{m.permission === "ask" ? "asks first" : "denied"}</span>}
+                {m.conditional && <span class="chip waiting">rules decide each call</span>}
                 {m.offered && <span class="chip running">offered</span>}
               </header>
               <p>
@@ -93,7 +108,7 @@ function Results({ offer: { matches, offered, tokens } }: { offer: Offer }) {
         <h2 class="label">
           Offered to the model · {plural(offered.length, "tool")} · about {count(tokens)} tokens
         </h2>
-        {offered.length === 0 && <p class="muted">None from the catalogue. The model could still search it.</p>}
+        {offered.length === 0 && <p class="muted">None.</p>}
         {offered.map((t) => (
           <Foldable key={t.name} class="card call" summary={<b class="mono">{t.name}</b>}>
             {() => (

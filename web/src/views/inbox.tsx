@@ -1,11 +1,13 @@
-import { useContext, useMemo } from "preact/hooks";
+import { useContext, useEffect, useMemo, useState } from "preact/hooks";
 import { Fold, isOpen, setOf } from "../client/fold";
-import type { Inbox } from "../client/types";
-import { ago } from "../format";
+import type { Inbox, Result } from "../client/types";
+import { ago, plural } from "../format";
+import { useGet } from "../hooks";
 import { ApprovalCard } from "../parts/approval";
 import { MayApprove } from "../parts/approvers";
 import { Asker, Empty, Page, Problem } from "../parts/basics";
 import { RequestCard } from "../parts/request";
+import { staleness, type Polled } from "../polling";
 import { linkTo } from "../route";
 import { Answered, nameOf } from "./answered";
 
@@ -28,19 +30,29 @@ function Cards({ requests, changes }: Omit<Inbox["waiting"][number], "session">)
   );
 }
 
-export function InboxView({ inbox, error, approves }: { inbox?: Inbox; error?: string; approves?: boolean }) {
+export function InboxView({ summary, approves }: { summary: Polled<Result<"get", "/v1/inbox/summary">>; approves?: boolean }) {
+  // The last cursor is this page's, and the others are the way back.
+  const [cursors, setCursors] = useState<string[]>([]);
+  const [attempt, setAttempt] = useState(0);
+  const { value: inbox, error } = useGet("/v1/inbox", { cursor: cursors.at(-1) }, `${summary.value?.version} ${attempt}`);
+  const newer = () => setCursors(cursors.slice(0, -1));
+  const older = (next: string) => setCursors(cursors.includes(next) ? cursors : [...cursors, next]);
+  useEffect(() => void (error && setAttempt(attempt + 1)), [summary.at]);
+  useEffect(() => void (inbox?.waiting.length === 0 && cursors.length > 0 && newer()), [inbox]);
+  useEffect(() => document.querySelector("main .scroll")?.scrollTo(0, 0), [cursors.length]);
+  const problem = staleness(summary) ?? error;
   const mayApprove = useContext(MayApprove);
   const reader = useContext(Asker);
   return (
     <Page title="Inbox">
-      <Problem>{error}</Problem>
-      {inbox?.waiting.length === 0 && (
+      <Problem>{problem}</Problem>
+      {!problem && summary.value?.sessions === 0 && inbox?.waiting.length === 0 && (
         <Empty icon="inbox" title="Nothing waits for you">
           Approvals and questions from every session appear here.
         </Empty>
       )}
       {inbox?.waiting.map(({ session, asker, ...open }) => (
-        <section key={session.id} class="thread waiting-session">
+        <section key={`${session.id} ${Boolean(asker)}`} class="thread waiting-session">
           <h2>
             {asker ? `${nameOf(asker)} asks` : <a href={linkTo(session.id)}>{session.title ?? session.id}</a>}{" "}
             <small>{ago(session.updated)}</small>
@@ -52,7 +64,19 @@ export function InboxView({ inbox, error, approves }: { inbox?: Inbox; error?: s
           </MayApprove.Provider>
         </section>
       ))}
-      {inbox?.more && <p class="muted">Older requests appear as you answer these.</p>}
+      {(inbox?.next ?? cursors.length > 0) && (
+        <nav class="pager" aria-label="Pages">
+          <button disabled={cursors.length === 0} onClick={newer}>
+            Newer
+          </button>
+          <button disabled={!inbox?.next} onClick={() => inbox?.next && older(inbox.next)}>
+            Older
+          </button>
+          <small>
+            Page {cursors.length + 1} · {plural(summary.value?.sessions ?? 0, "session")} in all
+          </small>
+        </nav>
+      )}
       {approves && <Answered />}
     </Page>
   );

@@ -1,9 +1,9 @@
 import { useState } from "preact/hooks";
 import type { Result, Schemas } from "../client/types";
-import { cost, count, duration, percent, plural } from "../format";
-import { useGet, usePulse } from "../hooks";
+import { cost, count, duration, exact, percent, plural } from "../format";
 import { Empty, Page, Problem, Segments } from "../parts/basics";
 import { Chart } from "../parts/chart";
+import { staleness, usePolled } from "../polling";
 
 type Report = Result<"get", "/v1/overview">;
 type Figures = Schemas["Figures"];
@@ -15,23 +15,39 @@ const ranges: [number, string][] = [
   [30 * 24, "Month"],
 ];
 
+const outcomes = [
+  ["done", "Done", "tone-0"],
+  ["failed", "Failed", "tone-bad"],
+  ["stopped", "Stopped", "tone-5"],
+  ["waiting", "Waiting", "tone-2"],
+  ["running", "Running", "tone-3"],
+] as const;
+
 export function Overview() {
   const [hours, setHours] = useState(24);
-  const { value: report, error } = useGet("/v1/overview", { hours }, usePulse(15_000));
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const polled = usePolled("/v1/overview", { hours, zone }, (report) => (report?.partial ? 0 : 15_000));
+  const report = polled.value;
+  const empty = report && report.total.requests + report.total.usage.input + report.tools.length === 0;
   return (
     <Page title="Overview" tools={<Segments label="Period" value={hours} options={ranges} onChange={setHours} />}>
-      <Problem>{error}</Problem>
-      {report?.total.runs === 0 && (
-        <Empty icon="chart" title="No runs in this period">
-          Figures appear as soon as a run ends.
+      <Problem>{staleness(polled)}</Problem>
+      {!report && !polled.error && <p class="muted">Counting…</p>}
+      {report?.partial && <p role="status">Still counting: {plural(report.unread ?? 0, "session")} to go.</p>}
+      {empty && !report.partial && (
+        <Empty icon="chart" title="No requests in this period">
+          Figures appear as soon as one begins.
         </Empty>
       )}
-      {report && report.total.runs > 0 && <Dashboard report={report} hours={hours} />}
+      {report && !empty && <Dashboard report={report} hours={hours} />}
     </Page>
   );
 }
 
-function Dashboard({ report: { sessions, partial, total, periods, tools }, hours }: { report: Report; hours: number }) {
+/** Every digit, as long as that fits in a tile. */
+const figure = (n: number) => (n < 10_000_000 ? exact(n) : count(n));
+
+function Dashboard({ report: { sessions, total, periods, tools }, hours }: { report: Report; hours: number }) {
   const clock = new Intl.DateTimeFormat(
     undefined,
     hours > 24 ? { month: "short", day: "numeric" } : { hour: "2-digit", minute: "2-digit", hourCycle: "h23" },
@@ -39,26 +55,28 @@ function Dashboard({ report: { sessions, partial, total, periods, tools }, hours
   const labels = periods.map((p) => clock.format(new Date(p.start)));
   const series = (name: string, value: (p: Figures) => number, tone?: string) => ({ name, tone, values: periods.map(value) });
   const { usage } = total;
+  const finished = (p: Figures) => p.done + p.failed > 0;
+  const others = outcomes.filter(([name]) => name !== "failed" && total[name] > 0);
   const tiles = [
-    ["Runs", count(total.runs), `in ${plural(sessions, "session")}`],
-    ["Failures", count(total.failed), `${percent(total.failed, total.runs)} of runs`],
-    ["Median run", duration(total.median_ms), `95% within ${duration(total.p95_ms)}`],
-    ["Tokens", count(usage.input + usage.output), `${percent(usage.cached ?? 0, usage.input)} of input cached`],
-    ["Cost", usage.cost ? cost(usage.cost) : "–", usage.cost ? `${cost(usage.cost / total.runs)} a run` : "nothing was priced"],
-  ];
+    ["Requests", figure(total.requests), others.map(([name]) => `${exact(total[name])} ${name}`).join(" · ")],
+    ["Failures", figure(total.failed), `${percent(total.failed, total.requests)} of requests`],
+    finished(total)
+      ? ["Median request", duration(total.median_ms), `95% within ${duration(total.p95_ms)}`]
+      : ["Median request", "–", "none has finished"],
+    ["Tokens", figure(usage.input + usage.output), `${percent(usage.cached ?? 0, usage.input)} of input cached`],
+    usage.cost
+      ? ["Cost", cost(usage.cost), total.requests > 0 && `${cost(usage.cost / total.requests)} a request`]
+      : ["Cost", "–", "nothing was priced"],
+  ] as const;
   const charts: Omit<Parameters<typeof Chart>[0], "labels">[] = [
-    {
-      title: "Runs",
-      kind: "stack",
-      series: [series("Ended well", (p) => p.runs - p.failed), series("Failed", (p) => p.failed, "tone-bad")],
-    },
+    { title: "Requests", kind: "stack", series: outcomes.map(([name, title, tone]) => series(title, (p) => p[name], tone)) },
     {
       title: "Latency",
       kind: "line",
       format: duration,
       series: [
-        series("Median", (p) => (p.runs ? p.median_ms : NaN)),
-        series("95th percentile", (p) => (p.runs ? p.p95_ms : NaN)),
+        series("Median", (p) => (finished(p) ? p.median_ms : NaN)),
+        series("95th percentile", (p) => (finished(p) ? p.p95_ms : NaN)),
       ],
     },
     {
@@ -99,17 +117,20 @@ function Dashboard({ report: { sessions, partial, total, periods, tools }, hours
           <div key={t.name} class="usage">
             <span class="mono">{t.name}</span>
             <span class="meter tone-0">
-              <i style={{ width: percent(t.calls, tools[0]?.calls ?? 1) }} />
+              <i style={{ width: `${(100 * t.calls) / (tools[0]?.calls ?? 1)}%` }} />
             </span>
             <small>
-              {[plural(t.calls, "call"), t.failed > 0 && `${count(t.failed)} failed`, `${duration(t.total_ms / t.calls)} each`]
+              {[plural(t.calls, "call"), t.failed > 0 && `${exact(t.failed)} failed`, `${duration(t.total_ms / t.calls)} each`]
                 .filter(Boolean)
                 .join(" · ")}
             </small>
           </div>
         ))}
       </section>
-      {partial && <p class="muted">These figures cover the {plural(sessions, "session")} most recently updated.</p>}
+      <p class="muted">
+        Since {new Date(total.start).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })}, in{" "}
+        {plural(sessions, "session")}. Sub-agents are included, and time spent waiting for a person or a timer is not.
+      </p>
     </>
   );
 }
