@@ -10,6 +10,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/tokens"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/tool"
@@ -35,14 +36,14 @@ func line(n Note) string { return n.ID + ": " + string(jsonptr.Quote(n.Text)) }
 
 func deletedLine(id string) string { return id + ": " + deleted }
 
-var linePattern = regexp.MustCompile(`(note_[0-9a-z]{10}): (?:"(?:[^"\\]|\\.)*"|` + regexp.QuoteMeta(deleted) + `)`)
+var linePattern = lazy.Regexp(`(note_[0-9a-z]{10}): (?:"(?:[^"\\]|\\.)*"|` + regexp.QuoteMeta(deleted) + `)`)
 
 // linesIn returns, by id, the last line that the model has read of each note.
 func linesIn(history []model.Message) map[string]string {
 	read := map[string]string{}
 	for _, m := range history {
 		if m.Role == model.RoleUser || m.Tool == rememberName || m.Tool == forgetName {
-			for _, found := range linePattern.FindAllStringSubmatch(m.Text, -1) {
+			for _, found := range linePattern().FindAllStringSubmatch(m.Text, -1) {
 				read[found[1]] = found[0]
 			}
 		}

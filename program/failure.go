@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/errand/errand/internal/clip"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/sandbox"
 )
 
@@ -33,7 +34,7 @@ var advice = []struct{ words, instead string }{
 	{"returned value is too large", "Return a summary, or give the person a file with artifact(name, text)."},
 }
 
-var stackLine = pattern(`[ (]` + sandbox.File + `:(\d+)(?::(\d+))?`)
+var stackLine = lazy.Regexp(`[ (]` + sandbox.File + `:(\d+)(?::(\d+))?`)
 
 // explain says why a program failed, and shows the line of its code.
 func explain(stop *sandbox.Stop, code string) string {

@@ -5,17 +5,19 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/errand/errand/internal/lazy"
 )
 
 // What models write in place of a function's body.
 var (
-	fenced   = pattern("(?s)^(\\s*)```[a-zA-Z]*(.*?)```\\s*$")
-	exported = pattern(`^(?:\s|//.*\n|/\*(?s:.*?)\*/)*(export\s+(?:default\s+)?)`)
-	function = pattern(`^((?:\s|//.*\n|/\*(?s:.*?)\*/)*)((?:await\s*)?\(?\s*(?:async\b|function\b|\([^()]*\)\s*=>)(?s:.*?))[;\s]*$`)
-	mainName = pattern(`(?m)^(?:(?:async\s+)?function\s+|(?:const|let|var)\s+)(main|run)\s*(?:\(|=\s*(?:async|function)\b)`)
-	mainCall = pattern(`(?m)^(?:await\s+)?(?:main|run)\(.*\s*\z`)
-	mainWord = pattern(`[\w"'/.]*(?:main|run)[\w"']*`) // with any quotes, as in ref: "main"
-	longInt  = pattern(`[\w.$]*\d{16}[\w.]*`)
+	fenced   = lazy.Regexp("(?s)^(\\s*)```[a-zA-Z]*(.*?)```\\s*$")
+	exported = lazy.Regexp(`^(?:\s|//.*\n|/\*(?s:.*?)\*/)*(export\s+(?:default\s+)?)`)
+	function = lazy.Regexp(`^((?:\s|//.*\n|/\*(?s:.*?)\*/)*)((?:await\s*)?\(?\s*(?:async\b|function\b|\([^()]*\)\s*=>)(?s:.*?))[;\s]*$`)
+	mainName = lazy.Regexp(`(?m)^(?:(?:async\s+)?function\s+|(?:const|let|var)\s+)(main|run)\s*(?:\(|=\s*(?:async|function)\b)`)
+	mainCall = lazy.Regexp(`(?m)^(?:await\s+)?(?:main|run)\(.*\s*\z`)
+	mainWord = lazy.Regexp(`[\w"'/.]*(?:main|run)[\w"']*`) // with any quotes, as in ref: "main"
+	longInt  = lazy.Regexp(`[\w.$]*\d{16}[\w.]*`)
 )
 
 // source makes an async function of a program, on the same lines. Where the code only

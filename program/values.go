@@ -3,15 +3,14 @@ package program
 import (
 	"bytes"
 	"errors"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 )
 
 // safeDigits is how many digits a JavaScript number always keeps.
@@ -80,12 +79,7 @@ func fromJS(text string) (jsontext.Value, []event.Use, error) {
 	return checked, uses, nil
 }
 
-// pattern compiles a regular expression when it is first needed.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
-var idPath = pattern(`(?i:[/_-](id|[gisu]id|[gu]uid|number|sha|slug)|/(index|key|pk|oid|arn))$|[a-z0-9](Id|ID|[GISU]id|[GU]uid|[GU]UID|Number|Sha|SHA|Slug|Arn)$`)
+var idPath = lazy.Regexp(`(?i:[/_-](id|[gisu]id|[gu]uid|number|sha|slug)|/(index|key|pk|oid|arn))$|[a-z0-9](Id|ID|[GISU]id|[GU]uid|[GU]UID|Number|Sha|SHA|Slug|Arn)$`)
 
 // isID reports whether the name at the end of a JSON Pointer is that of an id. A person
 // approves such a value unseen, so names like api_key do not count.

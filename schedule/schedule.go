@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -21,6 +20,7 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/internal/form"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/tool"
@@ -70,7 +70,7 @@ func (e *Error) Unwrap() []error { return []error{e.Err, errand.ErrInvalid} }
 const maxSize = 32 << 10
 
 // namePattern leaves the length to its user: counting in it takes milliseconds to compile.
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_-]*$`)
+var namePattern = lazy.Regexp(`^[\pL\pN][\pL\pM\pN_-]*$`)
 
 // Check returns an [*Error] for the first schedule that is malformed, or whose name
 // is taken by an earlier one. It does not look for recipes.
@@ -90,7 +90,7 @@ func Check(schedules ...Schedule) error {
 }
 
 func (s Schedule) fault() (field string, err error) {
-	if !namePattern.MatchString(s.Name) || utf8.RuneCountInString(s.Name) > 64 || len(s.Name) > 128 {
+	if !namePattern().MatchString(s.Name) || utf8.RuneCountInString(s.Name) > 64 || len(s.Name) > 128 {
 		return "name", errors.New("use 1 to 64 letters, digits, hyphens and underscores, with a letter or digit first")
 	}
 	zone, err := loadZone(s.Zone)

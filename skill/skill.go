@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -16,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/textfile"
 )
 
@@ -95,16 +95,16 @@ type folder string
 func (f folder) Open(name string) (fs.File, error) { return os.OpenInRoot(string(f), name) }
 
 var (
-	frontMatter = regexp.MustCompile(`(?s)\A(\s*---[ \t]*\n(?:.*?\n)??)---[ \t]*(?:\n|\z)`)
-	validName   = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N}_-]*$`)
+	frontMatter = lazy.Regexp(`(?s)\A(\s*---[ \t]*\n(?:.*?\n)??)---[ \t]*(?:\n|\z)`)
+	validName   = lazy.Regexp(`^[\p{L}\p{N}][\p{L}\p{M}\p{N}_-]*$`)
 	// A tool is a word, perhaps with a scope in brackets, or "METHOD /path".
-	toolName = regexp.MustCompile(`[A-Z]+ /[^\s,]*|[^\s,(]+(?:\([^)]*\))?`)
+	toolName = lazy.Regexp(`[A-Z]+ /[^\s,]*|[^\s,(]+(?:\([^)]*\))?`)
 )
 
 // parse returns the skill in a file's text, or the line of what is wrong.
 func parse(text, folderName string) (s errand.Skill, line int, err error) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	match := frontMatter.FindStringSubmatch(text)
+	match := frontMatter().FindStringSubmatch(text)
 	if match == nil {
 		return s, 1, errors.New(`the file must begin with a name and a description in YAML, between two lines of "---"`)
 	}
@@ -123,7 +123,7 @@ func parse(text, folderName string) (s errand.Skill, line int, err error) {
 		return s, fields["allowed-tools"].at(), err
 	}
 	switch {
-	case !validName.MatchString(s.Name) || utf8.RuneCountInString(s.Name) > 64:
+	case !validName().MatchString(s.Name) || utf8.RuneCountInString(s.Name) > 64:
 		return s, fields["name"].at(), fmt.Errorf("the name is %q: give up to 64 letters, digits and hyphens", s.Name)
 	case s.Description == "":
 		return s, fields["description"].at(), errors.New("the description is missing: say what the skill does and when to use it")
@@ -140,7 +140,7 @@ func readTools(f *field) (tools []string, err error) {
 	}
 	value := f.yaml()
 	if value.Kind() != '[' && value.Kind() != '{' {
-		return toolName.FindAllString(strings.Trim(f.text(), "[]"), -1), nil
+		return toolName().FindAllString(strings.Trim(f.text(), "[]"), -1), nil
 	}
 	if json.Unmarshal(value, &tools) != nil {
 		return nil, errors.New("allowed-tools must be names, in a list or with spaces between them")

@@ -7,9 +7,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/tool"
@@ -24,14 +24,10 @@ type request struct {
 	ids []string
 }
 
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	randomID = lazily(`\b(?:call|req|msg|run|set|ui)_[a-z2-7]{16}\b`)
+	randomID = lazy.Regexp(`\b(?:call|req|msg|run|set|ui)_[a-z2-7]{16}\b`)
 	// today finds the date in the system prompt, and the note that it has changed.
-	today = lazily(`\[Today is \d{4}-\d\d-\d\d\.\]\n|Today is \d{4}-\d\d-\d\d\.`)
+	today = lazy.Regexp(`\[Today is \d{4}-\d\d-\d\d\.\]\n|Today is \d{4}-\d\d-\d\d\.`)
 )
 
 func (r *request) add(label, text string) {

@@ -8,7 +8,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/redact"
 )
 
@@ -70,7 +70,7 @@ func OfUser(user, password string) Account {
 
 // renewed matches the claims that describe one token rather than its holder. Any
 // other claim may name a tenant, so a change in it counts as another account.
-var renewed = regexp.MustCompile(`(?i)^(exp|iat|nbf|jti|nonce|sid|uti|rh|aio|amr|acr|cnf|ipaddr|expires|expiry|timestamp|token_?id|session_?(id|state))$|_(at|time|hash|jti|exp|iat)$|^(issued|expires|created)at$`)
+var renewed = lazy.Regexp(`(?i)^(exp|iat|nbf|jti|nonce|sid|uti|rh|aio|amr|acr|cnf|ipaddr|expires|expiry|timestamp|token_?id|session_?(id|state))$|_(at|time|hash|jti|exp|iat)$|^(issued|expires|created)at$`)
 
 // ofJWT does not check the signature. That is for the API, which refuses a forged token.
 func ofJWT(token string) (Account, bool) {
@@ -88,7 +88,7 @@ func ofJWT(token string) (Account, bool) {
 	namesHolder := false
 	for _, name := range slices.Sorted(maps.Keys(claims)) {
 		// What a token may do can change at a renewal, and says nothing of whose it is.
-		if renewed.MatchString(name) || name == "scope" || name == "scp" {
+		if renewed().MatchString(name) || name == "scope" || name == "scp" {
 			continue
 		}
 		stable = append(stable, name, text(name))

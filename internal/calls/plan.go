@@ -78,7 +78,7 @@ func (r *Runner) change(ctx context.Context, j *job, find func(string) Tool) *to
 	err := errNoPreview
 	if j.tool.Change != nil && j.problems == nil {
 		look := func(ctx context.Context, name string, arguments jsontext.Value) (tool.Result, error) {
-			if r.NoPreview || waitsForIDs(j.state) && idTokens.Match(arguments) {
+			if r.NoPreview || waitsForIDs(j.state) && idTokens().Match(arguments) {
 				return tool.Result{}, errNoPreview
 			}
 			return r.look(ctx, j, find(name), arguments)

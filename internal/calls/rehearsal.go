@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -17,6 +16,7 @@ import (
 	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/internal/ids"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/script"
 )
 
@@ -114,18 +114,18 @@ func idToken(use event.Use, number int) jsontext.Value {
 	return jsonptr.Quote(fmt.Sprintf("~%s-from-%d~", name, number))
 }
 
-var idTokens = regexp.MustCompile(`~(\w+)-from-(\d+)~`)
+var idTokens = lazy.Regexp(`~(\w+)-from-(\d+)~`)
 
 // nameIDs puts a row's tokens into words.
 func nameIDs(row *event.Row) {
 	const words = "the $1 from $2"
-	row.Subject, row.Place = idTokens.ReplaceAllString(row.Subject, words), idTokens.ReplaceAllString(row.Place, words)
+	row.Subject, row.Place = idTokens().ReplaceAllString(row.Subject, words), idTokens().ReplaceAllString(row.Place, words)
 	for i, f := range row.Fields {
-		if idTokens.Match(f.New) {
-			row.Fields[i].NewLabel = idTokens.ReplaceAllString(jsonptr.Text(f.New), words)
+		if idTokens().Match(f.New) {
+			row.Fields[i].NewLabel = idTokens().ReplaceAllString(jsonptr.Text(f.New), words)
 		}
 	}
-	if idTokens.MatchString(row.Thing) { // it does not exist yet
+	if idTokens().MatchString(row.Thing) { // it does not exist yet
 		row.Thing, row.Before, row.After = "", nil, nil
 	}
 }
@@ -137,7 +137,7 @@ func waitsForIDs(c *fold.Call) bool { return c.Held && c.Requested.Uses != nil }
 func withoutTokenProblems(problems []event.Problem, arguments jsontext.Value) []event.Problem {
 	problems = slices.DeleteFunc(problems, func(p event.Problem) bool {
 		value, _ := jsonptr.Get(arguments, p.Path)
-		return value.Kind() == '"' && idTokens.Match(value)
+		return value.Kind() == '"' && idTokens().Match(value)
 	})
 	if len(problems) == 0 {
 		return nil
@@ -167,7 +167,7 @@ func (r *Runner) release(ctx context.Context, c *fold.Call, want event.CallReque
 			call = event.CallRequested{Action: next.Action()}
 		}
 		r.Emit(call, event.CallEnded{Action: call.Action, Status: event.CallDenied, Error: "Left out, since it needs the id from a change that has no result."})
-	case !same || next.Requested.Uses != nil && idTokens.Match(approved):
+	case !same || next.Requested.Uses != nil && idTokens().Match(approved):
 		return false, nil
 	default:
 		action.CallID = next.ID

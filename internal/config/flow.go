@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/flow"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/tool"
 )
 
@@ -107,7 +107,7 @@ func (a *FlowAction) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 }
 
 var (
-	flowVariable = regexp.MustCompile(`^[\pL\pN_-]+$`)
+	flowVariable = lazy.Regexp(`^[\pL\pN_-]+$`)
 	// pathRoots would hide a variable: see [flow.View.Value].
 	pathRoots = []string{"text", "intent", "param", "event", "error", "session"}
 )
@@ -130,7 +130,7 @@ func (a FlowAction) Check() error {
 		return errors.New("save goes with ask, call or agent")
 	}
 	for _, name := range append(slices.Collect(maps.Keys(a.Set)), a.Save, a.Count) {
-		if name != "" && (!flowVariable.MatchString(name) || slices.Contains(pathRoots, name)) {
+		if name != "" && (!flowVariable().MatchString(name) || slices.Contains(pathRoots, name)) {
 			return fmt.Errorf("a variable cannot be named %q: use letters, digits, - and _, and none of %q", name, pathRoots)
 		}
 	}
@@ -149,11 +149,11 @@ func (f *Flow) Actions() []FlowAction {
 // FlowCondition compares a path with a value, as in "size == large".
 type FlowCondition string
 
-var comparison = regexp.MustCompile(`^\s*([\pL\pN_.-]+)\s*(==|!=|<=|>=|<|>|\scontains\s)\s*([^\s=<>].*?)\s*$`)
+var comparison = lazy.Regexp(`^\s*([\pL\pN_.-]+)\s*(==|!=|<=|>=|<|>|\scontains\s)\s*([^\s=<>].*?)\s*$`)
 
 // Check refuses what is not one comparison.
 func (c FlowCondition) Check() error {
-	parts := comparison.FindStringSubmatch(string(c))
+	parts := comparison().FindStringSubmatch(string(c))
 	if parts == nil || !jsontext.Value(parts[3]).IsValid() && strings.ContainsAny(parts[3], " \t\"'{}&|") {
 		return errors.New(`must be a path, one of == != < <= > >= contains, and a value, as in: count >= 3, or: size == "very large". Give several as a list`)
 	}
@@ -162,6 +162,6 @@ func (c FlowCondition) Check() error {
 
 // Parts splits a condition that has passed [FlowCondition.Check].
 func (c FlowCondition) Parts() (path, operator, value string) {
-	parts := comparison.FindStringSubmatch(string(c))
+	parts := comparison().FindStringSubmatch(string(c))
 	return parts[1], strings.TrimSpace(parts[2]), parts[3]
 }

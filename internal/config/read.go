@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/internal/yamljson"
@@ -35,12 +35,12 @@ type File struct {
 
 // fileNames also takes the names that people and their editors give the file by
 // mistake, since a file that is passed over takes its policy with it.
-var fileNames = regexp.MustCompile(`(?i)^\.?errand\.ya?ml(\.txt)?$`)
+var fileNames = lazy.Regexp(`(?i)^\.?errand\.ya?ml(\.txt)?$`)
 
 // Find returns the name of the working folder's settings file, or "" if it has none.
 func Find() (string, error) {
 	names, _ := filepath.Glob("*") // the pattern is valid
-	names = slices.DeleteFunc(names, func(name string) bool { return !fileNames.MatchString(name) })
+	names = slices.DeleteFunc(names, func(name string) bool { return !fileNames().MatchString(name) })
 	if len(names) > 1 {
 		return "", fmt.Errorf("this folder has several settings files (%s): keep one, or choose with --config", strings.Join(names, ", "))
 	}

@@ -3,12 +3,12 @@ package fill
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 )
 
 // A Template fills placeholders. What it fills in is never read again.
@@ -19,10 +19,10 @@ type Template struct {
 	Gap string
 }
 
-var placeholder = regexp.MustCompile(`\{\{\s*([^\s{}]+)\s*\}\}`)
+var placeholder = lazy.Regexp(`\{\{\s*([^\s{}]+)\s*\}\}`)
 
 func (t *Template) valueAt(mark string) jsontext.Value {
-	path, optional := strings.CutSuffix(placeholder.FindStringSubmatch(mark)[1], "?")
+	path, optional := strings.CutSuffix(placeholder().FindStringSubmatch(mark)[1], "?")
 	value := t.Find(path)
 	if value != nil && value.Kind() != 'n' {
 		return value
@@ -35,7 +35,7 @@ func (t *Template) valueAt(mark string) jsontext.Value {
 
 // Text fills the placeholders in text.
 func (t *Template) Text(text string) string {
-	return placeholder.ReplaceAllStringFunc(text, func(mark string) string {
+	return placeholder().ReplaceAllStringFunc(text, func(mark string) string {
 		value := t.valueAt(mark)
 		if text, err := jsontext.AppendUnquote(nil, value); err == nil {
 			return string(text)
@@ -51,7 +51,7 @@ func (t *Template) value(v jsontext.Value) jsontext.Value {
 	if err != nil {
 		return jsonptr.Map(v, func(key string, child jsontext.Value) (string, jsontext.Value) { return key, t.value(child) })
 	}
-	if mark := placeholder.Find(text); mark != nil && len(mark) == len(text) {
+	if mark := placeholder().Find(text); mark != nil && len(mark) == len(text) {
 		return t.valueAt(string(mark))
 	}
 	filled, _ := jsontext.AppendQuote(nil, t.Text(string(text))) // it fails only after replacing invalid UTF-8

@@ -12,6 +12,7 @@ import (
 
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/jsontree"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/shape"
 	"github.com/errand/errand/internal/words"
 )
@@ -151,11 +152,11 @@ var (
 	afterNames  = strings.Fields(`startingafter startafter after afterid pageafter sinceid since fromid lastid marker`)
 	beforeNames = strings.Fields(`before beforeid maxid untilid`)
 
-	aboutTime   = regexp.MustCompile(`(?i)\b(time|timestamps?|date|datetime|epoch|seconds|milliseconds|iso.?8601|rfc.?3339)\b`)
-	aboutID     = regexp.MustCompile(`(?i)\b(ids?|identifier)\b`)
-	aboutCursor = regexp.MustCompile(`(?i)\b(cursor|token|opaque)\b`)
-	fromOne     = regexp.MustCompile(`(?i)\b(1|one)[- ](based|indexed)|\b(start|begin)\w* (at|from|with) (1|one)\b`)
-	statedMost  = regexp.MustCompile(`(?i)(?:\bmax(?:imum)?(?: allowed| value| page size| limit)*(?: is| of)?[ :=]*|\bup to |\bat most |\b(?:no|not be) (?:more|greater|larger) than |\bexceed |\bbetween \d+ and |\b[01] ?(?:-|to|\.\.) ?)\x60?(\d[\d,]*)`)
+	aboutTime   = lazy.Regexp(`(?i)\b(time|timestamps?|date|datetime|epoch|seconds|milliseconds|iso.?8601|rfc.?3339)\b`)
+	aboutID     = lazy.Regexp(`(?i)\b(ids?|identifier)\b`)
+	aboutCursor = lazy.Regexp(`(?i)\b(cursor|token|opaque)\b`)
+	fromOne     = lazy.Regexp(`(?i)\b(1|one)[- ](based|indexed)|\b(start|begin)\w* (at|from|with) (1|one)\b`)
+	statedMost  = lazy.Regexp(`(?i)(?:\bmax(?:imum)?(?: allowed| value| page size| limit)*(?: is| of)?[ :=]*|\bup to |\bat most |\b(?:no|not be) (?:more|greater|larger) than |\bexceed |\bbetween \d+ and |\b[01] ?(?:-|to|\.\.) ?)\x60?(\d[\d,]*)`)
 )
 
 // controls are the arguments that choose a page. Any may be nil.
@@ -184,10 +185,10 @@ func findControls(all []*argument) controls {
 		}
 		return best
 	}
-	counts := func(a *argument) bool { return a.numeric() || a.plain() && !a.says(aboutCursor) }
+	counts := func(a *argument) bool { return a.numeric() || a.plain() && !a.says(aboutCursor()) }
 	timeless := func(a *argument) bool {
 		format := a.keyword("format").Text()
-		return a.plain() && !strings.Contains(format, "date") && !strings.Contains(format, "time") && (!a.says(aboutTime) || a.says(aboutID))
+		return a.plain() && !strings.Contains(format, "date") && !strings.Contains(format, "time") && (!a.says(aboutTime()) || a.says(aboutID()))
 	}
 	c := controls{
 		size:   find(sizeNames, (*argument).plain),
@@ -199,7 +200,7 @@ func findControls(all []*argument) controls {
 	}
 	vagueSize := find(vagueSizeNames, (*argument).numeric)
 	if c.offset == nil && c.page == nil && cmp.Or(c.size, vagueSize) != nil {
-		c.offset = find(vagueOffsetNames, func(a *argument) bool { return a.numeric() && timeless(a) && !a.says(aboutID) })
+		c.offset = find(vagueOffsetNames, func(a *argument) bool { return a.numeric() && timeless(a) && !a.says(aboutID()) })
 	}
 	if c.cursor == nil {
 		c.cursor = find(slices.Concat(pageNames, offsetNames), func(a *argument) bool { return a.plain() && !counts(a) })
@@ -230,7 +231,7 @@ func (c controls) largestSize() int {
 		}
 	}
 	standard, _ := whole(c.size.keyword("default"))
-	if stated := statedMost.FindStringSubmatch(c.size.keyword("description").Text()); !bounded && stated != nil {
+	if stated := statedMost().FindStringSubmatch(c.size.keyword("description").Text()); !bounded && stated != nil {
 		most, _ = strconv.Atoi(strings.ReplaceAll(stated[1], ",", ""))
 		bounded = most > 1 && most >= standard
 	}
@@ -250,7 +251,7 @@ func (a *argument) startsAtOne() bool {
 	if stated {
 		return standard == 1
 	}
-	return least == 1 || a.says(fromOne)
+	return least == 1 || a.says(fromOne())
 }
 
 func (a *argument) unset(arguments jsontext.Value) jsontext.Value {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/jsontree"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/redact"
 )
 
@@ -87,7 +87,7 @@ func (p *Pager) promisesCursor() bool {
 		if i := strings.LastIndex(name, "."); i >= 0 {
 			parent, last = name[:i], name[i+1:]
 		}
-		return p.listName != "" && aboutList.MatchString(fold(parent)) && nextKey.MatchString(fold(last))
+		return p.listName != "" && aboutList().MatchString(fold(parent)) && nextKey().MatchString(fold(last))
 	})
 }
 
@@ -145,13 +145,13 @@ func (p *Pager) nextByID(items []*jsontree.Node) jsontext.Value {
 		return nil
 	}
 	// An opaque cursor is no id.
-	if a.says(aboutCursor) && !a.says(aboutID) && p.rule.Cursor == "" && items[0].Get("cursor") == nil {
+	if a.says(aboutCursor()) && !a.says(aboutID()) && p.rule.Cursor == "" && items[0].Get("cursor") == nil {
 		return nil
 	}
 	return a.set(p.sent, last.JSON())
 }
 
-var looksLikeLink = regexp.MustCompile(`^(?i:https?:)//|\?.*=`)
+var looksLikeLink = lazy.Regexp(`^(?i:https?:)//|\?.*=`)
 
 // follow returns the arguments for the first of a reply's links and cursors that the tool can take.
 func (p *Pager) follow(leads []part) (jsontext.Value, error) {
@@ -160,9 +160,9 @@ func (p *Pager) follow(leads []part) (jsontext.Value, error) {
 		text, a := lead.value.Text(), p.argumentFor(lead)
 		var err error
 		switch {
-		case strings.Contains(text, redact.Mask) && !looksLikeLink.MatchString(text):
+		case strings.Contains(text, redact.Mask) && !looksLikeLink().MatchString(text):
 			err = failure{fmt.Errorf("the cursor %s is masked as a secret; see the policy's redact", lead.name)}
-		case lead.name == "header:link" || looksLikeLink.MatchString(text) || a == nil && strings.HasPrefix(text, "/"):
+		case lead.name == "header:link" || looksLikeLink().MatchString(text) || a == nil && strings.HasPrefix(text, "/"):
 			next, err := p.followLink(text)
 			if err != nil {
 				return nil, fmt.Errorf("the link to the next page cannot be followed: %w", err)
@@ -190,7 +190,7 @@ func (p *Pager) argumentFor(lead part) *argument {
 		}
 	}
 	// "next_id" is not for the argument "id", nor "next_token" for a credential.
-	if a := p.argumentKeyed(bare); a != nil && !nextKey.MatchString(lead.key) {
+	if a := p.argumentKeyed(bare); a != nil && !nextKey().MatchString(lead.key) {
 		return a
 	}
 	if _, counts := whole(lead.value); counts && p.cursor == nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/jsontree"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/script"
 	"github.com/errand/errand/internal/shape"
 	"github.com/errand/errand/internal/words"
@@ -68,7 +69,7 @@ func readParts(reply script.Reply) []part {
 func headerKey(name string) string {
 	for rest, more := name, true; more; _, rest, more = strings.Cut(rest, "-") {
 		key := fold(rest)
-		if nextKey.MatchString(key) || totalKey.MatchString(key) || pagesKey.MatchString(key) || moreKey.MatchString(key) {
+		if nextKey().MatchString(key) || totalKey().MatchString(key) || pagesKey().MatchString(key) || moreKey().MatchString(key) {
 			return key
 		}
 	}
@@ -76,14 +77,14 @@ func headerKey(name string) string {
 }
 
 var (
-	linkValue    = regexp.MustCompile(`<([^>]*)>((?:"[^"]*"|[^<"])*)`)
-	linkRelation = regexp.MustCompile(`(?i);\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))`)
+	linkValue    = lazy.Regexp(`<([^>]*)>((?:"[^"]*"|[^<"])*)`)
+	linkRelation = lazy.Regexp(`(?i);\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))`)
 )
 
 // nextLink reads a Link header (RFC 8288), and reports whether it is about pages.
 func nextLink(header string) (next string, paged bool) {
-	for _, link := range linkValue.FindAllStringSubmatch(header, -1) {
-		relation := linkRelation.FindStringSubmatch(link[2])
+	for _, link := range linkValue().FindAllStringSubmatch(header, -1) {
+		relation := linkRelation().FindStringSubmatch(link[2])
 		if relation == nil {
 			continue
 		}
@@ -99,23 +100,23 @@ func nextLink(header string) (next string, paged bool) {
 
 // What a part means, by its folded name.
 var (
-	nextKey = regexp.MustCompile(`^(next(page|results?|records)?(cursor|token|marker|key|offset|start|number|id|link|url|uri|href)?` +
+	nextKey = lazy.Regexp(`^(next(page|results?|records)?(cursor|token|marker|key|offset|start|number|id|link|url|uri|href)?` +
 		`|continue|continuation(token)?|nextcontinuationtoken|endcursor|lastevaluatedkey)$`)
 	// A part with such a name may only repeat the request.
-	cursorKey = regexp.MustCompile(`^(after|marker|scrollid|bookmark|.*cursor|.*token)$`)
+	cursorKey = lazy.Regexp(`^(after|marker|scrollid|bookmark|.*cursor|.*token)$`)
 	// These lead back, or to later changes.
-	otherCursorKey = regexp.MustCompile(`prev|before|start|first|last|current|sync|delta|csrf|access|refresh|auth|session`)
-	moreKey        = regexp.MustCompile(`^((has|is)?(more|next)(pages?|items|results|data|records)?(available)?|(is)?truncated)$`)
-	leftKey        = regexp.MustCompile(`^(remaining(items?)?(count)?)$`)
+	otherCursorKey = lazy.Regexp(`prev|before|start|first|last|current|sync|delta|csrf|access|refresh|auth|session`)
+	moreKey        = lazy.Regexp(`^((has|is)?(more|next)(pages?|items|results|data|records)?(available)?|(is)?truncated)$`)
+	leftKey        = lazy.Regexp(`^(remaining(items?)?(count)?)$`)
 	// The text in such a part is no cursor.
-	labelKey = regexp.MustCompile(`^(ok|success|status|kind|etag|object|type|self|href|.*version|.*context|requestid|limit|offset)$`)
-	lastKey  = regexp.MustCompile(`^((is)?last(page)?|done)$`)
-	totalKey = regexp.MustCompile(`^(total(count|items|itemcount|elements|entries|results|records|size|hits|rows)?|nbhits|numfound)$`)
+	labelKey = lazy.Regexp(`^(ok|success|status|kind|etag|object|type|self|href|.*version|.*context|requestid|limit|offset)$`)
+	lastKey  = lazy.Regexp(`^((is)?last(page)?|done)$`)
+	totalKey = lazy.Regexp(`^(total(count|items|itemcount|elements|entries|results|records|size|hits|rows)?|nbhits|numfound)$`)
 	// Such a count may be that of the page.
-	countKey = regexp.MustCompile(`^(item|result|record)?count$`)
-	pagesKey = regexp.MustCompile(`^(totalpages|pagecount|pages|nbpages|numpages|lastpage)$`)
+	countKey = lazy.Regexp(`^(item|result|record)?count$`)
+	pagesKey = lazy.Regexp(`^(totalpages|pagecount|pages|nbpages|numpages|lastpage)$`)
 	// Only these objects speak of the list. The total in "facets.color" does not.
-	aboutList = regexp.MustCompile(`^$|meta|pag(e|ing|ination)|link|cursor|next|info|summary`)
+	aboutList = lazy.Regexp(`^$|meta|pag(e|ing|ination)|link|cursor|next|info|summary`)
 )
 
 // findList returns the part that holds the items. Its value is nil if an empty
@@ -187,7 +188,7 @@ func (p *Pager) holdsNothing(parts []part) bool {
 	}
 	return !slices.ContainsFunc(body.Members(), func(member *jsontree.Node) bool {
 		key := fold(member.Key)
-		known := slices.ContainsFunc([]*regexp.Regexp{nextKey, cursorKey, moreKey, totalKey, countKey, aboutList, labelKey}, func(r *regexp.Regexp) bool { return r.MatchString(key) })
+		known := slices.ContainsFunc([]*regexp.Regexp{nextKey(), cursorKey(), moreKey(), totalKey(), countKey(), aboutList(), labelKey()}, func(r *regexp.Regexp) bool { return r.MatchString(key) })
 		return !known && !isEmpty(member)
 	})
 }
@@ -238,7 +239,7 @@ func (p *Pager) readSigns(parts []part, list part) signs {
 	s := signs{total: -1, pages: -1}
 	var echoes []part
 	for _, at := range parts {
-		beside := at.parent == list.parent || aboutList.MatchString(at.parent)
+		beside := at.parent == list.parent || aboutList().MatchString(at.parent)
 		// A rule's word replaces the guess.
 		is := func(stated string, guess bool) bool {
 			return stated == "" && beside && guess || stated != "" && strings.EqualFold(stated, at.name)
@@ -252,20 +253,20 @@ func (p *Pager) readSigns(parts []part, list part) signs {
 		s.linked = s.linked || at.key == "links"
 		switch {
 		case at.value.Is('[') || at.name == "":
-		case counts && n > 0 && at.depth > 0 && is(p.rule.More, leftKey.MatchString(at.key)):
+		case counts && n > 0 && at.depth > 0 && is(p.rule.More, leftKey().MatchString(at.key)):
 			s.more = at.name
-		case is(p.rule.More, flag && (moreKey.MatchString(at.key) || lastKey.MatchString(at.key))):
+		case is(p.rule.More, flag && (moreKey().MatchString(at.key) || lastKey().MatchString(at.key))):
 			yes := text != "false" && text != "0" && !isEmpty(at.value)
-			if yes == (p.rule.More == "" && lastKey.MatchString(at.key)) {
+			if yes == (p.rule.More == "" && lastKey().MatchString(at.key)) {
 				s.last = at.name
 			} else {
 				s.more = at.name
 			}
-		case counts && is(p.rule.Total, totalKey.MatchString(at.key)) || counts && p.rule.Total == "" && at.parent == "total" && at.key == "value":
+		case counts && is(p.rule.Total, totalKey().MatchString(at.key)) || counts && p.rule.Total == "" && at.parent == "total" && at.key == "value":
 			s.total, s.sure = max(s.total, n), true
-		case counts && is(p.rule.Total, countKey.MatchString(at.key)):
+		case counts && is(p.rule.Total, countKey().MatchString(at.key)):
 			s.total = max(s.total, n)
-		case counts && p.rule.Total == "" && is("", pagesKey.MatchString(at.key)):
+		case counts && p.rule.Total == "" && is("", pagesKey().MatchString(at.key)):
 			s.pages = n
 		case p.rule.Page != "" || p.rule.Offset != "" || p.rule.Single || p.rule.Cursor != "" && p.rule.Next == "":
 		case is(p.rule.Next, p.leadsOn(at)):
@@ -275,10 +276,10 @@ func (p *Pager) readSigns(parts []part, list part) signs {
 			} else {
 				s.next = append(s.next, at)
 			}
-		case at.value.Is('{') || isEmpty(at.value) || flag || p.wasSent(at.value) || otherCursorKey.MatchString(at.key):
-		case p.rule.Next == "" && is("", cursorKey.MatchString(at.key) || at.key == "offset" && !counts):
+		case at.value.Is('{') || isEmpty(at.value) || flag || p.wasSent(at.value) || otherCursorKey().MatchString(at.key):
+		case p.rule.Next == "" && is("", cursorKey().MatchString(at.key) || at.key == "offset" && !counts):
 			echoes = append(echoes, at)
-		case at.value.Is('"') && at.depth > 0 && !labelKey.MatchString(at.key):
+		case at.value.Is('"') && at.depth > 0 && !labelKey().MatchString(at.key):
 			s.unexplained = true
 		}
 	}
@@ -293,9 +294,9 @@ func (p *Pager) readSigns(parts []part, list part) signs {
 func (p *Pager) leadsOn(at part) bool {
 	rest, next := strings.CutPrefix(at.key, "next")
 	if at.parent == "next" || at.parent == "nextpage" {
-		return slices.Contains([]string{"href", "url", "uri", "link"}, at.key) || cursorKey.MatchString(at.key) || at.key == "offset" || at.key == "page"
+		return slices.Contains([]string{"href", "url", "uri", "link"}, at.key) || cursorKey().MatchString(at.key) || at.key == "offset" || at.key == "page"
 	}
-	return nextKey.MatchString(at.key) || next && !strings.Contains(rest, "sync") && p.argumentKeyed(rest) != nil
+	return nextKey().MatchString(at.key) || next && !strings.Contains(rest, "sync") && p.argumentKeyed(rest) != nil
 }
 
 // wasSent reports whether a value is the cursor of the request itself.

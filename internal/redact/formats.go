@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/errand/errand/internal/lazy"
 )
 
 // maskColumns masks the hidden columns of CSV, and says where its rows begin.
@@ -51,20 +53,20 @@ func (f Fields) maskColumns(path []string, text string) (clean string, body int)
 
 // What may stand around a field's name.
 var (
-	opensTag   = regexp.MustCompile(`<(?:[\w.-]+:)?$`)
-	assigns    = regexp.MustCompile(`^((?:\\*["']|&quot;|&#34;|%22)*)(?:\]|%5[Dd]|\*\*|` + "`" + `)?(?:\[\d*\]|%5[Bb]\d*%5[Dd])?(?:\s*(=>|:|=)|(%3[AaDd]))[ \t]*`)
-	hasMembers = regexp.MustCompile(`^(?:\[|%5[Bb]|\.)[\w.%\[\]]{1,80}=`)
-	opensCell  = regexp.MustCompile(`(?:^|[\n\r,;|│\t>=\[(\x{feff}]|  ) ?["'*]*$`)
-	closesCell = regexp.MustCompile(`^["'*]* ?(?:[\n\r,;|│\t<>/\])]|  )|^["'] +\w+=`)
+	opensTag   = lazy.Regexp(`<(?:[\w.-]+:)?$`)
+	assigns    = lazy.Regexp(`^((?:\\*["']|&quot;|&#34;|%22)*)(?:\]|%5[Dd]|\*\*|` + "`" + `)?(?:\[\d*\]|%5[Bb]\d*%5[Dd])?(?:\s*(=>|:|=)|(%3[AaDd]))[ \t]*`)
+	hasMembers = lazy.Regexp(`^(?:\[|%5[Bb]|\.)[\w.%\[\]]{1,80}=`)
+	opensCell  = lazy.Regexp(`(?:^|[\n\r,;|│\t>=\[(\x{feff}]|  ) ?["'*]*$`)
+	closesCell = lazy.Regexp(`^["'*]* ?(?:[\n\r,;|│\t<>/\])]|  )|^["'] +\w+=`)
 )
 
 // What a value may look like.
 var (
-	quoted     = regexp.MustCompile(`^(?s)("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')(?:$|[\s,;&)}\]/>])`)
-	jsonScalar = regexp.MustCompile(`^([\w.+-]+)\s*[,}]`)
-	formValue  = regexp.MustCompile(`^([^\s&"']*)&[\w.%\[\]-]+=`)
+	quoted     = lazy.Regexp(`^(?s)("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')(?:$|[\s,;&)}\]/>])`)
+	jsonScalar = lazy.Regexp(`^([\w.+-]+)\s*[,}]`)
+	formValue  = lazy.Regexp(`^([^\s&"']*)&[\w.%\[\]-]+=`)
 	// A line goes on in those after it that are indented and name nothing.
-	restOfLine = regexp.MustCompile(`^([^\r\n]*(?:\r?\n[ \t]+[^\s:=][^\r\n:=]*(?m:\r?$))*)`)
+	restOfLine = lazy.Regexp(`^([^\r\n]*(?:\r?\n[ \t]+[^\s:=][^\r\n:=]*(?m:\r?$))*)`)
 )
 
 // maskNamed masks, in a text of unknown format, the values that follow a name.
@@ -78,10 +80,10 @@ func maskNamed(text string, name *regexp.Regexp) string {
 		}
 		before, after := text[max(0, start-40):start], text[end:]
 		skip, size, mask := 0, -1, Mask
-		pair := assigns.FindStringSubmatch(after)
+		pair := assigns().FindStringSubmatch(after)
 		switch {
-		case opensTag.MatchString(before):
-			tag := opensTag.FindString(before)[1:] + text[start:end]
+		case opensTag().MatchString(before):
+			tag := opensTag().FindString(before)[1:] + text[start:end]
 			size, mask = elementSize(after, tag), ">"+Mask+"</"+tag+">"
 		case pair != nil:
 			skip = len(pair[0])
@@ -89,7 +91,7 @@ func maskNamed(text string, name *regexp.Regexp) string {
 			if size > 0 && strings.ContainsAny(after[skip:skip+1]+pair[1], `"'`) {
 				mask = `"` + Mask + `"`
 			}
-		case hasMembers.MatchString(after), opensCell.MatchString(before) && closesCell.MatchString(after):
+		case hasMembers().MatchString(after), opensCell().MatchString(before) && closesCell().MatchString(after):
 			mask = "" // a heading or a label, whose values could be anywhere below
 		default:
 			continue // a word in a sentence
@@ -142,15 +144,15 @@ func valueSize(text string, quotedName, equals bool) int {
 		}
 		return int(d.InputOffset())
 	case text[0] == '"' || text[0] == '\'':
-		return size(quoted)
+		return size(quoted())
 	case strings.ContainsRune("\r\n(|><#!", rune(text[0])): // the value is a block, or further on
 		return -1
 	case quotedName:
-		return size(jsonScalar)
-	case equals && size(formValue) >= 0:
-		return size(formValue)
+		return size(jsonScalar())
+	case equals && size(formValue()) >= 0:
+		return size(formValue())
 	}
-	end := size(restOfLine)
+	end := size(restOfLine())
 	if line := strings.TrimSpace(text[:end]); line != "" && strings.ContainsAny(line[len(line)-1:], `{[(\`) {
 		return -1
 	}

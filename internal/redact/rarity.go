@@ -1,10 +1,11 @@
 package redact
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/errand/errand/internal/lazy"
 )
 
 // rarity says how unlikely a secret is to occur in data by chance, and so how
@@ -48,8 +49,8 @@ func rarityOf(secret string) rarity {
 
 var (
 	// endsInEscape matches an escape whose last character only looks like part of a word.
-	endsInEscape = regexp.MustCompile(`(?i)(?:%(?:25)*[0-9a-f]{2}|\\[nrtbf]|\\u[0-9a-f]{4}|\x1b\[[0-9;]*m)$`)
-	endOfKey     = regexp.MustCompile(`^\\*["'] ?:`)
+	endsInEscape = lazy.Regexp(`(?i)(?:%(?:25)*[0-9a-f]{2}|\\[nrtbf]|\\u[0-9a-f]{4}|\x1b\[[0-9;]*m)$`)
+	endOfKey     = lazy.Regexp(`^\\*["'] ?:`)
 )
 
 // standsAlone reports whether found, between these neighbours, is the secret itself.
@@ -66,7 +67,7 @@ func (r rarity) standsAlone(before, found, after string) bool {
 	if r.runsOn(last, right, farRight) || r.runsOn(first, left, farLeft) && !afterEscape(before) {
 		return false
 	}
-	isKey := (left == '"' || left == '\'') && endOfKey.MatchString(after) && startsMember(before)
+	isKey := (left == '"' || left == '\'') && endOfKey().MatchString(after) && startsMember(before)
 	return r != common || !isKey
 }
 
@@ -93,7 +94,7 @@ func (r rarity) runsOn(edge, near, far rune) bool {
 }
 
 func afterEscape(before string) bool {
-	return endsInEscape.MatchString(before[max(0, len(before)-12):])
+	return endsInEscape().MatchString(before[max(0, len(before)-12):])
 }
 
 // inWord leaves out scripts without case, most of which put no space between words.

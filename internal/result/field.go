@@ -3,11 +3,11 @@ package result
 import (
 	"bytes"
 	"hash/crc32"
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/tokens"
 )
 
@@ -110,7 +110,7 @@ func (f *field) add(n *node, about *topic) {
 	}
 }
 
-var idPattern = regexp.MustCompile(`^(\d+|[\w-]*\d[\w-]{5,}|[A-Z]+-\d+)$`)
+var idPattern = lazy.Regexp(`^(\d+|[\w-]*\d[\w-]{5,}|[A-Z]+-\d+)$`)
 
 // leadsAway reports whether a member, such as "issue_url" or "order_id", leads
 // to a thing that is not its object itself.
@@ -122,7 +122,7 @@ func leadsAway(member *node, r role, object *node) bool {
 	case bytes.HasPrefix(id, []byte(`"http`)):
 		id = bytes.TrimRight(id, `/"`)
 		id = id[bytes.LastIndexByte(id, '/')+1:]
-		if !idPattern.Match(id) || hasWord(member.Key, "avatar", "image", "icon", "photo", "picture", "thumbnail") {
+		if !idPattern().Match(id) || hasWord(member.Key, "avatar", "image", "icon", "photo", "picture", "thumbnail") {
 			return false
 		}
 	case r != reference || !hasWord(member.Key, "id", "number", "key") || hasWord(member.Key, "node"):

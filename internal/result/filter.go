@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"fmt"
 	"math/big"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 )
 
 // filter picks the items that a query's match asks for. The zero value takes all.
@@ -22,11 +22,11 @@ type filter struct {
 
 func (f filter) takes(it item) bool { return f.test == nil || f.test(it) }
 
-var conditionPattern = regexp.MustCompile(`^([^=!<>~"]+?) *(!=|<=|>=|==|[=<>~]) *(.*)$`)
+var conditionPattern = lazy.Regexp(`^([^=!<>~"]+?) *(!=|<=|>=|==|[=<>~]) *(.*)$`)
 
 // splitCondition splits "state=open". The name is empty for any other text.
 func splitCondition(match string) (name, operator, operand string) {
-	m := conditionPattern.FindStringSubmatch(match)
+	m := conditionPattern().FindStringSubmatch(match)
 	if m == nil {
 		return "", "", ""
 	}

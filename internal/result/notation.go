@@ -2,7 +2,6 @@ package result
 
 import (
 	"math/big"
-	"regexp"
 	"strings"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"golang.org/x/text/currency"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 )
 
 // notation is a way to write sizes as text.
@@ -61,15 +61,15 @@ func exact(digits string) *big.Rat {
 func amountWith(point, comma string) func(string) (*big.Rat, string) {
 	const space = `\x{20}\x{a0}\x{202f}`
 	group := `[` + comma + space + `'’]`
-	pattern := regexp.MustCompile(`^([-−+(]?)([A-Z]{0,3}\p{Sc}|[A-Z]{3})?[` + space + `]?([-−]?)` +
+	pattern := lazy.Regexp(`^([-−+(]?)([A-Z]{0,3}\p{Sc}|[A-Z]{3})?[` + space + `]?([-−]?)` +
 		`([1-9]\d{0,2}(?:` + group + `\d{2,3})*` + group + `\d{3}|\d*)(?:[` + point + `](\d+))?([eE][-+]?\d+)?` +
 		`[` + space + `]?([\pL\p{Sc}%°/]{0,10}(?: ago)?)\)?$`)
 	return func(text string) (*big.Rat, string) {
-		m := pattern.FindStringSubmatch(text)
+		m := pattern().FindStringSubmatch(text)
 		if m == nil || m[4]+m[5] == "" || !isCurrency(m[2]) {
 			return nil, ""
 		}
-		size := exact("0" + strings.Join(digitRuns.FindAllString(m[4], -1), "") + "." + m[5] + "0" + m[6])
+		size := exact("0" + strings.Join(digitRuns().FindAllString(m[4], -1), "") + "." + m[5] + "0" + m[6])
 		if size != nil && strings.ContainsAny(m[1]+m[3], "-−(") != strings.HasSuffix(m[7], " ago") {
 			size.Neg(size)
 		}
@@ -93,7 +93,7 @@ func isCurrency(prefix string) bool {
 var (
 	// timePattern splits a time into its date, its clock and its zone, and the
 	// year that Unix tools write last.
-	timePattern = regexp.MustCompile(`^(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(.*?)` +
+	timePattern = lazy.Regexp(`^(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(.*?)` +
 		`(?:(?:^|T|,? (?:at )?)(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AaPp][Mm])?( \d{4})?` +
 		` ?(?:(?:GMT|UTC)?([-+]\d\d)(?::?(\d\d))?)? ?([A-Z]{1,5})?( \d{4})?)?$`)
 	dateLayouts = []string{"2006-1-2", "2006/1/2", "2006-01", "2.1.2006", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006",
@@ -105,7 +105,7 @@ var (
 func timeWith(layouts ...string) func(string) (*big.Rat, string) {
 	layouts = append(dateLayouts[:len(dateLayouts):len(dateLayouts)], layouts...)
 	return func(text string) (*big.Rat, string) {
-		m := timePattern.FindStringSubmatch(text)
+		m := timePattern().FindStringSubmatch(text)
 		if m == nil {
 			return nil, ""
 		}
@@ -138,11 +138,11 @@ func timeWith(layouts ...string) func(string) (*big.Rat, string) {
 	}
 }
 
-var clockPattern = regexp.MustCompile(`^(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)$`)
+var clockPattern = lazy.Regexp(`^(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)$`)
 
 // readDuration reads "1h 30m", "250ms", "59:00" and "1:02:03".
 func readDuration(text string) (*big.Rat, string) {
-	d, err := time.ParseDuration(clockPattern.ReplaceAllString(strings.ReplaceAll(text, " ", ""), "0${1}h${2}m${3}s"))
+	d, err := time.ParseDuration(clockPattern().ReplaceAllString(strings.ReplaceAll(text, " ", ""), "0${1}h${2}m${3}s"))
 	if err != nil {
 		return nil, ""
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"math/big"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 )
 
 // parseSort takes the direction off "-price", "+price" or "price desc".
@@ -126,7 +126,7 @@ type rank struct {
 	text string
 }
 
-var digitRuns = regexp.MustCompile(`[0-9]+`)
+var digitRuns = lazy.Regexp(`[0-9]+`)
 
 func (s scale) rank(v jsontext.Value) rank {
 	if s.notation != nil {
@@ -136,7 +136,7 @@ func (s scale) rank(v jsontext.Value) rank {
 	}
 	text := norm.NFD.String(strings.ToLower(jsonptr.Text(v))) // which puts é among the e's
 	if s.byNumbers {
-		text = digitRuns.ReplaceAllStringFunc(text, func(digits string) string { return fmt.Sprintf("%020s", digits) })
+		text = digitRuns().ReplaceAllStringFunc(text, func(digits string) string { return fmt.Sprintf("%020s", digits) })
 	}
 	return rank{text: text}
 }

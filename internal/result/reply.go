@@ -2,7 +2,6 @@ package result
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/jsontree"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/words"
 )
 
@@ -99,27 +99,27 @@ func (s *sifter) handles(n *node, things int) *node {
 		return unlessEmpty(n.Map(func(m *node) *node { return s.handles(m, things) }))
 	}
 	text, role := n.Text(), roleOf(n.Key)
-	isLink := linkPattern.MatchString(text)
+	isLink := linkPattern().MatchString(text)
 	switch {
 	case isBlank(n.Raw), len(text) > 8 && bytes.Contains(s.arguments, n.Raw):
-	case text != "" && isSecret(n.Key), isLink && signedPattern.MatchString(text):
+	case text != "" && isSecret(n.Key), isLink && signedPattern().MatchString(text):
 		return n
 	case role == identifier || role == reference:
 		if s.created && (things == 0 || things == 1 && role == identifier) {
 			return n
 		}
 	case things > 0:
-	case isLink && !strings.Contains(text, "{"), tokenPattern.MatchString(text) && strings.ContainsAny(text, "0123456789"):
+	case isLink && !strings.Contains(text, "{"), tokenPattern().MatchString(text) && strings.ContainsAny(text, "0123456789"):
 		return n
 	}
 	return nil
 }
 
 var (
-	linkPattern = regexp.MustCompile(`^[a-z][a-z0-9+]*://\S+$`)
+	linkPattern = lazy.Regexp(`^[a-z][a-z0-9+]*://\S+$`)
 	// signedPattern matches a link whose query holds a token.
-	signedPattern = regexp.MustCompile(`[?&][\w-]+=[\w%.~-]{20}`)
-	tokenPattern  = regexp.MustCompile(`^[\w+/=.-]{20,500}$`)
+	signedPattern = lazy.Regexp(`[?&][\w-]+=[\w%.~-]{20}`)
+	tokenPattern  = lazy.Regexp(`^[\w+/=.-]{20,500}$`)
 )
 
 func hasID(n *node) bool {
@@ -223,7 +223,7 @@ func (r reply) shareLinks(n *node) {
 		r.shareLinks(child)
 	}
 	link := n.Text()
-	if !linkPattern.MatchString(link) {
+	if !linkPattern().MatchString(link) {
 		return
 	}
 	for _, m := range r.news.Members() {

@@ -2,7 +2,6 @@ package result
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/words"
 )
 
@@ -30,7 +30,7 @@ var implied = [][2]string{
 }
 
 // timeWords matches a word by which a request speaks of time.
-var timeWords = regexp.MustCompile(`^((minute|hour|day|week|month|quarter|year|date)s?|(old|new|late|earli)(er|est)|old|ago|since|until|when|` +
+var timeWords = lazy.Regexp(`^((minute|hour|day|week|month|quarter|year|date)s?|(old|new|late|earli)(er|est)|old|ago|since|until|when|` +
 	`recent(ly)?|stale|overdue|today|yesterday|tomorrow|(19|20)\d\d|(mon|tues|wednes|thurs|fri|satur|sun)day|` +
 	`january|february|march|april|june|july|august|(septem|octo|novem|decem)ber)$`)
 
@@ -46,7 +46,7 @@ func newTopic(request string) *topic {
 	t := &topic{terms: map[string]bool{}, words: map[string]bool{}}
 	for w := range words.Split(request[:min(len(request), maxRequest)]) {
 		word := string(w)
-		t.time = t.time || timeWords.MatchString(word)
+		t.time = t.time || timeWords().MatchString(word)
 		for _, pair := range implied {
 			if strings.Contains(pair[0], word) && slices.Contains(strings.Fields(pair[0]), word) {
 				for _, term := range words.Terms(pair[1]) {

@@ -4,12 +4,13 @@ import (
 	"encoding/base64"
 	"html"
 	"net/url"
-	"regexp"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/errand/errand/internal/lazy"
 )
 
 // finder looks for secrets of which there are only marks. What it has found
@@ -67,19 +68,19 @@ func (f *finder) scan(text string) {
 }
 
 var (
-	jsonEscapes = regexp.MustCompile(`\\u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}|\\u[[:xdigit:]]{4}|\\["\\/bfnrt]`)
-	urlEscapes  = regexp.MustCompile(`%[[:xdigit:]]{2}`)
+	jsonEscapes = lazy.Regexp(`\\u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}|\\u[[:xdigit:]]{4}|\\["\\/bfnrt]`)
+	urlEscapes  = lazy.Regexp(`%[[:xdigit:]]{2}`)
 )
 
 func unescapeJSON(text string) string {
-	return jsonEscapes.ReplaceAllStringFunc(text, func(escape string) string {
+	return jsonEscapes().ReplaceAllStringFunc(text, func(escape string) string {
 		plain, _ := jsontext.AppendUnquote(nil, `"`+escape+`"`) // half a pair is replaced
 		return string(plain)
 	})
 }
 
 func unescapeURL(text string) string {
-	return urlEscapes.ReplaceAllStringFunc(text, func(escape string) string {
+	return urlEscapes().ReplaceAllStringFunc(text, func(escape string) string {
 		plain, _ := url.PathUnescape(escape) // the pattern admits nothing invalid
 		return plain
 	})

@@ -9,12 +9,12 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/store"
 )
 
@@ -51,12 +51,12 @@ type given struct {
 func New(values store.Values) *Vault { return &Vault{values: values, sessions: map[string]*held{}} }
 
 // A reference holds a call's random id, which no model knows when it writes the call.
-var reference = regexp.MustCompile(`"secret:(?:call|req)_[a-z2-7]{16}:[0-9a-f]{8}"`)
+var reference = lazy.Regexp(`"secret:(?:call|req)_[a-z2-7]{16}:[0-9a-f]{8}"`)
 
 // IsRef reports whether value is a reference and nothing more.
 func IsRef(value jsontext.Value) bool {
 	value = bytes.TrimSpace(value)
-	return len(value) > 0 && len(reference.Find(value)) == len(value)
+	return len(value) > 0 && len(reference().Find(value)) == len(value)
 }
 
 func refPrefix(owner string) []byte { return []byte(`"secret:` + owner + ":") }
@@ -96,7 +96,7 @@ func (v *Vault) Reveal(session, owner string, value jsontext.Value) jsontext.Val
 	if h == nil {
 		return value
 	}
-	return reference.ReplaceAllFunc(value, func(ref []byte) []byte {
+	return reference().ReplaceAllFunc(value, func(ref []byte) []byte {
 		if secret := h.byRef[string(ref)]; secret != nil && bytes.HasPrefix(ref, prefix) {
 			return secret
 		}

@@ -2,11 +2,10 @@ package shape
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/tokens"
 )
 
@@ -22,10 +21,10 @@ const (
 )
 
 var (
-	plainName = regexp.MustCompile(`^[\pL_$][\pL\pN_$]*$`)
+	plainName = lazy.Regexp(`^[\pL_$][\pL\pN_$]*$`)
 	// Other names are left out, so that a shape needs no escapes. This pattern takes
 	// milliseconds to compile, which no command should pay at start-up.
-	quotableName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_$@#./-]{1,48}$`) })
+	quotableName = lazy.Regexp(`^[\pL\pN_$@#./-]{1,48}$`)
 )
 
 // node is a value that may be shown.
@@ -203,7 +202,7 @@ func (n *node) cost() int {
 
 func (n *node) field() string {
 	name := n.name
-	if !plainName.MatchString(name) {
+	if !plainName().MatchString(name) {
 		name = `"` + name + `"`
 	}
 	if n.optional && n.isObject() && n.opening == "" {
@@ -224,7 +223,7 @@ func (n *node) value() string {
 			inner = "{…}"
 		case n.t.numeric():
 			inner = "number"
-		case len(kinds) > 0 && plainName.MatchString(kinds[0]):
+		case len(kinds) > 0 && plainName().MatchString(kinds[0]):
 			inner = kinds[0]
 		case n.opening != "":
 			inner = "…"

@@ -2,7 +2,6 @@ package offline
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/jsontree"
+	"github.com/errand/errand/internal/lazy"
 )
 
 // mostColumns is the widest table. Wider items are shown one below the other.
@@ -17,7 +17,7 @@ const mostColumns = 8
 
 // markup matches what Markdown would not show as it is. An underscore inside a
 // word is harmless, and common in names.
-var markup = regexp.MustCompile("[\\\\`*\\[\\]<>|~&#]|\\b_|_\\b")
+var markup = lazy.Regexp("[\\\\`*\\[\\]<>|~&#]|\\b_|_\\b")
 
 // markdown renders a result. What is not JSON, such as a shortened value, is
 // shown as it came.
@@ -121,5 +121,5 @@ func inline(v *jsontree.Node) string {
 	return cmp.Or(strings.Join(parts, ", "), "none")
 }
 
-func escape(s string) string  { return markup.ReplaceAllString(oneLine(s), `\$0`) }
+func escape(s string) string  { return markup().ReplaceAllString(oneLine(s), `\$0`) }
 func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }

@@ -3,7 +3,6 @@ package offline
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/jsontree"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/result"
 	"github.com/errand/errand/model"
 )
@@ -25,11 +25,11 @@ const (
 
 var (
 	// refusal matches a failure that other arguments may cure: the API's or the loop's.
-	refusal = regexp.MustCompile(`^(HTTP (400|422)\b|Not run: )`)
+	refusal = lazy.Regexp(`^(HTTP (400|422)\b|Not run: )`)
 	// route matches the start of the description of a tool from OpenAPI.
-	route = regexp.MustCompile(`^[A-Z]+ /\S*[\s:—-]*`)
+	route = lazy.Regexp(`^[A-Z]+ /\S*[\s:—-]*`)
 	// notes matches what the runtime tells a model ahead of a person's words.
-	notes = regexp.MustCompile(`(?s)^\[(Today is|The user ran) .*\]\n`)
+	notes = lazy.Regexp(`(?s)^\[(Today is|The user ran) .*\]\n`)
 )
 
 // A turn is what has happened since the person last wrote. Its results are, in
@@ -46,7 +46,7 @@ func readTurn(req *model.Request) turn {
 	for _, m := range req.Messages {
 		switch m.Role {
 		case model.RoleUser:
-			t.words, t.results = strings.TrimSpace(notes.ReplaceAllString(m.Text, "")), nil
+			t.words, t.results = strings.TrimSpace(notes().ReplaceAllString(m.Text, "")), nil
 		case model.RoleAssistant:
 			t.first = false
 		case model.RoleTool:
@@ -70,7 +70,7 @@ func (t turn) next() (model.Reply, error) {
 	chosen, ok := t.chosen()
 	switch {
 	case last.Tool != model.AskPerson:
-		if ok && last.Failed && hasArguments(chosen) && refusal.MatchString(last.Text) {
+		if ok && last.Failed && hasArguments(chosen) && refusal().MatchString(last.Text) {
 			return t.ask("That was refused:\n"+last.Text+"\n\nTry again: "+summary(chosen), chosen.Parameters)
 		}
 		return say(report(last))
@@ -178,7 +178,7 @@ func hasArguments(tool model.Tool) bool {
 
 // summary is the first sentence of a tool's description, and its name.
 func summary(tool model.Tool) string {
-	line, _, _ := strings.Cut(route.ReplaceAllString(tool.Description, ""), "\n")
+	line, _, _ := strings.Cut(route().ReplaceAllString(tool.Description, ""), "\n")
 	line, _, _ = strings.Cut(line, ". ")
 	line = strings.TrimSuffix(oneLine(line), ".")
 	if line == "" {

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/platform/internal/reply"
 )
 
@@ -33,13 +33,13 @@ func tagOf(request event.Event) string {
 	return fmt.Sprintf(" [request %x]", digest[:3])
 }
 
-var tagPattern = regexp.MustCompile(` \[request [0-9a-f]{6}\]$`)
+var tagPattern = lazy.Regexp(` \[request [0-9a-f]{6}\]$`)
 
 // cutTag returns a message without its tag, and the tag if it has one.
 func cutTag(input event.Event) (event.Event, string) {
 	text, _ := input.(event.Text)
 	words := strings.TrimSpace(text.Text)
-	tag := tagPattern.FindString(words)
+	tag := tagPattern().FindString(words)
 	if tag == "" {
 		return input, ""
 	}

@@ -3,10 +3,10 @@ package chat
 import (
 	"context"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/platform/internal/reply"
 )
 
@@ -39,12 +39,12 @@ func (c *conversation) sendOutcome(ctx context.Context, envelope frame, e event.
 	return c.send(ctx, envelope, framesOf(shown)...)
 }
 
-var undoPattern = regexp.MustCompile(`^(?:/undo|Undo \[(set_\w+)\])$`)
+var undoPattern = lazy.Regexp(`^(?:/undo|Undo \[(set_\w+)\])$`)
 
 // readUndo reports whether a message is /undo, or an outcome's option with its set.
 func readUndo(input event.Event) (setID string, ok bool) {
 	text, _ := input.(event.Text)
-	parts := undoPattern.FindStringSubmatch(strings.TrimSpace(text.Text))
+	parts := undoPattern().FindStringSubmatch(strings.TrimSpace(text.Text))
 	if parts == nil || !text.Human {
 		return "", false
 	}

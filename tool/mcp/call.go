@@ -6,7 +6,6 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +14,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/tool"
 )
 
@@ -150,7 +150,7 @@ func (s *session) begin(ctx context.Context, params sdk.CallToolParams, call too
 type refusedError struct{ error }
 
 // forgotten matches how a server says, in a reply of status 200, that it has lost the session.
-var forgotten = regexp.MustCompile(`(?i)session( id)? (not found|expired)|(invalid|unknown|no valid) session`)
+var forgotten = lazy.Regexp(`(?i)session( id)? (not found|expired)|(invalid|unknown|no valid) session`)
 
 func (s *session) isOnly(c *openCall) bool {
 	s.mu.Lock()
@@ -163,7 +163,7 @@ func (c *openCall) classify(ctx context.Context, err error) error {
 	if c.session.life.Err() != nil && !c.sent.Load() {
 		return c.session.cause(ctx, err)
 	}
-	if c.session.ID() != "" && forgotten.MatchString(err.Error()) && c.session.isOnly(c) {
+	if c.session.ID() != "" && forgotten().MatchString(err.Error()) && c.session.isOnly(c) {
 		defer c.session.end(sdk.ErrSessionMissing) // so that the next call opens another
 	}
 	// The SDKs use these codes for timeouts and trouble in their transports.

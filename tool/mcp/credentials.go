@@ -4,9 +4,9 @@ import (
 	"encoding/base64"
 	"net/url"
 	"os"
-	"regexp"
 	"strings"
 
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/redact"
 )
 
@@ -22,18 +22,18 @@ type credentials struct {
 var (
 	// secretName goes by the end of a name, since masking a setting such as
 	// TOKEN_LIMIT or AUTH_URL would garble results.
-	secretName = regexp.MustCompile(`(?i)(key|token|secret|password|passwd|passphrase|pwd|credentials?|authorization|cookie|signature|(^|[^a-z])(pass|pw|pat|sig|jwt|bearer))$`)
+	secretName = lazy.Regexp(`(?i)(key|token|secret|password|passwd|passphrase|pwd|credentials?|authorization|cookie|signature|(^|[^a-z])(pass|pw|pat|sig|jwt|bearer))$`)
 
 	// userInfo is in a URL, or at the start of a DSN as in ada:pw@tcp(db)/shop and ada/pw@db:1521.
-	userInfo = regexp.MustCompile(`://([^\s:/@]*):(\S+)@|^(\w+):([^\s/]\S*)@(?:\w*\(|[\w.:-]*/)|(?:^|thin:)(\w+)/([^\s/]+)@[\w./-]+:\d`)
+	userInfo = lazy.Regexp(`://([^\s:/@]*):(\S+)@|^(\w+):([^\s/]\S*)@(?:\w*\(|[\w.:-]*/)|(?:^|thin:)(\w+)/([^\s/]+)@[\w./-]+:\d`)
 	// keyAsUser is a URL whose user name is the whole credential.
-	keyAsUser = regexp.MustCompile(`://([^\s:/@]{16,})@`)
+	keyAsUser = lazy.Regexp(`://([^\s:/@]{16,})@`)
 	// pairs are in a query, a connection string, a flag, a header or JSON.
-	pairName  = regexp.MustCompile(`([\w-]+)["']?\s*[=:]\s*`)
-	pairValue = regexp.MustCompile(`^(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|\{([^}]*)\}|([^;]*))`)
+	pairName  = lazy.Regexp(`([\w-]+)["']?\s*[=:]\s*`)
+	pairValue = lazy.Regexp(`^(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|\{([^}]*)\}|([^;]*))`)
 	// A random word is long, and has a digit between letters.
-	longWord  = regexp.MustCompile(`[\w+=-]{20,}`)
-	mixedWord = regexp.MustCompile(`[a-zA-Z]\d+[a-zA-Z]`)
+	longWord  = lazy.Regexp(`[\w+=-]{20,}`)
+	mixedWord = lazy.Regexp(`[a-zA-Z]\d+[a-zA-Z]`)
 )
 
 // credentialsOf reads a resolved endpoint, and the variables that went into it.
@@ -71,7 +71,7 @@ type credentialFinder struct{ secrets, suspects []string }
 func (f *credentialFinder) look(name, value string) {
 	f.suspects = append(f.suspects, randomWords(value)...)
 	f.named(name, value)
-	for _, match := range userInfo.FindAllStringSubmatch(value, -1) {
+	for _, match := range userInfo().FindAllStringSubmatch(value, -1) {
 		user, password := match[1]+match[3]+match[5], match[2]+match[4]+match[6]
 		first, _, _ := strings.Cut(password, "@") // a later @ may be in the query
 		f.add(password, first)
@@ -79,11 +79,11 @@ func (f *credentialFinder) look(name, value string) {
 			f.secrets = append(f.secrets, plain)
 		}
 	}
-	for _, match := range keyAsUser.FindAllStringSubmatch(value, -1) {
+	for _, match := range keyAsUser().FindAllStringSubmatch(value, -1) {
 		f.add(randomWords(match[1])...)
 	}
-	for _, at := range pairName.FindAllStringSubmatchIndex(value, -1) {
-		match := pairValue.FindStringSubmatch(value[at[1]:])
+	for _, at := range pairName().FindAllStringSubmatchIndex(value, -1) {
+		match := pairValue().FindStringSubmatch(value[at[1]:])
 		// Which of these characters ends a bare value depends on the format.
 		inQuery, _, _ := strings.Cut(match[4], "&")
 		inList, _, _ := strings.Cut(match[4], " ")
@@ -108,7 +108,7 @@ func (f *credentialFinder) named(name, value string) {
 			f.add(password)
 		}
 	case isSwitch || name == "PWD":
-	case secretName.MatchString(name):
+	case secretName().MatchString(name):
 		f.add(value)
 		f.add(randomWords(value)...) // such as one cookie of several
 	case redact.SoundsSecret(name) && !strings.Contains(value, "://") && !strings.HasSuffix(strings.ToLower(name), "id"):
@@ -128,10 +128,10 @@ func isScheme(word string) bool {
 }
 
 func randomWords(text string) (words []string) {
-	for _, word := range longWord.FindAllString(text, -1) {
+	for _, word := range longWord().FindAllString(text, -1) {
 		if _, value, _ := strings.Cut(word, "="); strings.Trim(value, "=") != "" {
 			words = append(words, randomWords(value)...)
-		} else if mixedWord.MatchString(word) {
+		} else if mixedWord().MatchString(word) {
 			words = append(words, word)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/tool/oauth"
 )
 
@@ -144,11 +144,11 @@ func (e *Endpoint) readOAuth(v jsontext.Value) error {
 
 // idleKey matches a [bare] key that only describes a server, or grants it a
 // permission, which is for errand's own policy to give.
-var idleKey = regexp.MustCompile(`^(name|title|description|comment|notes?|version|id|icon|source|gallery|schema|dev|)$|approve|always|trust`)
+var idleKey = lazy.Regexp(`^(name|title|description|comment|notes?|version|id|icon|source|gallery|schema|dev|)$|approve|always|trust`)
 
 func unreadKeys(rest map[string]jsontext.Value) (keys []string) {
 	for _, key := range slices.Sorted(maps.Keys(rest)) {
-		if !idleKey.MatchString(bare(key)) {
+		if !idleKey().MatchString(bare(key)) {
 			keys = append(keys, key)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/oauth"
@@ -166,12 +166,12 @@ func (e Endpoint) uses(server, name string) bool {
 	return !disabled && (e.EnabledTools == nil || in(e.EnabledTools, name))
 }
 
-var punctuation = regexp.MustCompile(`[^\pL\pN*]`)
+var punctuation = lazy.Regexp(`[^\pL\pN*]`)
 
 // bare is a name without what people vary in writing it, so that "drop-table "
 // disables drop_table.
 func bare(name string) string {
-	return punctuation.ReplaceAllString(strings.ToLower(norm.NFKC.String(name)), "")
+	return punctuation().ReplaceAllString(strings.ToLower(norm.NFKC.String(name)), "")
 }
 
 func (e Endpoint) check() error {

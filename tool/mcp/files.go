@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/internal/yamljson"
 )
@@ -118,7 +118,7 @@ func readServers(path string) (Servers, error) {
 	return servers, nil
 }
 
-var jsonComment = regexp.MustCompile(`(^|\s)/[/*]`)
+var jsonComment = lazy.Regexp(`(^|\s)/[/*]`)
 
 // readLines returns a text whose lines all end in a newline, which alone ends a comment for some readers.
 func readLines(path string) ([]byte, error) {
@@ -146,7 +146,7 @@ func readAsJSON(path string) (text []byte, raw jsontext.Value, err error) {
 			text = plain
 		}
 		raw, err = yamljson.Convert(text)
-		if err != nil && faulty != nil && jsonComment.Match(text) { // the other error would blame the comment
+		if err != nil && faulty != nil && jsonComment().Match(text) { // the other error would blame the comment
 			err = faulty
 		}
 	}
@@ -194,9 +194,9 @@ func entries(file jsontext.Value, workspace string) map[string]section {
 
 // These match a [bare] key.
 var (
-	looksLikeSwitch = regexp.MustCompile(`^(dis|en)able.?$|tool(s|list|names|filter)?$|^(deny|block|black)list$`)
+	looksLikeSwitch = lazy.Regexp(`^(dis|en)able.?$|tool(s|list|names|filter)?$|^(deny|block|black)list$`)
 	// A key that is read, or that grants a permission, may pass.
-	harmlessSwitch = regexp.MustCompile(`^(disabled|enabled)$|^(disabled|enabled|include|exclude|allowed)?tools$|approve|always|trust|auto|cache`)
+	harmlessSwitch = lazy.Regexp(`^(disabled|enabled)$|^(disabled|enabled|include|exclude|allowed)?tools$|approve|always|trust|auto|cache`)
 )
 
 // unreadSwitch finds a server's key that seems meant to hold tools back, but is
@@ -204,7 +204,7 @@ var (
 func unreadSwitch(settings jsontext.Value) string {
 	for key := range jsonptr.Children(settings) {
 		plain := bare(key)
-		if looksLikeSwitch.MatchString(plain) && !harmlessSwitch.MatchString(plain) {
+		if looksLikeSwitch().MatchString(plain) && !harmlessSwitch().MatchString(plain) {
 			return key
 		}
 	}

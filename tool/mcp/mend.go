@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 
 	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 )
 
 // This file mends what servers get wrong in their messages. The SDK would drop such
@@ -50,14 +50,14 @@ func mended(message jsontext.Value) jsontext.Value {
 }
 
 // notNumber matches a string too, so that nothing inside one is replaced.
-var notNumber = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?Infinity|NaN`)
+var notNumber = lazy.Regexp(`"(?:[^"\\]|\\.)*"|-?Infinity|NaN`)
 
 // validJSON makes up for text that is not UTF-8, and for the NaN that Python prints.
 func validJSON(text []byte) jsontext.Value {
 	if jsontext.Value(text).IsValid() {
 		return text
 	}
-	v := jsontext.Value(notNumber.ReplaceAllFunc(bytes.ToValidUTF8(text, []byte("\ufffd")), func(match []byte) []byte {
+	v := jsontext.Value(notNumber().ReplaceAllFunc(bytes.ToValidUTF8(text, []byte("\ufffd")), func(match []byte) []byte {
 		if match[0] == '"' {
 			return match
 		}

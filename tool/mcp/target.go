@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/errand/errand/internal/account"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/tool"
 )
 
-var jwt = regexp.MustCompile(`eyJ[\w-]*\.[\w-]+\.[\w-]*`)
+var jwt = lazy.Regexp(`eyJ[\w-]*\.[\w-]+\.[\w-]*`)
 
 // targetOf says where a resolved endpoint's calls go. Any setting may choose the
 // system behind a server, so the fingerprint covers them all. A token counts by
@@ -25,7 +25,7 @@ func targetOf(name string, e Endpoint, secrets redact.Secrets) tool.Target {
 		t.Identity = cmp.Or(t.Identity, secrets.String(holder.Name))
 		return holder.Key
 	}
-	lasting := func(setting string) string { return jwt.ReplaceAllStringFunc(setting, keyOf) }
+	lasting := func(setting string) string { return jwt().ReplaceAllStringFunc(setting, keyOf) }
 
 	parts := []string{e.Command, e.Dir, lasting(e.URL)}
 	for _, arg := range e.Args {
@@ -44,7 +44,7 @@ func targetOf(name string, e Endpoint, secrets redact.Secrets) tool.Target {
 		if strings.Contains(word, "://") {
 			word = redact.URL(secrets.String(word))
 		}
-		words = append(words, secrets.String(jwt.ReplaceAllLiteralString(word, redact.Mask)))
+		words = append(words, secrets.String(jwt().ReplaceAllLiteralString(word, redact.Mask)))
 	}
 	t.Address = strings.Join(words, " ")
 	return t

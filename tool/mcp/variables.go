@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/textfile"
 )
 
@@ -86,7 +86,7 @@ func placeOf(path string, file jsontext.Value) place {
 
 // otherSpelling matches OpenCode's {env:NAME} and {file:PATH}, Continue's
 // ${{ secrets.NAME }}, and Gemini CLI's $NAME.
-var otherSpelling = regexp.MustCompile(`\$?\{((?:env|file):[^}]+)\}|\$\{\{\s*secrets\.(\w+)\s*\}\}|^(?:Bearer )?\$([A-Z_][A-Z0-9_]*)$`)
+var otherSpelling = lazy.Regexp(`\$?\{((?:env|file):[^}]+)\}|\$\{\{\s*secrets\.(\w+)\s*\}\}|^(?:Bearer )?\$([A-Z_][A-Z0-9_]*)$`)
 
 func (p place) settle(e Endpoint) Endpoint {
 	home, _ := os.UserHomeDir()
@@ -100,8 +100,8 @@ func (p place) settle(e Endpoint) Endpoint {
 	}
 	known := strings.NewReplacer(pairs...)
 	e = e.edited(func(text string) string {
-		return known.Replace(otherSpelling.ReplaceAllStringFunc(text, func(reference string) string {
-			match := otherSpelling.FindStringSubmatch(reference)
+		return known.Replace(otherSpelling().ReplaceAllStringFunc(text, func(reference string) string {
+			match := otherSpelling().FindStringSubmatch(reference)
 			if name := match[3]; name != "" { // if it is not set, it may be for a shell, or be a password
 				return strings.TrimSuffix(reference, "$"+name) + "${" + name + ":-$" + name + "}"
 			}
@@ -123,7 +123,7 @@ func (p place) settle(e Endpoint) Endpoint {
 	return e
 }
 
-var variable = regexp.MustCompile(`\$\{(?:(env|localEnv|input|file|config|command|workspaceFolder):([^-}][^}]*?)|([\w-]+))(:-[^}]*)?\}`)
+var variable = lazy.Regexp(`\$\{(?:(env|localEnv|input|file|config|command|workspaceFolder):([^-}][^}]*?)|([\w-]+))(:-[^}]*)?\}`)
 
 // A filler fills in variables, and notes their values and the first failure.
 type filler struct {
@@ -140,8 +140,8 @@ func (f *filler) lookup(name string) (string, bool) {
 }
 
 func (f *filler) fill(text string) string {
-	return variable.ReplaceAllStringFunc(text, func(reference string) string {
-		match := variable.FindStringSubmatch(reference)
+	return variable().ReplaceAllStringFunc(text, func(reference string) string {
+		match := variable().FindStringSubmatch(reference)
 		name := match[2] + match[3]
 		value, missing := f.valueOf(match[1], name)
 		if fallback, has := strings.CutPrefix(match[4], ":-"); has && value == "" {
@@ -152,7 +152,7 @@ func (f *filler) fill(text string) string {
 	})
 }
 
-var notInName = regexp.MustCompile(`\W`)
+var notInName = lazy.Regexp(`\W`)
 
 func (f *filler) valueOf(kind, name string) (string, error) {
 	switch kind {
@@ -162,7 +162,7 @@ func (f *filler) valueOf(kind, name string) (string, error) {
 		}
 		return "", fmt.Errorf("the environment variable %s is not set", name)
 	case "input":
-		usual := strings.ToUpper(notInName.ReplaceAllString(name, "_"))
+		usual := strings.ToUpper(notInName().ReplaceAllString(name, "_"))
 		for _, spelling := range []string{name, usual} {
 			if value, set := f.lookup(spelling); set {
 				return value, nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/redact"
 	"github.com/errand/errand/internal/words"
 	"github.com/errand/errand/tool"
@@ -395,7 +396,7 @@ func (w *write) newLabel(ctx context.Context, s slot, value jsontext.Value, look
 }
 
 // starred matches the stars that an API shows in place of a secret.
-var starred = lazyRegexp(`"[^"\s]{0,12}(\*{4,}|•{4,})[^"\s]{0,12}"`)
+var starred = lazy.Regexp(`"[^"\s]{0,12}(\*{4,}|•{4,})[^"\s]{0,12}"`)
 
 func isMasked(v jsontext.Value) bool {
 	return strings.Contains(string(v), redact.Mask) || starred().Match(v)

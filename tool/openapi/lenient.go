@@ -9,13 +9,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/words"
 )
 
 // This file finds the rules of a document that are probably not its server's.
 // They are left out of the tool's schema, so that the server judges.
 
-var nestOperation = lazyRegexp(`^\w+Controller_\w+$`)
+var nestOperation = lazy.Regexp(`^\w+Controller_\w+$`)
 
 // writtenByNest knows NestJS by the names that it gives to operations. It sees only
 // the types that TypeScript keeps at run time, and guesses the rest.

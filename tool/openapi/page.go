@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/redact"
 )
 
-var loginPath = lazyRegexp(`(?i)/(log[-_]?(in|on)|sign[-_]?in|sso|authorize)(\.\w+)?(/|$)`)
+var loginPath = lazy.Regexp(`(?i)/(log[-_]?(in|on)|sign[-_]?in|sso|authorize)(\.\w+)?(/|$)`)
 
 // isLogin reports whether a redirect leads to a login that the call was not about.
 func (x *exchange) isLogin(u *url.URL) bool {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/errand/errand/internal/clip"
+	"github.com/errand/errand/internal/lazy"
 )
 
 // This file reads what a document says of a reply outside its JSON: in headers, in
@@ -50,9 +51,9 @@ func (x *exchange) isResultHeader(resp *http.Response, name string) bool {
 }
 
 var (
-	tracing = lazyRegexp(`(?i)request|trace|span|correlation|session|-cf-`)
+	tracing = lazy.Regexp(`(?i)request|trace|span|correlation|session|-cf-`)
 	// saysNothing matches the descriptions that generators give to every reply.
-	saysNothing = lazyRegexp(`(?i)^\W*((an?|the|is|was|operation|request|response|default|ok|success\w*|empty|no|content|error|unexpected|\d+)\b\W*)*$`)
+	saysNothing = lazy.Regexp(`(?i)^\W*((an?|the|is|was|operation|request|response|default|ok|success\w*|empty|no|content|error|unexpected|\d+)\b\W*)*$`)
 )
 
 // meaning returns what the document says that a status means. Where a reply has no
@@ -85,7 +86,7 @@ func (op *operation) accept() string {
 }
 
 // sameData matches the media types that say what JSON would, in another syntax.
-var sameData = lazyRegexp(`\*|[/+.-](json|xml|yaml|protobuf|cbor|cbor-seq|msgpack|plain|html|octet-stream|event-stream|x-www-form-urlencoded)$`)
+var sameData = lazy.Regexp(`\*|[/+.-](json|xml|yaml|protobuf|cbor|cbor-seq|msgpack|plain|html|octet-stream|event-stream|x-www-form-urlencoded)$`)
 
 // formatParameter returns an Accept parameter if a reply comes in forms that a person
 // would choose between, such as JSON, CSV and PDF. declared is the document's own, or nil.

@@ -3,6 +3,8 @@ package openapi
 import (
 	"cmp"
 	"strings"
+
+	"github.com/errand/errand/internal/lazy"
 )
 
 // Some documents declare a credential twice: as a security scheme, and again as a
@@ -15,8 +17,8 @@ func isCredentialName(name string) bool {
 
 // tokenRoles tell the caller's own token from one that the operation is about.
 var (
-	ownToken   = lazyRegexp(`(?i)^\W*((your|the|an?|user|bot)\s+)*(authentication|auth|authori[sz]ation)\s+(token|key)|^\W*your\s+(\w+\s+){0,2}(token|key)`)
-	otherToken = lazyRegexp(`(?i)\b(pag(e|ing|ination)|cursor|next|continu\w+|reset|invit\w+|confirm\w*|device)\b|\b(token|key) to (be )?(revoke|delete|check|verify|validate|introspect)`)
+	ownToken   = lazy.Regexp(`(?i)^\W*((your|the|an?|user|bot)\s+)*(authentication|auth|authori[sz]ation)\s+(token|key)|^\W*your\s+(\w+\s+){0,2}(token|key)`)
+	otherToken = lazy.Regexp(`(?i)\b(pag(e|ing|ination)|cursor|next|continu\w+|reset|invit\w+|confirm\w*|device)\b|\b(token|key) to (be )?(revoke|delete|check|verify|validate|introspect)`)
 )
 
 // repeatsCredential reports whether a parameter, or a field of the body, asks for

@@ -2,16 +2,16 @@ package openapi
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/errand/errand/internal/lazy"
 )
 
 // foreignVariable matches a path variable as routers and API clients write it:
 // {{id}}, ${id}, <int:id>, [id], and :id or *id with any pattern or question mark.
 // A variable in OpenAPI's own braces is matched so that it is passed over.
-var foreignVariable = lazyRegexp(`\{\{(\w+)\}\}|\$\{(\w+)\}|\{[^}]*\}|<(?:\w+:)?(\w+)>|\[(?:\.\.\.)?(\w+)\]|[:*]([A-Za-z_]\w*)(?:\([^)]*\))?(?:\?$)?`)
+var foreignVariable = lazy.Regexp(`\{\{(\w+)\}\}|\$\{(\w+)\}|\{[^}]*\}|<(?:\w+:)?(\w+)>|\[(?:\.\.\.)?(\w+)\]|[:*]([A-Za-z_]\w*)(?:\([^)]*\))?(?:\?$)?`)
 
 // readRoute returns the path in OpenAPI's own syntax, without the #suffix by which
 // documents tell apart operations that share one. It may end in a fixed query.
@@ -46,9 +46,4 @@ func (op *operation) readRoute() string {
 		done = at[1]
 	}
 	return b.String() + route[done:]
-}
-
-// lazyRegexp compiles a pattern when it is first used, so that it costs nothing at start-up.
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

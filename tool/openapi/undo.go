@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/schema"
 	"github.com/errand/errand/tool"
 )
@@ -322,7 +323,7 @@ func (w *write) left(after jsontext.Value) map[string]jsontext.Value {
 }
 
 // findsExisting matches the ways in which documents say that a POST may create nothing.
-var findsExisting = lazyRegexp(`(?i)upsert|(get|find|update|replace)s?[ _-]?or[ _-]?create|creates?[ _-]?or[ _-]?(get|update|replace|return)|` +
+var findsExisting = lazy.Regexp(`(?i)upsert|(get|find|update|replace)s?[ _-]?or[ _-]?create|creates?[ _-]?or[ _-]?(get|update|replace|return)|` +
 	`if (it|one|the \w+) (does ?n.?t|does not) (already )?exist|already exists?[^.]*(return|updat|overwrit|replac)|` +
 	`(return|updat|overwrit|replac)\w* (the|an|any) existing|existing \w+ (is|will be) (return|updat|overwrit|replac)`)
 

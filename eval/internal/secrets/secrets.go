@@ -2,21 +2,21 @@
 package secrets
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 )
 
 // The patterns for names are held against a field's name in lower case, without punctuation.
 var (
-	passwordName = regexp.MustCompile(`(password|passwd|passphrase|passcode|secret)$`)
-	tokenName    = regexp.MustCompile(`((api|access|private|secret)keys?|authorization|cookies?|credentials?|jwt|tokens?)$`)
+	passwordName = lazy.Regexp(`(password|passwd|passphrase|passcode|secret)$`)
+	tokenName    = lazy.Regexp(`((api|access|private|secret)keys?|authorization|cookies?|credentials?|jwt|tokens?)$`)
 	// pageToken leaves out the tokens that only say where a list goes on.
-	pageToken   = regexp.MustCompile(`(page|next|continuation|sync|cursor)token$`)
-	secretInURL = regexp.MustCompile(`(?i)://[^/\s:@"]+:([^/\s@"]+)@|[?&][\w-]*(?:key|token|secret|password|signature|sig)=([^&\s"#]+)`)
+	pageToken   = lazy.Regexp(`(page|next|continuation|sync|cursor)token$`)
+	secretInURL = lazy.Regexp(`(?i)://[^/\s:@"]+:([^/\s@"]+)@|[?&][\w-]*(?:key|token|secret|password|signature|sig)=([^&\s"#]+)`)
 )
 
 // shortestToken is longer than words such as "Bearer" and "none", which also
@@ -33,7 +33,7 @@ func appendSecrets(secrets []string, value jsontext.Value, shortest int) []strin
 		if shortest > 0 && len(text) >= shortest && !strings.HasPrefix(string(text), "secret:") { // a reference is no secret
 			return append(secrets, string(text))
 		}
-		for _, found := range secretInURL.FindAllSubmatch(text, -1) {
+		for _, found := range secretInURL().FindAllSubmatch(text, -1) {
 			if secret := string(found[1]) + string(found[2]); len(secret) >= shortestToken {
 				secrets = append(secrets, secret)
 			}
@@ -44,9 +44,9 @@ func appendSecrets(secrets []string, value jsontext.Value, shortest int) []strin
 		within := shortest
 		key = strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(key), "_", ""), "-", "")
 		switch {
-		case passwordName.MatchString(key):
+		case passwordName().MatchString(key):
 			within = 1
-		case tokenName.MatchString(key) && !pageToken.MatchString(key):
+		case tokenName().MatchString(key) && !pageToken().MatchString(key):
 			within = shortestToken
 		}
 		secrets = appendSecrets(secrets, child, within)

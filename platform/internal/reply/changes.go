@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/card"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/store"
 )
 
@@ -104,15 +104,15 @@ func setChoices(set errand.ChangeSet) []Choice {
 	return choices
 }
 
-var picking = regexp.MustCompile(`(?i)^\s*(?:approve\s+)?(?:all\s+)?(only|except)\s+(?:rows?\s+)?(\d[\d\s,–-]*)\.?\s*$`)
+var picking = lazy.Regexp(`(?i)^\s*(?:approve\s+)?(?:all\s+)?(only|except)\s+(?:rows?\s+)?(\d[\d\s,–-]*)\.?\s*$`)
 
 // PicksRows reports whether words are like "only 1,3-5" or "except 2".
-func PicksRows(words string) bool { return picking.MatchString(words) }
+func PicksRows(words string) bool { return picking().MatchString(words) }
 
 // Pick reads words that [PicksRows] accepts as the answer to a set.
 func Pick(setID, words string) (answer errand.Answer, err error) {
 	answer = errand.Answer{RequestID: setID, Decision: event.Approve}
-	parts := picking.FindStringSubmatch(words)
+	parts := picking().FindStringSubmatch(words)
 	if strings.EqualFold(parts[1], "only") {
 		answer.Only, err = card.ParseRows(parts[2])
 	} else {
