@@ -81,7 +81,7 @@ func (r *run) exchange(ctx context.Context, m model.Model, req *model.Request, r
 	body, began, asked := r.keeperFor(ctx, req.Stage), time.Time{}, req
 	req.Sent = body.take
 	reply, err := r.turn.ask(ctx, m, req, out.take, func(final *model.Request) error {
-		if asked = final; final == req && req.Stage == event.StageCall && !req.MustCall {
+		if asked = final; final == req && req.Stage == event.StageCall && req.Choices == nil {
 			r.state.Describe(&requested, req)
 		} else {
 			fold.Describe(&requested, final)

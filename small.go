@@ -3,8 +3,11 @@ package errand
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/calls"
 	"github.com/errand/errand/internal/guide"
 	"github.com/errand/errand/model"
 )
@@ -18,12 +21,12 @@ func (r *run) askForStep(ctx context.Context, req *model.Request, requested even
 	if err != nil {
 		return nil, err
 	}
-	if nudge != nil {
-		reply, err := r.exchange(ctx, r.model, nudge, requested, out)
-		if err != nil || !guide.Repeats(reply, req.Messages) {
+	for nudge != nil && nudge.Request != nil {
+		reply, err := r.exchange(ctx, r.model, nudge.Request, requested, out)
+		if err != nil || nudge.Accept(reply) {
 			return reply, err
 		}
-		out.withdraw(errRepeated)
+		out.withdraw(errors.New("the model's call repeated an earlier one, or held values that it made up"))
 		requested.Reset = "" // it is logged already
 	}
 	reply, err := r.exchange(ctx, r.model, req, requested, out)
@@ -33,10 +36,8 @@ func (r *run) askForStep(ctx context.Context, req *model.Request, requested even
 	return reply, err
 }
 
-var errRepeated = errors.New("the model repeated a call when it was asked for the next")
-
-// nudgeFor returns the request that asks for the next call, or nil if none is due.
-func (r *run) nudgeFor(ctx context.Context, req *model.Request) (*model.Request, error) {
+// nudgeFor returns nil unless a small model says that work is undone.
+func (r *run) nudgeFor(ctx context.Context, req *model.Request) (*guide.Nudge, error) {
 	afterResults := req.Messages[len(req.Messages)-1].Role == model.RoleTool
 	if !afterResults || !model.InfoOf(r.model).Small || r.state.Halted() {
 		return nil, nil
@@ -49,5 +50,15 @@ func (r *run) nudgeFor(ctx context.Context, req *model.Request) (*model.Request,
 	case err != nil || !guide.Undone(reply):
 		return nil, err
 	}
-	return guide.Nudge(req, check), nil
+	// Programs, undo and waiting are for the model to think of by itself.
+	choices := slices.DeleteFunc(slices.Clone(req.Tools), func(t model.Tool) bool {
+		entry := r.find(t.Name)
+		own := func(name string) bool { return entry.Own && strings.HasSuffix(t.Name, name) }
+		return entry == nil || entry.Builtin && entry.Tool.Script != nil || own(undoName) || own(calls.WaitName)
+	})
+	reads := func(name string) bool {
+		entry := r.find(name)
+		return entry != nil && entry.Tool.ReadOnly
+	}
+	return guide.NewNudge(req, check, choices, reads), nil
 }

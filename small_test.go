@@ -2,7 +2,9 @@ package errand_test
 
 import (
 	"context"
+	"errors"
 	"iter"
+	"strings"
 	"testing"
 
 	"github.com/errand/errand"
@@ -33,8 +35,8 @@ func TestASmallModelIsAskedForTheNextCallUntilItIsDone(t *testing.T) {
 	sent := m.Requests()
 	equal(t, sent[1].Stage, event.StageCheck)
 	contains(t, sent[1].Messages[3].Text, "Buy it and pay", "add")
-	equal(t, sent[2].MustCall, true)
-	equal(t, sent[4].MustCall, false)
+	equal(t, len(sent[2].Choices) > 0, true)
+	equal(t, len(sent[4].Choices), 0)
 	equal(t, len(sent[4].Messages), 5) // no question has stayed in the history
 }
 
@@ -74,4 +76,29 @@ func (m *lateWindow) Stream(ctx context.Context, req *model.Request) iter.Seq2[m
 func TestARequestIsMadeAgainOnceTheWindowIsKnown(t *testing.T) {
 	m := &lateWindow{Model: modeltest.New(modeltest.Fail(&model.Error{Kind: model.KindOverflow}), say("Hello."))}
 	run(t, start(t, &errand.Agent{Model: m}, errand.Config{}), "Hello", event.Done)
+}
+
+func TestANudgedWriteWithMadeUpValuesIsNotRun(t *testing.T) {
+	s, m, l := startSmall(t, "test", call("add", `{"item":"pen"}`), say("No"),
+		call("add", `{"item":"gift wrap"}`), call("pay", `{"id":"o7"}`), say("Yes"), say("Paid."))
+	run(t, s, "Buy a pen and pay", event.Done)
+	l.expect(t, `add{"item":"pen"}`, `pay{"id":"o7"}`)
+	choices := strings.Join(toolNames(&model.Request{Tools: m.Requests()[3].Choices}), " ")
+	contains(t, choices, "pay")
+	lacks(t, choices, "add", "undo", "wait")
+}
+
+func TestANudgeNarrowsAWrongIDToThoseThatTheErrorSuggests(t *testing.T) {
+	l := new(ledger)
+	get := l.read("get", `{"type":"object","properties":{"id":{"type":"string"}}}`, func(_ context.Context, c tool.Call) (tool.Result, error) {
+		if string(c.Arguments) != `{"id":"dune"}` {
+			return tool.Result{}, errors.New(`there is no book "the-dune": try emma or dune`)
+		}
+		return tool.Result{}, nil
+	})
+	wrong := call("get", `{"id":"the-dune"}`)
+	m := modeltest.New(wrong, say("No"), wrong, call("get", `{"id":"dune"}`), say("Yes"), say("Found."))
+	run(t, start(t, &errand.Agent{Model: smallModel{m}, Tools: tool.Set{get, l.read("list", "", nil)}}, errand.Config{}), "Find Dune", event.Done)
+	l.expect(t, `get{"id":"the-dune"}`, `get{"id":"dune"}`)
+	contains(t, string(m.Requests()[3].Choices[0].Parameters), `"enum":["dune"]`)
 }

@@ -72,9 +72,10 @@ type Request struct {
 	Tools    []Tool
 	// MaxTokens bounds the reply. Zero leaves it to the adapter.
 	MaxTokens int
-	// MustCall asks for a call, in a form that fits the tool's schema, from a server
-	// that can constrain its model. The reply may still be an answer.
-	MustCall bool
+	// Choices, if any, asks for a call to one of these, as far as the server can
+	// constrain its model. They are among Tools, perhaps with narrower schemas.
+	// The reply may still be another call, or an answer.
+	Choices []Tool
 	// EditBody, if set, amends the provider's raw request body before it is sent.
 	EditBody func(body []byte) ([]byte, error) `json:"-"`
 	// Sent, if set, is given each raw body as it is sent, in pieces that it must not keep.

@@ -43,32 +43,10 @@ func Undone(reply *model.Reply) bool {
 	return len(words) > 0 && strings.EqualFold(words[0], "no")
 }
 
-// Nudge returns the request for the next call, after a check that found work undone.
-func Nudge(req, check *model.Request) *model.Request {
-	nudge := with(req, check.Messages[len(check.Messages)-1],
-		model.Message{Role: model.RoleAssistant, Text: "No"},
-		model.Message{Role: model.RoleUser, Text: "[Then make the next call that it needs.]"})
-	nudge.MustCall = true
-	return nudge
-}
-
 func with(req *model.Request, more ...model.Message) *model.Request {
 	longer := *req
 	longer.Messages = slices.Concat(req.Messages, more)
 	return &longer
-}
-
-// Repeats reports whether a reply holds a call that was already made for this
-// request. A nudged model does that when nothing is left to do.
-func Repeats(reply *model.Reply, history []model.Message) bool {
-	for _, m := range sinceAnswer(history) {
-		for _, made := range m.Calls {
-			if slices.ContainsFunc(reply.Calls, func(c model.Call) bool { return c.Name == made.Name && alike(parse(c), parse(made)) }) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // alike reports whether two sets of arguments agree wherever both have a value,
@@ -105,27 +83,43 @@ func WithoutGuesses(calls []model.Call, req *model.Request) []model.Call {
 	if len(calls) < 2 {
 		return calls
 	}
-	var read strings.Builder
-	read.WriteString(req.System)
-	for _, m := range req.Messages {
-		if m.Role != model.RoleAssistant {
-			read.WriteString(m.Text)
-		}
+	known := knownIn(req)
+	guessesID := func(c model.Call) bool {
+		// Text with spaces is the model's to compose.
+		return slices.ContainsFunc(known.lacks(parse(c)), func(text string) bool { return !strings.Contains(text, " ") })
 	}
-	for _, t := range req.Tools {
-		read.Write(t.Parameters)
-	}
-	known := strings.ToLower(read.String())
-	if at := slices.IndexFunc(calls[1:], func(c model.Call) bool { return guessed(parse(c), known) }); at >= 0 {
+	if at := slices.IndexFunc(calls[1:], guessesID); at >= 0 {
 		return calls[:1+at]
 	}
 	return calls
 }
 
-// guessed looks for a word that is not known. Text with spaces is the model's to compose.
-func guessed(value *jsontree.Node, known string) bool {
-	if word := value.Text(); word != "" {
-		return !strings.Contains(word, " ") && !strings.Contains(known, strings.ToLower(word))
+// known is what a model has been given to read, in lower case.
+type known struct{ messages, schemas string }
+
+func knownIn(req *model.Request) known {
+	var messages, schemas strings.Builder
+	messages.WriteString(req.System)
+	for _, m := range req.Messages {
+		if m.Role != model.RoleAssistant {
+			messages.WriteString("\n" + m.Text)
+		}
 	}
-	return slices.ContainsFunc(value.Children, func(inner *jsontree.Node) bool { return guessed(inner, known) })
+	for _, t := range req.Tools {
+		schemas.Write(t.Parameters)
+	}
+	return known{strings.ToLower(messages.String()), strings.ToLower(schemas.String())}
+}
+
+// lacks returns the strings in a value that the model has made up. Of a schema
+// only whole strings count, such as an enum's, and not an example in a description.
+func (k known) lacks(value *jsontree.Node) (invented []string) {
+	text := strings.ToLower(value.Text())
+	if !strings.Contains(k.messages, text) && !strings.Contains(k.schemas, `"`+text+`"`) {
+		return []string{text}
+	}
+	for _, inner := range value.Children {
+		invented = append(invented, k.lacks(inner)...)
+	}
+	return invented
 }

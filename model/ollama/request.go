@@ -73,7 +73,11 @@ func (p *protocol) Fields(d *wire.Draft) wire.Object {
 		fields["think"] = effort
 	}
 	if d.Uses(wire.Constrained) && !d.Uses(withoutFormat) {
-		fields["format"] = callOrAnswer(d.Request.Tools)
+		choices := d.Request.Choices
+		if len(choices) == 0 {
+			choices = d.Request.Tools
+		}
+		fields["format"] = callOrAnswer(choices)
 	}
 	return fields
 }

@@ -149,7 +149,7 @@ func (d *Draft) Write(layout Layout) {
 		settled = turnStart(messages, settled)
 	}
 	kept := m.keep(messages[:settled])
-	if kept == 0 || m.head.system != d.Request.System || m.head.maxTokens != d.MaxTokens {
+	if kept == 0 || d.Uses(Constrained) || m.head.system != d.Request.System || m.head.maxTokens != d.MaxTokens {
 		d.encodeHead(list, &layout)
 	}
 	if kept < settled {

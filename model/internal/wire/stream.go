@@ -20,7 +20,8 @@ import (
 // Protocol is one provider's wire format.
 type Protocol interface {
 	// Fields returns the members of the body, but for the messages and the tools.
-	// Of the request, they depend on no more than System, MaxTokens and the first message.
+	// Of the request, they depend on no more than System, MaxTokens and the first message,
+	// unless it is constrained.
 	Fields(d *Draft) Object
 	// Encode fills in the draft of a request, and calls [Draft.Write].
 	Encode(d *Draft)
@@ -75,7 +76,7 @@ func (c *call) run(ctx context.Context) (*model.Reply, error) {
 	c.loosening.all = c.memo.loosened
 	c.loosenTools()
 	known := Workaround(c.learned.Load()) | c.memo.learned
-	if c.req.MustCall && len(c.req.Tools) > 0 {
+	if len(c.req.Choices) > 0 {
 		known |= Constrained
 	}
 	draft := c.draft(known)
