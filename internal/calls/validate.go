@@ -174,6 +174,9 @@ func (j *job) check() []event.Problem {
 	if waitsForIDs(j.state) {
 		problems = withoutTokenProblems(problems, j.call.Arguments)
 	}
+	if problems == nil && j.tool.conditional() { // a rule on "amount" does not see "Amount"
+		problems = j.tool.Form.Lookalikes(j.call.Arguments)
+	}
 	if j.tool.writes() && holdsMask(j.call.Arguments) {
 		problems = append(problems, event.Problem{Message: redact.Mask + " stands for a hidden value, which it would overwrite: leave that field out"})
 	}

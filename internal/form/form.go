@@ -177,6 +177,15 @@ func (f *Form) Check(args jsontext.Value) []event.Problem {
 	return problems
 }
 
+// Lookalikes returns the keys that a server which ignores letter case would take for others.
+func (f *Form) Lookalikes(args jsontext.Value) []event.Problem {
+	validator, err := f.validator()
+	if err != nil {
+		return nil // Check reports it
+	}
+	return validator.Lookalikes(args)
+}
+
 // Fields returns the person's fields that apply to these arguments, each with
 // the pointer at which its value belongs. The fields of an object that was left
 // out do not apply, unless that object is the request's body.
