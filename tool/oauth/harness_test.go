@@ -264,7 +264,9 @@ func (c *chat) providerPage(b *oauthtest.Browser) string {
 func (c *chat) signIn() string {
 	c.Helper()
 	b := oauthtest.NewBrowser(c.owner)
-	c.has(c.visit(b, c.providerPage(b)), "You are signed in")
+	page := c.visit(b, c.providerPage(b))
+	c.has(page, "You are signed in")
+	c.has(page, "/#/s/") // the console's address of a chat
 	return c.settle()
 }
 

@@ -52,7 +52,7 @@ func (k *Keyring) Handler(resume func(ctx context.Context, session, service stri
 		p := page{Service: o.service, Owner: o.key.Owner, Code: o.code, Error: err}
 		for _, session := range o.waiting {
 			resume(ctx, session, o.key.Name)
-			p.Back = k.address("/#/sessions/" + url.PathEscape(session))
+			p.Back = k.address("/#/s/" + url.PathEscape(session))
 		}
 		p.write(w)
 	})
