@@ -138,6 +138,11 @@ func outboxErasure(base suite) {
 	s.ok(err)
 	state := s.state()
 	s.equal("pending and dropped", []int64{state.Pending, state.Dropped}, "[1 4]")
+	s.append(store.Commit{Session: "hers", Meta: store.Meta{Owner: "ada"}, Events: texts("1")})
+	_, err = need[store.Eraser](base).Erase(s.Context(), "ada")
+	s.ok(err)
+	s.equal("backlog without its owner", places(s.backlog()), "[a1]")
+	state = s.state()
 	for _, drop := range state.Drops {
 		s.equal("the id of an erased session", drop.Session, "")
 	}

@@ -64,7 +64,7 @@ func (s *Store) Erase(ctx context.Context, owner string, also ...string) (erased
 		}
 		t.Exec("DELETE FROM errand_values WHERE owner = $1 AND owner <> ''", owner)
 		t.eraseRecords(owner, erased)
-		return nil
+		return t.eraseEntries(all)
 	})
 	if err != nil {
 		return nil, err
