@@ -12,6 +12,7 @@ import (
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/modeltest"
 	"github.com/errand/errand/server"
+	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool"
 )
 
@@ -175,6 +176,17 @@ func TestAGUIForksForAnEditOrARegeneration(t *testing.T) {
 	c.history = original
 	want(c.say("m7", "back"), "9 a b back", false)
 	c.as("bob").want(404, "POST /agui", c.input(""))
+}
+
+func TestACopyOfAThreadDoesNotLeadIntoTheThreadsForks(t *testing.T) {
+	c := &aguiClient{site: serve(t, recounter(), server.Config{})}
+	c.say("m1", "a")
+	c.history = nil
+	c.say("m2", "b")
+	first := parse[store.Info](t, c.want(200, "GET /v1/sessions/t", ""))
+	copied := parse[store.Info](t, c.want(201, "POST /v1/sessions/t/fork", fmt.Sprintf(`{"at":%d}`, first.Seq)))
+	c.want(200, "POST /agui", fmt.Sprintf(`{"threadId":%q,"runId":"r","messages":[{"id":"m3","role":"user","content":"elsewhere"}]}`, copied.ID))
+	c.has(c.want(200, "GET /v1/sessions/"+copied.ID+"/log", ""), "elsewhere")
 }
 
 func TestAGUIEditWithdrawsWhatWaitsAndTellsOfWhatWasWritten(t *testing.T) {

@@ -71,6 +71,8 @@ func (t *Thread) Apply(e event.Event) {
 		}
 	case event.CallEnded:
 		t.close(t.byCall[e.CallID], e.Seq, "")
+	case event.Forked:
+		t.Branches = nil // those were the forks of the session that it was copied from
 	case event.Component:
 		if id, ok := jsonptr.Get(e.Props, "/session_id"); ok && e.Component == branchComponent && e.RunID == "" {
 			t.Branches = append(t.Branches, jsonptr.Text(id))
