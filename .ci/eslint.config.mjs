@@ -4,6 +4,8 @@ import { createRequire } from "node:module";
 const js = createRequire(`${import.meta.dirname}/../web/`)("@eslint/js");
 
 export default [
+  // A recipe is the body of an async function, which ESLint cannot parse. "errand recipes" checks these.
+  { ignores: ["internal/demo/recipes/*.js"] },
   js.configs.recommended,
   { rules: { eqeqeq: "error" } },
   { files: ["eval/report/*.js"], languageOptions: { sourceType: "script", globals: { document: "readonly" } } },

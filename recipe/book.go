@@ -26,6 +26,9 @@ import (
 type Config struct {
 	// Dir, if set, is the operator's folder.
 	Dir string
+	// Bundled are recipes that come with the program. They count as the folder's,
+	// so each needs a File by which to list it.
+	Bundled []*Recipe
 	// Personal adds save_recipe, with which people keep recipes of their own in the store.
 	// A session that is not one person's has none: see [memory.OwnerOf].
 	Personal bool
@@ -81,6 +84,11 @@ func Open(ctx context.Context, others tool.Source, config Config) (*Book, error)
 	}
 	tools, err := b.others.Tools(ctx)
 	taken := namesOf(tools)
+	for _, r := range config.Bundled {
+		if r.checkUnique(recipes) == nil { // a file of the same name replaces it
+			recipes = append(recipes, r)
+		}
+	}
 	for _, r := range recipes {
 		err = errors.Join(err, taken.checkFree(r))
 	}

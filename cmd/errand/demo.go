@@ -26,7 +26,7 @@ the environment, else the offline stand-in, with which you pick the operations y
   errand demo --terminal
   errand demo --model openai:qwen3 --model-url http://localhost:11434/v1`,
 	}
-	reset := c.Flags().Bool("reset", false, "start from a fresh shop, with an empty cart and no orders")
+	reset := c.Flags().Bool("reset", false, "start from a fresh shop, with an empty cart, no orders and its first wishlist")
 	inTerminal := c.Flags().Bool("terminal", false, "chat here, and start no console")
 	addr := c.Flags().String("addr", anyLocalPort, "serve the console on `HOST:PORT`; by default where the last demo was, or on a free port")
 	return a.command(c, slices.Concat(modelFlags, storeFlags, []string{"session ID", "yes"}), func(ctx context.Context, _ []string) error {
@@ -61,7 +61,7 @@ func (a *app) introduce(shop *demo.Shop, whichModel, where string) {
 	case a.setup.Model.Name == config.Offline:
 		a.console.Notef(offlineTour, where)
 	default:
-		a.console.Notef("%s Try this %s: Order the most expensive laptop", whichModel, where)
+		a.console.Notef("%s Try this %s: Order the most expensive laptop\nOr a chore that you can undo: Archive the phones on my wishlist", whichModel, where)
 	}
 }
 
@@ -87,7 +87,8 @@ func (a *app) demoConsole(ctx context.Context, addr string) error {
 const offlineTour = `The model is offline, a stand-in: you pick each operation and fill it in. For a real one, give
 --model or set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY.
 
-To buy something, type these one after another %s:
+Type these one after another %s. The first is a chore that you can undo:
+  set price alerts
   show products
   add to cart
   place order

@@ -164,3 +164,22 @@ func TestShopsShareAStateFile(t *testing.T) {
 		t.Errorf("got %v, want an error that names the file", err)
 	}
 }
+
+func TestWishlist(t *testing.T) {
+	play(t, start(t, demo.Config{}), `
+		GET /wishlist            |                    | 200 | "wish_id":"ember-32","alert_at":2400,"archived":false,"name":"Quillvane Ember 17, 32 GB","category":"laptops","price":2499,"stock":0
+		PATCH /wishlist/wren-16  | {"alert_at":850}   | 200 | "alert_at":850,"archived":false
+		PATCH /wishlist/wren-16  | {"archived":true}  | 200 | "alert_at":850,"archived":true
+		PATCH /wishlist/wren-16  | {"alert_at":0}     | 400 | from 1
+		PATCH /wishlist/wren-16  | {"wish_id":"x"}    | 400 | cannot be changed
+		GET /wishlist/wren-16    |                    | 200 | "alert_at":850
+		GET /wishlist/wren-8     |                    | 404 | Choose from`)
+}
+
+func TestAShopSavedWithoutAWishlistGetsOne(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "shop.json")
+	if err := os.WriteFile(file, []byte(`{"photos":{},"last_id":{}}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	play(t, start(t, demo.Config{StateFile: file}), `GET /wishlist/wren-16 | | 200 | "alert_at":900`)
+}

@@ -53,6 +53,9 @@ var routes = []route{
 	{"POST /products/{product_id}/reviews", 201, addReview},
 	{"DELETE /reviews/{review_id}", 200, deleteReview},
 	{"GET /reviews/{review_id}/photo", 200, getReviewPhoto},
+	{"GET /wishlist", 200, listWishes},
+	{"GET /wishlist/{wish_id}", 200, getWish},
+	{"PATCH /wishlist/{wish_id}", 200, editWish},
 }
 
 // NewHandler returns a shop that also serves its document at [DocumentPath].

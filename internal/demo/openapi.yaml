@@ -28,7 +28,7 @@ paths:
   /products:
     get:
       operationId: listProducts
-      summary: Show or search products
+      summary: Show or search products, such as laptops
       description: Find and browse the laptops, phones, headphones and accessories for sale, cheapest or most expensive first.
       parameters:
         - {name: category, in: query, schema: {type: string, enum: [laptops, phones, headphones, accessories]}}
@@ -310,6 +310,38 @@ paths:
           description: The picture, as it was uploaded
           content: {image/*: {}}
         default: {$ref: "#/components/responses/Error"}
+  /wishlist:
+    get:
+      operationId: listWishes
+      summary: Show the wishlist
+      responses:
+        "200":
+          description: Every wish
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Wish"}}}}
+  /wishlist/{wish_id}:
+    parameters:
+      - {name: wish_id, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getWish
+      summary: Show a wish
+      responses:
+        "200": {$ref: "#/components/responses/Wish"}
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      operationId: editWish
+      summary: Edit a wish
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                alert_at: {type: integer, minimum: 1, description: The price alert}
+                archived: {type: boolean}
+      responses:
+        "200": {$ref: "#/components/responses/Wish"}
+        default: {$ref: "#/components/responses/Error"}
 components:
   parameters:
     product_id: {name: product_id, in: path, required: true, schema: {type: string}}
@@ -329,6 +361,9 @@ components:
     Reviews:
       description: The product's reviews
       content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Review"}}}}
+    Wish:
+      description: The wish as it now is
+      content: {application/json: {schema: {$ref: "#/components/schemas/Wish"}}}
     Error:
       description: Why the request was refused, and what to do instead. Nothing has changed.
       content:
@@ -402,3 +437,13 @@ components:
         rating: {type: integer}
         text: {type: string}
         has_photo: {type: boolean}
+    Wish:
+      type: object
+      properties:
+        wish_id: {type: string}
+        name: {type: string}
+        category: {type: string}
+        price: {type: integer}
+        stock: {type: integer}
+        alert_at: {type: integer}
+        archived: {type: boolean}

@@ -22,12 +22,13 @@ type state struct {
 	Addresses []address        `json:"addresses"`
 	Orders    []order          `json:"orders"`
 	Reviews   []review         `json:"reviews"`
+	Wishes    []wish           `json:"wishes"`
 	Photos    map[string]photo `json:"photos"`
 	LastID    map[string]int   `json:"last_id"`
 }
 
 func newState() *state {
-	s := &state{Photos: map[string]photo{}, LastID: map[string]int{}}
+	s := &state{Wishes: startingWishes(), Photos: map[string]photo{}, LastID: map[string]int{}}
 	s.Addresses = []address{{ID: s.newID("a"), Street: "1 Example Street", City: "Sampleton"}}
 	return s
 }
@@ -102,7 +103,7 @@ func (st *stateStore) load() (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	var s state
+	s := state{Wishes: startingWishes()} // which a file from release 0.1.0 lacks
 	if err := json.Unmarshal(data, &s); err != nil {
 		return nil, err
 	}

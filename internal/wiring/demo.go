@@ -27,7 +27,11 @@ func (s *Setup) UseShop(stateFile string) (*demo.Shop, error) {
 }
 
 // UseKeptShop is [Setup.UseShop] for the shop whose state lasts as long as sessions do.
-func (s *Setup) UseKeptShop(reset bool) (*demo.Shop, error) {
+// It comes with its recipes.
+func (s *Setup) UseKeptShop(reset bool) (_ *demo.Shop, err error) {
+	if s.shopRecipes, err = demo.Recipes(); err != nil {
+		return nil, err
+	}
 	if s.Settings.Store == config.Memory {
 		return s.UseShop("")
 	}

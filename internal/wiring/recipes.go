@@ -22,10 +22,10 @@ import (
 
 // withRecipes adds the recipes to the main agent's other tools.
 func (s *Setup) withRecipes(ctx context.Context, others tool.Source) (_ tool.Source, err error) {
-	if s.Recipes == "" && !s.savesRecipes {
+	if s.Recipes == "" && !s.savesRecipes && s.shopRecipes == nil {
 		return others, nil
 	}
-	s.Book, err = recipe.Open(ctx, others, recipe.Config{Dir: string(s.Recipes), Personal: s.savesRecipes, Unowned: Operator})
+	s.Book, err = recipe.Open(ctx, others, recipe.Config{Dir: string(s.Recipes), Bundled: s.shopRecipes, Personal: s.savesRecipes, Unowned: Operator})
 	return s.Book, err
 }
 

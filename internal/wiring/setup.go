@@ -37,6 +37,8 @@ type Setup struct {
 	MCPClients []*mcp.Client
 	// Book is the recipes, once the tools are loaded. It is nil if there can be none.
 	Book *recipe.Book
+	// shopRecipes come with the demo shop, except in a benchmark.
+	shopRecipes []*recipe.Recipe
 	// savesRecipes gives the main agent save_recipe.
 	savesRecipes bool
 
