@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/errand/errand/flow/intent"
+	"github.com/errand/errand/internal/testenv"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/openai"
 )
@@ -24,7 +25,7 @@ import (
 const outOfScope = "oos"
 
 func main() {
-	data := flag.String("data", "../../shared/data/intents/clinc150", "folder with train.jsonl and test.jsonl")
+	data := flag.String("data", testenv.DataPath("intents", "clinc150"), "folder with train.jsonl and test.jsonl")
 	url := flag.String("embeddings", "", "base URL of an OpenAI-compatible embedding server")
 	flag.Parse()
 	if err := run(context.Background(), *data, *url); err != nil {

@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	dataDir     = filepath.Join(testenv.Root(), "..", "shared", "data")
+	dataDir     = testenv.DataPath()
 	agenticaDir = filepath.Join(testenv.Root(), "bench", "tokens", "agentica")
 	gitHub      = filepath.Join(agenticaDir, "node_modules", "@octokit", "openapi", "generated", "api.github.com.json")
 )

@@ -2,6 +2,7 @@
 package testenv
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,13 +35,22 @@ func Root() string {
 	return dir
 }
 
-// Data returns a path among the public data sets, which are kept beside the
-// repository in ../shared/data.
+// DataPath returns a path among the public data sets. They are in $ERRAND_DATA, or
+// else beside the repository in ../shared/data.
+func DataPath(elem ...string) string {
+	dir := cmp.Or(os.Getenv("ERRAND_DATA"), filepath.Join("..", "shared", "data"))
+	if !filepath.IsAbs(dir) { // each package's tests run in a folder of their own
+		dir = filepath.Join(Root(), dir)
+	}
+	return filepath.Join(dir, filepath.Join(elem...))
+}
+
+// Data is [DataPath] for a test that cannot do without it.
 func Data(t testing.TB, elem ...string) string {
 	t.Helper()
-	path := filepath.Join(append([]string{Root(), "..", "shared", "data"}, elem...)...)
+	path := DataPath(elem...)
 	if _, err := os.Stat(path); err != nil {
-		Missing(t, "the data in ../shared/data/"+filepath.Join(elem...))
+		Missing(t, path+" (see docs/data.md)")
 	}
 	return path
 }

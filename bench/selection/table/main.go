@@ -10,10 +10,11 @@ import (
 	"log"
 
 	"github.com/errand/errand/bench/selection"
+	"github.com/errand/errand/internal/testenv"
 )
 
 func main() {
-	data := flag.String("data", "../../shared/data/select", "folder of query sets")
+	data := flag.String("data", testenv.DataPath("select"), "folder of query sets")
 	url := flag.String("embeddings", "", "base URL of an OpenAI-compatible embedding server")
 	flag.Parse()
 	table, err := selection.Measure(context.Background(), *data, *url)
