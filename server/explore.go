@@ -159,6 +159,11 @@ func (s *Server) exploreTools(w http.ResponseWriter, r *http.Request, caller Cal
 	if err != nil {
 		return err
 	}
+	if x.Agent.Selection.Model != nil { // nothing else here spends tokens
+		if err := s.checkBudget(r.Context(), caller, ""); err != nil {
+			return err
+		}
+	}
 	x.Caller, x.Text, x.Top = caller, params.Get("q"), top
 	offer, err := s.rt.Explore(r.Context(), x)
 	if err != nil {

@@ -25,6 +25,8 @@ func (p *parser) Parse(s *wire.Scanner) {
 			p.out.Reason = s.Text()
 		case "prompt_eval_count":
 			p.out.Usage.Input = s.Int(0)
+		case "prompt_eval_cached_count": // a part of the count above
+			p.out.Usage.Cached = s.Int(0)
 		case "eval_count":
 			p.out.Usage.Output = s.Int(0)
 		case "error":

@@ -77,7 +77,7 @@ export function InboxView({ summary, approves }: { summary: Polled<Result<"get",
           </small>
         </nav>
       )}
-      {approves && <Answered />}
+      {approves && !problem && <Answered />}
     </Page>
   );
 }
