@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/tool"
 )
@@ -98,7 +97,8 @@ func (r *Runner) judge(ctx context.Context, j *job, b *batch) (ruling tool.Rulin
 func nextApprovers(j *job, unchanged bool) (next []string, cleared [][]string) {
 	c := j.state
 	// The asker says to try again, but it may then happen twice, which nobody has approved.
-	retried := c.Asked != nil && c.Asked.Kind == event.AskOutcome
+	// A sign-in may come between, and only a new request for approval makes it Uncertain.
+	retried := c.OutcomeAsked && !c.Uncertain
 	if unchanged && !retried && c.Shown.Approvers != nil {
 		cleared = append(slices.Clip(c.Shown.Cleared), c.Shown.Approvers)
 	}

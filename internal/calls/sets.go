@@ -37,8 +37,9 @@ func (r *Runner) advanceWrite(ctx context.Context, c *fold.Call, siblings []*fol
 	if err := r.plan(ctx, j); err != nil {
 		return Wait{}, err
 	}
+	changed := j.moved != "" || j.ask != nil && j.ask.Cleared == nil // the next approvers' turn is no change
 	switch why := r.leftAlone(new(changes.Sheet), j); {
-	case j.repeated && (j.ask != nil || j.moved != ""): // whoever approves it again must know that it may be done
+	case j.repeated && changed: // whoever approves it again must know that it may be done
 		r.Emit(askOutcome(j, "something changed before it could be sent again"))
 		return Wait{}, nil
 	case why != "": // the row that was to restore the thing first may have been left out
