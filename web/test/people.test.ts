@@ -96,7 +96,7 @@ step("a request that waits for a role is the approver's to answer, and is sent a
   assert.deepEqual(await ada.locator(".request .answers button").allTextContents(), ["Withdraw"]);
   await see(ada, "Waits for an approver");
 
-  await grace.getByRole("link", { name: "Inbox" }).click();
+  await grace.goto(`${site.url}/${new URL(ada.url()).hash}/request/set_any`); // as a notice links to it
   await see(grace, "ada asks");
   await see(grace, "refund my order");
   await see(grace, "as ada");

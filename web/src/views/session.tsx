@@ -41,6 +41,9 @@ export function SessionView({ id, tab, about, title, request }: Props) {
   const action = useAction();
   const { status } = feed.root.fold;
   useEffect(() => void client.dispatchEvent(new Event("change")), [status]);
+  // A notice links to the asker's chat, which an approver may not read. Their inbox has the request.
+  const forInbox = feed.state === "missing" && Boolean(request) && Boolean(about.caller.roles?.length);
+  useEffect(() => void (forInbox && location.replace("#/inbox")), [forInbox]);
 
   async function erase() {
     if (!confirm("Delete this session and its files for good?")) return;
