@@ -155,6 +155,9 @@ func (r *run) Related(ctx context.Context, c *fold.Call, name string) calls.Tool
 
 // toolFor finds a tool for a call. Inner says that no model or person names it.
 func (r *run) toolFor(ctx context.Context, c *fold.Call, name string, inner bool) calls.Tool {
+	if r.catalog == nil && c.Job != nil { // only its tool can cancel it
+		_ = r.refresh(context.WithoutCancel(ctx)) // without a catalogue, the call's result says that the job goes on
+	}
 	if r.catalog == nil { // the run was stopped before it began
 		return calls.Tool{Refusal: "the run has ended."}
 	}

@@ -172,7 +172,8 @@ type Undone struct {
 	Expect map[string]string `json:"expect,omitempty"`
 }
 
-// CallDelayed says that a service has asked for a call to be sent again later.
+// CallDelayed says that a service has asked for a call to be sent again later,
+// or is still at work on it.
 type CallDelayed struct {
 	Header
 	Action
@@ -180,6 +181,9 @@ type CallDelayed struct {
 	Reason string    `json:"reason"`
 	// Uncertain says that an earlier attempt may have happened.
 	Uncertain bool `json:"uncertain,omitzero"`
+	// Job names the work that the call has begun elsewhere. The call is then not
+	// sent again: from Until on, its tool is asked how that work stands.
+	Job string `json:"job,omitzero"`
 }
 
 // ResultsShown replaces what the model reads of one step's results, so that

@@ -1420,6 +1420,7 @@ components:
         until: {type: string, format: date-time}
         reason: {type: string}
         uncertain: {type: boolean}
+        job: {type: string}
     CallEndedEvent:
       type: object
       allOf: [{$ref: "#/components/schemas/Header"}, {$ref: "#/components/schemas/Action"}]

@@ -73,6 +73,8 @@ type Tool struct {
 	// called when the write is proposed and again just before it is sent, so it
 	// must change nothing itself. It reads through look.
 	Change func(ctx context.Context, call Call, look Look) (Change, error)
+	// Cancel, if set, calls off the [Call.Job] of a call that ends early, as after a stop.
+	Cancel func(ctx context.Context, call Call) error
 
 	// ReadOnly says that the tool changes nothing: it runs without approval,
 	// beside other reads, and again after a crash.
@@ -201,6 +203,9 @@ type Call struct {
 	Files map[string]event.Attachment
 	// Reply is set when the call goes on after a [Question].
 	Reply *Reply
+	// Job is the latest [Result.Job]. Run must then do no more than look how that
+	// work stands, and pass on any Reply.
+	Job string
 	// Stored returns the whole result of an earlier call in the session, by the id
 	// that the model sees. It is nil outside a session.
 	Stored func(ctx context.Context, call string) (jsontext.Value, error)
@@ -242,6 +247,10 @@ type Result struct {
 	// should be sent again after a wait: RetryAfter, if the service named one.
 	Again      bool
 	RetryAfter time.Duration
+	// Job, if set, says that a write has begun work that goes on elsewhere, and Note
+	// how that stands. The session rests, and Run is called with [Call.Job] at growing
+	// intervals, perhaps by another process, until it gives no Job. It is logged.
+	Job string
 }
 
 // Missing reports whether the result says that there is no such thing.

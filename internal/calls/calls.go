@@ -235,6 +235,9 @@ func (r *Runner) newJob(c *fold.Call, t Tool) *job {
 	if c.Requested != nil {
 		j.call.Query = c.Requested.Query
 	}
+	if c.Job != nil {
+		j.call.Job = c.Job.Job
+	}
 	return j
 }
 

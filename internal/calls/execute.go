@@ -27,6 +27,10 @@ func (r *Runner) execute(ctx context.Context, j *job) {
 	j.began = cmp.Or(j.began, time.Now())
 	for n := 1; ; n++ {
 		res, err := r.intercepted(ctx, j)
+		if err == nil && res.Job != "" {
+			r.logJob(j, res)
+			return
+		}
 		if err == nil && r.delay(j, res) {
 			return
 		}

@@ -116,7 +116,7 @@ func (r *Runner) show(j *job, ended event.CallEnded) string {
 	switch {
 	case ended.Result == nil || ended.Note != "" && ended.Result.Kind() == 'n':
 		return ended.Note
-	case j.tool.Own != nil && j.tool.Script == nil && r.FitsWhole(ended.Result):
+	case (j.tool.Own != nil && j.tool.Script == nil || j.tool.Cancel != nil) && r.FitsWhole(ended.Result): // a job's result is all news
 		return strings.TrimPrefix(ended.Note+"\n"+jsonptr.Text(ended.Result), "\n")
 	}
 	// What a lone POST returns is mostly news, such as a price, and to hold it back
@@ -189,6 +189,9 @@ func (r *Runner) end(ctx context.Context, c *fold.Call, status event.CallStatus,
 	}
 	r.closePlayer(c.ID)
 	t := r.Agent.Tool(ctx, c)
+	if c.Job != nil && status != event.CallOK {
+		why += " " + r.cancelJob(ctx, c, t)
+	}
 	ended := event.CallEnded{Action: actionOf(c, t), Status: status, Error: why}
 	if status == event.CallOK {
 		ended.Error, ended.Shown, ended.Undo = "", why, c.Undo

@@ -45,6 +45,9 @@ func (r *Runner) finalize(ctx context.Context, c *fold.Call) (*job, Wait, error)
 		return nil, Wait{}, err
 	case t.Await != nil && c.Running:
 		return r.await(ctx, c, t)
+	case onlyLooks(c, t):
+		wait, err := r.checkJob(ctx, c, t)
+		return nil, wait, err
 	case calledOff:
 		r.Withdraw(ctx, c, "the user wrote a new message before it was sent")
 	case time.Now().Before(c.Until):

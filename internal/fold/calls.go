@@ -105,6 +105,8 @@ type Call struct {
 	// Until is when a service wants it sent again. Delays counts such replies.
 	Until  time.Time
 	Delays int
+	// Job is the latest word on the work that it has begun elsewhere, if any.
+	Job *event.CallDelayed
 
 	// Set and Row are where a write was last shown, and Number is its row in the first set.
 	Set    *Set
@@ -137,7 +139,7 @@ func (c *Call) Action() event.Action {
 
 // MayHaveHappened reports whether it would be wrong to say that the call did not run.
 func (c *Call) MayHaveHappened() bool {
-	return c.Running && c.Child == nil && c.Inner == nil || c.Uncertain || c.OutcomeAsked
+	return c.Running && c.Child == nil && c.Inner == nil || c.Uncertain || c.OutcomeAsked || c.Job != nil
 }
 
 // A Child is a delegated call's session, as far as the parent's log knows it.
@@ -244,6 +246,9 @@ func (s *State) applyToCall(e event.Event) {
 		if c := s.open[e.CallID]; c != nil {
 			c.Running, c.Uncertain, c.Until = false, c.Uncertain || e.Uncertain, e.Until
 			c.Delays++
+			if e.Job != "" {
+				c.Job = &e
+			}
 		}
 	case event.CallRequested:
 		s.applyRequested(e)

@@ -117,6 +117,9 @@ func (t *task) apply(e event.Event) (status event.Status) {
 		return e
 	case event.CallDelayed:
 		status.Text = fmt.Sprintf("%s is tried again at %s: %s", e.Tool, e.Until.Format("15:04:05 MST"), e.Reason)
+		if e.Job != "" {
+			status.Text = e.Tool + ": " + e.Reason
+		}
 	case event.CallRequested:
 		if t.arguments[e.CallID] == nil { // a held write is requested twice
 			t.arguments[e.CallID] = e.Arguments

@@ -852,6 +852,7 @@ export interface components {
             until: string;
             reason: string;
             uncertain?: boolean;
+            job?: string;
         } & (components["schemas"]["Header"] & components["schemas"]["Action"]);
         CallEndedEvent: {
             /** @constant */
