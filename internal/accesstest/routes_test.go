@@ -75,6 +75,10 @@ var routes = []struct {
 	{"GET /v1/sessions/rests/artifacts/file", "", owners(200)},
 	{"POST /v1/sessions/rests/recipes/mine", "", want{202, 400, 400, 202, 401}},
 	{"POST /agui", `{"threadId":"asks","runId":"r"}`, owners(200)},
+	// A2A tells of a refusal in the body. Each caller has contexts of their own: see package a2a's tests.
+	{"POST /a2a?A2A-Version=1.0", `{"jsonrpc":"2.0","id":1,"method":"GetTask","params":{"id":"asks.1"}}`, callers(200)},
+	{"POST /a2a?A2A-Version=1.0", `{"jsonrpc":"2.0","id":1,"method":"ListTasks","params":{}}`, callers(200)},
+	{"GET /.well-known/agent-card.json", "", callers(200)},
 	{"GET /hooks/chat?session_id=asks", "", want{101, 403, 403, 403, 401}},
 
 	{"GET /v1/me", "", callers(200)},
@@ -195,7 +199,7 @@ func TestEveryRouteHasARow(t *testing.T) {
 // routesInSource returns the strings that begin a route, in the packages that mount some.
 func routesInSource(t *testing.T) (starts []string) {
 	route := regexp.MustCompile(`^"((?:GET|POST|PUT|PATCH|DELETE) /\S*)"$`)
-	for _, folder := range []string{"server", "internal/wiring", "cmd/errand"} {
+	for _, folder := range []string{"server", "server/a2a", "internal/wiring", "cmd/errand"} {
 		files, _ := filepath.Glob(filepath.Join(testenv.Root(), folder, "*.go")) // the pattern is valid
 		for _, file := range slices.DeleteFunc(files, func(file string) bool { return strings.HasSuffix(file, "_test.go") }) {
 			source, err := os.ReadFile(file)

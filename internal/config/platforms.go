@@ -12,6 +12,7 @@ type Platforms struct {
 	GitLab   Forge     `json:"gitlab" doc:"webhooks, with $ERRAND_GITLAB_SECRET, and tools, with $ERRAND_GITLAB_TOKEN"`
 	Telegram *Telegram `json:"telegram" doc:"a bot, with $ERRAND_TELEGRAM_TOKEN"`
 	Slack    *Slack    `json:"slack" doc:"an app, with $ERRAND_SLACK_TOKEN and either $ERRAND_SLACK_APP_TOKEN or $ERRAND_SLACK_SECRET"`
+	A2A      A2A       `json:"a2a" doc:"the card with which errand serve shows itself to other agents"`
 	Chat     Chat      `json:"chat" doc:"WebSocket chat at /hooks/chat"`
 	Speech   Speech    `json:"speech" doc:"voice in Telegram and chat"`
 }

@@ -92,6 +92,7 @@ type Agent struct {
 
 	Team      List[string] `json:"team" doc:"the agents that can be given a task"`
 	Handovers List[string] `json:"handovers" doc:"the agents that can take over the conversation"`
+	Remote    *Remote      `json:"remote" doc:"where this member of the team runs, if it is an A2A agent elsewhere"`
 
 	// dir is the folder of the file that the settings came from.
 	dir string

@@ -80,6 +80,9 @@ func (s *Setup) configure(ctx context.Context, agent *errand.Agent, a config.Age
 		Steps: a.MaxSteps, Tokens: a.MaxTokens, Cost: a.MaxCost, Depth: a.MaxDepth, Children: a.MaxChildren,
 		Time: time.Duration(a.Timeout), CallTime: time.Duration(a.CallTimeout),
 	}
+	if a.Remote != nil {
+		return s.configureRemote(ctx, agent, a, main)
+	}
 	if err := s.addModels(agent, a, main); err != nil {
 		return err
 	}
@@ -162,7 +165,7 @@ func (s *Setup) addTools(ctx context.Context, agent *errand.Agent, a config.Agen
 		return err
 	case agent == main:
 		return s.checkTopPolicy(ctx)
-	case hasTools(a):
+	case hasTools(a) || a.Remote != nil:
 		ungoverned, err = s.ownTools(ctx, agent.Name)
 		if err != nil {
 			return err

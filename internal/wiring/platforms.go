@@ -68,6 +68,7 @@ func (s *Setup) Connect(rt *errand.Runtime, on *server.Server) (start func(conte
 		return nil, fmt.Errorf("chat: %w", err)
 	}
 	on.Mount("GET /hooks/chat", talk)
+	s.mountA2A(on)
 	bot, err := s.mountBot(rt, on, telegram.Config{Transcriber: transcriber, Speaker: speaker, Logger: s.Logger})
 	if err != nil {
 		return nil, err

@@ -61,6 +61,13 @@ func (s *Setup) ownTools(ctx context.Context, name string) (tool.Source, error) 
 	if source, loaded := s.own[name]; loaded {
 		return source, nil
 	}
+	if a := s.Agents[name]; a.Remote != nil {
+		agent, err := newRemote(name, a)
+		if err != nil {
+			return nil, err
+		}
+		return agent.Tools, nil
+	}
 	sources, err := s.load(ctx, s.Agents[name])
 	if err != nil {
 		return nil, err
