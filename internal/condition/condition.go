@@ -38,6 +38,8 @@ type Condition struct {
 type set struct {
 	rows  func() ([]any, error)
 	holds func() (bool, error)
+	// parts holds the value of each [sharedPart] that has been evaluated, by its id.
+	parts sync.Map
 }
 
 var environment = sync.OnceValues(func() (*cel.Env, error) {
@@ -86,7 +88,7 @@ func Compile(text string) (*Condition, error) {
 	for _, reference := range checked.NativeRep().ReferenceMap() {
 		c.reads[reference.Name] = true
 	}
-	c.program, err = env.Program(checked, cel.EvalOptions(cel.OptOptimize))
+	c.program, err = env.Program(checked, cel.EvalOptions(cel.OptOptimize), shareParts(checked.NativeRep()))
 	if err != nil {
 		return nil, fmt.Errorf("is not valid CEL: %w", err)
 	}
@@ -117,7 +119,7 @@ func (c *Condition) holdsOf(attempt tool.Attempt) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		values = map[string]any{"caller": values["caller"], "changes": rows}
+		values = map[string]any{"caller": values["caller"], "changes": rows, partsName: &shared.parts}
 	}
 	var arguments any
 	if err := claims.Unmarshal(attempt.Arguments, &arguments); err != nil {
