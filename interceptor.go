@@ -67,6 +67,10 @@ func (rt *Runtime) interceptInput(ctx context.Context, session string, input eve
 	return out, err
 }
 
+func (rt *Runtime) interceptsModel() bool {
+	return slices.ContainsFunc(rt.config.Interceptors, func(i Interceptor) bool { return i.Model != nil })
+}
+
 // Ask sends a request to a model through the runtime's interceptors, within the
 // owner's [Budget]. A panic in either is an error. It logs nothing.
 func (t *Turn) Ask(ctx context.Context, m model.Model, req *model.Request, take func(model.Chunk) error) (*model.Reply, error) {
@@ -86,7 +90,7 @@ func (t *Turn) ask(ctx context.Context, m model.Model, req *model.Request, take 
 	var inner *watchedModel
 	var refused error // by take
 	err = t.rt.guard("the model or its interceptor", func() error {
-		if slices.ContainsFunc(interceptors, func(i Interceptor) bool { return i.Model != nil }) {
+		if t.rt.interceptsModel() {
 			inner = &watchedModel{model: m, first: &first}
 			m, req = inner, cloneRequest(req)
 		} else if err := first.reach(req); err != nil {

@@ -27,6 +27,9 @@ func (a *Agent) Handle(ctx context.Context, t *Turn) (Rest, error) {
 	known, _ := t.Kept().(*memory)
 	t.Keep(nil)
 	r := newRun(t, a, nil, known)
+	if !t.rt.interceptsModel() { // an interceptor may hold the next request, and so its commit, for long
+		r.calls.MayPostpone = t.mayPostpone
+	}
 	rest, err := r.work(ctx, (*run).loop)
 	if err == nil && r.state.Applied() >= keepAfterEvents && !r.state.HoldsFiles() {
 		t.Keep(r.memory)

@@ -287,6 +287,18 @@ func (t *Turn) Commit() error {
 	return t.err
 }
 
+// mayPostpone reports whether the emitted events can wait for the next commit. They
+// cannot if the run needs one now: to take in what others stored, or to read its own blobs.
+func (t *Turn) mayPostpone() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.err != nil || len(t.blobs) > 0 {
+		return false
+	}
+	info, err := live.Describe(t.rt.life, t.rt.store, t.info.ID)
+	return err == nil && info.Seq == t.seq && info.Epoch == t.info.Epoch
+}
+
 // storeAttempts spans about six seconds, enough for a database to restart.
 const storeAttempts = 8
 

@@ -176,6 +176,9 @@ type Runner struct {
 	Root string
 	// Allowed is brought up to date only when a call would ask.
 	Allowed *fold.Allowed
+	// MayPostpone is set by a caller who commits soon after a step's last call. It
+	// reports whether what has been emitted can wait until then.
+	MayPostpone func() bool
 
 	// Overtaken is set once a person's new words have withdrawn a call.
 	Overtaken bool
@@ -326,23 +329,41 @@ func (r *Runner) run(ctx context.Context, jobs []*job) error {
 	// A set ends in the commit of its last result, since a flow would not come back for that.
 	r.State.Sync(r.Log)
 	r.EndSets()
+	if r.endsInRead(jobs) && r.MayPostpone != nil && r.MayPostpone() {
+		return nil // a crash before that commit only repeats the read
+	}
 	err = r.Log.Commit()
 	r.State.Sync(r.Log)
 	return err
 }
 
+// endsInRead reports whether the jobs were one plain read, and no call is left.
+func (r *Runner) endsInRead(jobs []*job) bool {
+	if len(jobs) != 1 || len(r.State.Calls()) > 0 {
+		return false
+	}
+	t := jobs[0].tool
+	return !t.writes() && t.Own == nil && t.Await == nil
+}
+
 func (r *Runner) executeTogether(ctx context.Context, jobs []*job) {
+	execute := func(j *job) {
+		r.execute(ctx, j)
+		if j.parent == "" { // a slow read holds back no other's result, but a program's many share a commit
+			_ = r.Log.Commit() // the commit after the last job reports the error
+		}
+	}
 	var running sync.WaitGroup
 	slots := make(chan struct{}, parallelCalls)
 	for _, j := range jobs {
 		if j.tool.Own != nil || j.tool.Display { // these take effect in order
-			r.execute(ctx, j)
+			execute(j)
 			continue
 		}
 		slots <- struct{}{}
 		running.Go(func() {
 			defer func() { <-slots }()
-			r.execute(ctx, j)
+			execute(j)
 		})
 	}
 	running.Wait()

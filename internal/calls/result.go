@@ -33,7 +33,7 @@ const outcomeUnknown = "It is not known whether this action happened. Check befo
 // PartlyDone follows the news that a sub-agent did not finish.
 const PartlyDone = "Part of the task may have been done"
 
-// logOutcome commits what came of running a job.
+// logOutcome logs what came of running a job.
 func (r *Runner) logOutcome(ctx context.Context, j *job, res tool.Result, err error) {
 	ended := event.CallEnded{Action: j.action(), Status: event.CallFailed, Duration: event.Duration(time.Since(j.began))}
 	cause := context.Cause(ctx)
@@ -68,9 +68,6 @@ func (r *Runner) logOutcome(ctx context.Context, j *job, res tool.Result, err er
 		outcome = withEditNote(ended, j.editNote)
 	}
 	r.Log.Emit(outcome)
-	if j.parent == "" && !j.tool.writes() { // a program's many reads share a commit, and a write shares its set's
-		_ = r.Log.Commit() // the commit after the last job reports the error
-	}
 }
 
 // withResult adds a tool's result, and the text that the model will read of it.

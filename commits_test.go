@@ -1,0 +1,60 @@
+package errand_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/errand/errand"
+	"github.com/errand/errand/event"
+	"github.com/errand/errand/model/modeltest"
+	"github.com/errand/errand/store"
+	"github.com/errand/errand/tool"
+)
+
+// resultCommits keeps what followed each result in its commit.
+type resultCommits struct {
+	store.Memory
+	lasts []string
+}
+
+func (s *resultCommits) Append(ctx context.Context, c store.Commit) (store.Receipt, error) {
+	receipt, err := s.Memory.Append(ctx, c)
+	if err == nil && slices.ContainsFunc(c.Events, func(e event.Event) bool { return e.Name() == "action.completed" }) {
+		s.lasts = append(s.lasts, c.Events[len(c.Events)-1].Name())
+	}
+	return receipt, err
+}
+
+func TestOnlyAReadsResultWaitsForTheNextRequest(t *testing.T) {
+	db := new(resultCommits)
+	elsewhere := errand.New(nil, errand.Config{Store: db})
+	answer := func(text string) func(context.Context, struct{}) (string, error) {
+		return func(context.Context, struct{}) (string, error) { return text, nil }
+	}
+	tools := tool.Set{
+		tool.Read("read", "Read", answer("a note")),
+		tool.New("write", "Write", answer("written")),
+		tool.Read("large", "Read much", answer(strings.Repeat("word ", event.InlineLimit))),
+		tool.Read("slow", "Read while the person writes", func(ctx context.Context, _ struct{}) (string, error) {
+			_, err := elsewhere.Session("s").Send(ctx, errand.Text("And milk"))
+			return "a note", err
+		}),
+	}
+	for name, want := range map[string]bool{"read": true, "write": false, "large": false, "slow": false} {
+		db.lasts = nil
+		agent := &errand.Agent{Model: modeltest.New(modeltest.Call(name, `{}`), modeltest.Say("Done.")), Tools: tools}
+		agent.Approval.Auto = "the test"
+		rt := errand.New(agent, errand.Config{Store: db})
+		if _, err := rt.Session("s").Ask(t.Context(), "Go"); err != nil {
+			t.Fatal(name, err)
+		}
+		if err := rt.Close(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		if len(db.lasts) != 1 || (db.lasts[0] == "llm.requested") != want {
+			t.Errorf("the result of %s was stored with %q", name, db.lasts)
+		}
+	}
+}
