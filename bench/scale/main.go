@@ -1,7 +1,7 @@
 // Command scale measures the costs that could grow faster than their job: a turn in a
 // long session, a very large result, and listing and pruning many sessions.
 //
-//	go run ./scale [turns] [result] [sessions]
+//	go run ./scale [turns] [served] [result] [sessions]
 package main
 
 import (
@@ -18,7 +18,10 @@ import (
 	"time"
 )
 
-var profile = flag.String("cpuprofile", "", "write a CPU profile of this process to a file")
+var (
+	profile = flag.String("cpuprofile", "", "write a CPU profile of this process to a file")
+	binary  = flag.String("errand", "", "the `binary` to measure (default: build it)")
+)
 
 func main() {
 	flag.Parse()
@@ -29,15 +32,21 @@ func main() {
 }
 
 func run(ctx context.Context, names []string) error {
-	parts := map[string]func(ctx context.Context, dir string) error{"turns": turns, "result": largeResult, "sessions": manySessions}
+	parts := map[string]func(ctx context.Context, dir string) error{"turns": turns, "served": servedTurns, "result": largeResult, "sessions": manySessions}
 	if len(names) == 0 {
-		names = []string{"turns", "result", "sessions"}
+		names = []string{"turns", "served", "result", "sessions"}
 	}
 	dir, err := os.MkdirTemp("", "scale")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
+	if *binary == "" {
+		*binary = filepath.Join(dir, "errand")
+		if out, err := exec.CommandContext(ctx, "go", "build", "-C", "..", "-o", *binary, "./cmd/errand").CombinedOutput(); err != nil {
+			return fmt.Errorf("build errand: %w: %s", err, out)
+		}
+	}
 	if *profile != "" {
 		file, err := os.Create(*profile)
 		if err != nil {
@@ -48,7 +57,7 @@ func run(ctx context.Context, names []string) error {
 	}
 	for _, name := range names {
 		if parts[name] == nil {
-			return fmt.Errorf("the parts are turns, result and sessions, not %q", name)
+			return fmt.Errorf("the parts are turns, served, result and sessions, not %q", name)
 		}
 		if err := parts[name](ctx, dir); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
@@ -68,14 +77,9 @@ func ownCPU() time.Duration {
 // command runs the binary, and returns its CPU time and peak memory. GNU time starts
 // it, since a child of this process would inherit this one's peak.
 func command(ctx context.Context, dir string, args ...string) (string, error) {
-	binary, report := filepath.Join(dir, "errand"), filepath.Join(dir, "time")
-	if _, err := os.Stat(binary); err != nil {
-		if out, err := exec.CommandContext(ctx, "go", "build", "-C", "..", "-o", binary, "./cmd/errand").CombinedOutput(); err != nil {
-			return "", fmt.Errorf("build errand: %w: %s", err, out)
-		}
-	}
+	report := filepath.Join(dir, "time")
 	var complaints strings.Builder
-	c := exec.CommandContext(ctx, "time", append([]string{"-o", report, "-f", "%U %S %M", binary}, args...)...)
+	c := exec.CommandContext(ctx, "time", append([]string{"-o", report, "-f", "%U %S %M", *binary}, args...)...)
 	c.Env, c.Stderr = append(os.Environ(), "ERRAND_HOME="+dir), &complaints
 	if err := c.Run(); err != nil {
 		return "", fmt.Errorf("errand %s, under GNU time: %w: %.500s", args[0], err, &complaints)

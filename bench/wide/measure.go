@@ -85,7 +85,7 @@ func costOf(cmd *exec.Cmd, err error) (cost, error) {
 func (j job) process(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Stderr = j.dir, new(bytes.Buffer)
-	cmd.Env = []string{"ERRAND_HOME=" + j.path("home"), "ERRAND_TOKEN=" + secret, "ERRAND_GITHUB_SECRET=" + secret}
+	cmd.Env = []string{"ERRAND_HOME=" + j.path("home"), "ERRAND_TOKEN=" + secret, "ERRAND_GITHUB_SECRET=" + secret, "XDG_CACHE_HOME=" + j.path("../cache")}
 	return cmd
 }
 

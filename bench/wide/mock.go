@@ -56,7 +56,9 @@ func mock() http.Handler {
 	handle("POST /say/{protocol}/{n}/", "text/event-stream", func(w io.Writer, r *http.Request, _ []byte, n int) {
 		protocols[r.PathValue("protocol")].say(w, n)
 	})
-	handle("POST /call/{n}/", "text/event-stream", call)
+	handle("POST /call/{n}/", "text/event-stream", calling(toolName(0), `{"limit":%d}`))
+	handle("POST /create/{n}/", "text/event-stream", calling(toolName(1), `{"body":{"id":%d}}`))
+	handle("POST /search/{n}/", "text/event-stream", calling("search_knowledge", `{"query":"zebra %d"}`))
 	handle("/api/{n}/", "application/json", func(w io.Writer, _ *http.Request, _ []byte, n int) { _, _ = w.Write(rows(n)) })
 	handle("POST /mcp/{n}", "application/json", serveMCP)
 	return mux
@@ -77,18 +79,21 @@ func (p protocol) say(w io.Writer, pieces int) {
 	send(w, p.end...)
 }
 
-// call makes n calls of the first tool in one step, and answers once it has seen their rows.
-func call(w io.Writer, _ *http.Request, body []byte, n int) {
-	if bytes.Contains(body, []byte(`"tool_call_id"`)) {
-		if bytes.Contains(body, []byte("price")) {
-			protocols["chat"].say(w, 20)
+// calling makes n calls of a tool in one step, and answers once it has seen a price
+// in their results. The arguments have a %d for the call's number.
+func calling(name, arguments string) func(io.Writer, *http.Request, []byte, int) {
+	return func(w io.Writer, _ *http.Request, body []byte, n int) {
+		if bytes.Contains(body, []byte(`"tool_call_id"`)) {
+			if bytes.Contains(body, []byte("price")) {
+				protocols["chat"].say(w, 20)
+			}
+			return
 		}
-		return
+		for i := range n {
+			send(w, fmt.Sprintf(`{"choices":[{"index":0,"delta":{"tool_calls":[{"index":%d,"id":"c%[1]d","type":"function","function":{"name":%q,"arguments":%q}}]}}]}`, i, name, fmt.Sprintf(arguments, i)))
+		}
+		send(w, `{"choices":[{"index":0,"delta":{},"finish_reason":"tool_calls"}]}`, "[DONE]")
 	}
-	for i := range n {
-		send(w, fmt.Sprintf(`{"choices":[{"index":0,"delta":{"tool_calls":[{"index":%d,"id":"c%[1]d","type":"function","function":{"name":%q,"arguments":"{\"limit\":%[1]d}"}}]}}]}`, i, toolName(0)))
-	}
-	send(w, `{"choices":[{"index":0,"delta":{},"finish_reason":"tool_calls"}]}`, "[DONE]")
 }
 
 func serveMCP(w io.Writer, _ *http.Request, body []byte, n int) {

@@ -9,6 +9,7 @@ import (
 	"iter"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/event"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/openai"
 	"github.com/errand/errand/store"
@@ -49,11 +50,16 @@ func converse(j job) error {
 			return cmp.Or(unasked, err)
 		}
 	}
-	var exported bytes.Buffer
 	_, err := session.Ask(ctx, lastMessage)
-	return cmp.Or(err, store.Export(ctx, rt.Store(), &exported), rt.Close(ctx),
+	return cmp.Or(err, j.keep(ctx, rt))
+}
+
+// keep closes a runtime, and makes what it holds in memory the job's store.
+func (j job) keep(ctx context.Context, rt *errand.Runtime) error {
+	var exported bytes.Buffer
+	return cmp.Or(store.Export(ctx, rt.Store(), &exported), rt.Close(ctx),
 		j.configure("model: openai:m\nmodel-url: %s\nstore: sessions.db", j.talkingModel()),
-		j.withSession(ctx, talker, func(_ *errand.Session, db store.Store) error {
+		j.withSession(ctx, nil, func(_ *errand.Session, db store.Store) error {
 			_, err := store.Import(ctx, db, &exported)
 			return err
 		}))
@@ -105,6 +111,48 @@ func sessionExport() feature {
 	}, func(ctx context.Context, _ *errand.Session, db store.Store) error {
 		return store.Export(ctx, db, io.Discard)
 	})
+}
+
+func fork() feature {
+	return stored(feature{
+		name: "Session, fork",
+		command: func(j job) command {
+			return command{args: []string{"fork", sessionID, "--at", j.lastRequest()}, want: "s_"}
+		},
+	}, func(ctx context.Context, s *errand.Session, _ store.Store) error {
+		info, err := s.Info(ctx)
+		if err == nil {
+			_, err = s.Fork(ctx, "fork", info.Seq)
+		}
+		return err
+	})
+}
+
+func requestBody() feature {
+	return feature{
+		name: "Session, last request's body", unit: "events", size: 1000, prepare: converse,
+		command: func(j job) command {
+			return command{args: []string{"log", sessionID, "--request", j.lastRequest()}, want: lastMessage}
+		},
+		http: func(j job, c client) error {
+			return c.expect("/v1/sessions/"+sessionID+"/requests/"+j.lastRequest(), "", lastMessage)
+		},
+	}
+}
+
+// lastRequest returns the seq of the stored session's last request to its model.
+// After an error it is empty, which fails the job.
+func (j job) lastRequest() (seq string) {
+	ctx := context.Background()
+	_ = j.withSession(ctx, nil, func(s *errand.Session, _ store.Store) error {
+		for e := range s.Log(ctx, int64(j.n)) {
+			if requested, ok := e.(event.ModelRequested); ok {
+				seq = fmt.Sprint(requested.Seq)
+			}
+		}
+		return nil
+	})
+	return seq
 }
 
 // sessionImport reads a session with one large file, which is one line of its export.
