@@ -41,5 +41,9 @@ func serve(store, port string) error {
 	if err != nil {
 		return err
 	}
+	return listen(port, handler)
+}
+
+func listen(port string, handler http.Handler) error {
 	return (&http.Server{Addr: "127.0.0.1:" + port, Handler: handler, ReadHeaderTimeout: time.Minute}).ListenAndServe()
 }

@@ -35,7 +35,7 @@ var (
 	sessions = flag.Int("sessions", 1000, "the larger number of sessions")
 	messages = flag.Int64("messages", 20_000, "the most messages in one trial")
 	span     = flag.Duration("time", 15*time.Second, "the longest that they are sent for")
-	serving  = flag.String("serve", "", "be errand's server, on this store")
+	serving  = flag.String("serve", "", "be errand's server, on this store, or the floor")
 )
 
 //go:embed baf_bot.py
@@ -50,10 +50,13 @@ const (
 func main() {
 	var err error
 	flag.Parse()
-	if *serving != "" {
-		err = serve(*serving, flag.Arg(0))
-	} else {
+	switch *serving {
+	case "":
 		err = compare()
+	case "floor":
+		err = listen(flag.Arg(0), http.HandlerFunc(echo))
+	default:
+		err = serve(*serving, flag.Arg(0))
 	}
 	if err != nil {
 		log.Fatal(err)
@@ -70,7 +73,10 @@ func compare() error {
 	if err != nil {
 		return err
 	}
-	servers := []server{{"errand, memory", []string{self, "-serve", "memory"}}, {"errand, SQLite", []string{self, "-serve", "sqlite"}}}
+	servers := []server{
+		{"errand, memory", []string{self, "-serve", "memory"}}, {"errand, SQLite", []string{self, "-serve", "sqlite"}},
+		{"floor", []string{self, "-serve", "floor"}},
+	}
 	if *python != "" {
 		servers = append(servers, server{"BAF", []string{*python, "bot.py"}})
 	}
