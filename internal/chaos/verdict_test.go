@@ -49,7 +49,9 @@ func (c *cluster) judge(inputs ...crosscheck.Input) tally {
 	sum := tally{Inputs: len(inputs), Writes: len(c.ledger())}
 	for snapshot, err := range s.Snapshots(c.Context()) {
 		check(c.T, err)
-		sum.add(snapshot.Events)
+		if snapshot.ID != "" { // that one holds broadcasts, and values such as what the ranking has learnt
+			sum.add(snapshot.Events)
+		}
 		if slices.ContainsFunc(findings, func(f string) bool { return strings.Contains(f, " "+snapshot.ID+" ") }) {
 			for _, e := range snapshot.Events {
 				line, _ := event.Marshal(e)
