@@ -58,11 +58,14 @@ var guards = []guard{
 	{"the first failure holds the rest", "agent", "internal/calls/sets.go", "failed > 0", never},
 	{"a row that is left out stays out", "trusting", "internal/calls/sets.go", "case c.Set.LeavesOut(c.Row)", "SOUND && !OFF"},
 	{"a row is in one first set", "agent", "internal/calls/sets.go", "checked == nil && c.Set != nil", never},
-	{"a set ends with its last result", "flow", "internal/calls/calls.go", "r.EndSets()\n\terr = r.Log.Commit()", "if !OFF {\nr.EndSets()\n}\nerr = r.Log.Commit()"},
+	{"a set ends with its last result", "flow", "internal/calls/calls.go", "r.EndSets()\n\tif r.endsInRead", "if !OFF {\nr.EndSets()\n}\nif r.endsInRead"},
 	{"a later row is checked by what an earlier one showed", "trusting", "internal/changes/changes.go", "row.Before[name] = s.found[key]", "SOUND\nif OFF {\nrow.Before[name] = digest\n}"},
 	{"an outcome lists each row", "agent", "internal/fold/sets.go", "if list != nil", "SOUND && !(OFF && list == &out.NotTried)"},
 	{"an undo leaves alone what has changed", "agent", "internal/calls/undo.go", "return sheet.Differs(j.change, expected(c))", "if OFF {\nreturn \"\"\n}\nSOUND"},
 	{"an undo is checked as it is sent", "agent", "internal/calls/sets.go", `case why != ""`, "SOUND && !OFF"},
+
+	{"approving all does not stand for approvers", "approvers", "internal/calls/approve.go", "j.ask.Approvers == nil", always},
+	{"the approvers of each rule are asked", "approvers", "internal/calls/rules.go", "!tool.Satisfies(cleared, roles)", "SOUND && !(OFF && cleared != nil)"},
 
 	{"a program's write matches the next held row", "wrong_guess", "internal/calls/rehearsal.go", "jsonptr.Equal(written, want.Arguments)", always},
 	{"a program goes on past a row that was refused", "bulk_edit", "internal/calls/script.go", "!held[0].Ended() && held[0].Set.FailedBefore", "(OFF || !held[0].Ended()) && held[0].Set.FailedBefore"},

@@ -187,6 +187,9 @@ func (w *world) answerSet(s *errand.Session, set errand.ChangeSet) {
 	at := w.now()
 	a, rows := w.decide(set)
 	a.By = fmt.Sprint("answer ", at)
+	if set.Approvers != nil {
+		a.Caller = &operator
+	}
 	var meant []crosscheck.Answer
 	for _, row := range rows {
 		asked, waits := set.Requests[row.Number]

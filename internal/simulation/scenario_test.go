@@ -33,12 +33,14 @@ var scenarios = []scenario{
 	{name: "agent", handler: (*node).agent, writes: clerkWrites + clerkUndone + clerkWrites},
 	{name: "unattended", handler: (*node).agent, settings: settings{auto: "a flag"}, writes: clerkWrites + clerkUndone + clerkWrites},
 	{name: "trusting", handler: (*node).agent, settings: settings{permission: tool.Allow}, writes: clerkWrites + clerkUndone + clerkWrites},
+	{name: "approvers", handler: (*node).agent, settings: settings{auto: "a flag", rules: true}, writes: clerkWrites + clerkUndone + clerkWrites},
 	{name: "team", handler: (*node).team, writes: strings.Repeat("book ", 4) + strings.Repeat("create ", 4) + strings.Repeat("edit ", 15) + "pay pay pay pay remove"},
 	{name: "flow", handler: (*node).flow, writes: "pay note " + clerkWrites + clerkUndone + "pay note " + clerkWrites},
 
 	{name: "bulk edit", handler: programmer(bulkEdit), writes: "edit edit edit pay book edit edit edit edit edit edit pay book"},
 	{name: "create then use", handler: programmer(createThenUse), writes: "create edit edit pay edit edit remove create edit edit pay"},
 	{name: "delegated program", handler: (*node).delegatedProgram, writes: "create edit edit pay edit edit remove create edit edit pay"},
+	{name: "approved program", handler: (*node).delegatedProgram, settings: settings{rules: true}, writes: "create edit edit pay edit edit remove create edit edit pay"},
 	{name: "wrong guess", handler: programmer(wrongGuess), strays: true, writes: "edit pay book edit edit edit pay book edit"},
 	{name: "stubborn", handler: programmer(stubborn), strays: true, writes: "edit edit pay book edit edit edit edit pay book"},
 }

@@ -29,6 +29,8 @@ type settings struct {
 	gone       bool
 	// auto approves every request.
 	auto string
+	// rules keep some writes for approvers.
+	rules bool
 }
 
 // otherSettings returns the node's settings with one thing changed.
@@ -125,7 +127,7 @@ func (n *node) tools() tool.Source {
 	if n.gone {
 		return watched{tool.Set{get, create, remove, book}, n}
 	}
-	return watched{tool.Set{get, edit, create, remove, pay, book}, n}
+	return n.withRules(watched{tool.Set{get, edit, create, remove, pay, book}, n})
 }
 
 func (n *node) writer(name string) *tool.Tool {
@@ -143,9 +145,10 @@ func (n *node) writer(name string) *tool.Tool {
 		},
 		Run: func(_ context.Context, c tool.Call) (tool.Result, error) {
 			given := fieldsOf(c.Arguments)
+			kept := n.needsApprovers(name, given)
 			return n.write(crosscheck.Write{
 				Call: c.ID, Route: route, Arguments: string(c.Arguments), Forbidden: n.forbids(c.Tool, given),
-				Free: n.auto != "" || c.Tool.Permission == tool.Allow, EveryTime: c.Tool.Permission == tool.Ask,
+				Free: !kept && (n.auto != "" || c.Tool.Permission == tool.Allow), EveryTime: kept || c.Tool.Permission == tool.Ask,
 			}, given)
 		},
 	}
