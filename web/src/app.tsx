@@ -40,8 +40,14 @@ export function App({ signInProblem }: { signInProblem?: string }) {
     return () => removeEventListener("storage", retry);
   }, []);
 
+  const unreachable = Boolean(about.error) && !about.value && !refused;
+  useEffect(() => {
+    const timer = unreachable ? setInterval(retry, 2000) : undefined; // the server may be starting again
+    return () => clearInterval(timer);
+  }, [unreachable]);
+
   const earlier = attempt === 0 ? signInProblem : undefined;
-  if (refused || (about.error && !about.value)) return <SignIn problem={refused ? earlier : about.error} onSubmit={retry} />;
+  if (refused || unreachable) return <SignIn problem={refused ? earlier : about.error} onSubmit={retry} />;
   if (!about.value) return null;
   const { id, operator = false } = about.value.caller;
   return (

@@ -140,6 +140,8 @@ export function summary(e: AnyEvent): string {
       return line(e.agent, e.phase, e.phase === "ended" && e.status, failed(e) && e.answer);
     case "skill.activation.event":
       return e.skill;
+    case "session.forked":
+      return [`from ${e.from} at ${e.at}`, e.model, e.later?.text].filter(Boolean).join(" · ");
     case "state.changed":
       return `${e.from} → ${e.to}`;
     case "history.compacted":

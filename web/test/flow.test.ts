@@ -37,5 +37,23 @@ test("draws a flow with its current state, and counts transitions and missed int
   await drawn("idle to choose: intent order, 2 times");
   await drawn("any state to <b>help</b>: intent help, 1 time");
   await drawn("<b>help</b> to any state: return, 1 time");
+
+  await site.api("/v1/sessions/failing/messages?wait=true", { text: "refund" });
+  await page.reload();
+  await drawn("refunding to idle: back after a failure, 1 time");
+  const { hidden, astray } = await page.locator(".flow").evaluate((card) => ({
+    hidden: Math.max(card.scrollWidth - card.clientWidth, card.getBoundingClientRect().bottom - innerHeight, 0),
+    astray: [...card.querySelectorAll<SVGGElement>(".transition")].flatMap((edge) => {
+      const line = edge.querySelector("path") as SVGPathElement;
+      const points = Array.from({ length: line.getTotalLength() }, (_, i) => line.getPointAtLength(i));
+      const middles = Array.from(edge.querySelectorAll("text"), (text) => [
+        text.x.baseVal[0]?.value ?? 0,
+        text.y.baseVal[0]?.value ?? 0,
+      ]);
+      const [x = 0, y = 0] = [0, 1].map((axis) => middles.reduce((sum, middle) => sum + (middle[axis] ?? 0), 0) / middles.length);
+      return points.some((p) => Math.hypot(p.x - x, p.y - y) < 2) ? [] : [edge.ariaLabel];
+    }),
+  }));
+  assert.deepEqual({ hidden, astray }, { hidden: 0, astray: [] });
   assert.deepEqual(faults, []);
 });

@@ -23,7 +23,7 @@ pagesOf(site, browser)("recipes are saved from a chat, run from a form and delet
   await card("old").getByText("Pay <b>late</b> fees.").waitFor();
   await card("old").getByText("Line 2: there is no tool payFees").waitFor();
   await card("answer").getByText("Work out the answer").waitFor();
-  await card("rent").getByLabel("to", { exact: true }).fill("Ada");
+  await card("rent").getByLabel("To", { exact: true }).fill("Ada");
   await card("rent").getByLabel("euros").fill("0");
   await card("rent").getByRole("button", { name: "Run" }).click();
   await card("rent").getByText("the input does not fit rent: euros").waitFor();

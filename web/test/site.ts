@@ -1,19 +1,20 @@
-// Starts the fixture server and Chromium.
+// Starts the fixture server and a browser: Chromium, or with BROWSER_UNDER_TEST=firefox, Firefox.
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { basename, delimiter, join } from "node:path";
 import { test } from "node:test";
-import { chromium, type Browser, type BrowserContextOptions, type Page } from "playwright-core";
+import { chromium, firefox, type Browser, type BrowserContextOptions, type Page } from "playwright-core";
 
 export const token = "test-token";
 
 export async function startSite(fixture = "./test/fixture") {
   const folder = mkdtempSync(join(tmpdir(), "errand-console-"));
-  const program = join(folder, "fixture");
-  execFileSync("go", ["build", "-o", program, fixture], { stdio: "inherit" });
+  // Go does not link a program again if the one in its place is up to date, and links faster without symbols.
+  const program = join(".fixtures", basename(fixture));
+  execFileSync("go", ["build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, fixture], { stdio: "inherit" });
 
   async function launch(address: string) {
     const child = spawn(program, [folder, address], { stdio: ["pipe", "pipe", "inherit"] });
@@ -53,12 +54,19 @@ export async function startSite(fixture = "./test/fixture") {
   };
 }
 
-export function startBrowser() {
+function onPath(...names: string[]): string {
   const places = (process.env.PATH ?? "").split(delimiter);
-  const executablePath = ["chromium", "chromium-browser", "google-chrome"]
-    .flatMap((name) => places.map((dir) => join(dir, name)))
-    .find(existsSync);
-  if (!executablePath) throw new Error("these tests need chromium on PATH");
+  const found = names.flatMap((name) => places.map((dir) => join(dir, name))).find(existsSync);
+  if (!found) throw new Error(`these tests need ${names[0]} on PATH`);
+  return found;
+}
+
+export const inFirefox = process.env.BROWSER_UNDER_TEST === "firefox";
+
+export function startBrowser() {
+  // This channel drives an ordinary Firefox, over WebDriver BiDi.
+  if (inFirefox) return firefox.launch({ channel: "moz-firefox", executablePath: onPath("firefox-esr", "firefox") });
+  const executablePath = onPath("chromium", "chromium-browser", "google-chrome");
   return chromium.launch({ executablePath, args: ["--disable-background-networking"] });
 }
 

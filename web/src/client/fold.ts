@@ -1,5 +1,5 @@
 // What a session's stored events add up to. Each event costs the same, however many came before.
-import { asObject, type Json } from "./json.js";
+import { asObject, asText, type Json } from "./json.js";
 import type { AnyEvent, Named, Outcome, Request, Row, Schemas } from "./types.js";
 
 export interface Reply {
@@ -9,6 +9,8 @@ export interface Reply {
   thought: string;
   sources?: string[];
   writing: boolean;
+  /** It is only what had been written when the run was stopped. */
+  stopped?: boolean;
 }
 
 export interface Call {
@@ -47,6 +49,8 @@ export interface Asking {
   open: boolean;
   answer?: Named<"request.answered">;
   set?: ChangeSet;
+  /** What the person last gave to this form, if that led to a failure and they are asked again. */
+  refused?: Json;
 }
 
 export interface Change {
@@ -71,7 +75,15 @@ export interface ChangeSet {
   pause?: Pause;
 }
 
-export type Item = Reply | Call | Asking | ChangeSet | { kind: "event"; key: string; event: AnyEvent };
+export interface Shown {
+  kind: "event";
+  key: string;
+  event: AnyEvent;
+  /** The attempt at a model call that an error ended. */
+  attempt?: number;
+}
+
+export type Item = Reply | Call | Asking | ChangeSet | Shown;
 
 export const isOpen = (item: Item) => (item.kind === "request" && item.open) || (item.kind === "set" && item.waiting > 0);
 
@@ -103,34 +115,62 @@ export class Fold {
   status: Outcome | "running" | "sleeping" = "done";
   /** The seq of the last event that may have changed which tools are allowed. Zero if none ever was. */
   allowedAt = 0;
+  /** When the model call or tool call that is under way began. */
+  stepBegan?: string;
+  /** Counts the attempts at the model call that is under way. Zero if there is none. */
+  attempt = 0;
+  stopping = false;
+  /** The writes that have been sent and have no result. */
+  writing = new Set<Call>();
+  /** Whether it has shown a component, such as a table. */
+  shows = false;
+  /** The last form that was answered in this request, and whether anything has failed since. */
+  private lastForm?: { asking: Asking; failed: boolean };
 
   add(e: AnyEvent) {
-    const show = () => this.items.push({ kind: "event", key: `event-${this.items.length}`, event: e });
+    const show = (attempt?: number) => this.items.push({ kind: "event", key: `event-${this.items.length}`, event: e, attempt });
     const allows = e.name === "request.answered" && e.allow_tool;
     if (allows || (this.allowedAt > 0 && /^(approval\.|request\.|action\.rejected)/.test(e.name))) this.allowedAt = e.seq ?? 0;
     if (e.name !== "approval.requested" && e.name !== "request.answered") this.arriving = undefined;
     switch (e.name) {
       case "agent.started":
         this.status = "running";
+        this.stepBegan = e.time;
         break;
       case "agent.stopped":
         this.status = e.waiting_for === "child" ? "running" : e.waiting_for === "timer" ? "sleeping" : e.status;
         this.progress = undefined;
         this.settledAt = this.changedAt;
-        if (e.status === "failed" || e.status === "stopped") show();
+        this.stopping = false;
+        this.attempt = 0;
+        if (e.status === "failed" || e.status === "stopped" || (e.status === "done" && e.receipt)) show();
         break;
       case "message.text":
       case "message.json":
         if (e.human) this.close();
+        this.lastForm = undefined;
         show();
         break;
       case "stop.requested":
+        this.close();
+        this.stopping = this.status === "running";
+        break;
       case "llm.requested":
         this.close();
+        this.stepBegan = e.time;
+        this.attempt = 1;
         break;
+      case "ui.component":
+        this.shows = true;
+        show();
+        break;
+      case "session.forked":
       case "state.changed":
         this.close();
         show();
+        break;
+      case "llm.responded":
+        this.attempt = 0;
         break;
       case "llm.message":
         this.addMessage(e);
@@ -162,6 +202,7 @@ export class Fold {
       case "request.answered": {
         const asking = this.waiting.get(e.request_id);
         if (asking) asking.answer = e;
+        if (asking && e.value) this.lastForm = { asking, failed: false };
         if (asking?.set) asking.set.answer = asking.set.answer?.decision === "approve" ? asking.set.answer : e;
         this.settle(asking);
         break;
@@ -185,7 +226,8 @@ export class Fold {
         show();
         break;
       case "error.occurred":
-        if (e.recoverable) show(); // any other ends the run, which says why
+        // Any other ends the run, which says why.
+        if (e.recoverable) show(this.attempt > 0 && e.code !== "warning" ? this.attempt++ : undefined);
         break;
       case "tools.initialized":
       case "tools.selected":
@@ -201,8 +243,8 @@ export class Fold {
     }
   }
 
-  private addMessage({ message_id, text, thought = "", sources, calls = [] }: Named<"llm.message">) {
-    if (text || thought) this.items.push({ kind: "reply", key: message_id, text, thought, sources, writing: false });
+  private addMessage({ message_id, text, thought = "", sources, stopped, calls = [] }: Named<"llm.message">) {
+    if (text || thought) this.items.push({ kind: "reply", key: message_id, text, thought, sources, stopped, writing: false });
     for (const c of calls) this.update({ call_id: c.id, tool: c.tool, arguments: c.arguments });
   }
 
@@ -242,6 +284,8 @@ export class Fold {
     const { seconds } = asObject(call.arguments);
     const until = isOwn(call, "wait") && new Date(Date.parse(e.time) + 1000 * Number(seconds)).toJSON();
     call.started = true;
+    if (call.sets) this.writing.add(call);
+    if (!call.parent) this.stepBegan = e.time;
     this.rest(call, until ? { until } : undefined);
   }
 
@@ -257,6 +301,8 @@ export class Fold {
     const call = this.place(this.update(e));
     const status = e.name === "action.rejected" ? "failed" : e.status;
     call.end = e;
+    this.writing.delete(call);
+    if (this.lastForm && status === "failed") this.lastForm.failed = true;
     this.settle(call.asked);
     this.rest(call);
     if (call.parent?.inner) call.parent.inner.ended++;
@@ -286,7 +332,7 @@ export class Fold {
 
   private ask(e: Request) {
     const [set, change] = this.unasked.get(e.request_id) ?? [];
-    const asking: Asking = { kind: "request", key: e.request_id, request: e, open: true, set };
+    const asking: Asking = { kind: "request", key: e.request_id, request: e, open: true, set, refused: this.refusedValue(e) };
     if (this.calls.has(e.call_id)) this.update(e).asked = asking;
     this.waiting.set(e.request_id, asking);
     this.unasked.delete(e.request_id);
@@ -297,6 +343,13 @@ export class Fold {
     } else {
       this.items.push(asking);
     }
+  }
+
+  private refusedValue(request: Request): Json | undefined {
+    const { asking, failed } = this.lastForm ?? {};
+    if (request.name !== "input.requested" || asking?.request.name !== "input.requested") return undefined;
+    const again = failed || asking.request.call_id === request.call_id;
+    return again && asText(asking.request.schema) === asText(request.schema) ? asking.answer?.value : undefined;
   }
 
   private settle(asking?: Asking) {

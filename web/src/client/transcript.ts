@@ -17,6 +17,11 @@ export class Transcript {
     return this.events.at(-1)?.seq ?? 0;
   }
 
+  /** Whether a message is being written. */
+  get answering() {
+    return this.drafts.size > 0;
+  }
+
   /** The items from an index on, and then the messages that are being written. */
   from(first: number): Item[] {
     return [...this.fold.items.slice(first), ...Array.from(this.drafts.values(), (d) => d.reply)];

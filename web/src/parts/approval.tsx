@@ -1,5 +1,5 @@
 // The card on which a person answers a change set, in a chat and in the inbox.
-import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef } from "preact/hooks";
 import type { Change, ChangeSet } from "../client/fold";
 import type { Json } from "../client/json";
 import type { Answer } from "../client/types";
@@ -14,6 +14,7 @@ import { Again, argumentsOf, ChangeRow, Effects, Exact, nameOf, Problems, reques
 import { ChangeList, Destination, Skipped, UndoMark } from "./changes";
 import { differences, Editor } from "./editor";
 import { Icon } from "./icon";
+import { useKeeper, useKept } from "./kept";
 
 const risks = ["critical", "high", "medium", "low"];
 
@@ -52,12 +53,14 @@ function Card({ set, lone, forOthers, waiting }: CardProps) {
 
   // With problems, the arguments are the person's own edit, which only another edit can mend.
   const mending = single && requestOf(single)?.problems ? single : undefined;
-  const [editing, setEditing] = useState(mending);
-  const [denying, setDenying] = useState(false);
-  const [edits, setEdits] = useState<Record<number, Json>>({});
-  const [unticked, setUnticked] = useState(new Set<number>());
-  const [reason, setReason] = useState("");
-  const [always, setAlways] = useState(false);
+  const [draft, kept] = [`${set.key} ${waiting} `, useKeeper()];
+  const [edited, setEdited] = useKept(`${draft}row`, mending?.row.number);
+  const editing = edited === undefined ? undefined : changes.find(({ row }) => row.number === edited);
+  const [denying, setDenying] = useKept(`${draft}denying`, false);
+  const [edits, setEdits] = useKept<Record<number, Json>>(`${draft}edits`, {});
+  const [unticked, setUnticked] = useKept(`${draft}unticked`, new Set<number>());
+  const [reason, setReason] = useKept(`${draft}reason`, "");
+  const [always, setAlways] = useKept(`${draft}always`, false);
   const subject = single ? single.row.summary : plural(changes.length, "change");
   const { send, settled } = useAnswer(proposed.session_id, proposed.set_id, subject, denying);
   const action = useAction();
@@ -82,7 +85,8 @@ function Card({ set, lone, forOthers, waiting }: CardProps) {
     focus.current = change
       ? ".editor :is(input, select, textarea)"
       : `[aria-label="Edit change ${editing?.row.number}"], .answers .edit`;
-    setEditing(change);
+    kept.forget(`${draft}editor `);
+    setEdited(change?.row.number);
   }
   function deny(begin: boolean) {
     focus.current = begin ? ".reason" : ".answers .deny";
@@ -192,6 +196,7 @@ function Card({ set, lone, forOthers, waiting }: CardProps) {
             <Editor
               schema={proposed.schemas?.[editing.row.tool]}
               value={edits[editing.row.number] ?? argumentsOf(editing)}
+              draft={`${draft}editor `}
               reader={reader}
             />
             <Problems change={editing} />

@@ -8,6 +8,7 @@ import { waitingText } from "./call";
 import { Composer } from "./composer";
 import { Items } from "./items";
 import { Undoing } from "./outcome";
+import { Working } from "./progress";
 
 /** Keeps the end in view as the content grows, unless the person has scrolled up. */
 function usePinnedScroll() {
@@ -32,6 +33,36 @@ function usePinnedScroll() {
   return { ref, pin: () => (pinned.current = true), unpin: () => (pinned.current = false) };
 }
 
+/**
+ * A card goes once it is answered, and the focus with it. This hands that to the composer, where
+ * the next keys are meant to go. A card that goes while a person is typing in it hands on nothing.
+ */
+function useFocusAfterAnswer() {
+  const ref = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const chat = ref.current;
+    const thread = chat?.querySelector(".thread");
+    if (!chat || !thread || matchMedia("(pointer: coarse)").matches) return;
+    const focused = () => (chat.getRootNode() as Document | ShadowRoot).activeElement;
+    let used: Element | null = null;
+    // Enter in a field clicks the form's button too.
+    thread.addEventListener("click", (e) => {
+      const button = (e.target as Element).closest(".answers button");
+      used = button && (thread.contains(focused()) ? focused() : button);
+    });
+    thread.addEventListener("input", () => (used = null));
+    const observer = new MutationObserver(() => {
+      if (!used || (used.isConnected && !used.matches(":disabled"))) return;
+      if (focused() === used || document.activeElement === document.body || focused()?.contains(chat))
+        chat.querySelector<HTMLElement>(".composer textarea")?.focus({ preventScroll: true });
+      used = null;
+    });
+    observer.observe(thread, { subtree: true, childList: true, attributeFilter: ["disabled"] });
+    return () => observer.disconnect();
+  }, []);
+  return ref;
+}
+
 export function Chat({ feed, about, request, focus }: { feed: Feed; about: About; request?: string; focus?: boolean }) {
   const client = useClient();
   const { status, progress, pause, settledAt } = feed.root.fold;
@@ -48,8 +79,9 @@ export function Chat({ feed, about, request, focus }: { feed: Feed; about: About
     card.scrollIntoView();
   }, [request]);
   const action = useAction();
+  const chat = useFocusAfterAnswer();
   return (
-    <div class="chat">
+    <div class="chat" ref={chat}>
       <div class="scroll" ref={ref}>
         <div class="thread" role="log" aria-label="Conversation" onSubmit={pin}>
           <Undoing.Provider value={{ session: feed.id, busy, undoable }}>
@@ -57,13 +89,7 @@ export function Chat({ feed, about, request, focus }: { feed: Feed; about: About
           </Undoing.Provider>
           {stale && <Note icon="check">The request that this link is about no longer waits.</Note>}
           {pause && <Note icon="clock">{waitingText(pause)}</Note>}
-          {!pause && (status === "running" || progress) && (
-            <p class="note">
-              {status === "running" && <span class="mark running" />}
-              <span>{progress?.text ?? "Working…"}</span>
-              {progress?.total ? <progress value={progress.progress ?? 0} max={progress.total} /> : null}
-            </p>
-          )}
+          {!pause && (status === "running" || progress) && <Working fold={feed.root.fold} answering={feed.root.answering} />}
           {status === "failed" && (
             <div class="actions">
               <button

@@ -119,6 +119,7 @@ function Form({ session, event }: Pick<Props, "session" | "event">) {
   return (
     <SchemaForm
       schema={schema}
+      draft={`form ${form.session} ${form.seq} `}
       onSubmit={(value) => once(asText(value), (id) => client.send(session, { id, json: value, form }))}
     />
   );

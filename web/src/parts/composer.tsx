@@ -1,15 +1,16 @@
-import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { newID } from "../client/client";
 import type { About } from "../client/types";
 import { size } from "../format";
 import { useAction, useClient } from "../hooks";
 import { Problem } from "./basics";
 import { Icon } from "./icon";
+import { useKeeper, useKept } from "./kept";
 
 interface Props {
   session: string;
   about: About;
-  /** Names the unsent text, which outlives a reload. */
+  /** Names the unsent text, which outlives a reload, and the unsent files. */
   draft: string;
   stoppable?: boolean;
   /** Takes the cursor as it appears. */
@@ -17,14 +18,17 @@ interface Props {
   onSent?: () => void;
 }
 
+const textKey = (draft: string) => `errand.draft.${draft}`;
+const filesKey = (draft: string) => `files ${draft}`;
+
 export function Composer({ session, about, draft, stoppable, focus, onSent }: Props) {
   const client = useClient();
-  const draftKey = `errand.draft.${draft}`;
-  const [text, setText] = useState(() => sessionStorage.getItem(draftKey) ?? "");
-  const [files, setFiles] = useState<File[]>([]);
+  const kept = useKeeper();
+  const [text] = useKept(textKey(draft), sessionStorage.getItem(textKey(draft)) ?? "");
+  const [files, setFiles] = useKept<File[]>(filesKey(draft), []);
   const id = useMemo(() => newID("in_"), [text, files]); // trying again does not send twice
   const [box, picker] = [useRef<HTMLTextAreaElement>(null), useRef<HTMLInputElement>(null)];
-  const action = useAction();
+  const [action, stopping] = [useAction(), useAction()];
   const scheduled = session.startsWith("scheduled~");
   const empty = text.trim() === "" && files.length === 0;
   const skills = /^\/\S*$/.test(text) ? (about.agents[0]?.skills ?? []).filter((s) => s.name.startsWith(text.slice(1))) : [];
@@ -36,10 +40,20 @@ export function Composer({ session, about, draft, stoppable, focus, onSent }: Pr
     box.current.style.height = `${box.current.scrollHeight}px`;
   }, [text]);
 
-  function write(next: string) {
-    setText(next);
-    if (next && next.length < 100_000) sessionStorage.setItem(draftKey, next);
-    else sessionStorage.removeItem(draftKey);
+  function write(next: string, to = draft) {
+    kept.set(textKey(to), next);
+    if (next && next.length < 100_000) sessionStorage.setItem(textKey(to), next);
+    else sessionStorage.removeItem(textKey(to));
+  }
+
+  /** Takes away what was sent. What was typed or attached meanwhile goes on to the session's own composer. */
+  function clearSent() {
+    const typed = kept.get(textKey(draft), text);
+    const unsent = kept.get(filesKey(draft), files).filter((file) => !files.includes(file));
+    write("");
+    setFiles([]);
+    write(typed.startsWith(text) ? typed.slice(text.length) : typed, session);
+    kept.set(filesKey(session), unsent);
   }
 
   function attach(e: Event, list?: FileList | null) {
@@ -55,9 +69,7 @@ export function Composer({ session, about, draft, stoppable, focus, onSent }: Pr
       if (files.reduce((sum, f) => sum + f.size, 0) > about.max_body)
         throw new Error(`The files are over the server's limit of ${size(about.max_body)}.`);
       await client.send(session, { id, text, files });
-      const typed = box.current?.value ?? "";
-      write(typed.startsWith(text) ? typed.slice(text.length) : typed); // keeps what was typed meanwhile
-      setFiles([]);
+      clearSent();
       onSent?.();
     });
   }
@@ -69,7 +81,7 @@ export function Composer({ session, about, draft, stoppable, focus, onSent }: Pr
       onDragOver={(e) => e.preventDefault()}
       onDrop={(e) => attach(e, e.dataTransfer?.files)}
     >
-      <Problem>{action.error}</Problem>
+      <Problem>{action.error ?? stopping.error}</Problem>
       {skills.slice(0, 6).map((skill) => (
         <button
           key={skill.name}
@@ -124,7 +136,7 @@ export function Composer({ session, about, draft, stoppable, focus, onSent }: Pr
             class="icon outlined"
             aria-label="Stop"
             title="Stop"
-            onClick={() => action.run(() => client.post("/v1/sessions/{id}/stop", { id: session }))}
+            onClick={() => stopping.run(() => client.post("/v1/sessions/{id}/stop", { id: session }))}
           >
             <Icon name="stop" />
           </button>

@@ -1,26 +1,31 @@
 // Edits a call's arguments: in a form, or as JSON.
 import type { RefObject } from "preact";
-import { useMemo, useRef, useState } from "preact/hooks";
+import { useMemo, useRef } from "preact/hooks";
 import { asObject, parseExact, pretty, type Json } from "../client/json";
 import type { FieldChange } from "../client/types";
 import { useAction } from "../hooks";
 import { Problem } from "./basics";
 import { Fields, fieldsOf, readAll } from "./form";
+import { useKeeper, useKept, useKeptControls } from "./kept";
 
 interface Props {
   schema?: Json;
   value: Json;
+  /** Begins the keys under which it keeps what is typed. */
+  draft: string;
   /** Gets the function that reads what has been typed. It throws if that is no JSON object. */
   reader: RefObject<(() => Json) | null>;
 }
 
 /** It belongs inside a form. */
-export function Editor({ schema, value: first, reader }: Props) {
-  const [value, setValue] = useState(first);
+export function Editor({ schema, value: first, draft, reader }: Props) {
+  const [value, setValue] = useKept(`${draft}value`, first);
   const fields = useMemo(() => fieldsOf(asObject(schema), asObject(value)), [schema, value]);
-  const [json, setJSON] = useState(fields.length === 0 ? pretty(first) : undefined);
+  const [json, setJSON] = useKept(`${draft}json`, fields.length === 0 ? pretty(first) : undefined);
   const box = useRef<HTMLDivElement>(null);
   const action = useAction();
+  const kept = useKeeper();
+  useKeptControls(box, json === undefined ? `${draft}fields` : undefined);
 
   function read(): Json {
     if (json === undefined) return readAll(fields, new FormData(box.current?.closest("form") ?? undefined), {});
@@ -32,6 +37,7 @@ export function Editor({ schema, value: first, reader }: Props) {
 
   function change() {
     const typed = read();
+    kept.forget(`${draft}fields`);
     setValue(typed);
     setJSON(json === undefined ? pretty(typed) : undefined);
   }

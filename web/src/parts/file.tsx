@@ -15,14 +15,16 @@ const inertURL = (blob: Blob) => URL.createObjectURL(new Blob([blob], { type: "a
 
 const dataURL = async (blob: Blob) => `data:${blob.type};base64,${await base64(blob)}`;
 
+export function saveFile(content: Blob, name: string) {
+  const href = inertURL(content);
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 export function Download({ session, seq, name }: { session: string; seq?: number; name: string }) {
   const client = useClient();
   const action = useAction();
-  async function save() {
-    const href = inertURL(await client.file(session, seq));
-    Object.assign(document.createElement("a"), { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  }
+  const save = async () => saveFile(await client.file(session, seq), name);
   return (
     <>
       <button

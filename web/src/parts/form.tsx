@@ -1,10 +1,13 @@
 // A form made from a JSON Schema. The server has the last word on what fits.
 import type { ComponentChildren } from "preact";
+import { useRef } from "preact/hooks";
 import { asList, asObject, asText, parseExact, pretty, type Json } from "../client/json";
 import { plural } from "../format";
 import { useAction } from "../hooks";
 import { AnswerRow } from "./answers";
 import { Problem } from "./basics";
+import { useKeeper, useKeptControls, type Entries } from "./kept";
+import { labelOf, rangeOf } from "./labels";
 import { plainSchema } from "./plainschema";
 
 type Schema = Record<string, Json | undefined>;
@@ -88,6 +91,18 @@ export function fieldsOf(parent: Schema, values?: Schema, prefix = "", needed = 
     if (value !== undefined) Object.assign(field, controlFor(field, value));
     if (field.kind === "group") field.fields = fieldsOf(schema, editing ? asObject(value) : undefined, id, required);
     return field;
+  });
+}
+
+/** What the controls must hold to give these values again. Files and secrets are only references by now. */
+function entriesFor(fields: Field[], values: Schema): Entries {
+  return fields.flatMap((field): Entries => {
+    const value = Object.hasOwn(values, field.name) ? values[field.name] : undefined;
+    if (value === undefined || field.kind === "file") return [];
+    if (field.kind === "group") return entriesFor(field.fields, asObject(value));
+    const control = (each: Json) => controlFor(field, each);
+    if (field.kind === "several") return asList(value).map((each) => [field.id, control(each).text ?? ""]);
+    return [[field.id, control(value).kind === "base64" ? asText(value) : (control(value).text ?? "")]];
   });
 }
 
@@ -190,9 +205,10 @@ const fewChoices = 8;
 
 function FieldView({ field }: { field: Field }) {
   const { schema, choices } = field;
+  const limits = [!field.required && "optional", rangeOf(schema)].filter(Boolean).join(" · ");
   const title = (
     <>
-      {asText(schema.title ?? field.name)} {!field.required && <small>optional</small>}
+      {schema.title ? asText(schema.title) : labelOf(field.name)} {limits && <small>{limits}</small>}
     </>
   );
   const description = field.kind === "base64" ? "Write plain text. It is sent as base64." : schema.description;
@@ -246,22 +262,31 @@ export function Fields({ fields }: { fields: Field[] }) {
 
 interface Props {
   schema?: Json;
+  /** Names what is typed, which then outlives a visit to another view. */
+  draft?: string;
+  /** The values to begin with. */
+  initial?: Json;
   onSubmit: (value: Json, files: Files) => Promise<unknown>;
   disabled?: boolean;
   /** More buttons, after Submit. */
   children?: ComponentChildren;
 }
 
-export function SchemaForm({ schema, onSubmit, disabled, children }: Props) {
+export function SchemaForm({ schema, draft, initial, onSubmit, disabled, children }: Props) {
   const action = useAction();
   const fields = fieldsOf(plainSchema(schema));
+  const [form, kept] = [useRef<HTMLFormElement>(null), useKeeper()];
+  useKeptControls(form, draft, initial === undefined ? undefined : entriesFor(fields, asObject(initial)));
   function submit(e: SubmitEvent) {
     e.preventDefault();
     const [data, files] = [new FormData(e.currentTarget as HTMLFormElement), {}];
-    action.run(() => onSubmit(readAll(fields, data, files), files));
+    action.run(async () => {
+      await onSubmit(readAll(fields, data, files), files);
+      if (draft) kept.forget(draft);
+    });
   }
   return (
-    <form class="form" onSubmit={submit}>
+    <form class="form" ref={form} onSubmit={submit}>
       <Fields fields={fields} />
       <Problem>{action.error}</Problem>
       <AnswerRow>

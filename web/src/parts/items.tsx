@@ -1,11 +1,11 @@
 // The entries of a conversation, a sub-agent's too.
-import type { ComponentChildren } from "preact";
-import { useErrorBoundary, useState } from "preact/hooks";
+import { createContext, type ComponentChildren } from "preact";
+import { useContext, useErrorBoundary, useState } from "preact/hooks";
 import type { Feed } from "../client/feed";
 import { isOpen, isOwn, type Asking, type Call, type Item, type Reply } from "../client/fold";
 import { asText, pretty, type Json } from "../client/json";
 import type { Transcript } from "../client/transcript";
-import type { AnyEvent } from "../client/types";
+import type { AnyEvent, Named } from "../client/types";
 import { count, plural } from "../format";
 import { ApprovalCard } from "./approval";
 import { Code, Foldable, Note, Problem } from "./basics";
@@ -15,9 +15,13 @@ import { FileCard } from "./file";
 import { Icon } from "./icon";
 import { Link, Markdown } from "./markdown";
 import { OutcomeCard } from "./outcome";
-import { RequestCard } from "./request";
+import { Ending, ForkMark } from "./progress";
+import { questionOf, RequestCard } from "./request";
 
 const itemsAtOnce = 60;
+
+/** Gives what goes below a person's message. */
+export const BelowMessage = createContext<(message: Named<"message.text">) => ComponentChildren>(() => null);
 
 export function Items({ feed, transcript }: { feed: Feed; transcript: Transcript }) {
   // Counted from the start, so that new entries never push out one that is being read.
@@ -70,7 +74,8 @@ function ItemView({ item, feed, transcript }: { item: Item; feed: Feed; transcri
       if (item.event.name === "message.text" && transcript !== feed.root) return null; // the task heads the card
       if (item.event.name === "ui.component")
         return <ComponentView event={item.event} session={feed.id} artifacts={transcript.fold.artifacts} />;
-      return <EventView event={item.event} />;
+      if (item.event.name === "agent.stopped") return <Ending end={item.event} root={transcript === feed.root} />;
+      return <EventView event={item.event} attempt={item.attempt} />;
   }
 }
 
@@ -84,6 +89,7 @@ function ReplyView({ reply }: { reply: Reply }) {
         </Foldable>
       )}
       {reply.text && <Markdown text={reply.text} />}
+      {reply.stopped && <small>This answer was stopped before it was finished.</small>}
       {reply.sources && (
         <ul class="sources" aria-label="Sources">
           {reply.sources.map((source) => (
@@ -98,6 +104,12 @@ function ReplyView({ reply }: { reply: Reply }) {
   );
 }
 
+/** A table or a chart is meant for the person, so the card that holds one stays open. */
+function shows(feed: Feed, call: Call): boolean {
+  const { fold } = feed.child(call);
+  return fold.shows || fold.delegations.some((inner) => shows(feed, inner));
+}
+
 function SubAgent({ call, feed }: { call: Call; feed: Feed }) {
   const state = stateOf(call);
   const summary = (
@@ -109,7 +121,7 @@ function SubAgent({ call, feed }: { call: Call; feed: Feed }) {
     </>
   );
   return (
-    <Foldable class="card call agent" summary={summary} open={state === "running" || state === "waiting"}>
+    <Foldable class="card call agent" summary={summary} open={state === "running" || state === "waiting" || shows(feed, call)}>
       {() => (
         <div class="thread">
           <Items feed={feed} transcript={feed.child(call)} />
@@ -135,7 +147,7 @@ function Settled({ asking }: { asking: Asking }) {
   const given = answer?.files?.map((f) => f.name) ?? leaves(answer?.value);
   return (
     <Note icon="question">
-      {request.message} <b>{given.join(", ").slice(0, 200)}</b> <small>{verdict(answer, true)}</small>
+      {questionOf(request)} <b>{given.join(", ").slice(0, 200)}</b> <small>{verdict(answer, true)}</small>
     </Note>
   );
 }
@@ -145,10 +157,16 @@ function leaves(value?: Json): string[] {
   return typeof value === "object" && value !== null ? Object.values(value).flatMap(leaves) : [asText(value)];
 }
 
-function EventView({ event: e }: { event: AnyEvent }) {
+function EventView({ event: e, attempt }: { event: AnyEvent; attempt?: number }) {
+  const below = useContext(BelowMessage);
   switch (e.name) {
     case "message.text":
-      return <p class="mine bubble plain">{e.text}</p>;
+      return (
+        <>
+          <p class="mine bubble plain">{e.text}</p>
+          {below(e)}
+        </>
+      );
     case "message.json":
       return (
         <div class="mine">
@@ -163,10 +181,10 @@ function EventView({ event: e }: { event: AnyEvent }) {
       );
     case "artifact.created":
       return <FileCard event={e} />;
-    case "agent.stopped":
-      return e.status === "failed" ? <Problem>{e.error}</Problem> : <Note icon="stop">Stopped</Note>;
+    case "session.forked":
+      return <ForkMark event={e} />;
     case "error.occurred":
-      return <Note icon="alert">{e.message}</Note>;
+      return <Note icon="alert">{attempt ? `Attempt ${attempt} failed: ${e.message}` : e.message}</Note>;
     case "skill.activation.event":
       return <Note icon="spark">Using the skill {e.skill}</Note>;
     case "agent.hierarchy":

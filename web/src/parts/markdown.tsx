@@ -3,6 +3,7 @@ import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { h, type ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { Code } from "./basics";
+import { decodeEntities } from "./entities";
 
 const longest = 200_000;
 
@@ -28,16 +29,6 @@ export function Link({ href, children }: { href: string; children: ComponentChil
     </a>
   );
 }
-
-const entities: Record<string, string> = {
-  "&amp;": "&",
-  "&lt;": "<",
-  "&gt;": ">",
-  "&quot;": '"',
-  "&#39;": "'",
-  "&nbsp;": "\u00a0",
-};
-const decode = (text: string) => text.replace(/&#?\w+;/g, (entity) => entities[entity] ?? entity);
 
 const all = (tokens: Token[]) => tokens.map((token) => one(token as MarkedToken));
 
@@ -68,18 +59,18 @@ function one(token: MarkedToken): ComponentChildren {
     case "table":
       return table(token);
     case "link":
-      return <Link href={decode(token.href)}>{all(token.tokens)}</Link>;
+      return <Link href={decodeEntities(token.href)}>{all(token.tokens)}</Link>;
     case "image": // loading it would tell its host whatever the address holds
-      return <Link href={decode(token.href)}>[image{token.text && `: ${token.text}`}]</Link>;
+      return <Link href={decodeEntities(token.href)}>[image{token.text && `: ${token.text}`}]</Link>;
     case "text":
-      return token.tokens ? all(token.tokens) : decode(token.text);
+      return token.tokens ? all(token.tokens) : decodeEntities(token.text);
+    case "html": // a table's cell has no other way to break a line
+      return token.raw.split(/<br\s*\/?>/i).map((text, i) => (i > 0 ? [<br />, text] : text));
     case "escape":
       return token.text;
     case "space":
     case "def":
       return null;
-    default:
-      return token.raw;
   }
 }
 

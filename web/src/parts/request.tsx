@@ -1,7 +1,7 @@
 // A request that is in no change set, in a chat and in the inbox.
 import { useMemo } from "preact/hooks";
 import type { Asking, ChangeSet } from "../client/fold";
-import { pretty } from "../client/json";
+import { asList, asObject, pretty, type Json } from "../client/json";
 import type { Named } from "../client/types";
 import { useAction } from "../hooks";
 import { useAnswer } from "./answering";
@@ -10,6 +10,7 @@ import { ApprovalCard } from "./approval";
 import { Code, Foldable, Note, Problem } from "./basics";
 import { SchemaForm } from "./form";
 import { Icon } from "./icon";
+import { labelOf } from "./labels";
 import { isWebAddress, SignInLink } from "./signin";
 
 /** Give each request its own key, so that nothing typed or ticked for one passes to the next. */
@@ -26,7 +27,7 @@ export function RequestCard({ asking }: { asking: Asking }) {
         <h3>{title}</h3>
         {request.path && <span class="chip">{request.path}</span>}
       </header>
-      <Question request={request} />
+      <Question request={request} refused={asking.refused} />
     </section>
   );
 }
@@ -62,7 +63,18 @@ function PageCall({ request }: { request: Named<"input.requested"> }) {
   );
 }
 
-function Question({ request }: { request: Named<"input.requested"> }) {
+/** Whether a request is for fields that its call can do without. */
+const isOptional = ({ kind, schema }: Named<"input.requested">) =>
+  kind === "fields" && asList(asObject(schema).required).length === 0;
+
+/** errand's own words for a call's fields name them as the API does. */
+export function questionOf(request: Named<"input.requested">): string {
+  if (request.kind !== "fields") return request.message;
+  const names = Object.keys(asObject(asObject(request.schema).properties)).map((name) => labelOf(name).toLowerCase());
+  return `${request.tool} ${isOptional(request) ? "can also take" : "needs"} this from you: ${names.join(", ")}.`;
+}
+
+function Question({ request, refused }: { request: Named<"input.requested">; refused?: Json }) {
   const { send, settled } = useAnswer(request.session_id, request.request_id, request.tool || "the question");
   const action = useAction();
   const busy = action.busy || settled;
@@ -70,11 +82,18 @@ function Question({ request }: { request: Named<"input.requested"> }) {
     <>
       <SchemaForm
         schema={request.schema}
+        draft={`${request.request_id} `}
+        initial={refused}
         disabled={busy}
         onSubmit={(value, files) => send({ decision: "approve", value, files })}
       >
+        {isOptional(request) && (
+          <button type="button" disabled={busy} onClick={() => action.run(() => send({ decision: "approve", value: {} }))}>
+            Go on without
+          </button>
+        )}
         <button type="button" disabled={busy} onClick={() => action.run(() => send({ decision: "deny" }))}>
-          Decline
+          {request.kind === "fields" ? "Cancel the call" : "Decline"}
         </button>
       </SchemaForm>
       <Problem>{action.error}</Problem>
@@ -83,7 +102,7 @@ function Question({ request }: { request: Named<"input.requested"> }) {
   if (request.kind === "sign_in" && isWebAddress(request.url)) return <SignInLink request={request} form={form} />;
   return (
     <>
-      <p class="plain">{request.message}</p>
+      <p class="plain">{questionOf(request)}</p>
       {request.kind !== "question" && request.arguments && (
         <Foldable class="aside" summary={`Arguments of ${request.tool}`}>
           {() => <Code json text={pretty(request.arguments)} />}

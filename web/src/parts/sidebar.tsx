@@ -1,8 +1,7 @@
 import type { About, SessionInfo } from "../client/types";
-import { ago } from "../format";
 import { hasToken, signOut } from "../login";
-import { linkTo } from "../route";
 import { Icon, type IconName } from "./icon";
+import { Sessions } from "./sessions";
 import { toggleTheme } from "./theme";
 
 const views: [view: string, title: string, icon: IconName, key: string][] = [
@@ -46,22 +45,7 @@ export function Sidebar({ about, view, current, sessions, waiting, onMore }: Pro
             </a>
           ))}
       </nav>
-      <h2 class="label">Sessions</h2>
-      <nav class="sessions" aria-label="Sessions">
-        {sessions.map((s) => (
-          <a key={s.id} href={linkTo(s.id)} aria-current={s.id === current && "page"} title={s.title}>
-            <i class={`dot ${s.status}`} role="img" aria-label={s.status} />
-            <span>{s.title ?? s.id}</span>
-            <time dateTime={s.updated}>{ago(s.updated)}</time>
-          </a>
-        ))}
-        {sessions.length === 0 && <p class="muted">None yet.</p>}
-        {onMore && (
-          <button class="link" onClick={onMore}>
-            Older sessions
-          </button>
-        )}
-      </nav>
+      <Sessions recent={sessions} current={current} onMore={onMore} />
       <footer>
         <div>
           <b title={about.caller.id}>{about.caller.name}</b>

@@ -1,17 +1,16 @@
 import { useMemo, useState } from "preact/hooks";
 import type { Feed } from "../client/feed";
-import { pretty } from "../client/json";
 import type { AnyEvent } from "../client/types";
 import { duration, plural } from "../format";
 import { useSize, useThrottled } from "../hooks";
-import { Code, Segments } from "../parts/basics";
-import { Icon } from "../parts/icon";
+import { Segments } from "../parts/basics";
 import { failed, summary, toneOf, waterfall, type Row } from "../waterfall";
+import { Inspector } from "./inspector";
 
 const rowHeight = 32;
 const step = /^(message\.|llm\.responded|action\.(completed|rejected)|tools\.selected|request\.|changes\.|error\.)/;
 
-export function Timeline({ feed }: { feed: Feed }) {
+export function Timeline({ feed, operator }: { feed: Feed; operator?: boolean }) {
   const [steps, setSteps] = useState(false);
   const [query, setQuery] = useState("");
   const [chosen, setChosen] = useState<AnyEvent>();
@@ -91,17 +90,7 @@ export function Timeline({ feed }: { feed: Feed }) {
             ))}
           </div>
         </div>
-        {chosen && (
-          <aside class="inspector" aria-label="Event">
-            <header>
-              <h2 class="mono">{chosen.name}</h2>
-              <button class="icon" aria-label="Close" onClick={() => setChosen(undefined)}>
-                <Icon name="close" />
-              </button>
-            </header>
-            <Code json text={pretty(chosen)} />
-          </aside>
-        )}
+        {chosen && <Inspector feed={feed} event={chosen} operator={operator} onClose={() => setChosen(undefined)} />}
       </div>
     </div>
   );

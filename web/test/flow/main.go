@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -31,9 +32,17 @@ func run(address string) error {
 		stop()
 	}()
 	bot, err := flow.New(flow.Config{
-		Intents: []intent.Intent{{Name: "order", Examples: []string{"order"}}, {Name: "help", Examples: []string{"help"}}},
+		Intents: []intent.Intent{
+			{Name: "order", Examples: []string{"order"}}, {Name: "help", Examples: []string{"help"}},
+			{Name: "refund", Examples: []string{"refund"}},
+		},
 		States: []flow.State{
-			{Name: "idle", On: []flow.Transition{{Intent: "order", To: "choose"}, {Event: "signal.tick", To: "idle"}}},
+			{Name: "idle", On: []flow.Transition{
+				{Intent: "order", To: "choose"}, {Event: "signal.tick", To: "idle"}, {Intent: "refund", To: "refunding"},
+				{Event: "signal.kitchen.closed_for_the_night", To: "closed"},
+			}},
+			{Name: "refunding", Body: func(*flow.Context) error { return errors.New("the bank is closed") }, On: []flow.Transition{{To: "idle"}}},
+			{Name: "closed", On: []flow.Transition{{Event: "signal.kitchen.opened_in_the_morning", To: "idle"}, {Intent: "refund", To: "refunding"}}},
 			{Name: "choose", Body: choose, On: []flow.Transition{{After: time.Hour, To: "idle"}, {To: "baking"}}},
 			{Name: "baking", On: []flow.Transition{{Event: "signal.ready", To: "idle"}}},
 			{Name: "<b>help</b>", Global: "help", Body: flow.Say("I take orders.")},
