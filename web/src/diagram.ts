@@ -22,7 +22,7 @@ export const shorten = (text: string) => (text.length > 44 ? `${text.slice(0, 43
 export const lineHeight = 14;
 
 /** Narrow labels keep the diagram narrow. */
-const wrap = (text: string) => shorten(text).match(/\S.{0,15}(?=\s|$)|\S{1,16}/gu) ?? [""];
+const wrap = (text: string) => shorten(text).match(/\S.{0,15}(?:(?=\s|$)|(?<=[._]))|\S{1,16}/gu) ?? [""];
 
 /** The runtime's own moves. They may lead from any state to any other, so only those that were made are drawn. */
 const unplanned = new Map([

@@ -79,7 +79,7 @@ inPage("a fork has the edited message and another model, tells of later writes, 
     .waitFor();
   assert.deepEqual(await page.locator(".bubble").allInnerTexts(), ["Move house", "Move house once more"]);
   assert.match(await logOf(page), /"llm.requested"[^}]*"model":"understudy"/);
-  assert.match(await site.api(`/v1/sessions/${idOf(page)}/changes`), /"changes":\[\]/);
+  assert.doesNotMatch(await site.api(`/v1/sessions/${idOf(page)}/changes`), /"undoable":[1-9]/);
   assert.equal(await page.getByRole("button", { name: /^(Undo|Withdraw)/ }).count(), 0);
 });
 

@@ -89,6 +89,8 @@ const tours: Record<string, () => Promise<unknown>> = {
     await visit("flow");
   },
   async changes() {
+    const lead = [1, 2, 3].map((id) => ["edit_issue", { id, body: { state: "closed" } }]);
+    await site.api("/test/calls", { lead });
     await say(page, "Tidy up");
     await shoot("changes");
   },

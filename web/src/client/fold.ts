@@ -232,7 +232,6 @@ export class Fold {
       case "tools.initialized":
       case "tools.selected":
       case "tools.cancelled":
-      case "llm.responded":
       case "llm.withdrawn":
       case "action.previewed":
       case "results.shown":

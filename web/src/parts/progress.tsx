@@ -56,10 +56,10 @@ export function Ending({ end, root }: { end: Named<"agent.stopped">; root: boole
   );
 }
 
-export function ForkMark({ event: { at, model, later } }: { event: Named<"session.forked"> }) {
+export function ForkMark({ event: { model, later } }: { event: Named<"session.forked"> }) {
   return (
     <div class="forked">
-      <Note icon="fork">{`Forked from another session after its event ${at}${model ? `, to ask ${model}` : ""}`}</Note>
+      <Note icon="fork">{`Forked here from another session${model ? `, to ask ${model}` : ""}`}</Note>
       {later && <LaterWrites text={later.text} />}
     </div>
   );

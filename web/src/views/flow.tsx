@@ -1,5 +1,5 @@
 // The flow as a diagram, with what one session or all of them did in it.
-import { useMemo } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { arrange, curve, edgesOf, lineHeight, shorten, stateName, timesTaken, type Activity } from "../diagram";
 import { count, plural } from "../format";
 import { useGet, usePulse } from "../hooks";
@@ -35,11 +35,17 @@ function Flow({ activity, single }: { activity: Activity; single?: boolean }) {
   const { value: diagram, error } = useGet("/v1/flow", {});
   const edges = diagram ? edgesOf(diagram, activity) : [];
   const drawing = useMemo(() => diagram && arrange(diagram, edges), [diagram, JSON.stringify(edges)]);
+  // On a phone it may still be wider than its card, which then begins at a state that matters.
+  const card = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    const state = card.current?.querySelector('[data-present="true"]') ?? card.current?.querySelector(".state");
+    state?.scrollIntoView({ block: "nearest", inline: "center" });
+  }, [diagram]);
   if (!diagram || !drawing) return <Problem>{error}</Problem>;
   const { size, boxes, lines } = drawing;
   const figure = (counts: Record<string, number>, name: string) => (Object.hasOwn(counts, name) && counts[name]) || 0;
   return (
-    <section class="card flow" aria-label="Flow" tabIndex={0}>
+    <section ref={card} class="card flow" aria-label="Flow" tabIndex={0}>
       <svg
         viewBox={`0 0 ${size.width} ${size.height}`}
         style={{

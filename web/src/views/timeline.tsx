@@ -1,4 +1,4 @@
-import { useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { Feed } from "../client/feed";
 import type { AnyEvent } from "../client/types";
 import { duration, plural } from "../format";
@@ -31,11 +31,17 @@ export function Timeline({ feed, operator }: { feed: Feed; operator?: boolean })
   function move(e: KeyboardEvent) {
     const at = rows.findIndex((row) => row.event === chosen);
     const to = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: rows.length - 1 }[e.key];
-    if (to === undefined || !rows[to] || !ref.current) return;
+    if (to === undefined || !rows[to]) return;
     e.preventDefault();
     setChosen(rows[to].event);
-    ref.current.scrollTop = Math.min(Math.max(ref.current.scrollTop, (to + 1) * rowHeight - height), to * rowHeight);
   }
+
+  // On a phone, the inspector takes the place of most rows.
+  useLayoutEffect(() => {
+    const at = rows.findIndex((row) => row.event === chosen);
+    if (at < 0 || !ref.current) return;
+    ref.current.scrollTop = Math.min(Math.max(ref.current.scrollTop, (at + 1) * rowHeight - height), at * rowHeight);
+  }, [chosen, height]);
 
   // Only the rows in view exist, so a long log costs no more than a short one.
   const from = Math.max(Math.floor(scrolled / rowHeight) - 10, 0);
