@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
-import { readFile } from "node:fs/promises";
 import { after } from "node:test";
 import type { Locator, Page } from "playwright-core";
-import { button, pagesOf, photo, say, see, startBrowser, startSite, token } from "./site";
+import { button, download, pagesOf, photo, say, see, startBrowser, startSite, token } from "./site";
 
 const site = await startSite();
 const browser = await startBrowser();
@@ -118,9 +117,7 @@ inPage("hostile text stays inert, and artifacts only download", async (page) => 
     "http://localhost/test/loaded",
   ]);
 
-  const download = page.waitForEvent("download");
-  await button(page, "Download page.html").first().click();
-  assert.match(await readFile(await (await download).path(), "utf8"), /^<img/);
+  assert.match(await download(button(page, "Download page.html").first()), /^<img/);
   await page.getByRole("link", { name: "Timeline" }).click();
   await page.getByRole("option", { name: /llm.message.*<img/ }).click();
   assert.equal(await page.evaluate("window.hacked"), undefined);

@@ -83,6 +83,7 @@ inShop("runs the page's tool, asks for approval, and gives the model the context
   await say(page, "Point at the best laptop");
   await button(page, "Approve").click();
   await see(page, "it is in your cart");
+  await page.getByRole("note", { name: "Receipt" }).getByText("Changed: Add an item to the cart").waitFor();
   assert.equal(await shown(page), "heron-16;changed;");
   assert.match(await logOf(page), /"tool":"highlight","status":"ok","result":\{"shelf":"top"\}/);
 

@@ -1,9 +1,8 @@
 // Seeing why a run went wrong, trying it again, and losing nothing on the way.
 import assert from "node:assert/strict";
-import { readFile } from "node:fs/promises";
 import { after } from "node:test";
 import type { Page } from "playwright-core";
-import { button, pagesOf, photo, say, see, startBrowser, startSite } from "./site";
+import { button, download, pagesOf, photo, say, see, startBrowser, startSite } from "./site";
 
 const [site, browser] = await Promise.all([startSite(), startBrowser()]);
 after(() => Promise.all([browser.close(), site.close()]));
@@ -30,10 +29,7 @@ async function lookElsewhere(page: Page) {
   await page.goto(address);
 }
 
-async function saved(page: Page, name: string) {
-  const [download] = await Promise.all([page.waitForEvent("download"), button(page, name).click()]);
-  return readFile(await download.path(), "utf8");
-}
+const saved = (page: Page, name: string) => download(button(page, name));
 
 inPage("the timeline shows what a model was sent, and what is new in it", async (page) => {
   await begin(page, "sent", "First words", "Second words");

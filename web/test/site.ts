@@ -2,11 +2,12 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, delimiter, join } from "node:path";
 import { test } from "node:test";
-import { chromium, firefox, type Browser, type BrowserContextOptions, type Page } from "playwright-core";
+import { setTimeout as sleep } from "node:timers/promises";
+import { chromium, firefox, type Browser, type BrowserContextOptions, type Locator, type Page } from "playwright-core";
 
 export const token = "test-token";
 
@@ -61,13 +62,17 @@ function onPath(...names: string[]): string {
   return found;
 }
 
+const downloadsPath = mkdtempSync(join(tmpdir(), "errand-downloads-"));
+process.on("exit", () => rmSync(downloadsPath, { recursive: true, force: true }));
+
 export const inFirefox = process.env.BROWSER_UNDER_TEST === "firefox";
 
 export function startBrowser() {
-  // This channel drives an ordinary Firefox, over WebDriver BiDi.
-  if (inFirefox) return firefox.launch({ channel: "moz-firefox", executablePath: onPath("firefox-esr", "firefox") });
+  // This channel drives an ordinary Firefox, over WebDriver BiDi. From 1.65 on, Playwright needs a command that Firefox ESR 153 lacks.
+  if (inFirefox)
+    return firefox.launch({ channel: "moz-firefox", downloadsPath, executablePath: onPath("firefox-esr", "firefox") });
   const executablePath = onPath("chromium", "chromium-browser", "google-chrome");
-  return chromium.launch({ executablePath, args: ["--disable-background-networking"] });
+  return chromium.launch({ executablePath, downloadsPath, args: ["--disable-background-networking"] });
 }
 
 /** Gives the function that adds a test in a fresh, signed-in page. That fails on a script error, a policy violation or a stray request. */
@@ -101,6 +106,19 @@ export async function say(page: Page, text: string) {
 }
 
 export const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+
+/** Clicks, and returns the text of the file that is then saved. Playwright does not hear of Firefox's downloads. */
+export async function download(from: Locator): Promise<string> {
+  const before = new Set(readdirSync(downloadsPath));
+  await from.click();
+  for (let tries = 0; tries < 400; tries++) {
+    await sleep(50);
+    const name = readdirSync(downloadsPath).find((name) => !before.has(name) && !/^\.|\.(part|crdownload)$/.test(name));
+    const text = name && readFileSync(join(downloadsPath, name), "utf8");
+    if (text) return text;
+  }
+  throw new Error("nothing was downloaded");
+}
 
 export const see = (page: Page, text: string | RegExp) => page.locator("main").getByText(text).first().waitFor();
 

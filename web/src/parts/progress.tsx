@@ -15,20 +15,21 @@ function elapsed(since?: string): string {
   return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }
 
-function doing({ progress, stopping, writing, attempt }: Fold): string {
+function doing({ progress, stopping, writing, attempt }: Fold, answering: boolean): string {
   if (stopping) return writing.size > 0 ? "Stopping… A change is already on its way, and may still happen." : "Stopping…";
-  if (attempt > 1) return `Asking the model again, attempt ${attempt}…`;
-  return progress?.text ?? (attempt ? "Waiting for the model…" : "Working…");
+  if (progress) return progress.text;
+  if (answering || attempt === 0) return "Working…";
+  return attempt > 1 ? `Asking the model again, attempt ${attempt}…` : "Waiting for the model…";
 }
 
 export function Working({ fold, answering }: { fold: Fold; answering: boolean }) {
   usePulse(1000);
-  const { status, progress, stopping, stepBegan } = fold;
+  const { status, progress, stepBegan } = fold;
   const running = status === "running";
   return (
     <p class="note">
       {running && <span class="mark running" />}
-      <span>{answering && !stopping ? "Working…" : doing(fold)}</span>
+      <span>{doing(fold, answering)}</span>
       {running && <small role="timer">{elapsed(stepBegan)}</small>}
       {progress?.total ? <progress value={progress.progress ?? 0} max={progress.total} /> : null}
     </p>
