@@ -64,6 +64,18 @@ func (r Rule) stricter() Rule {
 	return r
 }
 
+// toward returns a rule that matches t as it applies to t. One that has only the
+// tool's possible name holds it back, and lets nothing through.
+func (r Rule) toward(t *Tool) Rule {
+	if r.Match.names(t) {
+		return r
+	}
+	if r.Permission == Allow {
+		r.When = nil // its condition would allow too
+	}
+	return r.stricter()
+}
+
 // permit applies a rule's permission and approvers to the policy's own copy of a tool.
 func (r Rule) permit(t *Tool) {
 	if r.When == nil && r.Permission != "" && t.Permission != Deny {

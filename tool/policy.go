@@ -171,8 +171,9 @@ func (p Policy) governAll(originals []*Tool) (tools []*Tool) {
 	for _, t := range originals {
 		t = p.classify(t)
 		picks := func(s Selector) bool { return s.Matches(t) }
+		surelyPicks := func(s Selector) bool { return s.Matches(t) && s.names(t) }
 		outcome := treatment{withheld: true}
-		if (len(p.Include) == 0 || slices.ContainsFunc(p.Include, picks)) && !slices.ContainsFunc(p.Exclude, picks) {
+		if (len(p.Include) == 0 || slices.ContainsFunc(p.Include, surelyPicks)) && !slices.ContainsFunc(p.Exclude, picks) {
 			outcome = p.govern(t, all)
 			tools = append(tools, t)
 		}
@@ -190,6 +191,7 @@ func (p Policy) classify(original *Tool) *Tool {
 		if !r.Match.Matches(&t) {
 			continue
 		}
+		r = r.toward(&t)
 		if r.ReadOnly != nil && *r.ReadOnly != t.ReadOnly {
 			// The source judged the risk, and what a repeat would do, on the other assumption.
 			t.ReadOnly, t.Risk, t.Idempotent = *r.ReadOnly, "", false
@@ -215,7 +217,7 @@ func (p Policy) govern(t *Tool, all governed) (outcome treatment) {
 		if !r.Match.Matches(t) {
 			continue
 		}
-		r.permit(t)
+		r.toward(t).permit(t)
 		maps.Copy(fixed, r.Fixed)
 		hidden = append(hidden, r.Redact...)
 		t.Paging = cmp.Or(r.Paging, t.Paging)

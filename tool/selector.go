@@ -69,11 +69,16 @@ func glob(pattern, text string) bool {
 // Matches reports whether s picks t.
 func (s Selector) Matches(t *Tool) bool {
 	method, path, isOperation := strings.Cut(t.Operation, " ")
-	return (len(s.Name) == 0 || s.Name.match(t.Name) || t.SourceName != "" && s.Name.match(t.SourceName)) &&
+	return (s.names(t) || t.PossibleName != "" && s.Name.match(t.PossibleName)) &&
 		(len(s.Tag) == 0 || slices.ContainsFunc(t.Tags, s.Tag.match)) &&
 		(len(s.Path) == 0 || isOperation && s.Path.match(path)) &&
 		(len(s.Method) == 0 || isOperation && s.Method.match(method)) &&
 		(len(s.Risk) == 0 || s.Risk.match(string(t.RiskClass())))
+}
+
+// names reports whether s takes a name that t is known to have.
+func (s Selector) names(t *Tool) bool {
+	return len(s.Name) == 0 || s.Name.match(t.Name) || t.SourceName != "" && s.Name.match(t.SourceName)
 }
 
 var (

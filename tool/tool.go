@@ -34,6 +34,10 @@ type Tool struct {
 	// SourceName is set if the tool was renamed because another has its name. A
 	// [Selector] matches either.
 	SourceName string
+	// PossibleName is what the tool would be called if a source that cannot be asked
+	// now had its name too. A [Selector] matches it, so that guards do not depend on
+	// which sources are up, but a [Policy] grants nothing by it.
+	PossibleName string
 	// Instructions join the system prompt, once for all the tools that have the same.
 	Instructions string
 	// API, if set, is the one that the operation belongs to. The model is told of it.

@@ -3,6 +3,7 @@ package mcp
 import (
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/errand/errand/internal/names"
@@ -20,15 +21,20 @@ func (c *Client) join(views []view) (all []*tool.Tool) {
 			taken[t.Name] = true
 		}
 	}
+	// A server that has listed nothing yet may have any name too.
+	partial := len(c.unusable) > 0 || slices.ContainsFunc(views, func(v view) bool { return v.listing == nil })
 	for i, list := range lists {
+		prefix := names.Legal(c.label(i, views)) + "_"
 		for _, t := range list {
-			if count[t.Name] > 1 {
-				renamed := *t
-				renamed.Name, renamed.SourceName = names.Legal(c.label(i, views))+"_"+t.Name, t.Name
+			switch renamed := *t; {
+			case count[t.Name] > 1:
+				renamed.Name, renamed.SourceName = prefix+t.Name, t.Name
 				if taken[renamed.Name] {
 					renamed.Name = names.Unused(renamed.Name, 2, taken)
 				}
 				taken[renamed.Name], t = true, &renamed
+			case partial:
+				renamed.PossibleName, t = prefix+t.Name, &renamed
 			}
 			all = append(all, t)
 		}

@@ -39,6 +39,9 @@ type ClientConfig struct {
 	Keyring *oauth.Keyring
 	// Optional has [Connect] succeed even if no server can be used.
 	Optional bool
+
+	// Tests shorten these.
+	stragglerTime, retryTime time.Duration
 }
 
 // Client is a [tool.Source] of the tools of MCP servers. Each tool is tagged with
@@ -60,6 +63,7 @@ func Connect(ctx context.Context, servers Servers, config ClientConfig) (*Client
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	config.StartTimeout = cmp.Or(config.StartTimeout, 2*time.Minute)
 	config.Patience = cmp.Or(config.Patience, 15*time.Minute)
+	config.stragglerTime, config.retryTime = cmp.Or(config.stragglerTime, stragglerTime), cmp.Or(config.retryTime, retryTime)
 	c := new(Client)
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		if servers[name].Disabled {
@@ -75,7 +79,7 @@ func Connect(ctx context.Context, servers Servers, config ClientConfig) (*Client
 		}
 		c.upstreams = append(c.upstreams, u)
 	}
-	c.start(ctx)
+	c.start(ctx, config.stragglerTime)
 	problems := c.Problems()
 	if none := len(problems) > 0 && len(problems) == len(c.unusable)+len(c.upstreams); ctx.Err() != nil || none && !config.Optional {
 		return nil, errors.Join(errors.Join(problems...), context.Cause(ctx), c.Close())
@@ -86,7 +90,7 @@ func Connect(ctx context.Context, servers Servers, config ClientConfig) (*Client
 	return c, nil
 }
 
-func (c *Client) start(ctx context.Context) {
+func (c *Client) start(ctx context.Context, patience time.Duration) {
 	started := make(chan *upstream, len(c.upstreams))
 	for _, u := range c.upstreams {
 		u.work.Go(func() {
@@ -99,7 +103,7 @@ func (c *Client) start(ctx context.Context) {
 		select {
 		case u := <-started:
 			if late == nil && u.failure() == nil {
-				late = time.After(stragglerTime)
+				late = time.After(patience)
 			}
 		case <-late:
 			return

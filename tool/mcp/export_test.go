@@ -3,6 +3,7 @@ package mcp
 import (
 	"bufio"
 	"bytes"
+	"time"
 )
 
 // MendedMessages returns the JSON objects in a program's output, as the SDK would get them.
@@ -16,4 +17,9 @@ func MendedMessages(output []byte) (messages [][]byte) {
 			messages = append(messages, message)
 		}
 	}
+}
+
+// Impatient returns a configuration that neither waits for slow servers nor leaves broken ones alone.
+func Impatient() ClientConfig {
+	return ClientConfig{stragglerTime: time.Nanosecond, retryTime: time.Nanosecond}
 }

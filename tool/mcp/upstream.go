@@ -87,7 +87,7 @@ func (u *upstream) start() {
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.down, u.retryAt = err, time.Now().Add(retryTime)
+	u.down, u.retryAt = err, time.Now().Add(u.config.retryTime)
 }
 
 // checkRefusal tells a server that wants a key from one that people sign in to. The
