@@ -95,6 +95,26 @@ func TestTextReadsTheSameHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+func TestATablesHeaderIsFoundBelowItsTitles(t *testing.T) {
+	const table, rows = "name,town,price,note\nAda,Bern,12,late\n", "name: Ada; town: Bern; price: 12; note: late"
+	for text, want := range map[string]string{
+		"Sales\n\n" + table:                                  "Sales\n" + rows,
+		"Sales,,,\n,,,\n" + table + "  \n":                   "Sales\n" + rows,
+		"Exported,2024\nBy,Bo\n" + table:                     "Exported; 2024\nBy; Bo\n" + rows,
+		"Who,,What,\n" + table:                               "Who; What\n" + rows,
+		"Sales, May\n" + strings.ReplaceAll(table, ",", ";"): "Sales, May\n" + rows,
+		"Sales\nitem,2023,2024\nPan,1,2\n":                   "Sales\nitem: Pan; 2023: 1; 2024: 2",
+		",town\nfirst,Bern\n":                                "first; town: Bern",
+		"name,marks\nAda,1,2,3,4\n":                          "name: Ada; marks: 1; 2; 3; 4",
+		"name,unused\nAda,\n":                                "name; unused\nname: Ada",
+		"name,town\n":                                        "name; town",
+	} {
+		if doc, err := document.Read(t.Context(), "a.csv", []byte(text)); err != nil || doc.String() != want {
+			t.Errorf("%q gave %q, %v", text, doc, err)
+		}
+	}
+}
+
 func TestAFileThatCannotBeReadSaysWhy(t *testing.T) {
 	for _, c := range []struct {
 		name string

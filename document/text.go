@@ -2,12 +2,7 @@ package document
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"strings"
-
-	"github.com/errand/errand/internal/textfile"
 )
 
 func readMarkdown(_ context.Context, d *Document, data []byte) error {
@@ -27,43 +22,4 @@ func readMarkdown(_ context.Context, d *Document, data []byte) error {
 		}
 	}
 	return err
-}
-
-// readCSV gives each row with the names of its cells, so that it can be read alone.
-func readCSV(_ context.Context, d *Document, data []byte) error {
-	text, err := d.decode(data, "")
-	if err != nil {
-		return err
-	}
-	rows := textfile.NewCSV(text)
-	rows.FieldsPerRecord, rows.LazyQuotes = -1, true
-	names, err := rows.Read()
-	for err == nil {
-		var cells []string
-		if cells, err = rows.Read(); err == nil {
-			number, _ := rows.FieldPos(0)
-			err = d.add(Line{Text: describeRow(names, cells), Number: number})
-		}
-	}
-	if !errors.Is(err, io.EOF) {
-		return fmt.Errorf("read it as CSV: %w", err)
-	}
-	if len(d.Lines) == 0 {
-		return d.add(Line{Text: strings.Join(names, "; "), Number: 1})
-	}
-	return nil
-}
-
-func describeRow(names, cells []string) string {
-	var parts []string
-	for i, cell := range cells {
-		cell = strings.TrimSpace(cell)
-		if cell != "" && i < len(names) && strings.TrimSpace(names[i]) != "" {
-			cell = strings.TrimSpace(names[i]) + ": " + cell
-		}
-		if cell != "" {
-			parts = append(parts, cell)
-		}
-	}
-	return strings.Join(parts, "; ")
 }

@@ -54,12 +54,20 @@ func LoadWithLogger(dir string, config index.Config, logger *slog.Logger) (*tool
 	description := fmt.Sprintf("Search the documents in %q. Use it before answering what they may cover, and name the sources that you use.", filepath.Base(dir))
 	return tool.Read("search_knowledge", description, func(ctx context.Context, q query) (res tool.Result, err error) {
 		matches, err := ranked().Search(ctx, index.Query{Text: q.Query, Top: found})
-		if err != nil || len(matches) == 0 {
-			return tool.Result{Note: "No passage matched. Try other words."}, err
+		if err != nil {
+			return res, err
 		}
-		var best []passage
+		var chosen []int
 		for _, m := range matches {
 			i, _ := strconv.Atoi(m.Tool.Name[1:])
+			chosen = append(chosen, i)
+		}
+		chosen = withLiteral(chosen, passages, q.Query)
+		if len(chosen) == 0 {
+			return tool.Result{Note: "No passage matched. Try other words."}, nil
+		}
+		var best []passage
+		for _, i := range chosen {
 			best = append(best, passages[i])
 			if !slices.Contains(res.Sources, passages[i].Source) {
 				res.Sources = append(res.Sources, passages[i].Source)

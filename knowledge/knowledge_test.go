@@ -93,6 +93,18 @@ func TestEveryLineCanBeFound(t *testing.T) {
 	}
 }
 
+func TestCommonWordsAndCodesAreFoundAsWritten(t *testing.T) {
+	files := map[string]string{
+		"a.md": strings.Repeat("# Filler\nWho has it? Version 3, 14 or 2, version 2.14.30.\n", 9),
+		"z.md": "# One\nTo be or not to be.\n# Two\nAsk IT.\n# Three\nThe WHO.\n# Four\nGet 2.14.3 from the shelf in the cellar.",
+	}
+	for query, want := range map[string]string{"to be or not to be": "One", "IT": "Two", "WHO": "Three", "2.14.3": "Four"} {
+		if res := search(t, files, query); !strings.HasPrefix(string(res.Value), `[{"source":"z.md","section":"`+want) {
+			t.Errorf("%s gave %s %s", query, res.Note, res.Value)
+		}
+	}
+}
+
 func TestAFileThatCannotBeReadIsNamedAndTheOthersLoad(t *testing.T) {
 	pdf, err := os.ReadFile("../document/testdata/handbook.pdf")
 	if err != nil {
