@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/klippa-app/go-pdfium"
@@ -27,12 +28,18 @@ const (
 	pdfTime        = 2 * time.Minute
 )
 
+var noCache atomic.Bool
+
+// DisableCache keeps this process from using the cache folder, so that reading writes
+// nothing. Call it before the first PDF, which then takes a few seconds in every process.
+func DisableCache() { noCache.Store(true) }
+
 // pdfPool is made at the first PDF. Compiling PDFium takes seconds, so the result is
 // kept in the user's cache folder, if there is one.
 var pdfPool = sync.OnceValues(func() (pdfium.Pool, error) {
 	config := wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).
 		WithMemoryLimitPages(pdfMemoryPages).WithCloseOnContextDone(true)
-	if dir, err := os.UserCacheDir(); err == nil {
+	if dir, err := os.UserCacheDir(); err == nil && !noCache.Load() {
 		if cache, err := wazero.NewCompilationCacheWithDir(filepath.Join(dir, "errand")); err == nil {
 			config = config.WithCompilationCache(cache)
 		}

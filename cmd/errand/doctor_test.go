@@ -92,6 +92,22 @@ func TestDoctorPassesAGoodSetupAndWritesNothing(t *testing.T) {
 	}
 }
 
+func TestDoctorLeavesNoCacheOfThePDFReader(t *testing.T) {
+	w := newWorld(t)
+	pdf, err := os.ReadFile("../../document/testdata/handbook.pdf")
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.write("handbook.pdf", string(pdf))
+	home := t.TempDir()
+	cmd := w.command("doctor", "--knowledge", ".")
+	cmd.Env = append(cmd.Env, "HOME="+home, "LocalAppData="+home)
+	out, err := cmd.CombinedOutput()
+	if written, _ := os.ReadDir(home); err != nil || len(written) > 0 || strings.Contains(string(out), "handbook.pdf") {
+		t.Errorf("it wrote %v, and said: %s%v", written, out, err)
+	}
+}
+
 func TestDoctorFindsEveryFaultInOneGo(t *testing.T) {
 	w := newWorld(t, says("OK"))
 	url, _ := w.guardedAPI()

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/document"
 	"github.com/errand/errand/internal/card"
 	"github.com/errand/errand/internal/config"
 	"github.com/errand/errand/internal/doctor"
@@ -26,6 +27,7 @@ func (s *Setup) Examine(ctx context.Context, unread error) []doctor.Finding {
 	if unread != nil {
 		return []doctor.Finding{doctor.Subject{Part: "settings"}.Fails(unread, "Mend that, then run errand doctor again: the other checks need the settings.")}
 	}
+	document.DisableCache()
 	agents := []config.Agent{s.Agent}
 	for _, name := range slices.Sorted(maps.Keys(s.Agents)) {
 		agents = append(agents, s.Agents[name])
