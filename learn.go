@@ -48,8 +48,10 @@ func (r *run) recallLessons(ctx context.Context) []index.Example {
 // teach keeps which tools served the request that has just been answered.
 func (r *run) teach(ctx context.Context) {
 	lesson, who := r.state.Kept().Lesson, r.pupil()
-	// Somebody who may write in the operator's session does not teach everybody.
-	outsider := who == person.Operator && lesson.Sender != "" && lesson.Sender != who
+	// Somebody who may write in another's session does not teach that one's ranking.
+	// A platform has its own names for senders, and lets nobody else into a private chat.
+	ownWords := []string{"", who, person.Operator, CallerOf(ctx).Name}
+	outsider := !slices.Contains(ownWords, lesson.Sender) && reserved.Check(r.turn.Info().ID) == nil
 	if !r.answered || !r.learns() || who == "" || outsider || person.Overheard(r.turn.Info().ID) {
 		return
 	}

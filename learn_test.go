@@ -82,6 +82,15 @@ func TestWhoTeachesWhom(t *testing.T) {
 	}
 }
 
+func TestAVisitorToACallersSessionTeachesNothing(t *testing.T) {
+	for sender, want := range map[string]bool{"Ada Lovelace": true, "Bo": false} {
+		s := newSchool(t)
+		session := s.runtime(call("export_violin", "{}"), say("Done.")).Session("first").As(errand.Caller{ID: "ada", Name: "Ada Lovelace"})
+		must(t, session.Run(t.Context(), event.Text{Origin: event.Origin{Human: true, Sender: sender}, Text: "My fiddle, please"}), event.Done)
+		equal(t, s.knows("ada"), want)
+	}
+}
+
 func TestALearntWordFindsOtherToolsForTheSameThing(t *testing.T) {
 	s := newSchool(t)
 	if cold := s.offered("ada", "print the fiddle"); slices.Index(cold, "print_violin") == 0 {
