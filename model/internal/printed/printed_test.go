@@ -21,10 +21,18 @@ var cases = []struct {
 	{"", "[\n" + bare + "\n]", printed.Yes},
 	{"", `{"type": "function", "function": {"name": "getBook", "parameters": {}}}`, printed.Yes},
 	{"", `[getBook(year=1965)]`, printed.Yes},
+	{"", `{"arguments": {"by": {"name": "Ada"}}, "name": "getBook"}`, printed.Yes},
+	{"", `{"name": "functions.getBook", "arguments": {}}`, printed.Yes},
+	{"", `{"action": "getBook", "action_input": {}}`, printed.Yes},
+	{"", `{"type": "tool_use", "name": "getBook", "input": {}}`, printed.Yes},
+	{"", "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>getBook<｜tool▁sep｜>{}<｜tool▁call▁end｜>", printed.Yes},
+	{"", "<|channel|>commentary to=functions.getBook<|message|>{}", printed.Yes},
 
 	{"", "```json\n" + bare + "\n```", printed.Perhaps},
 	{"", "I will call:\n" + bare, printed.Perhaps},
 	{"Show me a call of getBook", bare, printed.Perhaps},
+	{"", "<tool_call>\n" + bare + "\n</tool_call>\nI have found the book.", printed.Perhaps},
+	{"", `<tool_call>{"name": "getBook", "arguments": {"year": 19`, printed.Perhaps},
 
 	{"", "Four.", printed.No},
 	{"", "Models write `<tool_call>" + bare + "</tool_call>`", printed.No},
