@@ -210,14 +210,19 @@ func TestPathVariablesInOtherSyntaxes(t *testing.T) {
 		"/items/:id": "/items/a%2Fb", "/items/:id/tags": "/items/a%2Fb/tags", "/items/:id.json": "/items/a%2Fb.json",
 		"/items/:id?": "/items/a%2Fb", `/items/:id(\d+)`: "/items/a%2Fb", "/items/<int:id>": "/items/a%2Fb",
 		"/items/{{id}}": "/items/a%2Fb", "/items/${id}": "/items/a%2Fb", "/items/[id]": "/items/a%2Fb",
-		"/items/*id": "/items/a/b", "/items/<path:id>": "/items/a/b",
+		"/items/*id": "/items/a/b", "/items/<path:id>": "/items/a/b", "/items/{id...}": "/items/a/b",
+		"/items/(?P<id>[^/]+)/tags": "/items/a%2Fb/tags", "/items/(?<id>(a|b)+)": "/items/a%2Fb", "/items/:id-copy": "/items/a%2Fb-copy",
 		"/items/{id}:cancel": "/items/a%2Fb:cancel", "/items:batch/:id": "/items:batch/a%2Fb", "/items/:pid/{id}": "/items/:pid/a%2Fb",
 	} {
 		m := serve(t, nil)
 		run(t, first(t, v30+`paths: {'`+path+`': {post: {parameters: [{name: id, in: path}, {name: pid, in: query}]}}}`, m.config()), `{"id":"a/b"}`)
 		equal(t, path+" "+m.last(t).RequestURI, path+" "+want)
 	}
-	m := holding(t, `{"name":"A"}`, `{}`)
+	m := serve(t, nil)
+	run(t, first(t, v30+`paths: {'/users/:user-id': {get: {parameters: [{name: user-id, in: path}]}}}`, m.config()), `{"user-id":"7"}`)
+	equal(t, m.last(t).RequestURI, "/users/7")
+
+	m = holding(t, `{"name":"A"}`, `{}`)
 	c := newCatalogue(t, parse(t, v30+`paths: {'/items/:id': {get: {}, patch: {}}, /items/search: {get: {}}}`, m.config()))
 	equal(t, show(c.change("PATCH /items/:id", `{"id":"7","body":{"name":"B"}}`)), `A: name "A" → "B"`)
 	refused(t, c.find("GET /items/:id"), `{"id":"search"}`, "another operation")

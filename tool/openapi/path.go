@@ -13,7 +13,7 @@ import (
 // templatePart is fixed text, or a variable and what stood between its braces.
 type templatePart struct {
 	text, variable string
-	slashes        bool // the variable spans segments, as {+name}, {name+} and {name=a/*} do
+	slashes        bool // the variable spans segments, as {+name}, {name+}, {name...} and {name=a/*} do
 }
 
 func templateParts(template string) iter.Seq[templatePart] {
@@ -29,6 +29,7 @@ func templateParts(template string) iter.Seq[templatePart] {
 			rest = after[end+1:]
 			name, pattern, _ := strings.Cut(inner, "=")
 			name, _, _ = strings.Cut(name, ":")
+			name = strings.Replace(name, "...", "+", 1)
 			part := templatePart{text: inner, variable: strings.Trim(name, "+* ")}
 			part.slashes = strings.ContainsAny(name, "+*") || strings.Contains(pattern, "/") || pattern == "**"
 			if part.variable == "" || strings.HasPrefix(inner, "?") { // {?a,b} only repeats the query parameters.

@@ -9,9 +9,9 @@ import (
 )
 
 // foreignVariable matches a path variable as routers and API clients write it:
-// {{id}}, ${id}, <int:id>, [id], and :id or *id with any pattern or question mark.
+// {{id}}, ${id}, <int:id>, [id], (?P<id>…), and :id or *id with any pattern or question mark.
 // A variable in OpenAPI's own braces is matched so that it is passed over.
-var foreignVariable = lazy.Regexp(`\{\{(\w+)\}\}|\$\{(\w+)\}|\{[^}]*\}|<(?:\w+:)?(\w+)>|\[(?:\.\.\.)?(\w+)\]|[:*]([A-Za-z_]\w*)(?:\([^)]*\))?(?:\?$)?`)
+var foreignVariable = lazy.Regexp(`\{\{(\w+)\}\}|\$\{(\w+)\}|\{[^}]*\}|\(\?P?<(\w+)>(?:[^()]|\([^()]*\))*\)|<(?:\w+:)?(\w+)>|\[(?:\.\.\.)?(\w+)\]|[:*]([A-Za-z_]\w*)(?:\([^)]*\))?(?:\?$)?`)
 
 // readRoute returns the path in OpenAPI's own syntax, without the #suffix by which
 // documents tell apart operations that share one. It may end in a fixed query.
@@ -26,6 +26,11 @@ func (op *operation) readRoute() string {
 	declared := op.declaredParameters(&inputs{})
 	declares := func(in, name string) bool {
 		return slices.ContainsFunc(declared, func(p *parameter) bool { return p.in == in && strings.EqualFold(p.name, name) })
+	}
+	for _, p := range declared { // A hyphen or a dot ends a name, unless the whole is declared.
+		if p.in == inPath && strings.ContainsAny(p.name, "-.") {
+			route = strings.TrimSuffix(strings.ReplaceAll(route+"/", "/:"+p.name+"/", "/{"+p.name+"}/"), "/")
+		}
 	}
 	var b strings.Builder
 	done := 0
