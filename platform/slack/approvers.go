@@ -8,6 +8,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/pause"
 	"github.com/errand/errand/platform/internal/outbox"
 	"github.com/errand/errand/platform/internal/reply"
 )
@@ -69,7 +70,12 @@ func (s *sender) askApprovers(e event.Event) (steps []outbox.Step) {
 func (s *sender) asOne(steps []outbox.Step, roles []string) outbox.Step {
 	return func(ctx context.Context) error {
 		for _, step := range steps {
-			if err := step(ctx); final(err) {
+			err := step(ctx)
+			// A 429 is waited out here, since the outbox would begin again with the first step.
+			for retryAfter(err) > 0 && pause.For(ctx, retryAfter(err)) {
+				err = step(ctx)
+			}
+			if final(err) {
 				s.log.Warn("cannot ask approvers: invite the Slack app to their channel", "roles", roles, "error", err)
 				s.Notify(ctx, "I could not ask "+strings.Join(roles, " or ")+" in their channel, so please tell them. They can also answer in the console.")
 				return nil

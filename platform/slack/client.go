@@ -88,7 +88,10 @@ func final(err error) bool {
 	if status, ok := errors.AsType[api.StatusCodeError](err); ok {
 		return status.Code == http.StatusBadRequest || status.Code == http.StatusRequestEntityTooLarge
 	}
-	passing := []string{"", "ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org"}
+	passing := []string{
+		"", "ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout",
+		"team_added_to_org", "org_login_required", // while the workspace moves into an organisation
+	}
 	return !badToken(err) && !slices.Contains(passing, refusalIn(err))
 }
 
@@ -124,10 +127,19 @@ func (b *Bot) upload(ctx context.Context, to place, f event.Attachment) error {
 
 var errTooLarge = errors.New("too large")
 
+const notFetched = "I could not fetch that file. Please send it again."
+
 // download fetches the files of a message or a form. The library sends the token only to Slack.
 func (b *Bot) download(ctx context.Context, files []api.File) (attached []event.Attachment, err error) {
 	room := maxDownload
 	for _, f := range files {
+		if f.FileAccess == "check_file_info" { // in a channel that is shared with another organisation, an event has only the id
+			whole, _, _, err := b.api.GetFileInfoContext(ctx, f.ID, 0, 0)
+			if err != nil {
+				return nil, refusal{notFetched, err}
+			}
+			f = *whole
+		}
 		data := &bounded{room: room}
 		switch {
 		case f.IsExternal || f.URLPrivateDownload == "":
@@ -140,7 +152,7 @@ func (b *Bot) download(ctx context.Context, files []api.File) (attached []event.
 		if errors.Is(err, errTooLarge) {
 			return nil, refusal{text: fmt.Sprintf("That is too large: I take up to %d MB of files at once.", maxDownload>>20)}
 		} else if err != nil {
-			return nil, refusal{"I could not fetch that file. Please send it again.", err}
+			return nil, refusal{notFetched, err}
 		}
 		room -= len(data.bytes)
 		attached = append(attached, event.Attachment{Name: strings.TrimSpace(f.Name), MediaType: f.Mimetype, Data: data.bytes})
