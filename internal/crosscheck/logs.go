@@ -39,7 +39,7 @@ type set struct {
 	event.ChangesProposed
 	calls []*call
 	ended []event.ChangesEnded
-	// interrupted says that a message or a stop came before it ended.
+	// interrupted says that a message, a call of the person or a stop came before it ended.
 	interrupted bool
 	// sent is the number of the last row that the API saw, and sentAt when.
 	sent   int
@@ -115,6 +115,11 @@ func (r *reader) read(e event.Event) {
 	case event.StopRequested:
 		r.dealtWith = e.Seq
 		r.interrupt()
+	case event.CallRequested:
+		if e.RunID == "" { // a person's own call, such as an undo, withdraws what a failed run has left
+			r.interrupt()
+		}
+		r.readCall(e)
 	case event.Answered:
 		r.readAnswer(e)
 	case event.ApprovalRevoked:
