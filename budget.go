@@ -3,6 +3,7 @@ package errand
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -69,6 +70,21 @@ func (rt *Runtime) CheckBudget(ctx context.Context, owner string) (renews time.T
 func (t *Turn) checkBudget(ctx context.Context) error {
 	_, err := t.rt.CheckBudget(ctx, t.info.Owner)
 	return err
+}
+
+// chargeUnreported adds what a request that was cut short has likely taken beyond its
+// usage. A provider reports that last, so an answer would otherwise be free to whoever stops it.
+func (rt *Runtime) chargeUnreported(ctx context.Context, owner string, usage event.Usage, bytes int) {
+	if rt.config.Budget.Tokens == 0 {
+		return
+	}
+	if !errors.Is(context.Cause(ctx), ErrStopped) { // the session may be gone, and its owner erased with it
+		if _, version, _ := rt.store.Value(context.WithoutCancel(ctx), callerKey(owner)); version == 0 {
+			return
+		}
+	}
+	const bytesPerToken = 4
+	rt.charge(ctx, owner, event.Usage{Input: max(bytes/bytesPerToken-usage.Total(), 0)})
 }
 
 // charge counts what a request took. Its reply is paid for, so it is kept even if

@@ -102,6 +102,9 @@ func (r *run) exchange(ctx context.Context, m model.Model, req *model.Request, r
 	}
 	r.turn.Emit(responded)
 	r.turn.rt.charge(ctx, r.turn.info.Owner, responded.Usage)
+	if err != nil && ctx.Err() != nil && out.written > 0 {
+		r.turn.rt.chargeUnreported(ctx, r.turn.info.Owner, responded.Usage, requested.Bytes+out.written)
+	}
 	if err != nil {
 		err = cmp.Or(context.Cause(ctx), err)
 		out.cutShort(err, req.Stage)
@@ -126,6 +129,8 @@ type messageWriter struct {
 	describes []string
 	// live says that watchers are to see the pieces, and shown that they have seen some.
 	live, shown bool
+	// written counts the bytes of the pieces that watchers have seen.
+	written int
 }
 
 func (w *messageWriter) take(chunk model.Chunk) error {
@@ -137,7 +142,7 @@ func (w *messageWriter) take(chunk model.Chunk) error {
 	case chunk.Warning != "":
 		w.turn.Emit(event.Error{Message: chunk.Warning, Code: "warning", Recoverable: true})
 	case w.live && chunk.Text+chunk.Thought != "":
-		w.shown = true
+		w.shown, w.written = true, w.written+len(chunk.Text)+len(chunk.Thought)
 		w.turn.Stream(event.Delta{MessageID: w.id, Text: chunk.Text + chunk.Thought, Describes: w.describes}, chunk.Thought != "")
 	}
 	return nil
