@@ -248,3 +248,26 @@ func TestTheToolsForChatCostFewTokens(t *testing.T) {
 		t.Errorf("%d tools cost %d tokens", len(offer.Tools), offer.Tokens)
 	}
 }
+
+func TestAFileReplacesABundledRecipe(t *testing.T) {
+	dir := t.TempDir()
+	var bundled []*recipe.Recipe
+	for _, name := range []string{"kept", "replaced"} {
+		r, err := recipe.Parse(name, "// Bundled\nreturn 1")
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.File, bundled = name+".js", append(bundled, r)
+	}
+	if _, err := (&recipe.Recipe{Name: "replaced", Text: "// Own\nreturn 2"}).Write(dir, false); err != nil {
+		t.Fatal(err)
+	}
+	book, err := recipe.Open(t.Context(), nil, recipe.Config{Dir: dir, Bundled: bundled})
+	if err != nil {
+		t.Fatal(err)
+	}
+	tools, err := book.Tools(t.Context())
+	if err != nil || len(tools) != 2 || !strings.HasPrefix(tools[0].Description, "Own") || tools[1].Name != "kept" {
+		t.Errorf("got %v, %v", tools, err)
+	}
+}
