@@ -6,4 +6,4 @@
 const wishes = await tools.listWishes({});
 const unlikely = wishes.filter(w => !w.archived && (w.stock === 0 || w.price > input.budget));
 for (const {wish_id} of unlikely) await tools.editWish({wish_id, body: {archived: true}});
-return {archived: unlikely.length};
+return {proposed: unlikely.length};
