@@ -38,6 +38,8 @@ type mock struct {
 	endpoint, task string
 	// down fails each request, and loses drops the replies to messages.
 	down, loses bool
+	// hangs keeps the reply to a message back until the sender gives up.
+	hangs bool
 	// requests holds each one's URL and body.
 	requests []string
 }
@@ -64,6 +66,11 @@ func (m *mock) RoundTrip(r *http.Request) (*http.Response, error) {
 	w, reply := httptest.NewRecorder(), ""
 	task, sends := `{"id":"t1","contextId":"c1",`+m.task+`}`, strings.Contains(string(body), `"SendMessage"`)
 	switch {
+	case m.hangs && sends:
+		m.mu.Unlock()
+		<-r.Context().Done()
+		m.mu.Lock()
+		return nil, r.Context().Err()
 	case m.down || m.loses && sends:
 		return nil, errors.New("the connection was reset")
 	case r.Header.Get("Authorization") != "Bearer "+token:

@@ -20,6 +20,7 @@ import (
 const (
 	wordsForm    = `{"type":"object","properties":{"answer":{"type":"string","minLength":1}},"required":["answer"]}`
 	decisionForm = `{"type":"object","properties":{"decision":{"type":"string","enum":["approve","deny"]},"reason":{"type":"string"}},"required":["decision"]}`
+	denialForm   = `{"type":"object","properties":{"decision":{"type":"string","enum":["deny"]}},"required":["decision"]}`
 	// largestForm bounds the parts of a schema from outside, with its references expanded.
 	largestForm = 2000
 )
@@ -61,6 +62,9 @@ func (p *peer) question(status a2a.TaskStatus) *tool.Question {
 		q.Request, q.Approval, text, form = r.ID, r.Kind == "approval", r.Text, usable(r.Schema)
 		if q.Approval {
 			form = jsontext.Value(decisionForm)
+		}
+		if q.Approval && len(text) > longestText { // approving would cover more than is shown
+			text, form = "This is too long to show whole, so it can only be denied here.\n"+text, jsontext.Value(denialForm)
 		}
 	}
 	heading := "The remote agent " + p.Name + " asks:\n"

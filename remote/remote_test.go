@@ -89,6 +89,30 @@ func TestALostReplyIsNeverSentAgainUnasked(t *testing.T) {
 	})
 }
 
+func TestATaskThatWasBeingSentWhenTheProcessEndedIsNotSentAgain(t *testing.T) {
+	onFakeClock(t, paid, func(s *team) {
+		s.hangs = true
+		s.begin(time.Second)
+		noGrace, cancel := context.WithCancel(s.Context())
+		cancel()
+		_ = s.rt.Close(noGrace)
+		s.start()
+		time.Sleep(time.Hour)
+		s.has(s.pending(), `"kind":"outcome"`)
+		s.got("SendMessage", 1)
+	})
+}
+
+func TestAnApprovalThatCannotBeShownWholeCanOnlyBeDenied(t *testing.T) {
+	request := `{"data":{"request_id":"set_1","kind":"approval","text":"` + strings.Repeat("row ", 100_000) + `"}}`
+	onFakeClock(t, strings.Replace(asksWhich, `{"text":"Which invoice?"}`, request, 1), func(s *team) {
+		s.begin(time.Minute)
+		if _, err := s.approve(`{"decision":"approve"}`); !errors.Is(err, errand.ErrInvalid) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
 func TestPolicyBindsARemoteAgent(t *testing.T) {
 	onFakeClock(t, paid, func(s *team) {
 		billing := s.lead.Team[0]

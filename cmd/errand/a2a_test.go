@@ -25,7 +25,7 @@ func TestOneErrandGivesAnotherATask(t *testing.T) {
 	if len(theirs.asked()) > 0 {
 		t.Fatal("the task was sent before it was approved")
 	}
-	w.errand(asked.suggests("approve")...).exits(0, "It is.")
+	w.errand(asked.suggests("approve")...).exits(0, "ask_billing").prints("It is.\n")
 	if last := w.asked()[1]; !strings.Contains(last, "Invoice 7 is paid.") {
 		t.Errorf("the lead's model read %s", last)
 	}
