@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheLogGivesEachRequestAsItWasSentAndAForkTriesAgain(t *testing.T) {
-	w := newWorld(t, calls("placeOrder", `{"body":{"title":"Emma"}}`), says("Noted."), says("It is there already."))
+	w := newWorld(t, calls("placeOrder", `{"body":{"title":"Emma"}}`)+retry+says("It is there already."), says("Noted."))
 	first := w.errand(w.with("run", "--session", "s", "--yes", "order a book")...).exits(0, "Changed: ")
 	first.prints("Noted.\n")
 	for i, requested := range only[event.ModelRequested](w.errand("log", "s", "--json").exits(0).events()) {
