@@ -37,7 +37,7 @@ func TestFallbackAsksEachModelInTurn(t *testing.T) {
 	})
 	run(t, "fits all its models", func(t *testing.T) {
 		m := model.Fallback(first.New(model.Config{APIKey: "test-key"}), second.New(model.Config{BaseURL: "nowhere", ContextWindow: 9000}))
-		equal(t, "the info", model.InfoOf(m), model.Info{Name: "anthropic:" + first.Model, Others: []string{model.InfoOf(second.New(model.Config{})).Name}, ContextWindow: 9000, MaxTools: 128})
+		equal(t, "the info", model.InfoOf(m), model.Info{Name: "anthropic:" + first.Model, Others: []string{model.InfoOf(second.New(model.Config{})).Name}, ContextWindow: 9000, MaxTools: 128, DefersTools: true})
 		equal(t, "the fault", model.KindOf(model.Check(m)), model.KindInvalid)
 	})
 }
