@@ -28,7 +28,7 @@ paths:
   /products:
     get:
       operationId: listProducts
-      summary: Show or search products, such as laptops
+      summary: Show or search products
       description: Find and browse the laptops, phones, headphones and accessories for sale, cheapest or most expensive first.
       parameters:
         - {name: category, in: query, schema: {type: string, enum: [laptops, phones, headphones, accessories]}}

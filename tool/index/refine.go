@@ -71,9 +71,11 @@ func (x *Index) suits(d *document, c *clause, g given) float32 {
 	if x.paired != 0 && g.has(need{entity: x.paired}) && !d.needsID(x.paired) {
 		fit *= otherScope
 	}
+	// "Order a lamp" asks for a new order, and says nothing for the reading of others.
+	namedByVerb := c.verb != 0 && c.verb == d.entity && (changes(d.action) || !changes(c.action))
 	if d.admin != 0 && !c.has(d.admin) {
 		fit *= administrates
-	} else if slices.Contains(c.head, d.entity) || c.verb != 0 && c.verb == d.entity {
+	} else if slices.Contains(c.head, d.entity) || namedByVerb {
 		fit *= actedOn
 	}
 	return fit
