@@ -39,8 +39,9 @@ func certificateAdvice(err error) string {
 // connectionAdvice is for a request to server that got no reply, and may be "".
 func connectionAdvice(err error, server *url.URL) string {
 	failure, _ := errors.AsType[*net.OpError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err) // as from a server whose refusal has no status line
 	switch {
-	case errors.Is(err, http.ErrSchemeMismatch):
+	case errors.Is(err, http.ErrSchemeMismatch), notTLS:
 		plain := *server
 		plain.Scheme = "http"
 		return "the server does not use TLS: give --api-url " + redact.URL(plain.String())
