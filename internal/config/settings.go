@@ -118,7 +118,7 @@ type API struct {
 	Scopes          List[string]      `json:"scopes" doc:"replace the OAuth2 scopes"`
 	CA              Path              `json:"ca" doc:"a private certificate to trust, in place of api-ca"`
 	Overlay         List[Path]        `json:"overlay" doc:"OpenAPI Overlays that mend the document, in order"`
-	DeclaredOnly    bool              `json:"declared-only" doc:"refuse the filters and bodies that the document does not declare"`
+	Strict          bool              `json:"strict" doc:"take the document at its word, also where it is probably wrong"`
 	AllowRefs       List[Path]        `json:"allow-refs" doc:"more folders and URL prefixes that a $ref may name"`
 }
 

@@ -23,7 +23,7 @@ func documentOptions(api config.API, a config.Agent) (options openapi.Config, er
 	options = openapi.Config{
 		BaseURL: cmp.Or(api.URL, a.APIURL), Prefix: api.Prefix, ServerVariables: api.ServerVariables, TokenURL: api.TokenURL,
 		Scopes: api.Scopes, AllowRefs: config.Texts(api.AllowRefs), Timeout: time.Duration(a.CallTimeout), Auth: map[string]string{},
-		Overlays: append(config.Texts(api.Overlay), config.Texts(a.Overlay)...), Strict: api.DeclaredOnly,
+		Overlays: append(config.Texts(api.Overlay), config.Texts(a.Overlay)...), Strict: api.Strict,
 	}
 	if file := cmp.Or(api.CA, a.APICA); file != "" {
 		options.Client, err = trusting(string(file))
