@@ -78,6 +78,9 @@ func (ds *digests[T, D]) visit(ctx context.Context, s *Server, infos []store.Inf
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		if D(&k.digest).behind(info) {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			if patience > 0 && time.Since(began) > patience {
 				skipped.Add(1)
 				return nil
@@ -107,6 +110,9 @@ func (ds *digests[T, D]) visit(ctx context.Context, s *Server, infos []store.Inf
 
 // update keeps what was read only if it is known to be whole, and this session's.
 func (*digests[T, D]) update(ctx context.Context, s *Server, info store.Info, digest D) error {
+	// A page gives up a request for a newer one, which needs what this one has read so far.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
 	session := s.admitted(info)
 	err := digest.catchUp(ctx, s.rt, session)
 	if err == nil {

@@ -17,7 +17,10 @@ export function percent(part: number, all: number): string {
 }
 
 /** Costs are in the currency of the operator's prices, so they have no sign. */
-export const cost = (n: number) => (n === 0 || n >= 1 ? n.toFixed(2) : String(Number(n.toPrecision(3))));
+export const cost = (n: number) => 
+  n >= 1 || Number(n.toFixed(2)) === Number(n.toPrecision(3))
+    ? n.toFixed(2)
+    : n.toLocaleString("en", { maximumSignificantDigits: 3 });
 
 export function duration(ms: number): string {
   if (ms < 1000) return ms > 0 && ms < 1 ? "<1 ms" : `${Math.round(ms)} ms`;

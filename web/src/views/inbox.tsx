@@ -45,7 +45,11 @@ export function InboxView({ summary, approves }: { summary: Polled<Result<"get",
   const reader = useContext(Asker);
   return (
     <Page title="Inbox">
-      <Problem>{problem}</Problem>
+      {problem && (
+        <div class="pinned">
+          <Problem>{problem}</Problem>
+        </div>
+      )}
       {!problem && summary.value?.sessions === 0 && inbox?.waiting.length === 0 && (
         <Empty icon="inbox" title="Nothing waits for you">
           Approvals and questions from every session appear here.

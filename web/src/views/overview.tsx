@@ -58,7 +58,7 @@ function Dashboard({ report: { sessions, total, periods, tools }, hours }: { rep
   const finished = (p: Figures) => p.done + p.failed > 0;
   const others = outcomes.filter(([name]) => name !== "failed" && total[name] > 0);
   const tiles = [
-    ["Requests", figure(total.requests), others.map(([name]) => `${exact(total[name])} ${name}`).join(" · ")],
+    ["Requests", figure(total.requests), others.map(([name]) => `${exact(total[name])}\u00a0${name}`).join(" · ")],
     ["Failures", figure(total.failed), `${percent(total.failed, total.requests)} of requests`],
     finished(total)
       ? ["Median request", duration(total.median_ms), `95% within ${duration(total.p95_ms)}`]
