@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http/httptest"
@@ -14,7 +15,9 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/flow"
 	"github.com/errand/errand/internal/pgtest"
+	"github.com/errand/errand/model/modeltest"
 	"github.com/errand/errand/server"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/store/postgres"
@@ -57,6 +60,28 @@ func TestARequestsTimeHasItsSubAgentsButNotThePersons(t *testing.T) {
 			t.Errorf("got %+v, want one request that was done in 8 s", got)
 		}
 	})
+}
+
+func TestAFlowsQuestionAndItsAnswerAreOneRequest(t *testing.T) {
+	f, err := flow.New(flow.Config{States: []flow.State{{Name: "idle", Fallback: func(c *flow.Context) error {
+		_, err := c.Ask("Which one?")
+		return err
+	}}}})
+	s := serve(t, f, server.Config{})
+	s.must(err)
+	s.ask("a", "Buy one")
+	s.has(s.want(200, "GET /v1/overview", ""), `"requests":1,"done":0,"failed":0,"stopped":0,"waiting":1`)
+	s.has(s.want(200, "GET /v1/inbox/summary", ""), `"cards":1`)
+	s.ask("a", "The red one")
+	s.has(s.want(200, "GET /v1/overview", ""), `"requests":1,"done":1`)
+}
+
+func TestAFailedRequestThatIsResumedCountsByItsLastOutcome(t *testing.T) {
+	s := serve(t, &errand.Agent{Model: modeltest.New(modeltest.Fail(errors.New("down")), modeltest.Say("Hello."))}, server.Config{})
+	s.ask("a", "Hi")
+	s.has(s.want(200, "GET /v1/overview", ""), `"requests":1,"done":0,"failed":1`)
+	s.want(200, "POST /v1/sessions/a/resume?wait=true", "")
+	s.has(s.want(200, "GET /v1/overview", ""), `"requests":1,"done":1,"failed":0`, `"runs":2`)
 }
 
 func TestDaysBeginAtTheViewersMidnight(t *testing.T) {

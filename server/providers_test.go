@@ -1,7 +1,7 @@
 package server_test
 
 import (
-	"io"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -78,14 +78,14 @@ func providerTeam(t *testing.T) (team []*errand.Agent) {
 		web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			switch r.URL.Path {
 			case "/api/show":
-				io.WriteString(w, `{"capabilities":["completion","tools"]}`)
+				fmt.Fprint(w, `{"capabilities":["completion","tools"]}`)
 				return
 			case "/api/chat":
 				w.Header().Set("Content-Type", "application/x-ndjson")
 			default:
 				w.Header().Set("Content-Type", "text/event-stream")
 			}
-			io.WriteString(w, p.stream)
+			fmt.Fprint(w, p.stream)
 		}))
 		t.Cleanup(web.Close)
 		team = append(team, &errand.Agent{Name: name, Model: p.connect(model.Config{BaseURL: web.URL, APIKey: "test", Client: web.Client()})})

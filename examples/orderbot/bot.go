@@ -40,7 +40,7 @@ func newBot(shop tool.Source, m model.Model) (*flow.Flow, error) {
 		Fallback: advise,
 		States: []flow.State{
 			{Name: "welcome", Body: flow.Say("Welcome to the shop. Ask me anything, or place an order."), On: []flow.Transition{{To: "idle"}}},
-			{Name: "idle", On: []flow.Transition{{Intent: "order", To: "choose"}}},
+			{Name: "idle", Tasks: []flow.Task{advice}, On: []flow.Transition{{Intent: "order", To: "choose"}}},
 			{Name: "choose", Body: choose, On: []flow.Transition{
 				{Intent: "cancel", To: "dropped"},
 				{After: 10 * time.Minute, To: "dropped"},
@@ -53,11 +53,13 @@ func newBot(shop tool.Source, m model.Model) (*flow.Flow, error) {
 	})
 }
 
+var advice = flow.Task{
+	Instructions: `Answer questions about the products. To order, the customer says "place an order".`,
+	Tools:        tool.Patterns{"listProducts", "getProduct", "listReviews"},
+}
+
 func advise(c *flow.Context) error {
-	_, err := c.Agent(flow.Task{
-		Instructions: `Answer questions about the products. To order, the customer says "place an order".`,
-		Tools:        tool.Patterns{"listProducts", "getProduct", "listReviews"},
-	})
+	_, err := c.Agent(advice)
 	return err
 }
 

@@ -17,7 +17,7 @@ export function percent(part: number, all: number): string {
 }
 
 /** Costs are in the currency of the operator's prices, so they have no sign. */
-export const cost = (n: number) => 
+export const cost = (n: number) =>
   n >= 1 || Number(n.toFixed(2)) === Number(n.toPrecision(3))
     ? n.toFixed(2)
     : n.toLocaleString("en", { maximumSignificantDigits: 3 });
