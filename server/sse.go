@@ -13,6 +13,8 @@ const (
 	// writePatience is how long a client may refuse to read before it is cut off.
 	// It loses nothing, since it can come back with its cursor.
 	writePatience = time.Minute
+	// comment is a frame that readers skip.
+	comment = ":\n\n"
 )
 
 // An eventStream writes server-sent events.
@@ -34,7 +36,7 @@ func startEventStream(w http.ResponseWriter) *eventStream {
 	s.beat = time.AfterFunc(heartbeat, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if !s.ended && s.write(":\n\n", nil, true) == nil {
+		if !s.ended && s.write(comment, nil, true) == nil {
 			s.beat.Reset(heartbeat)
 		}
 	})

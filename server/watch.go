@@ -67,6 +67,7 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request, caller Caller) er
 	if r.Method == http.MethodHead {
 		return nil
 	}
+	_ = out.send(comment, nil, true) // Firefox shows a page no response until its body has begun
 	wanted, v := namesOf(r), view{caller: caller}
 	var line []byte
 	for e, err := range events {
