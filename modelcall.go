@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/internal/form"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/model"
 )
 
@@ -177,7 +177,7 @@ func (w *messageWriter) finish(reply *model.Reply) *model.Reply {
 }
 
 // portableID matches the ids of calls that every provider accepts.
-var portableID = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,40}$`)
+var portableID = lazy.Regexp(`^[a-zA-Z0-9_-]{1,40}$`)
 
 // readCalls gives each call an id of errand's own, since providers repeat theirs,
 // and reads its arguments.
@@ -187,7 +187,7 @@ func (r *run) readCalls(reply *model.Reply) (list []event.Call) {
 		id := NewID("call_")
 		call := event.Call{ID: id, ProviderID: c.ID, Ref: id, Tool: strings.ToValidUTF8(c.Name, "\uFFFD")}
 		usedBefore := func(m model.Message) bool { return m.CallID == c.ID }
-		if portableID.MatchString(c.ID) && !taken[c.ID] && !slices.ContainsFunc(r.state.History(), usedBefore) {
+		if portableID().MatchString(c.ID) && !taken[c.ID] && !slices.ContainsFunc(r.state.History(), usedBefore) {
 			call.Ref, taken[c.ID] = c.ID, true
 		}
 		if known := r.find(c.Name); known != nil {

@@ -56,9 +56,9 @@ func mock() http.Handler {
 	handle("POST /say/{protocol}/{n}/", "text/event-stream", func(w io.Writer, r *http.Request, _ []byte, n int) {
 		protocols[r.PathValue("protocol")].say(w, n)
 	})
-	handle("POST /call/{n}/", "text/event-stream", calling(toolName(0), `{"limit":%d}`))
-	handle("POST /create/{n}/", "text/event-stream", calling(toolName(1), `{"body":{"id":%d}}`))
-	handle("POST /search/{n}/", "text/event-stream", calling("search_knowledge", `{"query":"zebra %d"}`))
+	handle("POST /call/{n}/", "text/event-stream", calling(toolName(0), `{"limit":%d}`, "price"))
+	handle("POST /create/{n}/", "text/event-stream", calling(toolName(1), `{"body":{"id":%d}}`, ""))
+	handle("POST /search/{n}/", "text/event-stream", calling("search_knowledge", `{"query":"zebra %d"}`, sought))
 	handle("/api/{n}/", "application/json", func(w io.Writer, _ *http.Request, _ []byte, n int) { _, _ = w.Write(rows(n)) })
 	handle("POST /mcp/{n}", "application/json", serveMCP)
 	return mux
@@ -79,12 +79,12 @@ func (p protocol) say(w io.Writer, pieces int) {
 	send(w, p.end...)
 }
 
-// calling makes n calls of a tool in one step, and answers once it has seen a price
-// in their results. The arguments have a %d for the call's number.
-func calling(name, arguments string) func(io.Writer, *http.Request, []byte, int) {
+// calling makes n calls of a tool in one step, and answers once it has seen what it
+// wants in their results. The arguments have a %d for the call's number.
+func calling(name, arguments, want string) func(io.Writer, *http.Request, []byte, int) {
 	return func(w io.Writer, _ *http.Request, body []byte, n int) {
 		if bytes.Contains(body, []byte(`"tool_call_id"`)) {
-			if bytes.Contains(body, []byte("price")) {
+			if bytes.Contains(body, []byte(want)) {
 				protocols["chat"].say(w, 20)
 			}
 			return

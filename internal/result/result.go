@@ -120,6 +120,9 @@ func isTidy(v []byte) bool {
 // normalize returns either compact JSON without needless escapes or, for a
 // string or anything that is not JSON, its text. Both are valid UTF-8.
 func normalize(raw jsontext.Value) (value jsontext.Value, text string) {
+	if raw.Kind() == '"' && raw.IsValid() { // a long text is not copied twice
+		return nil, jsonptr.Text(bytes.TrimSpace(raw))
+	}
 	value, err := jsonptr.Compact(raw)
 	switch {
 	case err != nil:
