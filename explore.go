@@ -54,7 +54,7 @@ func (rt *Runtime) Explore(ctx context.Context, x Exploration) (Explored, error)
 	}
 	e := &explorer{Exploration: x, real: rt}
 	scratch := New(e, Config{Logger: rt.config.Logger, Callers: rt.config.Callers})
-	scratch.lessons.Store = rt.store                // it reads them, and teaches none
+	scratch.lessons.Store = rt.store // it reads them, and teaches none
 	defer scratch.Close(context.WithoutCancel(ctx))
 	if _, err := scratch.Session("explorer").As(x.Caller).Ask(ctx, x.Text); err != nil {
 		return Explored{}, err

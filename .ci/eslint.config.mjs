@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 
 const js = createRequire(`${import.meta.dirname}/../web/`)("@eslint/js");
+const readonly = (...names) => Object.fromEntries(names.map((name) => [name, "readonly"]));
 
 export default [
   // A recipe is the body of an async function, which ESLint cannot parse. "errand recipes" checks these.
@@ -9,6 +10,10 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error" } },
   { files: ["eval/report/*.js"], languageOptions: { sourceType: "script", globals: { document: "readonly" } } },
+  {
+    files: ["interop/a2a-*.mjs"],
+    languageOptions: { globals: readonly("btoa", "console", "crypto", "fetch", "Headers", "process") },
+  },
   // Package program joins these two into the body of one function.
   {
     files: ["program/world.js"],
@@ -19,7 +24,7 @@ export default [
     files: ["program/bridge.js"],
     languageOptions: {
       sourceType: "commonjs",
-      globals: Object.fromEntries(["ask", "define", "host", "keepDigits", "parse", "RealDate", "stringify"].map((name) => [name, "readonly"])),
+      globals: readonly("ask", "define", "host", "keepDigits", "parse", "RealDate", "stringify"),
     },
   },
 ];

@@ -23,7 +23,10 @@ func manySessions(ctx context.Context, dir string) error {
 	}
 	defer db.Close()
 	err = db.Restore(ctx, func(yield func(store.Snapshot, error) bool) {
-		for i := 0; i < all && yield(finished(i, i < old), nil); i++ {
+		for i := range all {
+			if !yield(finished(i, i < old), nil) {
+				return
+			}
 		}
 	})
 	if err != nil {

@@ -132,7 +132,7 @@ func TestDoctorReportsSettingsThatItCannotUse(t *testing.T) {
 	w.write("errand.yaml", "api: api.yaml\npolicy: {exclude: {name: nothing}}")
 	w.doctor(exitFailed, nil, "fault settings: errand trust")
 	w.doctor(exitFailed, []string{"--config", "errand.yaml"}, "fault settings: matches no tool", "warning model: --model")
-	w.write("errand.yaml", "modle: offline")
+	w.write("errand.yaml", "modell: offline")
 	w.doctor(exitFailed, []string{"--config", "errand.yaml"}, `fault settings: did you mean "model"`)
 }
 

@@ -28,7 +28,7 @@ func (a *app) fork() *cobra.Command {
 		if err != nil {
 			return terminal.BadInput(err)
 		}
-		fork, err := rt.Session(args[0]).Fork(ctx, cmp.Or(a.setup.Settings.Session, errand.NewID("s_")), *at)
+		fork, err := rt.Session(args[0]).Fork(ctx, cmp.Or(a.setup.Session, errand.NewID("s_")), *at)
 		if errors.Is(err, store.ErrExists) {
 			return terminal.BadInput(err)
 		} else if err != nil {

@@ -32,7 +32,7 @@ func (w *world) refuseFor(d time.Duration, channel string, refusal slacktest.Ref
 }
 
 func TestAReplyOutlastsAMigrationOfTheWorkspace(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		w.start(parrot(), slack.Config{})
 		w.refuseFor(time.Minute, direct, slacktest.Refusal{Error: "org_login_required"})
 		w.Say(ada, direct, "", "one")
