@@ -14,51 +14,66 @@ import (
 
 // This file guides a model whose [model.Info] says that it is small.
 
-// askForStep sends a step's request. After results, a small model is first asked
-// whether the work is done, and if not, for the next call.
+// askForStep sends a step's request. A small model is also asked whether work is
+// undone: after results, and when it answers a request without any call.
 func (r *run) askForStep(ctx context.Context, req *model.Request, requested event.ModelRequested, out *messageWriter) (*model.Reply, error) {
-	nudge, err := r.nudgeFor(ctx, req)
+	ask := func(req *model.Request) (*model.Reply, error) {
+		reply, err := r.exchange(ctx, r.model, req, requested, out)
+		requested.Reset = "" // it is logged once
+		return reply, err
+	}
+	if !model.InfoOf(r.model).Small || r.state.Halted() {
+		return ask(req)
+	}
+	check := guide.AfterResults(req, r.state.Kept().Request)
+	var first *model.Reply
+	if check == nil {
+		var err error
+		if first, err = ask(req); err != nil {
+			return nil, err
+		}
+		check = guide.AfterAnswer(req, r.state.Kept().Request, first)
+	}
+	nudge, err := r.nudgeFor(ctx, check)
 	if err != nil {
 		return nil, err
 	}
 	for nudge != nil && nudge.Request != nil {
-		reply, err := r.exchange(ctx, r.model, nudge.Request, requested, out)
-		if err != nil || nudge.Accept(reply) {
+		out.withdraw(errors.New("the model left work undone, repeated a call, or made up a value"))
+		if reply, err := ask(nudge.Request); err != nil || nudge.Accept(reply) {
 			return reply, err
 		}
-		out.withdraw(errors.New("the model's call repeated an earlier one, or held values that it made up"))
-		requested.Reset = "" // it is logged already
 	}
-	reply, err := r.exchange(ctx, r.model, req, requested, out)
-	if err == nil && model.InfoOf(r.model).Small {
-		reply.Calls = guide.WithoutGuesses(reply.Calls, req)
+	if first == nil || nudge != nil {
+		out.withdraw(errors.New("the model repeated a call, or made up a value"))
+		if first, err = ask(req); err != nil {
+			return nil, err
+		}
 	}
-	return reply, err
+	first.Calls = guide.WithoutGuesses(first.Calls, req)
+	return first, nil
 }
 
-// nudgeFor returns nil unless a small model says that work is undone.
-func (r *run) nudgeFor(ctx context.Context, req *model.Request) (*guide.Nudge, error) {
-	afterResults := req.Messages[len(req.Messages)-1].Role == model.RoleTool
-	if !afterResults || !model.InfoOf(r.model).Small || r.state.Halted() {
+// nudgeFor returns nil unless there is a check, and it finds work undone.
+func (r *run) nudgeFor(ctx context.Context, check *guide.Check) (*guide.Nudge, error) {
+	if check == nil {
 		return nil, nil
 	}
-	check := guide.Check(req, r.state.Kept().Request)
-	reply, err := r.consult(ctx, r.model, check)
+	reply, err := r.consult(ctx, r.model, check.Request)
 	switch {
 	case model.KindOf(err) == model.KindInvalid: // it needed more than a word
 		return nil, nil
-	case err != nil || !guide.Undone(reply):
+	case err != nil || !check.Undone(reply):
 		return nil, err
 	}
 	// Programs, undo and waiting are for the model to think of by itself.
-	choices := slices.DeleteFunc(slices.Clone(req.Tools), func(t model.Tool) bool {
+	choices := slices.DeleteFunc(slices.Clone(check.Request.Tools), func(t model.Tool) bool {
 		entry := r.find(t.Name)
 		own := func(name string) bool { return entry.Own && strings.HasSuffix(t.Name, name) }
 		return entry == nil || entry.Builtin && entry.Tool.Script != nil || own(undoName) || own(calls.WaitName)
 	})
-	reads := func(name string) bool {
+	return check.Nudge(choices, func(name string) bool {
 		entry := r.find(name)
 		return entry != nil && entry.Tool.ReadOnly
-	}
-	return guide.NewNudge(req, check, choices, reads), nil
+	}), nil
 }

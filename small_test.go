@@ -3,6 +3,7 @@ package errand_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"strings"
 	"testing"
@@ -78,14 +79,70 @@ func TestARequestIsMadeAgainOnceTheWindowIsKnown(t *testing.T) {
 	run(t, start(t, &errand.Agent{Model: m}, errand.Config{}), "Hello", event.Done)
 }
 
-func TestANudgedWriteWithMadeUpValuesIsNotRun(t *testing.T) {
-	s, m, l := startSmall(t, "test", call("add", `{"item":"pen"}`), say("No"),
-		call("add", `{"item":"gift wrap"}`), call("pay", `{"id":"o7"}`), say("Yes"), say("Paid."))
-	run(t, s, "Buy a pen and pay", event.Done)
-	l.expect(t, `add{"item":"pen"}`, `pay{"id":"o7"}`)
-	choices := strings.Join(toolNames(&model.Request{Tools: m.Requests()[3].Choices}), " ")
-	contains(t, choices, "pay")
-	lacks(t, choices, "add", "undo", "wait")
+func TestANudgedWriteWithMadeUpValuesGivesWayToReadsOnly(t *testing.T) {
+	for _, madeUp := range []string{`{"id":"order_1"}`, `{"id":"id"}`} {
+		l := new(ledger)
+		tools := tool.Set{l.write("add", "", returns(`{"id":"p1"}`)), l.write("pay", "", nil), l.write("clear", "", nil), l.read("list", "", nil)}
+		m := modeltest.New(call("add", `{}`), say("No"), call("pay", madeUp), call("clear", `{}`), say("Added, and not paid."))
+		run(t, start(t, &errand.Agent{Model: smallModel{m}, Tools: tools, Approval: errand.Approval{Auto: "test"}}, errand.Config{}), "Buy it", event.Done)
+		l.expect(t, `add{}`)
+		choices := strings.Join(toolNames(&model.Request{Tools: m.Requests()[3].Choices}), " ")
+		contains(t, choices, "list")
+		lacks(t, choices, "add", "pay", "clear", "undo", "wait")
+	}
+}
+
+func TestAClaimWithNoCallIsWithdrawn(t *testing.T) {
+	s, _, l := startSmall(t, "test", say("I added it."), say("Yes"), call("add", `{"item":"pen"}`), say("Yes"), say("Added."))
+	all := run(t, s, "Add a pen", event.Done)
+	l.expect(t, `add{"item":"pen"}`)
+	equal(t, len(only[event.Withdrawn](all)), 1)
+	equal(t, only[event.Message](all)[0].Text, "")
+}
+
+func TestSmallTalkAndQuestionsStand(t *testing.T) {
+	s, m, l := startSmall(t, "test", say("Hello."), say("No"), say("Which pen?"))
+	all := run(t, s, "Hello", event.Done)
+	equal(t, last[event.Message](t, all).Text, "Hello.")
+	equal(t, len(only[event.Withdrawn](all)), 0)
+	equal(t, last[event.Message](t, run(t, s, "Add a pen", event.Done)).Text, "Which pen?")
+	equal(t, len(m.Requests()), 3)
+	l.expect(t)
+}
+
+// startRefusing returns a session whose one tool refuses every id but pen-blue.
+func startRefusing(t *testing.T, steps ...modeltest.Step) (*errand.Session, *modeltest.Model) {
+	const schema = `{"type":"object","properties":{"body":{"type":"object","properties":{"id":{"type":"string"}}}}}`
+	add := new(ledger).write("add", schema, func(_ context.Context, c tool.Call) (tool.Result, error) {
+		if !strings.Contains(string(c.Arguments), "pen-blue") {
+			return tool.Result{}, fmt.Errorf("cannot add %s", c.Arguments)
+		}
+		return tool.Result{}, nil
+	})
+	m := modeltest.New(steps...)
+	return start(t, &errand.Agent{Model: smallModel{m}, Tools: tool.Set{add}, Approval: errand.Approval{Auto: "test"}}, errand.Config{}), m
+}
+
+func addID(id string) modeltest.Step { return call("add", `{"body":{"id":"`+id+`"}}`) }
+
+func TestAGarbledIDIsHeldToThoseThatThePersonWrote(t *testing.T) {
+	s, m := startRefusing(t, addID("pen-1"), say("No"), addID("pen-blue"), say("Yes"), say("Added."))
+	run(t, s, "Add the pencil pen-blue to box-2", event.Done)
+	contains(t, string(m.Requests()[2].Choices[0].Parameters), `"enum":["pen-blue"]`)
+}
+
+func TestAWriteThatWasRefusedForARealIDIsNotHeldToAnother(t *testing.T) {
+	s, m := startRefusing(t, addID("pen-red"), say("No"), say("It is sold out."))
+	run(t, s, "Add pen-red, and never pen-blue", event.Done)
+	for _, choice := range m.Requests()[2].Choices {
+		lacks(t, string(choice.Parameters), "pen-blue")
+	}
+}
+
+func TestChecksEndAfterFourFailures(t *testing.T) {
+	s, m := startRefusing(t, addID("a"), say("No"), addID("b"), say("No"), addID("c"), say("No"), addID("d"), say("It failed."))
+	equal(t, last[event.Message](t, run(t, s, "Add a, b, c or d", event.Done)).Text, "It failed.")
+	equal(t, m.Requests()[7].Stage, event.StageCall)
 }
 
 func TestANudgeNarrowsAWrongIDToThoseThatTheErrorSuggests(t *testing.T) {
@@ -97,8 +154,8 @@ func TestANudgeNarrowsAWrongIDToThoseThatTheErrorSuggests(t *testing.T) {
 		return tool.Result{}, nil
 	})
 	wrong := call("get", `{"id":"the-dune"}`)
-	m := modeltest.New(wrong, say("No"), wrong, call("get", `{"id":"dune"}`), say("Yes"), say("Found."))
+	m := modeltest.New(wrong, say("No"), call("get", `{"id":"dune"}`), say("Yes"), say("Found."))
 	run(t, start(t, &errand.Agent{Model: smallModel{m}, Tools: tool.Set{get, l.read("list", "", nil)}}, errand.Config{}), "Find Dune", event.Done)
 	l.expect(t, `get{"id":"the-dune"}`, `get{"id":"dune"}`)
-	contains(t, string(m.Requests()[3].Choices[0].Parameters), `"enum":["dune"]`)
+	contains(t, string(m.Requests()[2].Choices[0].Parameters), `"enum":["dune"]`)
 }

@@ -4,44 +4,15 @@
 package guide
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/errand/errand/event"
-	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/form"
 	"github.com/errand/errand/internal/jsontree"
 	"github.com/errand/errand/model"
 )
-
-// Check returns a request that asks whether the work is done. It extends req, so
-// that a server's cache holds all but the question.
-func Check(req *model.Request, asked string) *model.Request {
-	var made []string
-	for _, m := range sinceAnswer(req.Messages) {
-		switch {
-		case m.Role == model.RoleTool && m.Failed:
-			made = append(made, m.Tool+" (failed)")
-		case m.Role == model.RoleTool:
-			made = append(made, m.Tool)
-		}
-	}
-	question := fmt.Sprintf(`[My request was: "%s" So far you have called: %s. Is all of my request done? Answer yes or no.]`,
-		clip.Text(asked, 1000), strings.Join(made, ", "))
-	check := with(req, model.Message{Role: model.RoleUser, Text: question})
-	check.Stage, check.MaxTokens = event.StageCheck, 2
-	return check
-}
-
-// Undone reads the reply to a check. Only a clear no counts.
-func Undone(reply *model.Reply) bool {
-	words := strings.FieldsFunc(reply.Text, func(r rune) bool { return !unicode.IsLetter(r) })
-	return len(words) > 0 && strings.EqualFold(words[0], "no")
-}
 
 func with(req *model.Request, more ...model.Message) *model.Request {
 	longer := *req
@@ -83,7 +54,7 @@ func WithoutGuesses(calls []model.Call, req *model.Request) []model.Call {
 	if len(calls) < 2 {
 		return calls
 	}
-	known := knownIn(req)
+	known := knownIn(req, req.Messages)
 	guessesID := func(c model.Call) bool {
 		// Text with spaces is the model's to compose.
 		return slices.ContainsFunc(known.lacks(parse(c)), func(text string) bool { return !strings.Contains(text, " ") })
@@ -97,10 +68,10 @@ func WithoutGuesses(calls []model.Call, req *model.Request) []model.Call {
 // known is what a model has been given to read, in lower case.
 type known struct{ messages, schemas string }
 
-func knownIn(req *model.Request) known {
+func knownIn(req *model.Request, read []model.Message) known {
 	var messages, schemas strings.Builder
 	messages.WriteString(req.System)
-	for _, m := range req.Messages {
+	for _, m := range read {
 		if m.Role != model.RoleAssistant {
 			messages.WriteString("\n" + m.Text)
 		}
@@ -115,7 +86,8 @@ func knownIn(req *model.Request) known {
 // only whole strings count, such as an enum's, and not an example in a description.
 func (k known) lacks(value *jsontree.Node) (invented []string) {
 	text := strings.ToLower(value.Text())
-	if !strings.Contains(k.messages, text) && !strings.Contains(k.schemas, `"`+text+`"`) {
+	placeholder := text != "" && strings.EqualFold(text, value.Key)
+	if placeholder || !strings.Contains(k.messages, text) && !strings.Contains(k.schemas, `"`+text+`"`) {
 		return []string{text}
 	}
 	for _, inner := range value.Children {

@@ -2,10 +2,7 @@ package guide
 
 import (
 	"slices"
-	"strings"
-	"unicode"
 
-	"github.com/errand/errand/internal/jsontree"
 	"github.com/errand/errand/model"
 )
 
@@ -18,18 +15,23 @@ type Nudge struct {
 	// Request is the one to send next. It is nil once the model is to answer instead.
 	Request *model.Request
 
-	step  *model.Request
-	reads func(tool string) bool
-	tries int
+	step    *model.Request
+	choices []model.Tool
+	reads   func(tool string) bool
+	tries   int
 }
 
-// NewNudge holds the model to the choices, which are among the step's tools.
+// Nudge holds the model to the choices, which are among the step's tools.
 // Reads says whether a tool only reads.
-func NewNudge(step, check *model.Request, choices []model.Tool, reads func(tool string) bool) *Nudge {
-	n := &Nudge{step: step, reads: reads}
-	n.Request = with(step, check.Messages[len(check.Messages)-1],
-		model.Message{Role: model.RoleAssistant, Text: "No"},
-		model.Message{Role: model.RoleUser, Text: "[Then make the next call that it needs.]"})
+func (c *Check) Nudge(choices []model.Tool, reads func(tool string) bool) *Nudge {
+	n := &Nudge{step: c.step, choices: choices, reads: reads, Request: with(c.step)}
+	n.Request.Messages = slices.Concat(c.Request.Messages, []model.Message{
+		{Role: model.RoleAssistant, Text: c.undone},
+		{Role: model.RoleUser, Text: c.then},
+	})
+	if corrected, ok := n.withLikelyIDs(); ok {
+		choices = []model.Tool{corrected}
+	}
 	n.choose(choices)
 	return n
 }
@@ -51,15 +53,15 @@ func (n *Nudge) Accept(reply *model.Reply) bool {
 		return true
 	}
 	reply.Calls = reply.Calls[:1]
-	call, choices := reply.Calls[0], n.Request.Choices
-	at := slices.IndexFunc(choices, func(t model.Tool) bool { return t.Name == call.Name })
+	call := reply.Calls[0]
+	chosen := slices.ContainsFunc(n.Request.Choices, func(t model.Tool) bool { return t.Name == call.Name })
 	switch result := n.earlierResult(call); {
-	case at < 0, result != nil && !result.Failed: // the server does not constrain, or nothing is left to do
+	case !chosen, result != nil && !result.Failed: // the server does not constrain, or nothing is left to do
 		n.Request = nil
-	case result != nil && n.reads(call.Name) && len(choices) > 1:
-		n.choose(withOtherIDs(choices[at], call, result.Text))
-	case result != nil, !n.reads(call.Name) && knownIn(n.step).lacks(parse(call)) != nil:
-		n.choose(slices.Delete(slices.Clone(choices), at, at+1))
+	case result != nil, !n.reads(call.Name) && knownIn(n.step, n.step.Messages).lacks(parse(call)) != nil:
+		// It may look up what it lacks. Offered other writes, it would make one that nobody asked for.
+		n.choices = slices.DeleteFunc(slices.Clone(n.choices), func(t model.Tool) bool { return t.Name == call.Name || !n.reads(t.Name) })
+		n.choose(n.choices)
 	default:
 		return true
 	}
@@ -85,40 +87,4 @@ func (n *Nudge) earlierResult(call model.Call) (result *model.Message) {
 		}
 	}
 	return result
-}
-
-// withOtherIDs returns a tool whose ids can only be other words of the error that
-// the call got, since such an error often lists the right ones. It may return none.
-func withOtherIDs(t model.Tool, failed model.Call, complaint string) []model.Tool {
-	const mostWords = 200
-	schema, narrowed := jsontree.Parse(t.Parameters), false
-	words := strings.FieldsFunc(complaint, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' })
-	for _, argument := range parse(failed).Members() {
-		property, wrong := schema.Get("properties").Get(argument.Key), argument.Text()
-		if !property.Is('{') || !slices.Contains(words, wrong) || len(words) > mostWords {
-			continue
-		}
-		others := jsontree.Array()
-		for _, word := range words {
-			if word != wrong && alikeIDs(word, wrong) {
-				others.Children = append(others.Children, jsontree.String(word))
-			}
-		}
-		if len(others.Children) > 0 {
-			property.Set("enum", others)
-			narrowed = true
-		}
-	}
-	if !narrowed {
-		return nil
-	}
-	t.Parameters = schema.JSON()
-	return []model.Tool{t}
-}
-
-// alikeIDs reports whether one id holds the other, as a guess from a name tends to.
-func alikeIDs(a, b string) bool {
-	const shortest = 3
-	a, b = strings.ToLower(a), strings.ToLower(b)
-	return min(len(a), len(b)) >= shortest && (strings.Contains(a, b) || strings.Contains(b, a))
 }
