@@ -26,54 +26,64 @@ func (r *run) askForStep(ctx context.Context, req *model.Request, requested even
 		return ask(req)
 	}
 	check := guide.AfterResults(req, r.state.Kept().Request)
-	var first *model.Reply
+	var reply *model.Reply
 	if check == nil {
 		var err error
-		if first, err = ask(req); err != nil {
+		if reply, err = ask(req); err != nil {
 			return nil, err
 		}
-		check = guide.AfterAnswer(req, r.state.Kept().Request, first)
+		check = guide.AfterAnswer(req, r.state.Kept().Request, reply)
 	}
-	nudge, err := r.nudgeFor(ctx, check)
-	if err != nil {
-		return nil, err
+	undone, err := r.alarms(ctx, check)
+	if undone {
+		reply, err = r.nudge(ctx, check, ask, out)
 	}
-	for nudge != nil && nudge.Request != nil {
-		out.withdraw(errors.New("the model left work undone, repeated a call, or made up a value"))
-		if reply, err := ask(nudge.Request); err != nil || nudge.Accept(reply) {
-			return reply, err
-		}
+	if reply == nil && err == nil {
+		out.withdraw(errors.New("the model's call was a repeat, held a made-up value, or was not asked for"))
+		reply, err = ask(req)
 	}
-	if first == nil || nudge != nil {
-		out.withdraw(errors.New("the model repeated a call, or made up a value"))
-		if first, err = ask(req); err != nil {
-			return nil, err
-		}
+	if err == nil {
+		reply.Calls = guide.WithoutGuesses(reply.Calls, req)
 	}
-	first.Calls = guide.WithoutGuesses(first.Calls, req)
-	return first, nil
+	return reply, err
 }
 
-// nudgeFor returns nil unless there is a check, and it finds work undone.
-func (r *run) nudgeFor(ctx context.Context, check *guide.Check) (*guide.Nudge, error) {
+// alarms reports whether there is a check, and it finds something wrong.
+func (r *run) alarms(ctx context.Context, check *guide.Check) (bool, error) {
 	if check == nil {
-		return nil, nil
+		return false, nil
 	}
 	reply, err := r.consult(ctx, r.model, check.Request)
-	switch {
-	case model.KindOf(err) == model.KindInvalid: // it needed more than a word
-		return nil, nil
-	case err != nil || !check.Undone(reply):
-		return nil, err
+	if model.KindOf(err) == model.KindInvalid { // it needed more than a word
+		return false, nil
 	}
+	return err == nil && check.Alarms(reply), err
+}
+
+// nudge asks for the next call, and returns nil if the model has no good one.
+func (r *run) nudge(ctx context.Context, check *guide.Check, ask func(*model.Request) (*model.Reply, error), out *messageWriter) (*model.Reply, error) {
 	// Programs, undo and waiting are for the model to think of by itself.
 	choices := slices.DeleteFunc(slices.Clone(check.Request.Tools), func(t model.Tool) bool {
 		entry := r.find(t.Name)
 		own := func(name string) bool { return entry.Own && strings.HasSuffix(t.Name, name) }
 		return entry == nil || entry.Builtin && entry.Tool.Script != nil || own(undoName) || own(calls.WaitName)
 	})
-	return check.Nudge(choices, func(name string) bool {
+	nudge := check.Nudge(choices, func(name string) bool {
 		entry := r.find(name)
 		return entry != nil && entry.Tool.ReadOnly
-	}), nil
+	})
+	for nudge.Request != nil {
+		out.withdraw(errors.New("the model left work undone"))
+		reply, err := ask(nudge.Request)
+		if err != nil {
+			return nil, err
+		}
+		if nudge.Accept(reply) {
+			if unwanted, err := r.alarms(ctx, nudge.Doubt(reply)); unwanted || err != nil {
+				return nil, err
+			}
+			return reply, nil
+		}
+	}
+	return nil, nil
 }

@@ -28,7 +28,7 @@ func startSmall(t *testing.T, auto string, steps ...modeltest.Step) (*errand.Ses
 }
 
 func TestASmallModelIsAskedForTheNextCallUntilItIsDone(t *testing.T) {
-	s, m, l := startSmall(t, "test", call("add", `{}`), say("No."), call("pay", `{"id":"o7"}`), say("Yes"), say("Paid."))
+	s, m, l := startSmall(t, "test", call("add", `{}`), say("No."), call("pay", `{"id":"o7"}`), say("Yes"), say("Yes"), say("Paid."))
 	all := run(t, s, "Buy it and pay", event.Done)
 	l.expect(t, `add{}`, `pay{"id":"o7"}`)
 	equal(t, len(only[event.Message](all)), 3)
@@ -37,8 +37,8 @@ func TestASmallModelIsAskedForTheNextCallUntilItIsDone(t *testing.T) {
 	equal(t, sent[1].Stage, event.StageCheck)
 	contains(t, sent[1].Messages[3].Text, "Buy it and pay", "add")
 	equal(t, len(sent[2].Choices) > 0, true)
-	equal(t, len(sent[4].Choices), 0)
-	equal(t, len(sent[4].Messages), 5) // no question has stayed in the history
+	equal(t, len(sent[5].Choices), 0)
+	equal(t, len(sent[5].Messages), 5) // no question has stayed in the history
 }
 
 func TestANudgeNeverRepeatsAWrite(t *testing.T) {
@@ -92,6 +92,28 @@ func TestANudgedWriteWithMadeUpValuesGivesWayToReadsOnly(t *testing.T) {
 	}
 }
 
+func TestANudgedWriteThatWasNotAskedForIsNotRun(t *testing.T) {
+	s, m, l := startSmall(t, "test", call("add", `{}`), say("No"), call("pay", `{"id":"o7"}`), say("No"), say("Added."))
+	run(t, s, "Add it, and do not pay yet", event.Done)
+	l.expect(t, `add{}`)
+	contains(t, m.Requests()[3].Messages[3].Text, "do not pay yet", "Does it ask for pay")
+}
+
+func TestAMadeUpIDLeadsToTheToolThatListsIt(t *testing.T) {
+	l := new(ledger)
+	addresses := l.read("addresses", "", nil)
+	addresses.Description = "Returns [{address_id,city}]"
+	tools := tool.Set{l.write("add", "", nil), l.write("ship", "", nil), l.read("coupons", "", nil), addresses}
+	m := modeltest.New(call("add", `{}`), say("No"), call("ship", `{"address_id":"home_1"}`), say("Where to?"))
+	run(t, start(t, &errand.Agent{Model: smallModel{m}, Tools: tools, Approval: errand.Approval{Auto: "test"}}, errand.Config{}), "Order it", event.Done)
+	equal(t, strings.Join(toolNames(&model.Request{Tools: m.Requests()[3].Choices}), " "), "addresses")
+}
+
+func TestAMendedCallIsNoRepeat(t *testing.T) {
+	s, _ := startRefusing(t, call("add", `{"id":"x"}`), say("No"), addID("pen-blue"), say("Yes"), say("Added."))
+	equal(t, last[event.Message](t, run(t, s, "Add pen-blue", event.Done)).Text, "Added.")
+}
+
 func TestAClaimWithNoCallIsWithdrawn(t *testing.T) {
 	s, _, l := startSmall(t, "test", say("I added it."), say("Yes"), call("add", `{"item":"pen"}`), say("Yes"), say("Added."))
 	all := run(t, s, "Add a pen", event.Done)
@@ -128,7 +150,7 @@ func addID(id string) modeltest.Step { return call("add", `{"body":{"id":"`+id+`
 func TestAGarbledIDIsHeldToThoseThatThePersonWrote(t *testing.T) {
 	s, m := startRefusing(t, addID("pen-1"), say("No"), addID("pen-blue"), say("Yes"), say("Added."))
 	run(t, s, "Add the pencil pen-blue to box-2", event.Done)
-	contains(t, string(m.Requests()[2].Choices[0].Parameters), `"enum":["pen-blue"]`)
+	contains(t, string(m.Requests()[2].Choices[0].Parameters), `"enum":["pen-blue"]`, `"required":["id"]`)
 }
 
 func TestAWriteThatWasRefusedForARealIDIsNotHeldToAnother(t *testing.T) {

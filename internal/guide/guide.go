@@ -57,7 +57,7 @@ func WithoutGuesses(calls []model.Call, req *model.Request) []model.Call {
 	known := knownIn(req, req.Messages)
 	guessesID := func(c model.Call) bool {
 		// Text with spaces is the model's to compose.
-		return slices.ContainsFunc(known.lacks(parse(c)), func(text string) bool { return !strings.Contains(text, " ") })
+		return slices.ContainsFunc(known.lacks(parse(c)), func(value *jsontree.Node) bool { return !strings.Contains(value.Text(), " ") })
 	}
 	if at := slices.IndexFunc(calls[1:], guessesID); at >= 0 {
 		return calls[:1+at]
@@ -84,11 +84,11 @@ func knownIn(req *model.Request, read []model.Message) known {
 
 // lacks returns the strings in a value that the model has made up. Of a schema
 // only whole strings count, such as an enum's, and not an example in a description.
-func (k known) lacks(value *jsontree.Node) (invented []string) {
+func (k known) lacks(value *jsontree.Node) (invented []*jsontree.Node) {
 	text := strings.ToLower(value.Text())
 	placeholder := text != "" && strings.EqualFold(text, value.Key)
 	if placeholder || !strings.Contains(k.messages, text) && !strings.Contains(k.schemas, `"`+text+`"`) {
-		return []string{text}
+		return []*jsontree.Node{value}
 	}
 	for _, inner := range value.Children {
 		invented = append(invented, k.lacks(inner)...)

@@ -53,12 +53,16 @@ func (n *Nudge) withLikelyIDs() (model.Tool, bool) {
 }
 
 // narrow gives an enum to the schema of each part of a value for which there are others.
+// The other parts become required, or the model would forget them.
 func narrow(schema, value *jsontree.Node, others func(*jsontree.Node) []string) (narrowed bool) {
 	if !schema.Is('{') {
 		return false
 	}
 	for _, member := range value.Members() {
 		narrowed = narrow(schema.Get("properties").Get(member.Key), member, others) || narrowed
+		if schema.Get("properties").Get(member.Key) != nil && !schema.Get("required").Contains(jsontree.String(member.Key)) {
+			schema.Set("required", jsontree.Array(append(schema.Get("required").Items(), jsontree.String(member.Key))...))
+		}
 	}
 	if !value.Is('"') {
 		return narrowed
