@@ -1,6 +1,7 @@
 package errand
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -22,17 +23,20 @@ func (r *run) askForStep(ctx context.Context, req *model.Request, requested even
 		requested.Reset = "" // it is logged once
 		return reply, err
 	}
-	if !model.InfoOf(r.model).Small || r.state.Halted() {
-		return ask(req)
-	}
-	check := guide.AfterResults(req, r.state.Kept().Request)
+	var check *guide.Check
 	var reply *model.Reply
+	if r.guided() {
+		check = guide.AfterResults(req, r.state.Kept().Request)
+	}
 	if check == nil {
 		var err error
-		if reply, err = ask(req); err != nil {
-			return nil, err
+		// A model may learn its size from its server only with this request.
+		if reply, err = ask(req); err != nil || !r.guided() {
+			return reply, err
 		}
-		check = guide.AfterAnswer(req, r.state.Kept().Request, reply)
+		if asked := r.state.Kept().Request; len(reply.Calls) == 0 {
+			check = cmp.Or(guide.AfterResults(req, asked), guide.AfterAnswer(req, asked, reply.Text))
+		}
 	}
 	undone, err := r.alarms(ctx, check)
 	if undone {
@@ -47,6 +51,8 @@ func (r *run) askForStep(ctx context.Context, req *model.Request, requested even
 	}
 	return reply, err
 }
+
+func (r *run) guided() bool { return model.InfoOf(r.model).Small && !r.state.Halted() }
 
 // alarms reports whether there is a check, and it finds something wrong.
 func (r *run) alarms(ctx context.Context, check *guide.Check) (bool, error) {

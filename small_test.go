@@ -61,22 +61,34 @@ func TestASmallModelsBatchEndsBeforeAGuessedID(t *testing.T) {
 	l.expect(t, `add{"item":"pen"}`, `add{"item":"Ink"}`)
 }
 
-// lateWindow is a model whose server tells its window by refusing the first request.
-type lateWindow struct {
+// lateModel learns about itself from its server, with the first request.
+type lateModel struct {
 	*modeltest.Model
-	window int
+	known, learns model.Info
 }
 
-func (m *lateWindow) Info() model.Info { return model.Info{Name: "late", ContextWindow: m.window} }
+func (m *lateModel) Info() model.Info { return m.known }
 
-func (m *lateWindow) Stream(ctx context.Context, req *model.Request) iter.Seq2[model.Chunk, error] {
-	m.window = 4096
+func (m *lateModel) Stream(ctx context.Context, req *model.Request) iter.Seq2[model.Chunk, error] {
+	m.known = m.learns
 	return m.Model.Stream(ctx, req)
 }
 
 func TestARequestIsMadeAgainOnceTheWindowIsKnown(t *testing.T) {
-	m := &lateWindow{Model: modeltest.New(modeltest.Fail(&model.Error{Kind: model.KindOverflow}), say("Hello."))}
+	m := &lateModel{learns: model.Info{ContextWindow: 4096}, Model: modeltest.New(modeltest.Fail(&model.Error{Kind: model.KindOverflow}), say("Hello."))}
 	run(t, start(t, &errand.Agent{Model: m}, errand.Config{}), "Hello", event.Done)
+}
+
+func TestAModelThatTurnsOutSmallIsGuidedFromItsFirstReply(t *testing.T) {
+	for _, first := range [][]modeltest.Step{
+		{calls("add", `{}`, "add", `{"id":"GUESS"}`)},
+		{say("I added it."), say("Yes"), call("add", `{}`)},
+	} {
+		l := new(ledger)
+		m := &lateModel{learns: model.Info{Small: true}, Model: modeltest.New(append(first, say("Yes"), say("Added."))...)}
+		run(t, start(t, &errand.Agent{Model: m, Tools: tool.Set{l.write("add", "", nil)}, Approval: errand.Approval{Auto: "test"}}, errand.Config{}), "Add it", event.Done)
+		l.expect(t, `add{}`)
+	}
 }
 
 func TestANudgedWriteWithMadeUpValuesGivesWayToReadsOnly(t *testing.T) {

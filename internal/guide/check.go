@@ -51,13 +51,13 @@ func AfterResults(step *model.Request, asked string) *Check {
 	return newCheck(step, asked, "So far you have called: "+strings.Join(made, ", ")+". Is all of my request done?", "No")
 }
 
-// AfterAnswer returns the check for a first reply that may only claim a change, or else nil.
-func AfterAnswer(step *model.Request, asked string, reply *model.Reply) *Check {
-	asksBack := strings.ContainsAny(reply.Text, "?？؟")
-	if lastOf(step).Role != model.RoleUser || len(reply.Calls) > 0 || asksBack || len(step.Tools) == 0 {
+// AfterAnswer returns the check for an answer with no call before it, which may only claim a change, or else nil.
+func AfterAnswer(step *model.Request, asked, answer string) *Check {
+	asksBack := strings.ContainsAny(answer, "?？؟")
+	if lastOf(step).Role != model.RoleUser || asksBack || len(step.Tools) == 0 {
 		return nil
 	}
-	return newCheck(step, asked, "Does it ask you to change any data?", "Yes", model.Message{Role: model.RoleAssistant, Text: reply.Text})
+	return newCheck(step, asked, "Does it ask you to change any data?", "Yes", model.Message{Role: model.RoleAssistant, Text: answer})
 }
 
 // Alarms reports whether the reply says that something is wrong. Only a clear word counts.
