@@ -150,6 +150,24 @@ func TestAlwaysCanBeSeenAndRevoked(t *testing.T) {
 	}
 }
 
+func TestARevocationCountsBeforeTheRunHasReadIt(t *testing.T) {
+	pay := call("pay", "{}")
+	b := newBank(t, pay, say("Paid."), pay)
+	var s *errand.Session
+	s = b.process(func(_ *errand.Agent, pay *tool.Tool) {
+		pay.Target = func(ctx context.Context, _ tool.Call) (tool.Target, error) {
+			if len(b.ran) == 1 { // the run commits nothing between here and the second payment
+				_ = s.Revoke(ctx, "pay", "owner") // only the first of these finds anything
+			}
+			return tool.Target{}, nil
+		}
+	})
+	run(t, s, "Pay", event.Waiting)
+	answer(t, s, always, event.Done)
+	run(t, s, "Again", event.Waiting)
+	equal(t, len(b.ran), 1)
+}
+
 func TestAnEditPassesTheArgumentsInterceptor(t *testing.T) {
 	b := newBank(t, call("pay", `{"amount":1}`), say("Paid."))
 	b.config.Interceptors = []errand.Interceptor{{Arguments: func(_ context.Context, c tool.Call) (jsontext.Value, error) {

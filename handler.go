@@ -228,8 +228,13 @@ func (s toolSession) Past(ctx context.Context) (*fold.Past, error) {
 }
 
 func (s toolSession) RootLog(ctx context.Context, after int64) iter.Seq2[event.Event, error] {
-	if info := s.turn.Info(); info.Parent != "" {
-		return s.turn.rt.Session(rootOf(info)).OwnedBy(info.Owner).Log(ctx, after)
+	if s.turn.Info().Parent != "" {
+		return s.StoredRootLog(ctx, after)
 	}
 	return s.turn.Log(ctx, after)
+}
+
+func (s toolSession) StoredRootLog(ctx context.Context, after int64) iter.Seq2[event.Event, error] {
+	info := s.turn.Info()
+	return s.turn.rt.Session(rootOf(info)).OwnedBy(info.Owner).Log(ctx, after)
 }

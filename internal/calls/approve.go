@@ -67,7 +67,12 @@ func (r *Runner) readAllowed(ctx context.Context) error {
 		return nil
 	}
 	r.allowedAt = r.State.Applied()
-	return r.Allowed.Read(r.Session.RootLog(ctx, r.Allowed.Through))
+	err := r.Allowed.Read(r.Session.RootLog(ctx, r.Allowed.Through))
+	if err != nil || len(r.Allowed.Grants) == 0 {
+		return err
+	}
+	// A run learns what others have stored only at its next commit, which may be the write's own.
+	return r.Allowed.ReadRevocations(r.Session.StoredRootLog(ctx, r.Allowed.Through))
 }
 
 // goesElsewhere reports whether a request is no longer for the place that its row names.

@@ -77,6 +77,8 @@ type Session interface {
 	Past(ctx context.Context) (*fold.Past, error)
 	// RootLog reads the log of the root session, where people answer.
 	RootLog(ctx context.Context, after int64) iter.Seq2[event.Event, error]
+	// StoredRootLog reads it from the store: without this run's uncommitted events, and with others' newest.
+	StoredRootLog(ctx context.Context, after int64) iter.Seq2[event.Event, error]
 }
 
 // A Tool is a tool as one agent may use it now.

@@ -112,6 +112,14 @@ func (r *reader) read(e event.Event) {
 			c.set.interrupted = c.set.interrupted || e.Reason == "error"
 		}
 		r.shownBefore = len(r.shown)
+	case event.Hierarchy:
+		if e.Child == "" && e.Status == event.Failed { // a sub-agent gives up, as when a tool is gone, and tells its parent
+			for _, c := range r.own {
+				if c.set != nil {
+					c.set.interrupted = true
+				}
+			}
+		}
 	case event.StopRequested:
 		r.dealtWith = e.Seq
 		r.interrupt()
@@ -260,9 +268,6 @@ func (r *reader) finish() {
 	for _, c := range r.own {
 		if c.results > 1 || c.results == 0 && !waiting {
 			r.report("stuck: the call %s of %s has %d results", c.id, info.ID, c.results)
-		}
-		if c.set != nil && gaveUp {
-			c.set.interrupted = true
 		}
 	}
 }

@@ -58,6 +58,19 @@ func (a *Allowed) Read(events iter.Seq2[event.Event, error]) error {
 	return nil
 }
 
+// ReadRevocations takes in only the revocations among some events, which Read will come to again.
+func (a *Allowed) ReadRevocations(events iter.Seq2[event.Event, error]) error {
+	for e, err := range events {
+		if err != nil {
+			return err
+		}
+		if _, revokes := e.(event.ApprovalRevoked); revokes {
+			a.apply(e)
+		}
+	}
+	return nil
+}
+
 // SpokeSince reports whether a person has written since they were asked at that time.
 func (a *Allowed) SpokeSince(asked time.Time) bool { return a.spoke.After(asked) }
 
