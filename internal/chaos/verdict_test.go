@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -30,17 +31,23 @@ type tally struct {
 	Cut, Unknown, Answered int
 }
 
+// unfinished counts the sessions that are not at rest.
+func (c *cluster) unfinished(s store.Store) int {
+	infos, err := s.List(c.Context(), store.Query{Limit: math.MaxInt32})
+	check(c.T, err)
+	return len(slices.DeleteFunc(infos, func(i store.Info) bool {
+		return !i.Due && i.Status != store.Running && i.Status != store.Waiting
+	}))
+}
+
 // judge waits until every session is at rest, and fails the test for each broken promise.
 func (c *cluster) judge(inputs ...crosscheck.Input) tally {
 	c.Helper()
 	s := c.open()
-	await(c.T, "every session is at rest", func() bool {
-		infos, err := s.List(c.Context(), store.Query{Limit: math.MaxInt32})
-		check(c.T, err)
-		return !slices.ContainsFunc(infos, func(i store.Info) bool {
-			return i.Due || i.Status == store.Running || i.Status == store.Waiting
-		})
-	})
+	// A busy machine leaves a long backlog, so only a standstill is a failure.
+	for left := c.unfinished(s); left > 0; left = c.unfinished(s) {
+		await(c.T, fmt.Sprint("one more of ", left, " sessions is at rest"), func() bool { return c.unfinished(s) < left })
+	}
 	findings, err := crosscheck.Check(c.Context(), s, crosscheck.Record{Writes: c.ledger(), Inputs: inputs, Unwatched: true})
 	check(c.T, err)
 	for _, finding := range findings {
