@@ -168,6 +168,20 @@ inPage("edits, unticked rows and attachments outlive a visit to another view", a
   assert.match(await logOf(page), /"action.started"[^}]*heron-64/);
 });
 
+inPage("unsent words are for their writer alone, and go with a sign-out", async (page) => {
+  const about = JSON.parse(await site.api("/v1/about")) as object;
+  await composer(page).fill("my salary is");
+  await page.route("**/v1/about", (route) => route.fulfill({ json: { ...about, caller: { id: "grace", name: "grace" } } }));
+  await page.reload();
+  assert.equal(await composer(page).inputValue(), "");
+  await page.unroute("**/v1/about");
+  await page.reload();
+  assert.equal(await composer(page).inputValue(), "my salary is");
+  await button(page, "Sign out").click();
+  await button(page, "Sign in").waitFor();
+  assert.doesNotMatch(await page.evaluate(() => JSON.stringify(sessionStorage)), /salary/);
+});
+
 inPage("a file that is attached during an upload waits for the next message", async (page) => {
   // Holds the upload back until the test lets it go.
   await page.evaluate(`fetch = ((real, held) => (url, init) => url.endsWith("/files") ? held.then(() => real(url, init)) : real(url, init))(

@@ -5,7 +5,7 @@ import { size } from "../format";
 import { useAction, useClient } from "../hooks";
 import { Problem } from "./basics";
 import { Icon } from "./icon";
-import { useKeeper, useKept } from "./kept";
+import { draftPrefix, useKeeper, useKept } from "./kept";
 
 interface Props {
   session: string;
@@ -18,12 +18,12 @@ interface Props {
   onSent?: () => void;
 }
 
-const textKey = (draft: string) => `errand.draft.${draft}`;
 const filesKey = (draft: string) => `files ${draft}`;
 
 export function Composer({ session, about, draft, stoppable, focus, onSent }: Props) {
   const client = useClient();
   const kept = useKeeper();
+  const textKey = (draft: string) => `${draftPrefix}${about.caller.id} ${draft}`; // another person may sign in to this tab
   const [text] = useKept(textKey(draft), sessionStorage.getItem(textKey(draft)) ?? "");
   const [files, setFiles] = useKept<File[]>(filesKey(draft), []);
   const id = useMemo(() => newID("in_"), [text, files]); // trying again does not send twice

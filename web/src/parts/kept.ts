@@ -23,6 +23,13 @@ class Kept extends EventTarget {
   }
 }
 
+/** Begins the keys of unsent messages, which the tab also stores so that they outlive a reload. */
+export const draftPrefix = "errand.draft.";
+
+export function forgetDrafts() {
+  for (const key of Object.keys(sessionStorage)) if (key.startsWith(draftPrefix)) sessionStorage.removeItem(key);
+}
+
 const byClient = new WeakMap<Client, { person?: string; kept: Kept }>();
 
 /** Another person may sign in, and finds nothing of the last one's. */

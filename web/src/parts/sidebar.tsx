@@ -1,6 +1,7 @@
 import type { About, SessionInfo } from "../client/types";
 import { hasToken, signOut } from "../login";
 import { Icon, type IconName } from "./icon";
+import { forgetDrafts } from "./kept";
 import { Sessions } from "./sessions";
 import { toggleTheme } from "./theme";
 
@@ -55,7 +56,7 @@ export function Sidebar({ about, view, current, sessions, waiting, onMore }: Pro
           <Icon name="theme" />
         </button>
         {hasToken() && (
-          <button class="icon" aria-label="Sign out" title="Sign out" onClick={() => void signOut()}>
+          <button class="icon" aria-label="Sign out" title="Sign out" onClick={() => (forgetDrafts(), void signOut())}>
             <Icon name="leave" />
           </button>
         )}
