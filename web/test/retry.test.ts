@@ -79,6 +79,15 @@ inPage("a fork has the edited message and another model, tells of later writes, 
   assert.equal(await page.getByRole("button", { name: /^(Undo|Withdraw)/ }).count(), 0);
 });
 
+inPage("the form for trying again learns of a write that is made while it is open", async (page) => {
+  await begin(page, "meanwhile", "Move house");
+  await button(page, "Try again from here").click();
+  await see(page, "Nothing was changed after this point");
+  await button(page, "Approve").click();
+  await see(page, /stands.*Changed: .*address/);
+  assert.equal(await page.getByText("Nothing was changed after this point").count(), 0);
+});
+
 inPage("a stopped answer is kept and marked, and a stopped write may have happened", async (page) => {
   await say(page, "Tell a story");
   await see(page, "before");

@@ -49,7 +49,7 @@ export function Inspector({ feed, event, operator, onClose }: Props) {
       ) : (
         <Code json text={pretty(event)} />
       )}
-      {event.session_id === feed.id && <Retry key={`retry ${key}`} event={event} />}
+      {event.session_id === feed.id && <Retry key={`retry ${key}`} feed={feed} event={event} />}
     </aside>
   );
 }

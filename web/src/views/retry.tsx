@@ -2,8 +2,9 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { client } from "../api";
 import { newID } from "../client/client";
+import type { Feed } from "../client/feed";
 import type { AnyEvent, Named } from "../client/types";
-import { useAction, useGet } from "../hooks";
+import { useAction, useGet, useThrottled } from "../hooks";
 import { Problem } from "../parts/basics";
 import { Icon } from "../parts/icon";
 import { useKeeper, useKept } from "../parts/kept";
@@ -12,13 +13,18 @@ import { linkTo } from "../route";
 
 const keyOf = (event: AnyEvent) => `retry ${event.session_id} ${event.seq} `;
 
+interface Props {
+  feed: Feed;
+  event: AnyEvent;
+}
+
 /** Give each event its own key. */
-export function Retry({ event }: { event: AnyEvent }) {
+export function Retry({ feed, event }: Props) {
   const [open, setOpen] = useKept(`${keyOf(event)}open`, false);
   const [asked, setAsked] = useState(false);
   const opener = useRef<HTMLButtonElement>(null);
   useLayoutEffect(() => void (asked && opener.current?.focus()), [open]);
-  if (open) return <RetryForm event={event} focus={asked} onClose={() => (setAsked(true), setOpen(false))} />;
+  if (open) return <RetryForm feed={feed} event={event} focus={asked} onClose={() => (setAsked(true), setOpen(false))} />;
   return (
     <button ref={opener} class="retry" onClick={() => (setAsked(true), setOpen(true))}>
       <Icon name="fork" /> Try again from here
@@ -26,10 +32,10 @@ export function Retry({ event }: { event: AnyEvent }) {
   );
 }
 
-function RetryForm({ event, focus, onClose }: { event: AnyEvent; focus: boolean; onClose: () => void }) {
+function RetryForm({ feed, event, focus, onClose }: Props & { focus: boolean; onClose: () => void }) {
   const { session_id: id, seq = 0 } = event;
   const message: Named<"message.text"> | undefined = event.name === "message.text" ? event : undefined;
-  const preview = useGet("/v1/sessions/{id}/fork", { id, at: seq });
+  const preview = useGet("/v1/sessions/{id}/fork", { id, at: seq }, useThrottled(feed.version, 1000)); // the session may write meanwhile
   const kept = useKeeper();
   const [text, setText] = useKept(`${keyOf(event)}text`, message?.text ?? "");
   const [model, setModel] = useKept(`${keyOf(event)}model`, "");

@@ -1,6 +1,6 @@
 import { useEffect } from "preact/hooks";
 import { client } from "../api";
-import type { About, Named } from "../client/types";
+import type { About } from "../client/types";
 import { useAction, useFeed, useGet } from "../hooks";
 import { waitsOnlyForApprovers } from "../parts/approvers";
 import { Empty, Problem } from "../parts/basics";
@@ -29,8 +29,6 @@ const statusText = {
   stopped: "Stopped",
   failed: "Failed",
 };
-
-const retryBelow = (message: Named<"message.text">) => <Retry event={message} />;
 
 interface Props {
   id: string;
@@ -104,7 +102,7 @@ export function SessionView({ id, tab, about, title, request }: Props) {
       {feed.loaded && tab === "flow" && <SessionFlow id={id} seq={feed.root.seq} />}
       {feed.loaded && tab !== "timeline" && tab !== "flow" && (
         <div class="split" data-tab={tab}>
-          <BelowMessage.Provider value={retryBelow}>
+          <BelowMessage.Provider value={(message) => <Retry feed={feed} event={message} />}>
             <Chat feed={feed} about={about} request={request} focus />
           </BelowMessage.Provider>
           <Details feed={feed} recipes={about.recipes} />
