@@ -162,6 +162,25 @@ inPage("a review goes on without its optional photo, and typing after Approve re
   assert.equal(await composer(page).inputValue(), "many thanks");
 });
 
+inPage("typing after Send, Stop or Try again reaches the composer", async (page) => {
+  async function typeOn() {
+    await page.keyboard.type("no, not so");
+    assert.deepEqual([idOf(page), await composer(page).inputValue()], ["keys", "no, not so"]);
+    await composer(page).clear();
+  }
+  await begin(page, "keys", "Fail, please");
+  await button(page, "Try again").click();
+  await page.getByText("out of credit").nth(1).waitFor();
+  await typeOn();
+  await composer(page).fill("Tell a story");
+  await button(page, "Send").click();
+  await see(page, "世界");
+  await typeOn();
+  await button(page, "Stop").click();
+  await see(page, "stopped before it was finished");
+  await typeOn();
+});
+
 inPage("edits, unticked rows and attachments outlive a visit to another view", async (page) => {
   await begin(page, "kept", "Stock up");
   await page.getByRole("checkbox", { name: /^Change 2/ }).uncheck();

@@ -47,7 +47,7 @@ function useFocusAfterAnswer() {
     let used: Element | null = null;
     // Enter in a field clicks the form's button too.
     thread.addEventListener("click", (e) => {
-      const button = (e.target as Element).closest(".answers button");
+      const button = (e.target as Element).closest(".answers button, .resume");
       used = button && (thread.contains(focused()) ? focused() : button);
     });
     thread.addEventListener("input", () => (used = null));
@@ -93,6 +93,7 @@ export function Chat({ feed, about, request, focus }: { feed: Feed; about: About
           {status === "failed" && (
             <div class="actions">
               <button
+                class="resume"
                 disabled={action.busy}
                 onClick={() => action.run(() => client.post("/v1/sessions/{id}/resume", { id: feed.id }))}
               >

@@ -62,6 +62,11 @@ export function Composer({ session, about, draft, stoppable, focus, onSent }: Pr
     setFiles([...files, ...list]);
   }
 
+  /** Keys that are typed on a button would be shortcuts. On a phone the cursor would bring up the keyboard. */
+  function returnCursor(e: Event) {
+    if ((e.target as Element).closest("button") && !matchMedia("(pointer: coarse)").matches) box.current?.focus();
+  }
+
   function submit(e: Event) {
     e.preventDefault();
     if (empty || (e instanceof KeyboardEvent && e.repeat)) return;
@@ -78,6 +83,7 @@ export function Composer({ session, about, draft, stoppable, focus, onSent }: Pr
     <form
       class="composer"
       onSubmit={submit}
+      onClick={returnCursor}
       onDragOver={(e) => e.preventDefault()}
       onDrop={(e) => attach(e, e.dataTransfer?.files)}
     >
