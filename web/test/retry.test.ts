@@ -145,6 +145,19 @@ inPage("a form has plain labels and ranges, comes back filled when refused, and 
   assert.equal(await composer(page).inputValue(), "not so fast");
 });
 
+inPage("a form that is refused in the inbox comes back filled too", async (page) => {
+  await begin(page, "form-in-inbox", "Deliver it");
+  await page.getByLabel("Views").getByText("Inbox").click();
+  const entry = page.locator('.waiting-session:has(a[href="#/s/form-in-inbox"])');
+  const first = await entry.locator("[data-request]").getAttribute("data-request");
+  await entry.getByLabel("Zip code").fill("4711");
+  await entry.getByLabel("Floor").fill("4");
+  await entry.getByLabel("fast").check();
+  await entry.getByRole("button", { name: "Submit" }).click();
+  const again = entry.locator(`[data-request]:not([data-request="${first}"])`);
+  assert.equal(await again.getByLabel("Zip code").inputValue(), "4711");
+});
+
 inPage("a review goes on without its optional photo, and typing after Approve reaches the composer", async (page) => {
   await begin(page, "review", "Buy the Heron and review it");
   for (let i = 0; i < 3; i++) await site.answer("review", { decision: "approve" });

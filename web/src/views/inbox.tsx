@@ -1,5 +1,5 @@
 import { useContext, useEffect, useMemo, useState } from "preact/hooks";
-import { Fold, isOpen, setOf } from "../client/fold";
+import { Fold, isOpen, setOf, type Asking } from "../client/fold";
 import type { Inbox, Result } from "../client/types";
 import { ago, plural } from "../format";
 import { useGet } from "../hooks";
@@ -10,6 +10,23 @@ import { RequestCard } from "../parts/request";
 import { staleness, type Polled } from "../polling";
 import { linkTo } from "../route";
 import { Answered, nameOf } from "./answered";
+
+const eventsBack = 100;
+
+/** A form that is asked again begins with what was refused, which only the events before it tell. */
+function Asked({ asking }: { asking: Asking }) {
+  const { name, session_id: id, seq = 0, call_id } = asking.request;
+  const isForm = name === "input.requested" && Boolean(call_id);
+  const limit = Math.min(seq, eventsBack);
+  const { value, error } = useGet("/v1/sessions/{id}/log", isForm && { id, after: seq - limit, limit });
+  const refused = useMemo(() => {
+    const fold = new Fold();
+    for (const e of value?.events ?? []) fold.add(e);
+    return fold.waiting.get(asking.key)?.refused;
+  }, [value]);
+  if (!isForm) return <RequestCard asking={asking} />;
+  return value || error ? <RequestCard asking={{ ...asking, refused }} /> : null;
+}
 
 function Cards({ requests, changes }: Omit<Inbox["waiting"][number], "session">) {
   const items = useMemo(() => {
@@ -25,7 +42,7 @@ function Cards({ requests, changes }: Omit<Inbox["waiting"][number], "session">)
     item.kind === "set" ? (
       <ApprovalCard key={item.key} set={item} />
     ) : (
-      item.kind === "request" && <RequestCard key={item.key} asking={item} />
+      item.kind === "request" && <Asked key={item.key} asking={item} />
     ),
   );
 }
