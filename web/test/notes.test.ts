@@ -12,6 +12,11 @@ test("a person approves a note, then corrects, adds and deletes notes", async ()
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("dialog", (dialog) => void dialog.accept());
   const laterSession = (id: string) => site.api(`/v1/sessions/${id}/messages?wait=true`, { text: "Hello" });
+  async function lookElsewhere() {
+    await page.getByRole("link", { name: "New chat" }).click();
+    await see(page, "What needs doing?");
+    await page.goBack();
+  }
 
   await page.goto(`${site.url}/#token=${token}`);
   await say(page, "Remember: Likes <b>green</b> tea");
@@ -26,12 +31,14 @@ test("a person approves a note, then corrects, adds and deletes notes", async ()
   await button(page, "Save").click();
   await see(page, "shorten it");
   await page.getByLabel("Note", { exact: true }).fill("Likes coffee");
+  await lookElsewhere();
   await button(page, "Save").click();
   await page.locator("li p", { hasText: "Likes coffee" }).waitFor();
   assert.match(await laterSession("second"), /Likes coffee/);
 
   await button(page, "Add a note").click();
   await page.getByLabel("Note", { exact: true }).fill("Has a cat");
+  await lookElsewhere();
   await button(page, "Save").click();
   await see(page, "2 of at most 200");
   await page.getByRole("listitem").filter({ hasText: "coffee" }).getByLabel("Delete").click();

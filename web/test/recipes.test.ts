@@ -10,12 +10,18 @@ pagesOf(site, browser)("recipes are saved from a chat, run from a form and delet
   page.on("dialog", (dialog) => void dialog.accept());
   const card = (name: string) => page.getByRole("region", { name, exact: true });
   const open = () => page.getByLabel("Views").getByText("Recipes").click();
+  async function lookElsewhere() {
+    await page.getByRole("link", { name: "New chat" }).click();
+    await see(page, "What needs doing?");
+    await page.goBack();
+  }
 
   await say(page, "Work out the answer");
   await see(page, "await tools.pay(input);");
   await button(page, "Approve").click();
   await see(page, "It is saved.");
   await card("Save as a recipe").getByLabel("Name").fill("answer");
+  await lookElsewhere();
   await button(page, "Save as a recipe").click();
   await see(page, "Saved as answer.");
 
@@ -25,6 +31,7 @@ pagesOf(site, browser)("recipes are saved from a chat, run from a form and delet
   await card("answer").getByText("Work out the answer").waitFor();
   await card("rent").getByLabel("To", { exact: true }).fill("Ada");
   await card("rent").getByLabel("euros").fill("0");
+  await lookElsewhere();
   await card("rent").getByRole("button", { name: "Run" }).click();
   await card("rent").getByText("the input does not fit rent: euros").waitFor();
   await card("old").getByRole("button", { name: "Code" }).click();

@@ -1,16 +1,16 @@
-import { useState } from "preact/hooks";
 import { client } from "../api";
 import type { Result } from "../client/types";
 import { ago, visible } from "../format";
 import { useAction, useGet, usePulse } from "../hooks";
 import { Empty, Page, Problem } from "../parts/basics";
 import { Icon } from "../parts/icon";
+import { useKeeper, useKept } from "../parts/kept";
 
 type Note = Result<"post", "/v1/notes">;
 
 export function NotesView() {
   const { value, error } = useGet("/v1/notes", {}, usePulse(5000));
-  const [adding, setAdding] = useState(false);
+  const [adding, setAdding] = useKept("adding note", false);
   const add = (
     <button disabled={adding || !value} onClick={() => setAdding(true)}>
       Add a note
@@ -42,7 +42,7 @@ export function NotesView() {
 }
 
 function Row({ note, limit }: { note: Note; limit: number }) {
-  const [editing, setEditing] = useState(false);
+  const [editing, setEditing] = useKept(`editing note ${note.id}`, false);
   const { busy, error, run } = useAction();
   if (editing) return <Editor note={note} limit={limit} onClose={() => setEditing(false)} />;
   const remove = () =>
@@ -68,13 +68,15 @@ const focus = (field: HTMLTextAreaElement | null) => field?.focus();
 
 /** Corrects a note, or writes a new one. */
 function Editor({ note, limit, onClose }: { note?: Note; limit: number; onClose: () => void }) {
-  const [text, setText] = useState(note?.text ?? "");
+  const [draft, kept] = [`note ${note?.id ?? ""} `, useKeeper()];
+  const [text, setText] = useKept(draft, note?.text ?? "");
+  const close = () => (kept.forget(draft), onClose());
   const { busy, error, run } = useAction();
   const save = (e: Event) => {
     e.preventDefault();
     const write = () =>
       note ? client.post("/v1/notes/{note}", { note: note.id }, { text }) : client.post("/v1/notes", {}, { text });
-    run(() => write().then(onClose));
+    run(() => write().then(close));
   };
   return (
     <li>
@@ -85,7 +87,7 @@ function Editor({ note, limit, onClose }: { note?: Note; limit: number; onClose:
           <button class="primary" disabled={busy || !text.trim()}>
             Save
           </button>
-          <button type="button" onClick={onClose}>
+          <button type="button" onClick={close}>
             Cancel
           </button>
           <small>

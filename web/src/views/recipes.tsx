@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { client } from "../api";
 import { newID, Refusal } from "../client/client";
 import { asObject, parseExact } from "../client/json";
@@ -8,6 +8,7 @@ import { useAction, useGet } from "../hooks";
 import { Code, Empty, Foldable, Page, Problem } from "../parts/basics";
 import { Fields, fieldsOf, readAll } from "../parts/form";
 import { Icon } from "../parts/icon";
+import { useKeeper, useKeptControls } from "../parts/kept";
 import { linkTo } from "../route";
 
 type Recipe = Result<"get", "/v1/recipes">["recipes"][number];
@@ -41,6 +42,8 @@ function RecipeCard({ recipe: r, onDeleted }: { recipe: Recipe; onDeleted: () =>
   const action = useAction();
   const { properties } = asObject(r.input);
   const fields = fieldsOf(asObject(r.input));
+  const [draft, kept, form] = [`recipe ${r.own} ${r.name} `, useKeeper(), useRef<HTMLFormElement>(null)];
+  useKeptControls(form, draft);
   const erase = () =>
     confirm(`Delete the recipe “${r.name}”?`) &&
     action.run(() => client.delete("/v1/recipes/{name}", { name: r.name }).then(onDeleted));
@@ -51,6 +54,7 @@ function RecipeCard({ recipe: r, onDeleted }: { recipe: Recipe; onDeleted: () =>
       const session = newID("s_");
       const input = properties ? readAll(fields, data, {}) : parseExact((data.get("input") as string | null) || "{}");
       await client.post("/v1/sessions/{id}/recipes/{name}", { id: session, name: r.name }, { input });
+      kept.forget(draft);
       location.hash = linkTo(session);
     });
   }
@@ -79,7 +83,7 @@ function RecipeCard({ recipe: r, onDeleted }: { recipe: Recipe; onDeleted: () =>
           {() => <Code text={numbered(r.text ?? "")} />}
         </Foldable>
       )}
-      <form class="form" onSubmit={submit}>
+      <form class="form" ref={form} onSubmit={submit}>
         <Fields fields={fields} />
         {free && (
           <label class="field">
@@ -104,7 +108,9 @@ function RecipeCard({ recipe: r, onDeleted }: { recipe: Recipe; onDeleted: () =>
 export function SaveRecipe({ session }: { session: string }) {
   const action = useAction();
   const [saved, setSaved] = useState<string>();
-  if (!useGet("/v1/recipes", {}).value?.can_save) return null;
+  const [form, canSave] = [useRef<HTMLFormElement>(null), useGet("/v1/recipes", {}).value?.can_save];
+  useKeptControls(form, canSave ? `saving ${session}` : undefined);
+  if (!canSave) return null;
   function submit(e: SubmitEvent) {
     e.preventDefault();
     const data = new FormData(e.currentTarget as HTMLFormElement);
@@ -123,7 +129,7 @@ export function SaveRecipe({ session }: { session: string }) {
   return (
     <section aria-label="Save as a recipe">
       <h2 class="label">Save the last program</h2>
-      <form class="form" onSubmit={submit}>
+      <form class="form" ref={form} onSubmit={submit}>
         <label class="field">
           <span>Name</span>
           <input name="name" required placeholder="close-stale" autoComplete="off" />
