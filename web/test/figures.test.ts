@@ -126,6 +126,21 @@ inPage(
   { viewport: { width: 380, height: 740 } },
 );
 
+inPage("labels that differ only in the middle do not all read the same", async (page) => {
+  const lists = {
+    Days: [1, 2, 3, 4].map((day) => `2026-03-0${day}T00:00:00Z`),
+    Hours: [1, 2, 3, 4].map((hour) => `2026-03-01T0${hour}:00:00+01:00`),
+  };
+  for (const [title, labels] of Object.entries(lists))
+    await show("times", "chart", { kind: "line", title, labels, series: [{ name: "Orders", values: [1, 2, 3, 4] }] });
+  await open(page, "s/times");
+  for (const name of Object.keys(lists)) {
+    const axis = page.getByRole("img", { name }).locator('text[text-anchor="middle"]');
+    await axis.first().waitFor();
+    assert.equal(new Set(await texts(axis)).size, 4, name);
+  }
+});
+
 inPage("a failed call is red in the timeline, and is found by its status", async (page) => {
   await tell("down", "stock {}");
   await open(page, "s/down/timeline");

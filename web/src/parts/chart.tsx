@@ -110,6 +110,8 @@ function Bars({ title, labels, series, format = exact }: Props) {
   );
 }
 
+const distinct = (texts: string[]) => new Set(texts).size;
+
 /** Shortens labels that are too long, first by the words that they all begin or end with, and then in the middle. */
 function shorten(labels: string[], room: number): string[] {
   if (labels.every((label) => label.length <= room)) return labels;
@@ -118,9 +120,16 @@ function shorten(labels: string[], room: number): string[] {
   while (shared(0)) for (const w of words) w.shift();
   while (shared(-1)) for (const w of words) w.pop();
   const half = Math.floor(room / 2);
-  return words
-    .map((w) => w.join("").trim())
-    .map((text) => (text.length > room ? `${text.slice(0, half)}…${text.slice(1 - half)}` : text));
+  const rests = words.map((w) => w.join("").trim());
+  const ends = rests.map((text) => (text.length > room ? `${text.slice(0, half)}…${text.slice(1 - half)}` : text));
+  if (distinct(ends) === distinct(rests)) return ends;
+  // Timestamps, for one, differ only in the middle, so this shows the part around their first difference.
+  const differs = (rests[0] ?? "").split("").findIndex((unit, i) => rests.some((text) => text[i] !== unit));
+  const from = differs < room - 4 ? 0 : differs - half + 2;
+  const middles = rests.map(
+    (text) => `${from > 0 ? "…" : ""}${text.slice(from, from + room - 1)}${text.length >= from + room ? "…" : ""}`,
+  );
+  return distinct(middles) > distinct(ends) ? middles : ends;
 }
 
 function Plot({ kind, title, labels, series, format, width }: Props & { width: number }) {
