@@ -407,4 +407,9 @@ inPage("opens a session of 10,000 events and builds only what is near", async (p
   await page.getByRole("listbox").press("End");
   await page.getByRole("option", { name: /^100\d\d agent.stopped/, selected: true }).waitFor();
   assert.ok((await page.getByRole("option").count()) < 100);
+
+  // What a filter finds is there at once, however far down the list was scrolled.
+  await page.getByLabel("Filter events").fill("tools.initialized");
+  await see(page, /^\d{1,3} events?$/);
+  assert.notEqual(await page.getByRole("option").count(), 0);
 });

@@ -44,8 +44,9 @@ export function Timeline({ feed, operator }: { feed: Feed; operator?: boolean })
   }, [chosen, height]);
 
   // Only the rows in view exist, so a long log costs no more than a short one.
-  const from = Math.max(Math.floor(scrolled / rowHeight) - 10, 0);
-  const inView = rows.slice(from, from + Math.ceil(height / rowHeight) + 20);
+  const built = Math.ceil(height / rowHeight) + 20;
+  const from = Math.max(Math.min(Math.floor(scrolled / rowHeight) - 10, rows.length - built), 0); // a filter shortens the list
+  const inView = rows.slice(from, from + built);
   return (
     <div class="timeline">
       <div class="toolbar">
