@@ -250,6 +250,12 @@ inPage("Markdown breaks lines and decodes characters, and a sub-agent's table st
   await page.getByRole("cell", { name: "Hush" }).waitFor();
 });
 
+inPage("Markdown goes on after a <br> that has a line to itself", async (page) => {
+  await begin(page, "gap", "Prices\n\n<br>\n**Total** 5 &euro;");
+  await see(page, "Total");
+  assert.match(await page.locator(".reply").innerText(), /\sTotal 5 €$/);
+});
+
 inPage("finds a session beyond those that are listed, and heads it with its title", async (page) => {
   await site.api("/v1/sessions/ancient/messages?wait=true", { text: "Where is the Walnut desk?" });
   await site.api("/test/many", {});

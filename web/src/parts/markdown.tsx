@@ -6,6 +6,7 @@ import { Code } from "./basics";
 import { decodeEntities } from "./entities";
 
 const longest = 200_000;
+const leadingBreaks = /^(\s*<br\s*\/?>)+/i;
 
 export function Markdown({ text }: { text: string }) {
   return useMemo(() => <div class="markdown">{build(text)}</div>, [text]);
@@ -65,6 +66,8 @@ function one(token: MarkedToken): ComponentChildren {
     case "text":
       return token.tokens ? all(token.tokens) : decodeEntities(token.text);
     case "html": // a table's cell has no other way to break a line
+      // A <br> on a line of its own makes HTML of the lines below it.
+      if (token.block && leadingBreaks.test(token.raw)) return [<br />, all(Lexer.lex(token.raw.replace(leadingBreaks, "")))];
       return token.raw.split(/<br\s*\/?>/i).map((text, i) => (i > 0 ? [<br />, text] : text));
     case "escape":
       return token.text;
