@@ -88,6 +88,18 @@ inPage("the form for trying again learns of a write that is made while it is ope
   assert.equal(await page.getByText("Nothing was changed after this point").count(), 0);
 });
 
+inPage("a fork of a finished request waits for a message, and counts as no request", async (page) => {
+  await begin(page, "finished", "Last words");
+  await tab(page, "Timeline");
+  await page.getByRole("option", { name: /agent\.stopped/ }).click();
+  await button(page, "Try again from here").click();
+  const resumes: string[] = [];
+  page.on("request", (request) => request.url().endsWith("/resume") && resumes.push(request.url()));
+  await button(page, "Try again in a new session").click();
+  await see(page, "Forked here");
+  assert.deepEqual(resumes, []);
+});
+
 inPage("a stopped answer is kept and marked, and a stopped write may have happened", async (page) => {
   await say(page, "Tell a story");
   await see(page, "before");

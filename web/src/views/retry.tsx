@@ -3,7 +3,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { client } from "../api";
 import { newID } from "../client/client";
 import type { Feed } from "../client/feed";
-import type { AnyEvent, Named } from "../client/types";
+import type { AnyEvent, Named, SessionInfo } from "../client/types";
 import { useAction, useGet, useThrottled } from "../hooks";
 import { Problem } from "../parts/basics";
 import { Icon } from "../parts/icon";
@@ -40,7 +40,7 @@ function RetryForm({ feed, event, focus, onClose }: Props & { focus: boolean; on
   const [text, setText] = useKept(`${keyOf(event)}text`, message?.text ?? "");
   const [model, setModel] = useKept(`${keyOf(event)}model`, "");
   // A second try, after a failure, makes no second fork and sends nothing twice.
-  const made = useMemo(() => ({ fork: "", input: newID("in_") }), [text, model]);
+  const made = useMemo(() => ({ fork: undefined as SessionInfo | undefined, input: newID("in_") }), [text, model]);
   const action = useAction();
   const form = useRef<HTMLFormElement>(null);
   useLayoutEffect(() => {
@@ -52,11 +52,12 @@ function RetryForm({ feed, event, focus, onClose }: Props & { focus: boolean; on
   async function retry() {
     // A message's files come before its text, so an edit keeps them.
     const edited = message && text !== message.text;
-    made.fork ||= (await client.post("/v1/sessions/{id}/fork", { id }, { at: edited ? seq - 1 : seq, model })).id;
-    if (edited) await client.send(made.fork, { id: made.input, text, schema: message.schema });
-    else await client.post("/v1/sessions/{id}/resume", { id: made.fork });
+    const fork = (made.fork ??= await client.post("/v1/sessions/{id}/fork", { id }, { at: edited ? seq - 1 : seq, model }));
+    if (edited) await client.send(fork.id, { id: made.input, text, schema: message.schema });
+    // With nothing left to do, a run would only count as a request.
+    else if (fork.status !== "idle") await client.post("/v1/sessions/{id}/resume", { id: fork.id });
     kept.forget(keyOf(event));
-    location.hash = linkTo(made.fork);
+    location.hash = linkTo(fork.id);
   }
 
   const { later, models = [] } = preview.value ?? {};
