@@ -64,7 +64,7 @@ inPage(
     await button(page, "Week").click();
     await see(page, "2 done · 1 stopped · 1 waiting");
     const { Requests, Failures, Tokens } = await facts(page.locator(".tiles"));
-    assert.deepEqual([Requests?.[0], Failures, Tokens], ["5", "1 20% of requests", "116,600 2% of input cached"]);
+    assert.deepEqual([Requests?.split(" ")[0], Failures, Tokens], ["5", "1 20% of requests", "116,600 2% of input cached"]);
     await see(page, /Since .*12:00\sAM, in 5 sessions/);
     const today = new Date().toLocaleDateString("en-US", { month: "short", day: "numeric", timeZone: timezoneId });
     const tips = await texts(page.getByRole("img", { name: "Requests" }).locator("title"));
@@ -213,4 +213,9 @@ inPage("the inbox is right behind newer sessions, counts and pages past 1,000, a
   await picture(page, "inbox");
   await page.context().setOffline(false);
   await page.getByRole("alert").first().waitFor({ state: "detached" });
+});
+
+inPage("the overview covers more than 1,000 sessions", async (page) => {
+  await open(page, "overview"); // the inbox's test has made them
+  await see(page, /, in 1,1\d\d sessions/);
 });

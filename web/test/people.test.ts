@@ -77,6 +77,15 @@ step("each one's write reaches Gitea under their own name", async () => {
   assert.equal(await grace.getByText("first of ada").count(), 0);
 });
 
+step("a person's timeline does not tell what the model was sent", async () => {
+  await ada.getByRole("link", { name: "Timeline" }).click();
+  const request = ada.getByRole("option", { name: /llm\.requested/ }).first();
+  await request.click();
+  await ada.getByLabel("Event", { exact: true }).getByText('"digest"').waitFor();
+  assert.equal(await button(ada, "All that was sent").count(), 0);
+  await ada.goBack();
+});
+
 step("that holds after a restart and every token's expiry, with no new sign-in", async () => {
   const old = await tokenOf(ada);
   await Promise.all([site.api("/test/restart", {}), sleep(11_000)]);
