@@ -187,7 +187,7 @@ inPage("a review goes on without its optional photo, and typing after Approve re
   assert.equal(await composer(page).inputValue(), "many thanks");
 });
 
-inPage("typing after Send, Stop or Try again reaches the composer", async (page) => {
+inPage("typing after Send, Stop, Try again or an option reaches the composer", async (page) => {
   async function typeOn() {
     await page.keyboard.type("no, not so");
     assert.deepEqual([idOf(page), await composer(page).inputValue()], ["keys", "no, not so"]);
@@ -203,6 +203,11 @@ inPage("typing after Send, Stop or Try again reaches the composer", async (page)
   await typeOn();
   await button(page, "Stop").click();
   await see(page, "stopped before it was finished");
+  await typeOn();
+  await say(page, "Show the headphones");
+  await see(page, "Take your pick.");
+  await button(page, "Sand").click();
+  await see(page, "You said: Sand");
   await typeOn();
 });
 

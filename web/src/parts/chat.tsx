@@ -46,10 +46,11 @@ function useFocusAfterAnswer() {
     const focused = () => (chat.getRootNode() as Document | ShadowRoot).activeElement;
     let used: Element | null = null;
     // Enter in a field clicks the form's button too.
-    thread.addEventListener("click", (e) => {
+    function note(e: Event) {
       const button = (e.target as Element).closest(".answers button, .resume");
-      used = button && (thread.contains(focused()) ? focused() : button);
-    });
+      used = button && (thread?.contains(focused()) ? focused() : button);
+    }
+    thread.addEventListener("click", note, true); // before the button's own handler disables it
     thread.addEventListener("input", () => (used = null));
     const observer = new MutationObserver(() => {
       if (!used || (used.isConnected && !used.matches(":disabled"))) return;
