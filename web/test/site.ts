@@ -75,6 +75,9 @@ export function startBrowser() {
   return chromium.launch({ executablePath, downloadsPath, args: ["--disable-background-networking"] });
 }
 
+/** Firefox reports it as an error when a reload cancels a font's download. */
+const cancelledFont = /^download failed \(font-family.* status=2152398850 /;
+
 /** Gives the function that adds a test in a fresh, signed-in page. That fails on a script error, a policy violation or a stray request. */
 export const pagesOf =
   (site: { url: string }, browser: Browser) =>
@@ -83,7 +86,7 @@ export const pagesOf =
       const page = await browser.newPage(options);
       const faults: string[] = [];
       page.setDefaultTimeout(20_000);
-      page.on("pageerror", (error) => faults.push(error.message));
+      page.on("pageerror", (error) => cancelledFont.test(error.message) || faults.push(error.message));
       page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
       page.on("request", (request) => {
         const url = request.url();
