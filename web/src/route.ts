@@ -23,6 +23,7 @@ export function useRoute(): string[] {
   useEffect(() => {
     const update = () => setRoute(read());
     addEventListener("hashchange", update);
+    update(); // the address may have changed since the first render
     return () => removeEventListener("hashchange", update);
   }, []);
   return route;
