@@ -168,6 +168,26 @@ func TestARevocationCountsBeforeTheRunHasReadIt(t *testing.T) {
 	equal(t, len(b.ran), 1)
 }
 
+func TestARevocationCountsWhileOldValuesAreRead(t *testing.T) {
+	pay := call("pay", "{}")
+	b := newBank(t, pay, say("Paid."), pay)
+	var s *errand.Session
+	reads := 0
+	s = b.process(func(_ *errand.Agent, pay *tool.Tool) {
+		pay.Change = func(ctx context.Context, _ tool.Call, _ tool.Look) (tool.Change, error) {
+			reads += len(b.ran)
+			if reads == 2 { // the second payment's row has been logged, and this is its last check
+				return tool.Change{}, s.Revoke(ctx, "pay", "owner")
+			}
+			return tool.Change{}, nil
+		}
+	})
+	run(t, s, "Pay", event.Waiting)
+	answer(t, s, always, event.Done)
+	run(t, s, "Again", event.Waiting)
+	equal(t, len(b.ran), 1)
+}
+
 func TestAnEditPassesTheArgumentsInterceptor(t *testing.T) {
 	b := newBank(t, call("pay", `{"amount":1}`), say("Paid."))
 	b.config.Interceptors = []errand.Interceptor{{Arguments: func(_ context.Context, c tool.Call) (jsontext.Value, error) {

@@ -71,8 +71,23 @@ func (r *Runner) readAllowed(ctx context.Context) error {
 	if err != nil || len(r.Allowed.Grants) == 0 {
 		return err
 	}
-	// A run learns what others have stored only at its next commit, which may be the write's own.
+	return r.readRevocations(ctx)
+}
+
+// readRevocations asks the store, since a run learns what others have stored only at
+// its next commit, which may be the write's own.
+func (r *Runner) readRevocations(ctx context.Context) error {
 	return r.Allowed.ReadRevocations(r.Session.StoredRootLog(ctx, r.Allowed.Through))
+}
+
+// revokedMeanwhile reports whether the "always" that covered a write was taken back
+// while its old values were read, which lasts as long as the API likes.
+func (r *Runner) revokedMeanwhile(ctx context.Context, j *job) (bool, error) {
+	if j.allowedBy == "" || j.tool.Change == nil {
+		return false, nil
+	}
+	err := r.readRevocations(ctx)
+	return !r.Allowed.Covers(j.shown), err
 }
 
 // goesElsewhere reports whether a request is no longer for the place that its row names.

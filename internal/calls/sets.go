@@ -37,6 +37,9 @@ func (r *Runner) advanceWrite(ctx context.Context, c *fold.Call, siblings []*fol
 	if err := r.plan(ctx, j); err != nil {
 		return Wait{}, err
 	}
+	if revoked, err := r.revokedMeanwhile(ctx, j); revoked || err != nil {
+		return Wait{}, err // the next step asks
+	}
 	changed := j.moved != "" || j.ask != nil && j.ask.Cleared == nil // the next approvers' turn is no change
 	switch why := r.leftAlone(new(changes.Sheet), j); {
 	case j.repeated && changed: // whoever approves it again must know that it may be done
