@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/store"
@@ -113,7 +114,7 @@ func (r *reader) read(e event.Event) {
 		}
 		r.shownBefore = len(r.shown)
 	case event.Hierarchy:
-		if e.Child == "" && e.Status == event.Failed { // a sub-agent gives up, as when a tool is gone, and tells its parent
+		if e.Child == "" && e.Status == event.Failed && strings.Contains(e.Answer, "no longer has that tool") { // a sub-agent gives up, and tells its parent
 			for _, c := range r.own {
 				if c.set != nil {
 					c.set.interrupted = true
