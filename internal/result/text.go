@@ -56,6 +56,7 @@ func (s shortener) text(text string, about *topic) string {
 	shown := utf8.RuneCountInString(head)
 	r := ranking[passage]{sought: about.sought}
 	offset, last := shown, passage{}
+	var piece []byte // reused, or the garbage would be as large as the text
 	for rest := text[len(head):]; rest != ""; rest = rest[len(last.text):] {
 		size := len(rest)
 		if size > passageSize*3/2 {
@@ -64,7 +65,8 @@ func (s shortener) text(text string, about *topic) string {
 		last = passage{offset, rest[:size]}
 		offset += utf8.RuneCountInString(last.text)
 		if size < len(rest) {
-			r.add(last, []byte(last.text))
+			piece = append(piece[:0], last.text...)
+			r.add(last, piece)
 		}
 	}
 	var excerpts string
