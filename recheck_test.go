@@ -3,6 +3,7 @@ package errand_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -114,4 +115,28 @@ func TestARowBehindAnUnreadOneOverwritesNothingUnseen(t *testing.T) {
 	answerSet(t, s, errand.Answer{Only: []int{2}}, event.Waiting)
 	equal(t, string(openSet(t, s).Rows[0].Fields[0].Old), `"Issue 1"`)
 	k.expect(t, "")
+}
+
+func TestUndoRestoresWhatASecondAttemptReplaced(t *testing.T) {
+	for meanwhile, want := range map[string]string{"Theirs": "Theirs", "Ours": "Issue 1", "Issue 1": "Issue 1"} {
+		k := newTracker(1)
+		tools := k.tools()
+		edit, get := tools[0].Run, tools[1].Run
+		tools[1].Run = func(context.Context, tool.Call) (tool.Result, error) { // so the row shows no old value
+			tools[1].Run = get
+			return tool.Result{}, errors.New("busy")
+		}
+		tools[0].Run = func(context.Context, tool.Call) (tool.Result, error) {
+			tools[0].Run = edit
+			k.set(1, "title", meanwhile) // "Ours" is this attempt's own work
+			return tool.Result{}, tool.ErrUnknownOutcome
+		}
+		s := start(t, &errand.Agent{Model: modeltest.New(call("edit", `{"id":1,"title":"Ours"}`), say("Done.")), Tools: tools}, errand.Config{})
+		run(t, s, "Rename it", event.Waiting)
+		answerSet(t, s, errand.Answer{}, event.Waiting)
+		answer(t, s, errand.Answer{Decision: event.Approve, Value: fmt.Appendf(nil, `{"outcome":%q}`, event.OutcomeRetry)}, event.Done)
+		undo(t, s, event.Waiting)
+		answerSet(t, s, errand.Answer{}, event.Done)
+		k.expect(t, "edit 1 Ours, edit 1 "+want)
+	}
 }

@@ -156,6 +156,7 @@ func (r *Runner) inverse(ctx context.Context, j *job, res *tool.Result) *event.I
 	switch {
 	case j.change == nil:
 		return nil
+	case j.changedUnchecked():
 	case j.state.Undo != nil && j.mayHaveHappened: // the thing was read after that attempt
 		return j.state.Undo
 	case j.change.Undo == nil || j.mayHaveHappened:
@@ -174,6 +175,17 @@ func (r *Runner) inverse(ctx context.Context, j *job, res *tool.Result) *event.I
 		return nil
 	}
 	return &event.Inverse{Tool: t.Name, Arguments: arguments, Expect: changes.Digests(found.Expect)}
+}
+
+// changedUnchecked reports whether a second attempt finds the thing not as the first
+// would leave it, in a row that was approved with no old values to check. What it finds
+// may be somebody's change, and is then what an undo must bring back.
+func (j *job) changedUnchecked() bool {
+	first, row := j.state.Undo, j.state.Row
+	if first == nil || row == nil || len(row.Before) > 0 || j.change.Undo == nil || j.change.Missing || j.change.Thing == "" {
+		return false
+	}
+	return new(changes.Sheet).Differs(j.change, first.Expect) != ""
 }
 
 // holdsMask reports whether arguments hold the text that stands for a hidden value.
