@@ -218,3 +218,32 @@ func TestACatalogueIsFreedWithItsAgent(t *testing.T) {
 		}
 	}
 }
+
+func TestAgentsThatTheirToolsPointToDoNotPileUp(t *testing.T) {
+	var cache catalog.Cache[string]
+	get := func(agent *string, tools []*tool.Tool) *catalog.Catalog {
+		c, err := cache.Get(agent, "", tools, func() catalog.Settings { return catalog.Settings{} })
+		if err != nil {
+			t.Fatal(err)
+		}
+		return c
+	}
+	useAgent := func() weak.Pointer[string] {
+		agent := new("an agent for one request")
+		get(agent, tool.Set{{Name: "name", Run: func(context.Context, tool.Call) (tool.Result, error) { return tool.Result{Note: *agent}, nil }}})
+		return weak.Make(agent)
+	}
+	busy, tools := new("an agent for all requests"), zoo()
+	kept, first := get(busy, tools), useAgent()
+	for range catalog.MaxAgents {
+		useAgent()
+		if get(busy, tools) != kept {
+			t.Fatal("the agent that is in use lost its catalogue")
+		}
+	}
+	runtime.GC()
+	if first.Value() != nil {
+		t.Error("the first agent is still in memory")
+	}
+	runtime.KeepAlive(&cache)
+}
