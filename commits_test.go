@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
@@ -56,5 +58,32 @@ func TestOnlyAReadsResultWaitsForTheNextRequest(t *testing.T) {
 		if len(db.lasts) != 1 || (db.lasts[0] == "llm.requested") != want {
 			t.Errorf("the result of %s was stored with %q", name, db.lasts)
 		}
+	}
+}
+
+func TestOnlyAQuickLocalReadStartsWithoutACommitOfItsOwn(t *testing.T) {
+	for name, want := range map[string]bool{"quick": false, "slow": true, "remote": true, "write": true} {
+		synctest.Test(t, func(t *testing.T) {
+			db := new(store.Memory)
+			stored := false
+			probe := tool.Read(name, "Look at the log", func(ctx context.Context, _ struct{}) (string, error) {
+				if name == "slow" {
+					time.Sleep(20 * time.Millisecond)
+				}
+				log, err := db.Read(ctx, "s", 0, 0)
+				stored = log[len(log)-1].Name() == "action.started"
+				return "seen", err
+			})
+			probe.ReadOnly = name != "write"
+			if name == "remote" {
+				probe.Target = func(context.Context, tool.Call) (tool.Target, error) { return tool.Target{}, nil }
+			}
+			agent := &errand.Agent{Model: modeltest.New(call(name, `{}`), say("Done.")), Tools: tool.Set{probe}, Approval: auto}
+			events := run(t, start(t, agent, errand.Config{Store: db}), "Go", event.Done)
+			equal(t, last[event.CallStarted](t, events).Tool, name)
+			if stored != want {
+				t.Errorf("while %s ran, its start was stored: %v", name, stored)
+			}
+		})
 	}
 }

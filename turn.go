@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -292,7 +293,12 @@ func (t *Turn) Commit() error {
 func (t *Turn) mayPostpone() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.err != nil || len(t.blobs) > 0 {
+	for id := range t.blobs {
+		if !strings.HasPrefix(id, bodyPrefix) { // the run remembers its last request
+			return false
+		}
+	}
+	if t.err != nil {
 		return false
 	}
 	info, err := live.Describe(t.rt.life, t.rt.store, t.info.ID)

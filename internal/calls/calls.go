@@ -314,7 +314,10 @@ func (r *Runner) run(ctx context.Context, jobs []*job) error {
 			started = append(started, event.CallStarted{Action: j.action(), Arguments: j.call.Arguments, Undo: r.inverse(ctx, j, nil)})
 		}
 	}
-	if len(started) > 0 {
+	announced := func() {}
+	if len(started) == 1 && len(jobs) == 1 && jobs[0].isLocalRead() {
+		announced = beginRead(r.Log, started[0])
+	} else if len(started) > 0 {
 		err = Begin(r.Log, started...)
 	}
 	if err != nil {
@@ -328,6 +331,7 @@ func (r *Runner) run(ctx context.Context, jobs []*job) error {
 	} else {
 		r.executeTogether(ctx, jobs)
 	}
+	announced()
 	// A set ends in the commit of its last result, since a flow would not come back for that.
 	r.State.Sync(r.Log)
 	r.EndSets()
@@ -341,11 +345,14 @@ func (r *Runner) run(ctx context.Context, jobs []*job) error {
 
 // endsInRead reports whether the jobs were one plain read, and no call is left.
 func (r *Runner) endsInRead(jobs []*job) bool {
-	if len(jobs) != 1 || len(r.State.Calls()) > 0 {
-		return false
-	}
-	t := jobs[0].tool
-	return !t.writes() && t.Own == nil && t.Await == nil
+	return len(jobs) == 1 && len(r.State.Calls()) == 0 && jobs[0].isPlainRead()
+}
+
+func (j *job) isPlainRead() bool { return !j.tool.writes() && j.tool.Own == nil && j.tool.Await == nil }
+
+// isLocalRead reports whether a job is a plain read that has no address, and that nobody was asked about.
+func (j *job) isLocalRead() bool {
+	return j.isPlainRead() && j.tool.Target == nil && !j.tool.Display && j.state.Shown == nil && j.ask == nil && j.call.Reply == nil
 }
 
 func (r *Runner) executeTogether(ctx context.Context, jobs []*job) {

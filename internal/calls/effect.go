@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/errand/errand/event"
@@ -28,6 +29,27 @@ func Begin(log Log, started ...event.Event) error {
 		return err
 	}
 	return log.Confirm(committing)
+}
+
+// quickRead is about as long as a disk takes to sync, and too short for a watcher to notice.
+const quickRead = 10 * time.Millisecond
+
+// beginRead announces a call that changes nothing, and so need not wait for a commit.
+// A quick one shares the commit of its result, and a slow one has its own meanwhile.
+// Done must follow the call.
+func beginRead(log Log, started event.Event) (done func()) {
+	log.Emit(started)
+	var committing sync.WaitGroup
+	committing.Add(1)
+	timer := time.AfterFunc(quickRead, func() {
+		defer committing.Done()
+		_ = log.Commit() // the next commit reports the error
+	})
+	return func() {
+		if !timer.Stop() {
+			committing.Wait()
+		}
+	}
 }
 
 // Effect runs something that changes the world, for at most limit. It outlives
