@@ -80,15 +80,18 @@ func (s *Session) pending(ctx context.Context) (waiting, error) {
 	}
 	// What waits has come since the last step began, so a long log is read from its end.
 	var requests fold.Requests
-	for reach, whole := int64(16), false; !whole; reach *= 8 {
-		after := max(info.Base, info.Seq-reach)
-		requests, whole = fold.Requests{}, after == info.Base
+	for after := range fold.Tails(info.Base, info.Seq) {
+		requests = fold.Requests{}
+		whole := false
 		for e, err := range s.Log(ctx, after) {
 			if err != nil {
 				return waiting{}, err
 			}
 			requests.Apply(e)
 			info.Seq, whole = e.Head().Seq, whole || fold.EndsAllRequests(e)
+		}
+		if whole {
+			break
 		}
 	}
 	open := slices.DeleteFunc(requests.Open(), func(r fold.Request) bool { return r.Expired(time.Now()) })

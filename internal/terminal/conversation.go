@@ -13,6 +13,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/store"
 	"github.com/errand/errand/tool/oauth"
 )
@@ -74,17 +75,35 @@ func (p Past) NeedsModel() bool { return p.unfinished && p.call.CallID == "" }
 // Open reads what has happened in the session, which need not exist yet. It
 // comes before every other method.
 func (c *Conversation) Open(ctx context.Context) (Past, error) {
-	c.view.tally = tally{}
-	for e, err := range c.Session.Log(ctx, 0) {
+	info, _ := c.Session.Info(ctx) // an error comes up again in the log
+	for after := range fold.Tails(0, info.Seq) {
+		enough, err := c.readPast(ctx, after)
 		if err != nil {
 			return Past{}, err
+		}
+		if enough {
+			break
+		}
+	}
+	c.view.Console, c.view.typed, c.view.ownCall = c.Console, c.past.typed, c.past.call.CallID
+	return c.past, nil
+}
+
+// readPast reads the log after a seq, and reports whether no earlier event matters:
+// a turn was over, another began, and the model for any work that is left is known.
+func (c *Conversation) readPast(ctx context.Context, after int64) (enough bool, err error) {
+	c.past, c.view.tally = Past{}, tally{}
+	over, beganAfresh := false, false
+	for e, err := range c.Session.Log(ctx, after) {
+		if err != nil {
+			return false, err
 		}
 		c.past.call.track(e)
 		c.view.tally.add(e)
 		switch e := e.(type) {
 		case event.Text:
 			c.past.typed, c.past.output = e.Schema != nil, nil
-			c.past.unfinished = true
+			c.past.unfinished, beganAfresh = true, over
 		case event.ModelRequested:
 			c.past.Model = e.Model
 		case event.RunStarted:
@@ -92,14 +111,13 @@ func (c *Conversation) Open(ctx context.Context) (Past, error) {
 		case event.Message:
 			c.past.answer = e
 		case event.RunEnded:
-			c.past.unfinished = e.Status != event.Done
+			c.past.unfinished, over = e.Status != event.Done, over || e.Status == event.Done
 			if e.Output != nil {
 				c.past.output = e.Output
 			}
 		}
 	}
-	c.view.Console, c.view.typed, c.view.ownCall = c.Console, c.past.typed, c.past.call.CallID
-	return c.past, nil
+	return beganAfresh && (c.past.Model != "" || !c.past.unfinished), nil
 }
 
 // Send gives the session a message with its files, and follows it to the end.
