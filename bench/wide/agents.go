@@ -32,7 +32,7 @@ func features() []feature {
 		api("JSON document", "operations", 1000, func(n int) task { return task{"api.json", n, 1, 1} }),
 		api("YAML document", "operations", 1000, func(n int) task { return task{"api.yaml", n, 1, 1} }),
 		api("Large result", "kB", 2000, func(n int) task { return task{"api.json", 10, 1, n} }),
-		api("Calls in one step", "calls", 200, func(n int) task { return task{"api.json", 10, n, 1} }),
+		api("Calls in one step", "calls", 50, func(n int) task { return task{"api.json", 10, n, 1} }),
 		mcpClient(), mcpServer(), search(), lint(), sessionLog(), sessionResume(), sessionExport(), sessionImport(), flows(), webhooks(), intents(), reports(),
 		changeSet(), program("Program, reads", toolName(0)+"({limit: i})", ""), program("Program, writes", creation, ""), program("Program, writes under a rule", creation, ruleOnSet),
 		audit(), fork(), requestBody(), knowledge("CSV", "rows", 5000, "prices.csv", csvOf), knowledge("PDF", "pages", 50, "prices.pdf", pdfOf),
