@@ -25,6 +25,8 @@ type operation struct {
 	node         node
 	item         []node // the path item, then what it refers to
 	inputs       func() *inputs
+	// mayFind is asked for each row of a set, and is dear to work out.
+	mayFind func() bool
 }
 
 // lostPath is a path item whose operations could not be read.
@@ -70,6 +72,7 @@ func (a *API) addPath(path string, item node) {
 			seen[method] = true
 			op := &operation{api: a, method: method, path: path, node: cmp.Or(a.doc.deref(n), n), item: layers}
 			op.route, op.inputs = sync.OnceValue(op.readRoute), sync.OnceValue(op.readInputs)
+			op.mayFind = sync.OnceValue(op.saysItMayFind)
 			a.operations = append(a.operations, op)
 			a.doc.spend(op.size())
 		}
