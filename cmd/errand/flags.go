@@ -29,6 +29,8 @@ var (
 	runFlags   = slices.Concat(agentFlags, storeFlags, []string{"session ID", "owner NAME", "schema FILE", "attach FILE", "out DIR"})
 )
 
+var shortFlags = map[string]string{"yes": "y", "model": "m", "session": "s"}
+
 // A setting is a flag that keeps its values, to be laid over errand.yaml.
 type setting struct {
 	name, looks string
@@ -43,14 +45,17 @@ func (s *setting) Type() string           { return cmp.Or(s.looks, "bool") }
 // so that a script can pass the same ones to every command.
 func addSettings(c *cobra.Command, wanted []string) (settings []*setting) {
 	c.Flags().SortFlags = false
-	for _, spec := range slices.Concat(wanted, runFlags) {
+	for i, spec := range slices.Concat(wanted, runFlags) {
 		name, looks, _ := strings.Cut(spec, " ")
 		if c.Flags().Lookup(name) != nil {
 			continue
 		}
 		s := &setting{name: name, looks: looks}
-		flag := c.Flags().VarPF(s, name, map[string]string{"yes": "y", "model": "m", "session": "s"}[name], config.Help(name))
-		flag.Hidden = !slices.Contains(wanted, spec)
+		flag := c.Flags().VarPF(s, name, shortFlags[name], "")
+		flag.Hidden = i >= len(wanted)
+		if !flag.Hidden { // most are hidden, and every command's are made at each start
+			flag.Usage = config.Help(name)
+		}
 		if looks == "" {
 			flag.NoOptDefVal = "true"
 		}
