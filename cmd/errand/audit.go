@@ -30,7 +30,7 @@ The record outlives a deleted session. errand sessions erase and prune remove it
 	c.Flags().StringVar(&q.Session, "session", "", "only the writes of the session with this `ID`")
 	c.Flags().Var((*moment)(&q.Since), "since", "only from then on: a date, a time with its zone, or an age such as 30d")
 	c.Flags().Var((*moment)(&q.Until), "until", "only before then")
-	return a.storeCommand(c, false, func(ctx context.Context, rt *errand.Runtime, _ []string) error {
+	return a.wholeStoreCommand(c, func(ctx context.Context, rt *errand.Runtime, _ []string) error {
 		return errand.WriteAudit(os.Stdout, *format, rt.Audit(ctx, q))
 	})
 }

@@ -67,7 +67,7 @@ and other stored values.
 OWNER is a caller's id, telegram:USER_ID, or "operator", which includes the command line's sessions
 that were begun without --owner.`,
 	}
-	return a.storeCommand(c, false, func(ctx context.Context, rt *errand.Runtime, args []string) error {
+	return a.wholeStoreCommand(c, func(ctx context.Context, rt *errand.Runtime, args []string) error {
 		n, err := a.setup.Notes().Erase(ctx, rt, args[0])
 		if err == nil {
 			a.console.Notef("Erased the notes and other values of %q. Sessions erased: %d.", args[0], n)

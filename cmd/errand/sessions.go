@@ -68,6 +68,17 @@ func (a *app) storeCommand(c *cobra.Command, create bool, run func(context.Conte
 	})
 }
 
+// wholeStoreCommand is storeCommand for one that answers for all that a store holds.
+// On a mistyped path it would report a backup or an erasure that did not happen.
+func (a *app) wholeStoreCommand(c *cobra.Command, run func(context.Context, *errand.Runtime, []string) error) *cobra.Command {
+	return a.storeCommand(c, false, func(ctx context.Context, rt *errand.Runtime, args []string) error {
+		if path := a.setup.MissingStore(); path != "" {
+			return terminal.BadInput(fmt.Errorf("there is no store at %s: check --store and $ERRAND_HOME", path))
+		}
+		return run(ctx, rt, args)
+	})
+}
+
 func (a *app) log() *cobra.Command {
 	c := a.onSession(&cobra.Command{
 		Use:   "log ID",
@@ -161,7 +172,7 @@ func compact(ctx context.Context, s store.Store) error {
 
 func (a *app) exportSessions() *cobra.Command {
 	c := &cobra.Command{Use: "export [ID...]", Short: "Write sessions, or all, to standard output as JSON Lines", Args: cobra.ArbitraryArgs, ValidArgsFunction: a.completeSessions}
-	return a.storeCommand(c, false, func(ctx context.Context, rt *errand.Runtime, ids []string) error {
+	return a.wholeStoreCommand(c, func(ctx context.Context, rt *errand.Runtime, ids []string) error {
 		return store.Export(ctx, rt.Store(), os.Stdout, ids...)
 	})
 }
@@ -193,7 +204,7 @@ func (a *app) importSessions() *cobra.Command {
 func (a *app) pruneSessions() *cobra.Command {
 	c := &cobra.Command{Use: "prune --older-than TIME", Short: "Erase old sessions that neither run nor wait"}
 	age := c.Flags().String("older-than", "", "erase those untouched for this `TIME`, such as 30d or 12h")
-	return a.storeCommand(c, false, func(ctx context.Context, rt *errand.Runtime, _ []string) error {
+	return a.wholeStoreCommand(c, func(ctx context.Context, rt *errand.Runtime, _ []string) error {
 		keep, err := config.ParseDuration(*age)
 		if err != nil || strings.Trim(*age, "0123456789.") == "" && keep > 0 { // a bare 30 would be seconds
 			return terminal.BadInput(errors.New("--older-than needs a time with its unit, such as 30d or 12h"))
@@ -208,5 +219,5 @@ func (a *app) pruneSessions() *cobra.Command {
 
 func (a *app) compactSessions() *cobra.Command {
 	c := &cobra.Command{Use: "compact", Short: "Shrink a SQLite store, and clear the traces of pruned sessions; writers wait meanwhile"}
-	return a.storeCommand(c, false, func(ctx context.Context, rt *errand.Runtime, _ []string) error { return compact(ctx, rt.Store()) })
+	return a.wholeStoreCommand(c, func(ctx context.Context, rt *errand.Runtime, _ []string) error { return compact(ctx, rt.Store()) })
 }

@@ -168,3 +168,12 @@ func TestSessionsMoveAndGo(t *testing.T) {
 	w.errand("sessions", "delete", "s").exits(0)
 	w.errand("sessions", "--json").exits(0).prints("")
 }
+
+func TestAStoreThatIsNotThereIsNeitherBackedUpNorErased(t *testing.T) {
+	w := newWorld(t)
+	for _, command := range []string{"sessions export", "sessions erase ada", "sessions prune --older-than 30d", "sessions compact", "audit"} {
+		w.errand(strings.Fields(command+" --store mistyped.db")...).exits(exitBadInput, "there is no store at", "mistyped.db").prints("")
+		w.errand(strings.Fields(command)...).exits(exitBadInput, "there is no store at", "sessions.db").prints("")
+	}
+	w.errand("sessions").exits(exitDone, "There are no sessions")
+}

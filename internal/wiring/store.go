@@ -24,9 +24,8 @@ func (s *Setup) Store(ctx context.Context, create bool) (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, missing := os.Stat(where.File())
 	switch {
-	case where == config.Memory || where.File() != "" && !create && errors.Is(missing, fs.ErrNotExist):
+	case where == config.Memory || !create && s.MissingStore() != "":
 		s.store = new(store.Memory)
 	case where.File() != "":
 		opened, err := sqlite.Open(ctx, where.File())
@@ -44,6 +43,18 @@ func (s *Setup) Store(ctx context.Context, create bool) (store.Store, error) {
 		return nil, unknownStore(where)
 	}
 	return s.store, nil
+}
+
+// MissingStore returns the path of the store, if it is a file that is not there.
+func (s *Setup) MissingStore() string {
+	where, err := s.location()
+	if err != nil || where.File() == "" {
+		return ""
+	}
+	if _, err := os.Stat(where.File()); !errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	return where.File()
 }
 
 func isPostgres(where config.Location) bool {
