@@ -223,9 +223,17 @@ func (s *Scheduler) SetPaused(ctx context.Context, id string, paused bool) error
 // runs. A declared one is deleted by leaving it out of [Scheduler.Declare].
 func (s *Scheduler) Delete(ctx context.Context, id string) error {
 	if s.timersOf(id) == s.declared {
-		return fault.Invalid("schedule %q would come back at the next start: pause it, or remove it from the settings", id)
+		return fault.Invalid("schedule %.100q would come back at the next start: pause it, or remove it from the settings", nameIn(id))
 	}
 	return named(id, s.personal.Update(ctx, id, func(t *errand.Timer) error { return define(t, nil) }))
+}
+
+// nameIn returns the part of an id by which people know the schedule.
+func nameIn(id string) string {
+	if i := strings.LastIndex(id, "-"); i > 0 {
+		return id[:i]
+	}
+	return id
 }
 
 func named(id string, err error) error {

@@ -75,8 +75,11 @@ func findSubscriber(all []store.Subscriber, name string) (store.Subscriber, erro
 			found = append(found, s)
 		}
 	}
-	if len(found) != 1 {
-		return store.Subscriber{}, fmt.Errorf("%d subscriptions have the name %q: give one as errand notify lists it", len(found), name)
+	switch len(found) {
+	case 0:
+		return store.Subscriber{}, fmt.Errorf("there is no subscription %q: errand notify lists them", name)
+	case 1:
+		return found[0], nil
 	}
-	return found[0], nil
+	return store.Subscriber{}, fmt.Errorf("%d subscriptions have the name %q: give one as errand notify lists it", len(found), name)
 }

@@ -72,7 +72,7 @@ func TestNoticesOfARunArriveAtOnceOrWhenAServerStarts(t *testing.T) {
 	w.errand("notify", "resume", "inbox").exits(exitDone, "Resumed inbox@")
 	shows("dropped 1")
 	w.errand("notify", "remove", "inbox").exits(exitDone)
-	w.errand("notify", "remove", "inbox").exits(exitBadInput, "errand notify lists")
+	w.errand("notify", "remove", "inbox").exits(exitBadInput, `there is no subscription "inbox"`, "errand notify lists")
 }
 
 func TestABadReceiverIsRefusedWithItsLine(t *testing.T) {

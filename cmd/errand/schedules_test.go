@@ -21,7 +21,7 @@ func TestAServerRunsTheSchedulesOfItsSettings(t *testing.T) {
 			t.Errorf("the list lacks %q:\n%s", want, listed)
 		}
 	}
-	w.errand("schedules", "delete", "order", "--config", "ours.yaml").exits(2, "remove it from the settings")
+	w.errand("schedules", "delete", "order", "--config", "ours.yaml").exits(2, `schedule "order" would come back`, "remove it from the settings")
 	w.write("ours.yaml", settings)
 	w.listening(nil, "serve", "--config", "ours.yaml").terminate()
 	w.errand("schedules", "--config", "ours.yaml").exits(0, "There are no schedules")

@@ -137,7 +137,7 @@ func (c *Console) PrintLint(reports []lint.Report) error {
 			c.print("  " + c.out.paint(yellow, string(f.Rule)) + ": " + line(f.Message, 600))
 		}
 	}
-	c.Notef("%d tools, about %d tokens in all, %d findings.", len(reports), tokens, findings)
+	c.Notef("%s, about %d tokens in all, %s.", card.Count(len(reports), "tool"), tokens, card.Count(findings, "finding"))
 	return nil
 }
 
@@ -234,7 +234,7 @@ func gist(e event.Event) string {
 	case event.ToolSelected:
 		return e.Tool + ": " + e.Reason
 	case event.ModelRequested:
-		return fmt.Sprintf("%s (%s), %d messages, %d tools", e.Model, e.Stage, e.Messages, e.Tools)
+		return fmt.Sprintf("%s (%s), %s, %s", e.Model, e.Stage, card.Count(e.Messages, "message"), card.Count(e.Tools, "tool"))
 	case event.ModelResponded:
 		return fmt.Sprintf("%s in %s, %s", e.Finish, elapsed(time.Duration(e.Duration)), spent(e.Usage))
 	case event.Message:
