@@ -34,7 +34,7 @@ func (a *app) tools() *cobra.Command {
 	}
 	list := a.toolCommand(&cobra.Command{Use: "list", Short: "List every tool; with --json, with its whole schema"},
 		func(_ context.Context, tools []*tool.Tool, _ []string) error {
-			return a.console.PrintTools(tools)
+			return a.console.PrintTools(tools, a.setup.Approval.Autonomy)
 		})
 	check := a.toolCommand(&cobra.Command{Use: "lint", Short: "Show what will confuse a model, and what each tool costs in tokens"},
 		func(_ context.Context, tools []*tool.Tool, _ []string) error {

@@ -40,3 +40,21 @@ paths:
 {"name":"new","description":"PUT /a","parameters":{"type":"object","properties":{"x":{"type":"integer"}},"additionalProperties":false}}
 `)
 }
+
+func TestTheListSaysHowEachToolWillRun(t *testing.T) {
+	w := newWorld(t)
+	for settings, want := range map[string][]string{
+		"programs: true":                   {"listBooks freely", "placeOrder if approved"},
+		"approval: {autonomy: supervised}": {"listBooks freely", "placeOrder freely"},
+		"approval: {autonomy: manual}":     {"listBooks if approved", "placeOrder if approved"},
+		"policy: {rules: [{match: {name: listBooks}, approvers: [manager]}]}": {"listBooks by its rules", "placeOrder if approved"},
+	} {
+		w.write("ours.yaml", settings)
+		listed := w.errand("tools", "list", "--api", "api.yaml", "--config", "ours.yaml").exits(exitDone).stdout.String()
+		for _, row := range want {
+			if !strings.Contains(strings.Join(strings.Fields(listed), " "), row) {
+				t.Errorf("with %s, the list lacks %q:\n%s", settings, row, listed)
+			}
+		}
+	}
+}

@@ -69,12 +69,11 @@ func summary(t *tool.Tool) string {
 
 // PrintTools lists a catalogue. A tool whose schema cannot be read is reported,
 // and listed as taking any object.
-func (c *Console) PrintTools(tools []*tool.Tool) error {
+func (c *Console) PrintTools(tools []*tool.Tool, autonomy tool.Autonomy) error {
 	rows := [][]string{{"NAME", "RUNS", "OPERATION", "SUMMARY"}}
-	runs := map[tool.Permission]string{tool.Allow: "freely", tool.Ask: "if approved"}
 	for _, t := range tools {
 		if !c.JSON {
-			rows = append(rows, []string{t.Name, runs[tool.Decide(t, "").Permission()], t.Operation, summary(t)})
+			rows = append(rows, []string{t.Name, howItRuns(t, autonomy), t.Operation, summary(t)})
 			continue
 		}
 		listed := struct {
@@ -97,6 +96,16 @@ func (c *Console) PrintTools(tools []*tool.Tool) error {
 		c.printRows(rows)
 	}
 	return nil
+}
+
+func howItRuns(t *tool.Tool, autonomy tool.Autonomy) string {
+	switch {
+	case t.Conditional(): // only a call's own arguments can settle it
+		return "by its rules"
+	case tool.Decide(t, autonomy) == tool.Runs:
+		return "freely"
+	}
+	return "if approved"
 }
 
 // PrintMatches shows what one search found.
