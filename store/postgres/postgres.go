@@ -104,6 +104,9 @@ func openError(url string, config *pgxpool.Config, err error) error {
 	if misread(url) {
 		return errors.New("open the PostgreSQL store: it failed, and the address has a stray @: percent-encode any special characters in the password")
 	}
+	if sqlState(err) == "3F000" { // invalid_schema_name
+		err = fmt.Errorf("the search path names no schema that exists and that this user may use: create it first: %w", err)
+	}
 	return fmt.Errorf("open the PostgreSQL store: %w", redact.New(config.ConnConfig.Password).Error(err))
 }
 

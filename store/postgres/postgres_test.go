@@ -33,6 +33,7 @@ func TestPostgreSQL(t *testing.T) {
 	}{
 		{"Conformance", conformance}, {"NodesStartTogether", startTogether}, {"NewerFormat", newerFormat},
 		{"NoPasswordInErrors", noPassword}, {"FromSQLite", fromSQLite}, {"SkipsLockedRows", skipsLocked},
+		{"MissingSchema", missingSchema},
 		{"Relay", relay}, {"LostCommit", lostCommit}, {"PausedNode", pausedNode}, {"Outages", outages},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, server) })
@@ -228,5 +229,11 @@ func outages(t *testing.T, server *pgtest.Server) {
 		if got := said(t, nodes[0], fmt.Sprint(i)); !slices.Equal(got, want) {
 			t.Errorf("session %d: %d commits were acknowledged, and it holds %v", i, len(want), got)
 		}
+	}
+}
+
+func missingSchema(t *testing.T, server *pgtest.Server) {
+	if _, err := postgres.Open(t.Context(), server.URL(t)+"_mistyped"); err == nil || !strings.Contains(err.Error(), "create it first") {
+		t.Errorf("got %v", err)
 	}
 }
