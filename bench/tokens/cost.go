@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"log"
 	"os"
 	"path"
 	"path/filepath"
@@ -29,6 +31,10 @@ func loadSuites(only *regexp.Regexp) ([]suite, error) {
 	suites := []suite{{name: "shop"}}
 	for _, name := range []string{"order", "one-call", "chat"} {
 		s, err := scenario.Load(filepath.Join(dataDir, "shop", "scenarios", name+".json"))
+		if errors.Is(err, fs.ErrNotExist) { // these have no public source
+			log.Printf("The task shop %s is left out: %v", name, err)
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
