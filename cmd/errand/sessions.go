@@ -72,8 +72,8 @@ func (a *app) storeCommand(c *cobra.Command, create bool, run func(context.Conte
 // On a mistyped path it would report a backup or an erasure that did not happen.
 func (a *app) wholeStoreCommand(c *cobra.Command, run func(context.Context, *errand.Runtime, []string) error) *cobra.Command {
 	return a.storeCommand(c, false, func(ctx context.Context, rt *errand.Runtime, args []string) error {
-		if path := a.setup.MissingStore(); path != "" {
-			return terminal.BadInput(fmt.Errorf("there is no store at %s: check --store and $ERRAND_HOME", path))
+		if path := a.setup.MissingStore(); path != "" && a.setup.Settings.Store != "" { // the default one is only made with the first session
+			return terminal.BadInput(fmt.Errorf("there is no store at %s: check --store", path))
 		}
 		return run(ctx, rt, args)
 	})

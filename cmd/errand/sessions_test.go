@@ -173,7 +173,7 @@ func TestAStoreThatIsNotThereIsNeitherBackedUpNorErased(t *testing.T) {
 	w := newWorld(t)
 	for _, command := range []string{"sessions export", "sessions erase ada", "sessions prune --older-than 30d", "sessions compact", "audit"} {
 		w.errand(strings.Fields(command+" --store mistyped.db")...).exits(exitBadInput, "there is no store at", "mistyped.db").prints("")
-		w.errand(strings.Fields(command)...).exits(exitBadInput, "there is no store at", "sessions.db").prints("")
+		w.errand(strings.Fields(command)...).exits(exitDone)
 	}
 	w.errand("sessions").exits(exitDone, "There are no sessions")
 }
