@@ -2,8 +2,10 @@ package a2a_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -66,6 +68,44 @@ func TestARepeatedMessageCountsOnce(t *testing.T) {
 	list, err := ada.ListTasks(t.Context(), new(sdk.ListTasksRequest))
 	ada.must(err)
 	ada.has(list, `"totalSize":2`)
+}
+
+// A request reads a log only from a pause, and a list reads all of it.
+func TestATaskIsTheSameFromAnyPointOfALongContext(t *testing.T) {
+	ada := serve(t).as("ada")
+	var sent []*sdk.Message
+	var tasks []*sdk.Task
+	for range 3 {
+		for _, text := range []string{"hello", "buy", "fail", "draw", "size", "hello"} {
+			m := words(text)
+			m.ContextID = "long"
+			task, err := ada.try(m)
+			ada.must(err)
+			if text == "size" { // words that name a task join it
+				ada.send(sdk.NewMessageForTask(sdk.MessageRoleUser, task, sdk.NewTextPart("never mind")), completed)
+			}
+			sent, tasks = append(sent, m), append(tasks, task)
+		}
+	}
+	list, err := ada.ListTasks(t.Context(), &sdk.ListTasksRequest{IncludeArtifacts: true})
+	ada.must(err)
+	ada.has(list, fmt.Sprintf(`"totalSize":%d`, len(tasks)))
+	for i, task := range tasks {
+		now := ada.get(task)
+		ada.has(list, encoded(now))
+		ada.has(ada.send(sent[i], now.Status.State), encoded(now))
+	}
+
+	// No other event names a task, not even a message.
+	info, err := ada.rt.Store().List(t.Context(), store.Query{})
+	ada.must(err)
+	for seq := range info[0].Seq + 2 {
+		id := sdk.TaskID(fmt.Sprint("long.", seq))
+		if !slices.ContainsFunc(tasks, func(task *sdk.Task) bool { return task.ID == id }) {
+			_, err := ada.GetTask(t.Context(), &sdk.GetTaskRequest{ID: id})
+			ada.fails(err, sdk.ErrTaskNotFound)
+		}
+	}
 }
 
 func TestAnApprovalOutlastsARestartAndCountsOnce(t *testing.T) {

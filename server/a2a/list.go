@@ -62,7 +62,7 @@ func (c *call) matching(ctx context.Context, req *sdk.ListTasksRequest) (all []l
 		contexts, err = c.latestContexts(ctx)
 	}
 	for _, id := range contexts {
-		log, err := c.read(ctx, id)
+		log, err := c.read(ctx, id, 0)
 		if errors.Is(err, store.ErrNotFound) {
 			continue
 		}

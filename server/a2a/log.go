@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/internal/ids"
 	"github.com/errand/errand/server"
 	"github.com/errand/errand/store"
@@ -29,6 +32,12 @@ func taskID(contextID string, seq int64) sdk.TaskID {
 
 func contextOf(id sdk.TaskID) string { return string(id[:max(0, strings.LastIndex(string(id), "."))]) }
 
+// firstOf returns the seq of the message that began a task, as its id has it.
+func firstOf(id sdk.TaskID) int64 {
+	seq, _ := strconv.ParseInt(strings.TrimPrefix(string(id), contextOf(id)+"."), 10, 64) // no task has any other id
+	return seq
+}
+
 func isContextID(id string) bool {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:"
 	return id != "" && len(id) <= 128 && strings.Trim(id, allowed) == ""
@@ -41,13 +50,17 @@ type contextLog struct {
 	// base is the server's address, for links to files.
 	base string
 	view func(event.Event) event.Event
-	seq  int64
+	// It has the events after start, up to seq.
+	start, seq int64
 	// answers holds the decision on each request and change set.
 	answers map[string]event.Answered
 }
 
-// read returns one of the caller's contexts, read to its end.
-func (c *call) read(ctx context.Context, contextID string, attempts ...server.Attempt) (*contextLog, error) {
+// latest stands for the end of a log.
+const latest = math.MaxInt64
+
+// read returns one of the caller's contexts, with every task that had not ended by a seq.
+func (c *call) read(ctx context.Context, contextID string, since int64, attempts ...server.Attempt) (*contextLog, error) {
 	if !isContextID(contextID) {
 		return nil, store.ErrNotFound
 	}
@@ -55,12 +68,53 @@ func (c *call) read(ctx context.Context, contextID string, attempts ...server.At
 	if err != nil {
 		return nil, err
 	}
-	log := &contextLog{tasks: tasks{context: contextID}, session: session, base: c.base, view: c.visit.View(), answers: map[string]event.Answered{}}
+	start, err := pauseBefore(ctx, session, since)
+	if err != nil {
+		return nil, err
+	}
+	log := &contextLog{
+		tasks: tasks{context: contextID}, session: session, base: c.base, view: c.visit.View(),
+		start: start, seq: start, answers: map[string]event.Answered{},
+	}
 	return log, log.catchUp(ctx)
 }
 
+// pauseBefore returns a seq, no later than end, at which no task was open. The tasks
+// after it do not depend on what came before, so a long context need not be read whole.
+func pauseBefore(ctx context.Context, session *errand.Session, end int64) (pause int64, err error) {
+	if end <= 0 {
+		return 0, nil
+	}
+	info, err := session.Info(ctx)
+	if err != nil {
+		return 0, err
+	}
+	end = min(end, info.Seq)
+	for after := range fold.Tails(0, end) {
+		last := after // any event that is not read may have been work for a run
+		for e, err := range session.Log(ctx, after) {
+			if err != nil {
+				return 0, err
+			}
+			if e.Head().Seq > end {
+				break
+			}
+			if isWork(e) {
+				last = e.Head().Seq
+			}
+			if run, ok := e.(event.RunEnded); ok && run.Path == "" && run.Status == event.Done && run.Through >= last {
+				pause = run.Seq
+			}
+		}
+		if pause > 0 {
+			break
+		}
+	}
+	return pause, nil
+}
+
 func (c *call) find(ctx context.Context, id sdk.TaskID, attempts ...server.Attempt) (*contextLog, *task, error) {
-	log, err := c.read(ctx, contextOf(id), attempts...)
+	log, err := c.read(ctx, contextOf(id), firstOf(id), attempts...)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -62,6 +62,11 @@ func (c *call) send(ctx context.Context, req *sdk.SendMessageRequest) (*contextL
 	if err := cmp.Or(err, log.catchUp(ctx)); err != nil {
 		return nil, nil, err
 	}
+	if after < log.start { // it repeats the message of an earlier task
+		if log, err = c.read(ctx, log.context, after, server.Act); err != nil {
+			return nil, nil, err
+		}
+	}
 	t, err := log.at(after + 1)
 	return log, t, err
 }
@@ -116,12 +121,14 @@ func (c *call) openFor(ctx context.Context, m *sdk.Message) (*contextLog, error)
 		if _, err := c.rt.Session(c.prefix() + id).As(c.visit.Caller).Create(ctx); err != nil {
 			return nil, err
 		}
+		return c.read(ctx, id, latest, server.Act)
 	}
-	log, err := c.read(ctx, id, server.Act)
+	// A message that was taken before costs nothing.
+	log, err := c.read(ctx, id, 0, server.Act)
 	if err == nil && slices.ContainsFunc(log.list, func(t *task) bool { return t.has(m.ID) }) {
 		return log, nil
 	}
-	return log, cmp.Or(spent, err)
+	return nil, spent
 }
 
 func errEnded() error {
@@ -182,8 +189,11 @@ func (c *call) answer(ctx context.Context, m *sdk.Message) (*contextLog, *task, 
 	if err := log.catchUp(ctx); err != nil {
 		return nil, nil, err
 	}
-	if log.repeats(answer, c.visit.Caller) && (t.state.Terminal() || errors.Is(err, errand.ErrNotPending)) {
-		err = nil
+	if err != nil && (t.state.Terminal() || errors.Is(err, errand.ErrNotPending)) {
+		whole, unread := c.read(ctx, log.context, 0) // it may have been given in an earlier task
+		if unread != nil || whole.repeats(answer, c.visit.Caller) {
+			err = unread
+		}
 	}
 	return log, t, err
 }

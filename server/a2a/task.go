@@ -98,11 +98,22 @@ func isMessage(e event.Event) bool {
 	}
 }
 
+// isWork reports whether a run must take an event in before its task can end.
+func isWork(e event.Event) bool {
+	switch e.(type) {
+	case event.Answered, event.StopRequested:
+		return true
+	default:
+		return isMessage(e)
+	}
+}
+
 func (t *task) apply(e event.Event) *made {
-	switch e := e.(type) {
-	case event.Text, event.JSON, event.File, event.Answered, event.StopRequested:
+	if isWork(e) {
 		t.last = e.Head().Seq
 		t.become(sdk.TaskStateWorking, e)
+	}
+	switch e := e.(type) {
 	case event.RunStarted:
 		t.become(sdk.TaskStateWorking, e)
 	case event.RunEnded:
