@@ -25,6 +25,8 @@ type aguiRun struct {
 	first opened
 	branch
 	forked bool
+	// taken are the threads that it has from the server, until it ends.
+	taken []*readThread
 	// cursors holds, for each thing that the run has stored or has sent again, the seq before it.
 	cursors  []int64
 	warnings []string
@@ -36,6 +38,7 @@ func (s *Server) runAGUI(w http.ResponseWriter, r *http.Request, caller Caller) 
 	if err := decode(r, &run.input, json.RejectUnknownMembers(false)); err != nil {
 		return err
 	}
+	defer func() { s.threads.keep(run.taken) }()
 	// Input is stored before the stream begins, so that a refusal has its status.
 	err := run.store(attempting(r.Context(), run.attempts()...))
 	if _, inStream := errors.AsType[resumeError](err); err != nil && !inStream {

@@ -16,15 +16,15 @@ import (
 // A branch is one of a thread's sessions, as far as it has been read.
 type branch struct {
 	session opened
-	thread  *agui.Thread
-	read    int64
+	thread  *readThread
 }
 
 // branchesCompared bounds the forks that a client can go back to.
 const branchesCompared = 20
 
-func readBranch(ctx context.Context, session opened) (branch, error) {
-	b := branch{session: session, thread: new(agui.Thread)}
+func (run *aguiRun) readBranch(ctx context.Context, session opened) (branch, error) {
+	b := branch{session, run.server.threads.take(session.info)}
+	run.taken = append(run.taken, b.thread)
 	err := b.catchUp(ctx)
 	return b, err
 }
@@ -33,12 +33,12 @@ func (b *branch) catchUp(ctx context.Context) error {
 	if b.session.info.ID == "" {
 		return nil
 	}
-	for e, err := range b.session.Log(ctx, b.read) {
+	for e, err := range b.session.Log(ctx, b.thread.seq) {
 		if err != nil {
 			return err
 		}
 		b.thread.Apply(e)
-		b.read = e.Head().Seq
+		b.thread.seq = e.Head().Seq
 	}
 	return b.session.confirm(ctx)
 }
@@ -49,7 +49,7 @@ func (run *aguiRun) findBranch(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	run.branch, err = readBranch(ctx, run.first)
+	run.branch, err = run.readBranch(ctx, run.first)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (run *aguiRun) findBranch(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		fork, err := readBranch(ctx, session)
+		fork, err := run.readBranch(ctx, session)
 		if err != nil {
 			return err
 		}
@@ -96,6 +96,6 @@ func (run *aguiRun) fork(ctx context.Context, at int64) error {
 		return err
 	}
 	run.forked, run.cursors = true, nil
-	run.branch, err = readBranch(ctx, session)
+	run.branch, err = run.readBranch(ctx, session)
 	return err
 }

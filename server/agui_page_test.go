@@ -178,6 +178,37 @@ func TestAGUIForksForAnEditOrARegeneration(t *testing.T) {
 	c.as("bob").want(404, "POST /agui", c.input(""))
 }
 
+// A server remembers a long thread between its runs.
+func TestALongThreadFollowsItsLog(t *testing.T) {
+	c := &aguiClient{site: serve(t, recounter(), server.Config{})}
+	converse := func() {
+		for i := range 40 {
+			c.say(fmt.Sprint("m", i), "a")
+		}
+	}
+	want := func(run clientRun, end string, forked bool) {
+		t.Helper()
+		if !strings.HasSuffix(run.text, end) || strings.Contains(run.stream, "thread.forked") != forked {
+			t.Fatalf("got %q in %s, want it to end in %q", run.text, run.stream, end)
+		}
+	}
+	converse()
+	original := slices.Clone(c.history)
+	c.history = c.history[:len(c.history)-2]
+	want(c.say("m39", "edited"), "a edited", true)
+	want(c.say("m40", "more"), "a edited more", false)
+	c.history = original
+	want(c.say("m41", "back"), "a a back", false)
+
+	// A later session with the id has none of those messages, however long it is.
+	c.want(204, "DELETE /v1/sessions/t", "")
+	for range 60 {
+		c.want(200, "POST /v1/sessions/t/messages?wait=true", `{"text":"b"}`)
+	}
+	c.history = nil
+	want(c.say("m1", "anew"), "b b anew", false)
+}
+
 func TestACopyOfAThreadDoesNotLeadIntoTheThreadsForks(t *testing.T) {
 	c := &aguiClient{site: serve(t, recounter(), server.Config{})}
 	c.say("m1", "a")

@@ -93,6 +93,7 @@ type Server struct {
 	forks   quotas
 	tallies digests[tally, *tally]
 	cards   digests[openCards, *openCards]
+	threads threads
 
 	streams    context.Context // ends when streams should
 	endStreams context.CancelFunc
