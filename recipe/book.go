@@ -85,7 +85,8 @@ func Open(ctx context.Context, others tool.Source, config Config) (*Book, error)
 	tools, err := b.others.Tools(ctx)
 	taken := namesOf(tools)
 	for _, r := range config.Bundled {
-		if r.checkUnique(recipes) == nil { // a file of the same name replaces it
+		same := alike(r.Name)
+		if !slices.ContainsFunc(recipes, func(file *Recipe) bool { return same(file.Name) }) { // such a file replaces it
 			recipes = append(recipes, r)
 		}
 	}

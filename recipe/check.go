@@ -31,11 +31,7 @@ func (r *Recipe) Check(tools []*tool.Tool) ([]Finding, error) {
 }
 
 func (r *Recipe) check(tools *catalog.Catalog) (findings []Finding) {
-	function, err := program.Check(r.Text)
-	var code *reader
-	if err == nil {
-		code, err = readCalls(function)
-	}
+	code, err := r.calls()
 	switch {
 	case err != nil:
 		return []Finding{{Line: 1, Message: "its calls cannot be checked, since the checker does not know some of its syntax"}}
@@ -48,6 +44,18 @@ func (r *Recipe) check(tools *catalog.Catalog) (findings []Finding) {
 		findings = append(findings, c.findings...)
 	}
 	return slices.Compact(findings)
+}
+
+// calls reads the code. Compiling it takes a new engine, so that is done only if parsing has not.
+func (r *Recipe) calls() (*reader, error) {
+	if r.function != "" {
+		return readCalls(r.function)
+	}
+	function, err := program.Check(r.Text)
+	if err != nil {
+		return nil, err
+	}
+	return readCalls(function)
 }
 
 // A callCheck compares one call with its tool.

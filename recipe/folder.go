@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/internal/textfile"
 )
 
@@ -18,6 +18,7 @@ const maxFile = 1 << 20
 // files and subfolders. It returns the good recipes, and an error for all the others.
 func Load(dirs ...string) (recipes []*Recipe, err error) {
 	var faults []error
+	known := byName{}
 	for _, dir := range dirs {
 		entries, err := os.ReadDir(dir)
 		if err != nil {
@@ -29,7 +30,7 @@ func Load(dirs ...string) (recipes []*Recipe, err error) {
 			}
 			r, err := readFile(filepath.Join(dir, entry.Name()))
 			if err == nil {
-				err = r.checkUnique(recipes)
+				err = known.add(r)
 			}
 			if err != nil {
 				faults = append(faults, err)
@@ -50,11 +51,15 @@ func readFile(path string) (*Recipe, error) {
 	return r, r.parse()
 }
 
-func (r *Recipe) checkUnique(others []*Recipe) error {
-	same := alike(r.Name)
-	if i := slices.IndexFunc(others, func(other *Recipe) bool { return same(other.Name) }); i >= 0 {
-		return r.fault(1, "%s has the same name, apart from any letter case, - and _: rename one", others[i].File)
+// byName holds recipes by the loose form of their names.
+type byName map[string]*Recipe
+
+func (known byName) add(r *Recipe) error {
+	name := names.Loose(r.Name)
+	if other := known[name]; other != nil {
+		return r.fault(1, "%s has the same name, apart from any letter case, - and _: rename one", other.File)
 	}
+	known[name] = r
 	return nil
 }
 

@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +18,7 @@ import (
 
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/names"
 	"github.com/errand/errand/internal/script"
 	"github.com/errand/errand/program"
@@ -38,6 +38,9 @@ type Recipe struct {
 	Text string `json:"text"`
 	// File is its path, unless it is kept in the store.
 	File string `json:"file,omitzero"`
+
+	// function is Text as it would run, once it has been compiled.
+	function string
 }
 
 // Error is a fault at one line of a recipe. It matches errand.ErrInvalid.
@@ -63,10 +66,12 @@ func (r *Recipe) parse() error {
 		return r.fault(1, "%v", err)
 	}
 	r.Text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(r.Text)
-	if _, err := program.Check(r.Text); err != nil {
+	function, err := program.Check(r.Text)
+	if err != nil {
 		bad, _ := errors.AsType[*program.CodeError](err)
 		return r.fault(bad.Line, "%s", bad.Message)
 	}
+	r.function = function
 	return r.readComment()
 }
 
@@ -78,14 +83,17 @@ func (r *Recipe) fault(line int, format string, args ...any) error {
 var ownNames = strings.Fields(`run_program search_tools read_result call_tool undo wait delegate use_skill
 	ask_person save_recipe list_recipes delete_recipe`)
 
+var (
+	legalName  = lazy.Regexp(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
+	deviceName = lazy.Regexp(`(?i)^(con|prn|aux|nul|com\d|lpt\d)$`)
+)
+
 // CheckName refuses a name that would not do for a tool, or for a file on any system.
 func CheckName(name string) error {
-	legal, _ := regexp.MatchString(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`, name)
-	device, _ := regexp.MatchString(`(?i)^(con|prn|aux|nul|com\d|lpt\d)$`, name)
 	switch {
-	case !legal:
+	case !legalName().MatchString(name):
 		return fault.Invalid("%.80q cannot name a recipe: use up to 64 of a-z, 0-9, - and _, beginning with a letter", name)
-	case device:
+	case deviceName().MatchString(name):
 		return fault.Invalid("%q cannot name a file on Windows: choose another name", name)
 	case strings.HasPrefix(strings.ToLower(name), "errand_") || slices.ContainsFunc(ownNames, alike(name)):
 		return fault.Invalid("%q is the name of one of errand's tools: choose another", name)
