@@ -5,25 +5,48 @@ import (
 	stdjson "encoding/json"
 
 	"github.com/go-json-experiment/json/jsontext"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/errand/errand/internal/jsonptr"
 )
 
 // The SDK decodes a schema into maps of float64, which loses the order of its
 // keys and the digits of 9007199254740993. So each schema in a message passes
-// through the SDK as a string, under this key of the schema.
+// through the SDK as a string, if need be under this key of the schema.
 const exactKey = "x-errand-exact"
 
-// withExactSchemas prepares a server's message for [exactSchema].
-func withExactSchemas(message jsontext.Value) jsontext.Value {
-	if bytes.Contains(message, []byte(`"inputSchema"`)) && message.IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
-		message = editAt(message, []string{"result", "tools", "*", "inputSchema"}, func(schema jsontext.Value) jsontext.Value {
-			if bytes.Contains(schema, []byte("x-mcp-header")) { // the SDK reads these itself
-				return addExact(schema, schema)
-			}
-			return addExact(jsontext.Value("{}"), schema) // which spares decoding a long list
-		})
+// exactInput prepares a listed tool's input schema for [exactSchema]. The SDK reads
+// only its header annotations, so one with none is just the string.
+func exactInput(schema jsontext.Value) jsontext.Value {
+	if bytes.Contains(schema, []byte("x-mcp-header")) {
+		return addExact(schema, schema)
 	}
+	return jsonptr.Quote(string(schema))
+}
+
+// A hiddenSchema is such a string. The SDK encodes and decodes every schema twice more
+// to look for those annotations, which would be a quarter of the cost of a long list.
+type hiddenSchema string
+
+func (hiddenSchema) MarshalJSON() ([]byte, error) { return []byte("null"), nil }
+
+func hideSchemas(result sdk.Result) {
+	list, _ := result.(*sdk.ListToolsResult)
+	if list == nil {
+		return
+	}
+	for _, t := range list.Tools {
+		if t == nil {
+			continue
+		}
+		if text, ok := t.InputSchema.(string); ok {
+			t.InputSchema = hiddenSchema(text)
+		}
+	}
+}
+
+// withExactForms prepares a server's questions for [exactSchema].
+func withExactForms(message jsontext.Value) jsontext.Value {
 	if bytes.Contains(message, []byte(`"requestedSchema"`)) && message.IsValid() {
 		both := func(schema jsontext.Value) jsontext.Value {
 			return addExact(editAt(schema, []string{"properties", "*"}, withoutLongNumbers), schema)
@@ -46,17 +69,36 @@ func withoutLongNumbers(property jsontext.Value) jsontext.Value {
 	})
 }
 
-// editAt edits the objects at a path, in which "*" is any child.
+// editAt edits the objects at a path, in which "*" is any child. It copies a long message
+// once, and not once for each step of the path.
 func editAt(doc jsontext.Value, path []string, edit func(jsontext.Value) jsontext.Value) jsontext.Value {
-	if len(path) == 0 && doc.Kind() == '{' {
-		return edit(doc)
+	objects := objectsAt(doc, path)
+	if objects == nil {
+		return doc
 	}
-	return jsonptr.Map(doc, func(key string, v jsontext.Value) (string, jsontext.Value) {
-		if len(path) > 0 && (path[0] == key || path[0] == "*") {
-			v = editAt(v, path[1:], edit)
+	var pieces [][]byte
+	end := 0
+	for _, object := range objects {
+		start := cap(doc) - cap(object) // it is a part of doc
+		pieces = append(pieces, doc[end:start], edit(object))
+		end = start + len(object)
+	}
+	return bytes.Join(append(pieces, doc[end:]), nil)
+}
+
+func objectsAt(doc jsontext.Value, path []string) (objects []jsontext.Value) {
+	if len(path) == 0 {
+		if doc.Kind() == '{' {
+			return []jsontext.Value{doc}
 		}
-		return key, v
-	})
+		return nil
+	}
+	for key, v := range jsonptr.Children(doc) {
+		if path[0] == key || path[0] == "*" {
+			objects = append(objects, objectsAt(v, path[1:])...)
+		}
+	}
+	return objects
 }
 
 func addExact(object, schema jsontext.Value) jsontext.Value {
@@ -66,6 +108,9 @@ func addExact(object, schema jsontext.Value) jsontext.Value {
 
 // exactSchema returns a schema that the SDK has decoded, as the server wrote it.
 func exactSchema(decoded any) jsontext.Value {
+	if text, ok := decoded.(hiddenSchema); ok {
+		return jsontext.Value(text)
+	}
 	object, _ := decoded.(map[string]any)
 	if text, ok := object[exactKey].(string); ok {
 		return jsontext.Value(text)

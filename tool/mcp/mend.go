@@ -46,7 +46,7 @@ func mended(message jsontext.Value) jsontext.Value {
 	if bytes.Contains(fields["result"], []byte(`"tools"`)) {
 		message = editAt(message, []string{"result", "tools", "*"}, mendedTool)
 	}
-	return withExactSchemas(message)
+	return withExactForms(message)
 }
 
 // notNumber matches a string too, so that nothing inside one is replaced.
@@ -135,6 +135,9 @@ func mendedTool(entry jsontext.Value) jsontext.Value {
 		}
 		if v.Kind() != kinds[name] {
 			return name, nil
+		}
+		if name == "inputSchema" {
+			return name, exactInput(v)
 		}
 		if name == "annotations" {
 			v = jsonptr.Map(v, func(hint string, v jsontext.Value) (string, jsontext.Value) {

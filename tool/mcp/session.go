@@ -85,7 +85,9 @@ func (r *remote) open(ctx context.Context, version string, probe time.Duration) 
 	client.AddSendingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
 			if method != "server/discover" {
-				return next(ctx, method, req)
+				result, err := next(ctx, method, req)
+				hideSchemas(result)
+				return result, err
 			}
 			ctx, cancel := context.WithTimeout(ctx, probe)
 			defer cancel()
