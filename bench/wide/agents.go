@@ -34,8 +34,12 @@ func features() []feature {
 		api("Large result", "kB", 2000, func(n int) task { return task{"api.json", 10, 1, n} }),
 		api("Calls in one step", "calls", 50, func(n int) task { return task{"api.json", 10, n, 1} }),
 		mcpClient(), mcpServer(), search(), lint(), sessionLog(), sessionResume(), sessionExport(), sessionImport(), flows(), webhooks(), intents(), reports(),
-		changeSet(), program("Program, reads", toolName(0)+"({limit: i})", ""), program("Program, writes", creation, ""), program("Program, writes under a rule", creation, ruleOnSet),
-		audit(), fork(), requestBody(), knowledge("CSV", "rows", 5000, "prices.csv", csvOf), knowledge("PDF", "pages", 50, "prices.pdf", pdfOf),
+		changeSet(), waitingSet(), undo(), inbox(), audit(),
+		reads(), writes(), writesUnderRule(), pages(), recipes(), schedules(),
+		fork(), requestBody(), notes(), notices(),
+		documents("CSV", "rows", 5000, "prices.csv", csvOf), documents("PDF", "pages", 50, "prices.pdf", pdfOf),
+		streamed("AG-UI", client.askAGUI), streamed("A2A", client.askA2A),
+		manyTurns("AG-UI", client.askAGUI), manyTurns("A2A", client.askA2A),
 	}
 }
 

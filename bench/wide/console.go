@@ -5,16 +5,23 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"strings"
 	"time"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 )
 
 // A visit is what a person does in the console: go to a page, perhaps type into
-// the field with a label, and see the wanted text.
+// the field with a label, perhaps press buttons, and see the wanted text.
 type visit struct {
 	// afterHTTP has the job done over HTTP first, to have something to show.
-	afterHTTP   bool
+	afterHTTP bool
+	// In want, {n} stands for the job's size.
 	page, want  string
 	label, text string
+	// press has the names of buttons. Of several with one name, the last is pressed.
+	press []string
 }
 
 // chatting is a visit that sends one message. The empty page begins a session.
@@ -32,7 +39,9 @@ func throughConsole(ctx context.Context, f feature, j job) (spent cost, err erro
 			}
 		}
 		var complaints bytes.Buffer
-		browser := exec.CommandContext(ctx, "npx", "--no", "tsx", "test/visit.ts", c.url+"/#/"+v.page, secret, v.want, v.label, v.text)
+		want := strings.ReplaceAll(v.want, "{n}", message.NewPrinter(language.English).Sprint(j.n))
+		args := []string{"--no", "tsx", "test/visit.ts", c.url + "/#/" + v.page, c.token, want, v.label, v.text}
+		browser := exec.CommandContext(ctx, "npx", append(args, v.press...)...)
 		browser.Dir, browser.Stderr = "../web", &complaints
 		out, err := browser.Output()
 		if err != nil {

@@ -39,6 +39,10 @@ type feature struct {
 	size int
 	// prepare writes the input and errand.yaml.
 	prepare func(job) error
+	// sends, if set, is the method of which the scripted API must get one request for each unit.
+	sends string
+	// token, if set, gives the one to use in place of the operator's.
+	token func() string
 
 	library func(context.Context, job) error
 	command func(job) command
@@ -92,6 +96,7 @@ func table() error {
 	}
 	server := httptest.NewServer(mock())
 	defer server.Close()
+	identities.URL = server.URL + "/login"
 
 	fmt.Println("| Feature | Through | Large input | CPU ms, a tenth | CPU ms, large | Ratio | Peak MB, large |\n|---|---|---|--:|--:|--:|--:|")
 	failures := 0
@@ -103,7 +108,7 @@ func table() error {
 		var jobs [2]job
 		for k, n := range []int{f.size, 10 * f.size} {
 			jobs[k] = job{n, filepath.Join(cmp.Or(*keep, scratch), fmt.Sprintf("%d-%d", i, k)), server.URL}
-			if err := cmp.Or(os.MkdirAll(jobs[k].dir, 0o700), f.prepare(jobs[k])); err != nil {
+			if err := cmp.Or(os.RemoveAll(jobs[k].dir), os.MkdirAll(jobs[k].dir, 0o700), f.prepare(jobs[k])); err != nil {
 				return fmt.Errorf("prepare %s: %w", f.name, err)
 			}
 		}

@@ -6,8 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"runtime"
@@ -53,16 +51,21 @@ func (f feature) ways() (ways []way) {
 }
 
 func (f feature) measure(w way, j job) (cost, error) {
-	if err := os.RemoveAll(j.path("home")); err != nil {
+	if err := cmp.Or(os.RemoveAll(j.path("home")), j.copyStore()); err != nil {
 		return cost{}, err
 	}
+	received.reset()
 	// On Linux a child's peak begins at its parent's, so lower ours. Elsewhere there is no such file.
 	debug.FreeOSMemory()
 	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	return w.run(ctx, f, j)
+	spent, err := w.run(ctx, f, j)
+	if got := received.count(f.sends); err == nil && f.sends != "" && got != j.n {
+		err = fmt.Errorf("the API got %d requests with %s, and not %d", got, f.sends, j.n)
+	}
+	return spent, err
 }
 
 // ofProcess gives the cost of the finished process that run returns.
@@ -86,6 +89,7 @@ func (j job) process(ctx context.Context, program string, args ...string) *exec.
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Stderr = j.dir, new(bytes.Buffer)
 	cmd.Env = []string{"ERRAND_HOME=" + j.path("home"), "ERRAND_TOKEN=" + secret, "ERRAND_GITHUB_SECRET=" + secret, "XDG_CACHE_HOME=" + j.path("../cache")}
+	cmd.Env = append(cmd.Env, "HOOK_SECRET="+hookSecret)
 	return cmd
 }
 
@@ -134,48 +138,11 @@ func throughHTTP(ctx context.Context, f feature, j job) (*exec.Cmd, error) {
 	line, _ := bufio.NewReader(out).ReadBytes('\n') // a short line is not JSON
 	err = json.Unmarshal(line, &listening)
 	if err == nil {
-		err = f.http(j, client{ctx, strings.TrimSuffix(listening.URL, "/")})
+		c := client{ctx, strings.TrimSuffix(listening.URL, "/"), secret}
+		if f.token != nil {
+			c.token = f.token()
+		}
+		err = f.http(j, c)
 	}
 	return cmd, cmp.Or(err, cmd.Process.Signal(syscall.SIGTERM), cmd.Wait())
-}
-
-// A client calls errand serve.
-type client struct {
-	ctx context.Context
-	url string
-}
-
-// expect sends a request, a POST if it has a body, and reads the reply up to the line that holds want.
-// The headers are pairs of name and value.
-func (c client) expect(path, body, want string, headers ...string) error {
-	method := http.MethodGet
-	if body != "" {
-		method = http.MethodPost
-	}
-	request, err := http.NewRequestWithContext(c.ctx, method, c.url+path, strings.NewReader(body))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Authorization", "Bearer "+secret)
-	request.Header.Set("Content-Type", "application/json")
-	for i := 0; i < len(headers); i += 2 {
-		request.Header.Set(headers[i], headers[i+1])
-	}
-	reply, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer reply.Body.Close()
-	for lines := bufio.NewReader(reply.Body); ; {
-		line, err := lines.ReadString('\n')
-		if missing := holds(line, want); missing == nil || err == io.EOF {
-			return missing
-		} else if err != nil {
-			return err
-		}
-	}
-}
-
-func (c client) ask(text, want string) error {
-	return c.expect("/v1/sessions/"+sessionID+"/messages?wait=true", fmt.Sprintf(`{"text":%q}`, text), want)
 }

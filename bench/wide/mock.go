@@ -9,6 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/errand/errand/internal/oidctest"
 )
 
 // lastWord ends every answer of the scripted model.
@@ -42,10 +44,15 @@ var protocols = map[string]protocol{
 	},
 }
 
-// mock is a model, an API and an MCP server. The number in each path says how much to send.
+type replier func(w io.Writer, r *http.Request, body []byte, n int)
+
+// identities signs the tokens of people.
+var identities = oidctest.New()
+
+// mock is a model, an API, an MCP server and an identity provider. The number in each path says how much to send.
 func mock() http.Handler {
 	mux := http.NewServeMux()
-	handle := func(pattern, mediaType string, reply func(w io.Writer, r *http.Request, body []byte, n int)) {
+	handle := func(pattern, mediaType string, reply replier) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			n, _ := strconv.Atoi(r.PathValue("n")) // our own URLs
 			body, _ := io.ReadAll(r.Body)          // the client reports a broken connection
@@ -59,8 +66,20 @@ func mock() http.Handler {
 	handle("POST /call/{n}/", "text/event-stream", calling(toolName(0), `{"limit":%d}`, "price"))
 	handle("POST /create/{n}/", "text/event-stream", calling(toolName(1), `{"body":{"id":%d}}`, ""))
 	handle("POST /search/{n}/", "text/event-stream", calling("search_knowledge", `{"query":"zebra %d"}`, sought))
-	handle("/api/{n}/", "application/json", func(w io.Writer, _ *http.Request, _ []byte, n int) { _, _ = w.Write(rows(n)) })
+	handle("POST /heed/", "text/event-stream", func(w io.Writer, _ *http.Request, body []byte, _ int) {
+		if bytes.Contains(body, []byte(sought)) {
+			protocols["chat"].say(w, 20)
+		}
+	})
+	handle("/api/{n}/", "application/json", counted(func(w io.Writer, _ *http.Request, _ []byte, n int) { _, _ = w.Write(rows(n)) }))
+	handle("/things/{kind}/{n}", "application/json", counted(func(w io.Writer, _ *http.Request, _ []byte, n int) { _, _ = fmt.Fprintf(w, `{"id":%d}`, n) }))
+	handle("POST /things/{kind}", "application/json", counted(func(w io.Writer, _ *http.Request, body []byte, _ int) {
+		w.(http.ResponseWriter).WriteHeader(http.StatusCreated)
+		_, _ = w.Write(body)
+	}))
+	handle("GET /pages/{n}/", "application/json", counted(servePage))
 	handle("POST /mcp/{n}", "application/json", serveMCP)
+	mux.Handle("/login/", http.StripPrefix("/login", identities))
 	return mux
 }
 
@@ -81,7 +100,7 @@ func (p protocol) say(w io.Writer, pieces int) {
 
 // calling makes n calls of a tool in one step, and answers once it has seen what it
 // wants in their results. The arguments have a %d for the call's number.
-func calling(name, arguments, want string) func(io.Writer, *http.Request, []byte, int) {
+func calling(name, arguments, want string) replier {
 	return func(w io.Writer, _ *http.Request, body []byte, n int) {
 		if bytes.Contains(body, []byte(`"tool_call_id"`)) {
 			if bytes.Contains(body, []byte(want)) {
@@ -94,6 +113,22 @@ func calling(name, arguments, want string) func(io.Writer, *http.Request, []byte
 		}
 		send(w, `{"choices":[{"index":0,"delta":{},"finish_reason":"tool_calls"}]}`, "[DONE]")
 	}
+}
+
+const pageSize = 50
+
+// servePage gives one of n pages, which are linked.
+func servePage(w io.Writer, r *http.Request, _ []byte, n int) {
+	page, _ := strconv.Atoi(r.FormValue("page")) // the first has no number
+	if page+1 < n {
+		w.(http.ResponseWriter).Header().Set("Link", fmt.Sprintf(`<%s?page=%d>; rel="next"`, r.URL.Path, page+1))
+	}
+	items := make([]object, pageSize)
+	for i := range items {
+		id := page*pageSize + i
+		items[i] = object{"id": id, "name": prose(id, 2), "notes": prose(id, 12)}
+	}
+	_ = json.MarshalWrite(w, items)
 }
 
 func serveMCP(w io.Writer, _ *http.Request, body []byte, n int) {

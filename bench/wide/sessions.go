@@ -13,7 +13,6 @@ import (
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/openai"
 	"github.com/errand/errand/store"
-	"github.com/errand/errand/store/sqlite"
 )
 
 // lastMessage is the last that the person wrote in a stored session.
@@ -23,12 +22,7 @@ func (j job) talkingModel() string { return j.mock + "/say/chat/20/v1/chat/compl
 
 // withSession opens the job's stored session.
 func (j job) withSession(ctx context.Context, m model.Model, use func(*errand.Session, store.Store) error) error {
-	db, err := sqlite.Open(ctx, j.path("sessions.db"))
-	if err != nil {
-		return err
-	}
-	rt := errand.New(&errand.Agent{Model: m}, errand.Config{Store: db})
-	return cmp.Or(use(rt.Session(sessionID), db), rt.Close(ctx), db.Close())
+	return j.withRuntime(ctx, &errand.Agent{Model: m}, func(rt *errand.Runtime) error { return use(rt.Session(sessionID), rt.Store()) })
 }
 
 // converse stores a conversation of j.n events.
@@ -52,17 +46,6 @@ func converse(j job) error {
 	}
 	_, err := session.Ask(ctx, lastMessage)
 	return cmp.Or(err, j.keep(ctx, rt))
-}
-
-// keep closes a runtime, and makes what it holds in memory the job's store.
-func (j job) keep(ctx context.Context, rt *errand.Runtime) error {
-	var exported bytes.Buffer
-	return cmp.Or(store.Export(ctx, rt.Store(), &exported), rt.Close(ctx),
-		j.configure("model: openai:m\nmodel-url: %s\nstore: sessions.db", j.talkingModel()),
-		j.withSession(ctx, nil, func(_ *errand.Session, db store.Store) error {
-			_, err := store.Import(ctx, db, &exported)
-			return err
-		}))
 }
 
 func stored(f feature, use func(context.Context, *errand.Session, store.Store) error) feature {
@@ -119,6 +102,10 @@ func fork() feature {
 		command: func(j job) command {
 			return command{args: []string{"fork", sessionID, "--at", j.lastRequest()}, want: "s_"}
 		},
+		http: func(j job, c client) error {
+			return c.expect("/v1/sessions/"+sessionID+"/fork", `{"at":`+j.lastRequest()+"}", `"id":"fork_`)
+		},
+		console: &visit{page: "s/" + sessionID, press: []string{"Try again from here", "Try again in a new session"}, want: lastWord},
 	}, func(ctx context.Context, s *errand.Session, _ store.Store) error {
 		info, err := s.Info(ctx)
 		if err == nil {
@@ -131,6 +118,12 @@ func fork() feature {
 func requestBody() feature {
 	return feature{
 		name: "Session, last request's body", unit: "events", size: 1000, prepare: converse,
+		library: func(ctx context.Context, j job) error {
+			return j.withSession(ctx, nil, func(s *errand.Session, _ store.Store) error {
+				sent, err := s.Request(ctx, j.lastRequestIn(ctx, s))
+				return cmp.Or(err, holds(string(sent.Body), lastMessage))
+			})
+		},
 		command: func(j job) command {
 			return command{args: []string{"log", sessionID, "--request", j.lastRequest()}, want: lastMessage}
 		},
@@ -145,13 +138,18 @@ func requestBody() feature {
 func (j job) lastRequest() (seq string) {
 	ctx := context.Background()
 	_ = j.withSession(ctx, nil, func(s *errand.Session, _ store.Store) error {
-		for e := range s.Log(ctx, int64(j.n)) {
-			if requested, ok := e.(event.ModelRequested); ok {
-				seq = fmt.Sprint(requested.Seq)
-			}
-		}
+		seq = fmt.Sprint(j.lastRequestIn(ctx, s))
 		return nil
 	})
+	return seq
+}
+
+func (j job) lastRequestIn(ctx context.Context, s *errand.Session) (seq int64) {
+	for e := range s.Log(ctx, int64(j.n)) {
+		if requested, ok := e.(event.ModelRequested); ok {
+			seq = requested.Seq
+		}
+	}
 	return seq
 }
 

@@ -1,10 +1,10 @@
-// Opens a page of a running server, types into a field if one is named, and waits for a
-// text. It prints what that cost the page: milliseconds of its main thread, and bytes of heap.
+// Opens a page of a running server, types into a field and presses buttons if any are named, and
+// waits for a text. It prints what that cost the page: milliseconds of its main thread, and bytes of heap.
 //
-//   tsx test/visit.ts URL TOKEN WANTED [LABEL TEXT]
+//   tsx test/visit.ts URL TOKEN WANTED [LABEL TEXT [BUTTON...]]
 import { startBrowser } from "./site";
 
-const [url = "", token = "", wanted = "", label, text = ""] = process.argv.slice(2);
+const [url = "", token = "", wanted = "", label, text = "", ...buttons] = process.argv.slice(2);
 const browser = await startBrowser();
 try {
   const page = await browser.newPage();
@@ -15,6 +15,11 @@ try {
   if (label) {
     await page.getByLabel(label, { exact: true }).fill(text);
     await page.keyboard.press("Enter");
+  }
+  for (const name of buttons) {
+    // By its text, since finding a role would cost the page more than the press does.
+    const button = page.locator("main button:enabled:not([aria-disabled=true] *)", { hasText: name }).last();
+    await button.click();
   }
   await page.waitForFunction((wanted) => document.querySelector("main")?.textContent.includes(wanted), wanted, { polling: 200, timeout: 60_000 });
   await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn))));
