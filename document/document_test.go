@@ -66,6 +66,7 @@ func TestEachKindGivesItsTextWithItsPlaces(t *testing.T) {
 		want string
 	}{
 		"a.PDF":  {sample(t, "handbook.pdf"), "[Page 1]\nOpening hours\nThe café opens at nine.\n[Page 2]\nRefunds take five days."},
+		"b.pdf":  {sample(t, "letters.pdf"), "[Page 1]\nx \U0002000b y fi z fi and end\na hyphenated word \U0002000b"},
 		"a.docx": {word(wordBody), "# Returns\nRefunds take five\nBoxed\nKettle | 30\nNot on Sundays."},
 		"a.html": {
 			[]byte("<style>p{}</style><h2>Re<b>turns</b></h2><script>x()</script>Five &euro;<br>each<ul><li>One<li>Two</ul><table><tr><td><p>Kettle<td>30</table>"),

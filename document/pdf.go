@@ -84,16 +84,16 @@ func readPages(reader pdfium.Pdfium, d *Document, data []byte) error {
 	}
 	blank := 0
 	for i := range pages.PageCount {
-		page, err := reader.GetPageText(&requests.GetPageText{Page: requests.Page{ByIndex: &requests.PageByIndex{Document: file.Document, Index: i}}})
+		text, err := pageText(reader, requests.Page{ByIndex: &requests.PageByIndex{Document: file.Document, Index: i}})
 		if err != nil {
 			return fmt.Errorf("page %d is damaged: %w", i+1, err)
 		}
-		if strings.TrimSpace(page.Text) == "" {
+		if strings.TrimSpace(text) == "" {
 			blank++
 			d.Doubt = fmt.Sprintf("%d of its %d pages have no text, as a scan has none", blank, pages.PageCount)
 		}
 		// PDFium leaves these marks where it has joined a word that a line's end had split.
-		for line := range strings.Lines(strings.NewReplacer("\uFFFE", "", "\x02", "").Replace(page.Text)) {
+		for line := range strings.Lines(strings.NewReplacer("\uFFFE", "", "\x02", "").Replace(text)) {
 			err = cmp.Or(err, d.add(Line{Text: strings.TrimSpace(line), Page: i + 1}))
 		}
 		if err != nil {
@@ -101,4 +101,22 @@ func readPages(reader pdfium.Pdfium, d *Document, data []byte) error {
 		}
 	}
 	return nil
+}
+
+// pageText takes the text in one piece. GetPageText would enter WebAssembly for each character.
+func pageText(reader pdfium.Pdfium, page requests.Page) (string, error) {
+	loaded, err := reader.FPDFText_LoadPage(&requests.FPDFText_LoadPage{Page: page})
+	if err != nil {
+		return "", err
+	}
+	defer reader.FPDFText_ClosePage(&requests.FPDFText_ClosePage{TextPage: loaded.TextPage}) //nolint:errcheck // it only frees memory
+	chars, err := reader.FPDFText_CountChars(&requests.FPDFText_CountChars{TextPage: loaded.TextPage})
+	if err != nil || chars.Count <= 0 {
+		return "", err
+	}
+	got, err := reader.FPDFText_GetText(&requests.FPDFText_GetText{TextPage: loaded.TextPage, Count: chars.Count})
+	if err != nil {
+		return "", err
+	}
+	return got.Text, nil
 }
