@@ -25,6 +25,7 @@ type operation struct {
 	node         node
 	item         []node // the path item, then what it refers to
 	inputs       func() *inputs
+	mayFind      func() bool // see readMayFind
 }
 
 // lostPath is a path item whose operations could not be read.
@@ -70,6 +71,7 @@ func (a *API) addPath(path string, item node) {
 			seen[method] = true
 			op := &operation{api: a, method: method, path: path, node: cmp.Or(a.doc.deref(n), n), item: layers}
 			op.route, op.inputs = sync.OnceValue(op.readRoute), sync.OnceValue(op.readInputs)
+			op.mayFind = sync.OnceValue(op.readMayFind)
 			a.operations = append(a.operations, op)
 			a.doc.spend(op.size())
 		}

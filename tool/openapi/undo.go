@@ -327,15 +327,19 @@ var findsExisting = lazy.Regexp(`(?i)upsert|(get|find|update|replace)s?[ _-]?or[
 	`if (it|one|the \w+) (does ?n.?t|does not) (already )?exist|already exists?[^.]*(return|updat|overwrit|replac)|` +
 	`(return|updat|overwrit|replac)\w* (the|an|any) existing|existing \w+ (is|will be) (return|updat|overwrit|replac)`)
 
+// readMayFind is asked once, since that pattern is slow and a set may have thousands of rows.
+func (op *operation) readMayFind() bool {
+	return findsExisting().MatchString(op.node.get("operationId").text() + "\n" + op.description())
+}
+
 func (w *write) undoCreation(remover *operation) (reversal, string) {
 	op := w.op
-	about := op.node.get("operationId").text() + "\n" + op.description()
 	declaresBoth := op.declares(http.StatusCreated) && op.declares(http.StatusOK)
 	const unsure = "the API does not say whether it made something new"
 	switch {
 	case remover == nil:
 		return reversal{}, "the API has no matching DELETE"
-	case w.creates && !declaresBoth && findsExisting().MatchString(about):
+	case w.creates && !declaresBoth && op.mayFind():
 		return reversal{}, unsure
 	case w.creates && !w.promisesID(remover):
 		return reversal{}, "the reply does not say which thing to delete"
