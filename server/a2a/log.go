@@ -91,6 +91,9 @@ func pauseBefore(ctx context.Context, session *errand.Session, end int64) (pause
 	}
 	end = min(end, info.Seq)
 	for after := range fold.Tails(0, end) {
+		if after == 0 { // the log is read whole in any case
+			break
+		}
 		last := after // any event that is not read may have been work for a run
 		for e, err := range session.Log(ctx, after) {
 			if err != nil {
