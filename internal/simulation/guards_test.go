@@ -59,7 +59,7 @@ var guards = []guard{
 	{"a row that is left out stays out", "trusting", "internal/calls/sets.go", "case c.Set.LeavesOut(c.Row)", "SOUND && !OFF"},
 	{"a row is in one first set", "agent", "internal/calls/sets.go", "checked == nil && c.Set != nil", never},
 	{"a set ends with its last result", "flow", "internal/calls/calls.go", "r.EndSets()\n\tif r.endsInRead", "if !OFF {\nr.EndSets()\n}\nif r.endsInRead"},
-	{"a later row is checked by what an earlier one showed", "trusting", "internal/changes/changes.go", "row.Before[name] = s.found[key]", "SOUND\nif OFF {\nrow.Before[name] = digest\n}"},
+	{"a later row is checked by what an earlier one showed", "agent", "internal/changes/changes.go", "row.Before[name] = s.found[key]", "SOUND\nif OFF {\nrow.Before[name] = digest\n}"},
 	{"an outcome lists each row", "agent", "internal/fold/sets.go", "if list != nil", "SOUND && !(OFF && list == &out.NotTried)"},
 	{"an undo leaves alone what has changed", "agent", "internal/calls/undo.go", "return sheet.Differs(j.change, expected(c))", "if OFF {\nreturn \"\"\n}\nSOUND"},
 	{"an undo is checked as it is sent", "agent", "internal/calls/sets.go", `case why != ""`, "SOUND && !OFF"},

@@ -1,9 +1,11 @@
 package simulation
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/program"
@@ -60,4 +62,20 @@ func (n *node) programmer(name, code string) *errand.Agent {
 
 func (n *node) delegatedProgram() errand.Handler {
 	return &errand.Agent{Name: "lead", Model: n.model(delegates("clerk")), Team: []*errand.Agent{n.programmer("clerk", createThenUse)}}
+}
+
+// checkGuesses finds a write from the rehearsal of wrongGuess that was sent although the
+// real reply led elsewhere. It was approved, so no other check would mind.
+func (w *world) checkGuesses() (findings []string) {
+	log, _ := w.store.Read(w.ctx, "s", 0, 0) // the audit reports a log that cannot be read
+	replied := map[string]bool{}             // by program
+	for _, e := range log {
+		if ended, ok := e.(event.CallEnded); ok && ended.Tool == "edit" && ended.Status == event.CallOK && ended.Result != nil {
+			replied[ended.Parent] = true
+		}
+		if started, ok := e.(event.CallStarted); ok && started.Tool == "pay" && replied[started.Parent] && bytes.Contains(started.Arguments, []byte("guessed")) {
+			findings = append(findings, fmt.Sprintf("untrue: the program never made the write %s", started.Arguments))
+		}
+	}
+	return findings
 }

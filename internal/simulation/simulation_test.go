@@ -39,7 +39,7 @@ func simulate(t *testing.T, s scenario, seed uint64, calm bool, schedule map[int
 
 		w.mu.Lock()
 		findings, err := crosscheck.Check(ctx, w.store, w.record)
-		findings = append(findings, w.checkRecords()...)
+		findings = slices.Concat(findings, w.checkRecords(), w.checkGuesses())
 		nodes := w.nodes
 		w.mu.Unlock()
 		if broken := w.broken.Load(); broken != nil {
