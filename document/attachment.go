@@ -20,10 +20,13 @@ const longestAttachment = 4 << 20
 func Text(file event.Attachment) (string, error) {
 	return lastRead.Get(ids.Of(file.Data), func(a, b string) bool { return a == b }, func() (string, error) {
 		name := map[string]string{model.PDF: "file.pdf", model.Word: "file.docx"}[file.MediaType]
-		d, err := Read(context.Background(), name, file.Data)
+		most := usual
+		most.enough = longestAttachment
+		d, err := most.read(context.Background(), name, file.Data)
+		text := clip.Text(d.String(), longestAttachment)
 		if d.Doubt != "" {
-			d.Lines = append(d.Lines, Line{Text: "[Note: " + d.Doubt + ".]", Page: d.Lines[len(d.Lines)-1].Page})
+			text += "\n[Note: " + d.Doubt + ".]"
 		}
-		return clip.Text(d.String(), longestAttachment), err
+		return text, err
 	})
 }

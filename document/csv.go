@@ -1,7 +1,6 @@
 package document
 
 import (
-	"cmp"
 	"context"
 	"encoding/csv"
 	"errors"
@@ -35,19 +34,27 @@ func readCSV(_ context.Context, d *Document, data []byte) error {
 	if err != nil || len(rows) == 0 {
 		return err
 	}
-	at := findHeader(rows[:min(len(rows), headRows)])
-	names := rows[at].cells
-	for i, r := range rows {
-		line := Line{Number: r.line}
-		switch {
-		case i > at:
-			line.Text = r.describe(names)
-		case i < at || hasUnusedName(names, rows[at+1:]):
-			line.Text = r.describe(nil)
-		default:
-			continue // the rows say all that the header does
+	at := findHeader(rows)
+	header := rows[at]
+	for _, r := range rows[:at+1] {
+		if err := d.add(Line{Text: r.describe(nil), Number: r.line}); err != nil {
+			return err
 		}
-		err = cmp.Or(err, d.add(line))
+	}
+	unused := slices.Clone(header.cells)
+	for rows = rows[at+1:]; ; {
+		for _, r := range rows {
+			if err := d.add(Line{Text: r.describe(header.cells), Number: r.line}); err != nil {
+				return err
+			}
+			r.strike(unused)
+		}
+		if rows, err = readRows(reader); len(rows) == 0 {
+			break
+		}
+	}
+	if strings.Join(unused, "") == "" { // the rows say all that the header does
+		d.Lines = slices.Delete(d.Lines, at, at+1)
 	}
 	return err
 }
@@ -65,12 +72,12 @@ func separator(text string) rune {
 	return textfile.NewCSV(text).Comma
 }
 
-// readRows leaves out the rows that are empty.
+// readRows returns the next few rows that are not empty, so that no table is held twice.
 func readRows(reader *csv.Reader) (rows []row, _ error) {
-	for {
+	for len(rows) < headRows {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
-			return rows, nil
+			break
 		} else if err != nil {
 			return nil, fmt.Errorf("read it as CSV: %w", err)
 		}
@@ -82,6 +89,7 @@ func readRows(reader *csv.Reader) (rows []row, _ error) {
 			rows = append(rows, r)
 		}
 	}
+	return rows, nil
 }
 
 // findHeader returns the first row that fills most of the table's width. If that
@@ -103,20 +111,13 @@ func isNumber(cell string) bool {
 	return err == nil
 }
 
-// hasUnusedName reports whether a column that has a name is empty in all rows.
-func hasUnusedName(names []string, rows []row) bool {
-	used := make([]bool, len(names))
-	for _, r := range rows {
-		for i, cell := range r.cells[:min(len(r.cells), len(names))] {
-			used[i] = used[i] || cell != ""
+// strike blanks the names of the columns that the row fills.
+func (r row) strike(names []string) {
+	for i, cell := range r.cells[:min(len(r.cells), len(names))] {
+		if cell != "" {
+			names[i] = ""
 		}
 	}
-	for i, name := range names {
-		if name != "" && !used[i] {
-			return true
-		}
-	}
-	return false
 }
 
 func (r row) filled() (n int) {

@@ -17,6 +17,18 @@ import (
 // MaxSize is the most bytes that a file, and the text in it, may have.
 const MaxSize = 256 << 20
 
+// limits bound the reading of one file. Its bytes alone would not: a line or a tag takes
+// many times its size in memory, and a Word file is compressed.
+type limits struct {
+	size, lines int
+	// htmlTags counts those of a page, and wordToken the bytes of one tag or one run of text.
+	htmlTags, wordToken int
+	// enough, if set, is the size of text at which reading ends early.
+	enough int
+}
+
+var usual = limits{size: MaxSize, lines: 10_000_000, htmlTags: 5_000_000, wordToken: 8 << 20}
+
 // ErrUnknownKind is returned for a file of a kind that has no reader.
 var ErrUnknownKind = errors.New("errand cannot read this kind of file")
 
@@ -36,15 +48,26 @@ type Document struct {
 	Doubt string
 
 	size int
+	most limits
 }
 
-var errTooLong = fmt.Errorf("its text is over %s: split the file", textfile.Size(MaxSize))
+var errEnough = errors.New("enough has been read")
 
+func (d *Document) tooLong() error {
+	return fmt.Errorf("its text is over %s: split the file", textfile.Size(int64(d.most.size)))
+}
+
+// add keeps a line. A reader must stop at its first error.
 func (d *Document) add(line Line) error {
-	d.Lines, d.size = append(d.Lines, line), d.size+len(line.Text)+1
-	if d.size > MaxSize {
-		return errTooLong
+	switch {
+	case d.most.enough > 0 && d.size > d.most.enough:
+		return errEnough
+	case d.size+len(line.Text) > d.most.size:
+		return d.tooLong()
+	case len(d.Lines) == d.most.lines:
+		return fmt.Errorf("it has over %d lines: split the file", d.most.lines)
 	}
+	d.Lines, d.size = append(d.Lines, line), d.size+len(line.Text)+1
 	return nil
 }
 
@@ -62,15 +85,21 @@ func Extensions() []string { return slices.Sorted(maps.Keys(readers())) }
 
 // Read reads a file by the ending of its name, in any letter case. A file with no text is an error.
 func Read(ctx context.Context, name string, data []byte) (Document, error) {
-	var d Document
+	return usual.read(ctx, name, data)
+}
+
+func (most limits) read(ctx context.Context, name string, data []byte) (Document, error) {
+	d := Document{most: most}
 	read := readers()[strings.ToLower(path.Ext(name))]
 	if read == nil {
-		return d, fmt.Errorf("%w: save it as PDF, .docx, HTML, CSV or text", ErrUnknownKind)
+		return Document{}, fmt.Errorf("%w: save it as PDF, .docx, HTML, CSV or text", ErrUnknownKind)
 	}
-	if len(data) > MaxSize {
-		return d, errTooLong
+	if len(data) > most.size {
+		return Document{}, d.tooLong()
 	}
-	if err := read(ctx, &d, data); err != nil {
+	if err := read(ctx, &d, data); errors.Is(err, errEnough) {
+		d.Doubt = "it is too long, so only its start was read"
+	} else if err != nil {
 		return Document{}, err
 	}
 	if !slices.ContainsFunc(d.Lines, func(l Line) bool { return strings.TrimSpace(l.Text) != "" }) {

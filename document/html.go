@@ -17,6 +17,9 @@ func readHTML(_ context.Context, d *Document, data []byte) error {
 	if strings.Contains(strings.ToLower(text[:min(len(text), 1024)]), "charset") && !strings.ContainsRune(text, '\uFFFD') {
 		d.Doubt = "" // the page has named its encoding
 	}
+	if strings.Count(text, "<") > d.most.htmlTags {
+		return fmt.Errorf("it has over %d tags: split the file", d.most.htmlTags)
+	}
 	root, err := html.ParseWithOptions(strings.NewReader(text), html.ParseOptionEnableScripting(false))
 	if err != nil {
 		return fmt.Errorf("read it as HTML: %w", err)

@@ -1,7 +1,6 @@
 package document
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,10 +93,9 @@ func readPages(reader pdfium.Pdfium, d *Document, data []byte) error {
 		}
 		// PDFium leaves these marks where it has joined a word that a line's end had split.
 		for line := range strings.Lines(strings.NewReplacer("\uFFFE", "", "\x02", "").Replace(page.Text)) {
-			err = cmp.Or(err, d.add(Line{Text: strings.TrimSpace(line), Page: i + 1}))
-		}
-		if err != nil {
-			return err
+			if err := d.add(Line{Text: strings.TrimSpace(line), Page: i + 1}); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

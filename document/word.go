@@ -12,22 +12,24 @@ import (
 	"io/fs"
 	"strconv"
 	"strings"
+
+	"github.com/errand/errand/internal/textfile"
 )
 
-func readWord(_ context.Context, d *Document, data []byte) error {
+func readWord(ctx context.Context, d *Document, data []byte) error {
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		return errors.New("it is damaged, has a password, or is no .docx: save it again from Word")
 	}
+	file := wordFile{paragraphs: paragraphs{Document: d}, archive: archive}
 	levels := map[string]int{}
-	if err := walkPart(archive, "word/styles.xml", headingStyles(levels)); err != nil {
+	if err := file.walk(ctx, "word/styles.xml", headingStyles(levels)); err != nil {
 		return err
 	}
-	p := paragraphs{Document: d}
 	for _, pattern := range []string{"document*", "footnotes", "endnotes", "header*", "footer*"} {
 		parts, _ := fs.Glob(archive, "word/"+pattern+".xml") // the patterns are well formed
 		for _, part := range parts {
-			if err := cmp.Or(walkPart(archive, part, p.wordText(levels)), p.end()); err != nil {
+			if err := cmp.Or(file.walk(ctx, part, file.wordText(levels)), file.end()); err != nil {
 				return err
 			}
 		}
@@ -35,27 +37,53 @@ func readWord(_ context.Context, d *Document, data []byte) error {
 	return nil
 }
 
-// walkPart gives take each token of a part, if the file has that part.
-func walkPart(archive *zip.Reader, name string, take func(xml.Token)) error {
-	part, err := archive.Open(name)
+// A wordFile is a .docx that is being read.
+type wordFile struct {
+	paragraphs
+	archive *zip.Reader
+	// unpacked is the size of the parts so far.
+	unpacked int64
+}
+
+// walk gives take each token of a part, if the file has that part.
+func (f *wordFile) walk(ctx context.Context, name string, take func(xml.Token)) error {
+	part, err := f.archive.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	defer part.Close()
-	if info, err := part.Stat(); err != nil || info.Size() > MaxSize { // reading fails past the size that a part declares
-		return errTooLong
+	info, err := part.Stat() // reading fails past the size that a part declares
+	if err != nil || info.Size() < 0 || info.Size() > int64(f.most.size)-f.unpacked {
+		return fmt.Errorf("unpacked, it is over %s: split the file", textfile.Size(int64(f.most.size)))
 	}
-	for decoder := xml.NewDecoder(part); ; {
-		token, err := decoder.Token()
-		if errors.Is(err, io.EOF) {
+	f.unpacked += info.Size()
+
+	in := &io.LimitedReader{R: part}
+	decoder := xml.NewDecoder(in)
+	for depth := 0; f.err == nil && ctx.Err() == nil; {
+		in.N = int64(f.most.wordToken)
+		token, err := decoder.RawToken() // Token would keep every open element
+		switch token.(type) {
+		case xml.StartElement:
+			depth++
+		case xml.EndElement:
+			depth--
+		}
+		switch ended := errors.Is(err, io.EOF); {
+		case in.N == 0:
+			return fmt.Errorf("its part %s has a tag or a run of text over %s: save it again from Word", name, textfile.Size(int64(f.most.wordToken)))
+		case ended && depth == 0:
 			return nil
-		} else if err != nil {
+		case ended || depth < 0:
+			return fmt.Errorf("its part %s is damaged: its tags do not pair up", name)
+		case err != nil:
 			return fmt.Errorf("its part %s is damaged: %w", name, err)
 		}
 		take(token)
 	}
+	return cmp.Or(f.err, context.Cause(ctx))
 }
 
 func attribute(e xml.StartElement, name string) string {

@@ -76,6 +76,9 @@ func readFile(name string) (document.Document, error) {
 	}
 	defer file.Close()
 	data, err := textfile.ReadAll(file, document.MaxSize)
+	if errors.Is(err, textfile.ErrTooLarge) {
+		err = fmt.Errorf("it is over %s: split the file", textfile.Size(document.MaxSize))
+	}
 	if err != nil {
 		return document.Document{}, err
 	}
