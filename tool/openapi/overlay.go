@@ -2,8 +2,10 @@ package openapi
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,6 +16,13 @@ import (
 	"github.com/errand/errand/internal/redact"
 )
 
+// maxOverlaid bounds the keys and values that overlays write in all. An action writes its
+// update once for each target, and a copy can double a document.
+const maxOverlaid = 2_000_000
+
+// An overlayRoom is what overlays may still write.
+type overlayRoom struct{ nodes, bytes int64 }
+
 // overlaid returns the entry file with [Config.Overlays] applied, and a fault for
 // each action that found nothing to act on.
 func (l *loader) overlaid(ctx context.Context, entry *file) (mended *file, idle []error, err error) {
@@ -21,13 +30,17 @@ func (l *loader) overlaid(ctx context.Context, entry *file) (mended *file, idle 
 		return entry, nil, nil
 	}
 	tree := &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{treeOf(entry.root())}}
+	room := overlayRoom{maxOverlaid, l.config.MaxDocumentBytes}
 	for _, source := range l.config.Overlays {
 		actions, err := l.overlayActions(ctx, source)
 		if err != nil {
 			return nil, nil, err
 		}
 		for action := range actions.items() {
-			found, err := applyAction(action, tree)
+			if ctx.Err() != nil {
+				return nil, nil, fmt.Errorf("applying the overlays to %s: %w", entry.name, context.Cause(ctx))
+			}
+			found, err := applyAction(action, tree, &room)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -87,17 +100,16 @@ func (l *loader) overlayActions(ctx context.Context, source string) (node, error
 }
 
 // applyAction changes tree, and reports whether the action's target is in it.
-func applyAction(n node, tree *yaml.Node) (found bool, err error) {
-	action, update := overlay.Action{Target: n.get("target").text(), Remove: n.get("remove").isTrue()}, n.get("update")
-	if action.Target == "" || !n.has("remove") && !n.has("copy") && !update.exists() {
+func applyAction(n node, tree *yaml.Node, room *overlayRoom) (found bool, err error) {
+	target, update := n.get("target").text(), n.get("update")
+	if target == "" || !n.has("remove") && !n.has("copy") && !update.exists() {
 		return false, faultAt(n, `an action needs a "target", and one of "update", "remove" and "copy"`)
 	}
-	// Version 1.1 spells out how 1.0 merges into a list, which the library does only for 1.1.
 	o := overlay.Overlay{Version: overlay.Version110}
-	if _, err := o.NewPath(action.Target, nil); err != nil && strings.HasPrefix(n.file.root().get("overlay").text(), "1.0") {
+	if _, err := o.NewPath(target, nil); err != nil && strings.HasPrefix(n.file.root().get("overlay").text(), "1.0") {
 		o.JSONPathVersion = overlay.JSONPathLegacy // Tools for 1.0 also took $.paths./pets.get.
 	}
-	path, err := o.NewPath(action.Target, nil)
+	path, err := o.NewPath(target, nil)
 	if err != nil {
 		return false, faultAt(n.get("target"), "the target is not a JSONPath, in which a key with marks is written ['/like-this']: %s", strings.TrimSpace(err.Error()))
 	}
@@ -108,14 +120,83 @@ func applyAction(n node, tree *yaml.Node) (found bool, err error) {
 		}
 		update = nodeOf(appendJSON(nil, source.Query(tree)[0]))
 	}
-	if update.exists() && update.kind() != 'n' {
-		action.Update = *treeOf(update)
-		eachScalar(&action.Update, func(s *yaml.Node) { s.Value = tagMark + s.Tag + " " + s.Value })
-	}
 	targets := path.Query(tree)
-	o.Actions = []overlay.Action{action}
-	if err := o.ApplyTo(tree); err != nil {
+	switch {
+	case n.get("remove").isTrue():
+		removeAll(tree.Content[0], targets)
+	case update.exists() && update.kind() != 'n':
+		err = room.take(update, len(targets))
+		if err == nil {
+			err = mergeAll(update, targets)
+		}
+	}
+	if err != nil {
 		return false, faultAt(n, "%v", err)
+	}
+	return len(targets) > 0, nil
+}
+
+func (r *overlayRoom) take(update node, times int) error {
+	r.bytes -= int64(times) * int64(len(update.raw()))
+	r.nodes -= int64(times) * countNodes(update)
+	switch {
+	case r.bytes < 0:
+		return errors.New("with this action the overlays write more than a document may hold (MaxDocumentBytes): narrow its target, or write a $ref")
+	case r.nodes < 0:
+		return fmt.Errorf("with this action the overlays write over %d keys and values: narrow its target, or write a $ref", maxOverlaid)
+	}
+	return nil
+}
+
+func countNodes(n node) int64 {
+	count := int64(1)
+	for _, child := range n.children() {
+		count += countNodes(child)
+		if n.kind() == '{' {
+			count++
+		}
+	}
+	return count
+}
+
+// removeAll looks at the outer levels first, and no further than it must. The library
+// would index the whole document for each action.
+func removeAll(root *yaml.Node, targets []*yaml.Node) {
+	left := map[*yaml.Node]bool{}
+	for _, target := range targets {
+		left[target] = true
+	}
+	for queue := []*yaml.Node{root}; len(queue) > 0 && len(left) > 0; queue = queue[1:] {
+		parent, width := queue[0], 1
+		if parent.Kind == yaml.MappingNode {
+			width = 2 // A key and its value go together.
+		}
+		kept := parent.Content[:0]
+		for entry := range slices.Chunk(parent.Content, width) {
+			first, value := entry[0], entry[width-1]
+			if len(value.Content) > 0 {
+				queue = append(queue, value)
+			}
+			if !left[first] && !left[value] {
+				kept = append(kept, entry...)
+			}
+			delete(left, first)
+			delete(left, value)
+		}
+		parent.Content = kept
+	}
+}
+
+// mergeAll gives the library one target at a time, since it walks all that it is given.
+func mergeAll(update node, targets []*yaml.Node) error {
+	for _, target := range targets {
+		tagged := treeOf(update)
+		eachScalar(tagged, func(s *yaml.Node) { s.Value = tagMark + s.Tag + " " + s.Value })
+		// Version 1.1 spells out how 1.0 merges into a list, which the library does only for 1.1.
+		o := overlay.Overlay{Version: overlay.Version110, Actions: []overlay.Action{{Target: "$", Update: *tagged}}}
+		if err := o.ApplyTo(&yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{target}}); err != nil {
+			return err
+		}
 	}
 	for _, target := range targets {
 		eachScalar(target, func(s *yaml.Node) {
@@ -124,7 +205,7 @@ func applyAction(n node, tree *yaml.Node) (found bool, err error) {
 			}
 		})
 	}
-	return len(targets) > 0, nil
+	return nil
 }
 
 // tagMark lets an update's values carry their types. The library keeps the type of the

@@ -67,6 +67,34 @@ func TestFaultsOfAnOverlayHaveTheirLine(t *testing.T) {
 	wantError(t, err, "give it with --overlay")
 }
 
+func TestARemovalTakesKeysValuesAndItemsAtAnyDepth(t *testing.T) {
+	api, err := overlaid(t, `overlay: 1.1.0
+actions:
+  - {target: "$.paths['/pets'].get.parameters[0].schema", update: {enum: [1, 2, 3, 4], x-a: {x-a: 1}}}
+  - {target: "$..enum[0,2,2]", remove: true}
+  - {target: "$..['x-a','maximum']", remove: true}
+  - {target: "$..default~", remove: true}
+  - {target: "$.paths['/toys']", remove: true, update: {put: {}}}
+  - {target: "$.paths['/pets'].delete", remove: false}
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, len(newCatalogue(t, api).tools), 2)
+	equal(t, schemaAt(find(t, api, "GET /pets"), "/properties"), `{"limit":{"type":"integer","enum":[2,4]}}`)
+}
+
+func TestOverlaysCannotGrowADocumentWithoutEnd(t *testing.T) {
+	// list is a first action that gives 2,000 targets to a second.
+	list := "overlay: 1.1.0\nactions:\n- {target: $, update: {x-a: [" + strings.Repeat("[],", 2000) + "]}}\n- target: $['x-a'][*]\n  update: "
+	_, err := overlaid(t, list+"[1, 2, 3]")
+	equal(t, err, nil)
+	_, err = overlaid(t, list+"["+strings.Repeat("1,", 999)+"]")
+	wantError(t, err, "fix.yaml:4: with this action the overlays write over 2000000 keys and values")
+	_, err = overlaid(t, list+strings.Repeat("long", 40_000))
+	wantError(t, err, "fix.yaml:4: with this action the overlays write more than a document may hold")
+}
+
 func FuzzOverlay(f *testing.F) {
 	f.Add(mends)
 	f.Add("overlay: 1.1.0\nactions: [{target: $, remove: true}, {target: $..type, update: {a: 1}}, {target: $.paths.*~, update: 1}]")
