@@ -42,13 +42,26 @@ func (r *Recipe) check(tools *catalog.Catalog) (findings []Finding) {
 	case code.hidden > 0:
 		return []Finding{{Line: code.hidden, Message: "its calls cannot be checked, since a variable is named tools"}}
 	}
+	input, work := closed(r.Input), 0
 	for _, u := range code.uses {
-		c := callCheck{use: u, code: code, input: closed(r.Input), unknown: map[string]bool{}, open: map[string]bool{}}
+		c := callCheck{use: u, code: code, input: input, unknown: map[string]bool{}, open: map[string]bool{}, work: work}
 		c.run(tools)
+		if work = c.work; c.spent() {
+			findings = append(findings, Finding{Line: u.line, Message: "the calls from here on cannot be checked, since they are too many or too large"})
+			break
+		}
 		findings = append(findings, c.findings...)
 	}
 	return slices.Compact(findings)
 }
+
+// The work on one recipe is bounded, since a short one can use a large constant again
+// and again. It is counted in bytes of JSON, and other work as the bytes that take as long.
+const (
+	mostWork = 64 << 20
+	stepWork = 2 << 10
+	hintWork = 256 // for each name that is compared
+)
 
 // A callCheck compares one call with its tool.
 type callCheck struct {
@@ -59,10 +72,14 @@ type callCheck struct {
 	// those of the objects that may have more fields than it shows.
 	unknown, open map[string]bool
 	// steps bounds the work, since constants can refer to each other.
-	steps    int
+	steps int
+	// work includes that of the recipe's earlier calls.
+	work     int
 	failed   []string // the pointers that have a finding
 	findings []Finding
 }
+
+func (c *callCheck) spent() bool { return c.work > mostWork }
 
 func (c *callCheck) fail(format string, args ...any) {
 	c.findings = append(c.findings, Finding{Line: c.line, Message: fmt.Sprintf(format, args...), Fails: true})
@@ -82,7 +99,7 @@ func (c *callCheck) run(tools *catalog.Catalog) {
 	case entry == nil && tools.Denies(c.tool):
 		c.fail("the policy denies %s", c.tool)
 	case entry == nil:
-		c.fail("there is no tool %s%s", c.tool, hint(c.tool, tools.Names()))
+		c.fail("there is no tool %s%s", c.tool, c.hint(c.tool, tools.Names()))
 	case entry.Err != nil:
 		c.fail("%s cannot be used: %v", c.tool, entry.Err)
 	case !c.called:
@@ -90,6 +107,13 @@ func (c *callCheck) run(tools *catalog.Catalog) {
 	default:
 		c.checkArguments(entry)
 	}
+}
+
+func (c *callCheck) hint(name string, known []string) string {
+	if c.work += hintWork * len(known); c.spent() {
+		return ""
+	}
+	return hint(name, known)
 }
 
 func hint(name string, known []string) string {
@@ -104,7 +128,7 @@ func (c *callCheck) checkArguments(entry *catalog.Entry) {
 	if c.arguments != nil {
 		arguments = c.value(c.arguments, "")
 	}
-	if c.unknown[""] {
+	if c.unknown[""] || c.spent() {
 		c.doubt("%s: its arguments cannot be checked, since the code does not show them here", c.tool)
 		return
 	}
@@ -139,6 +163,9 @@ func (c *callCheck) inDoubt(arguments jsontext.Value, path string) bool {
 // checkNames finds the fields that a schema does not list. Most APIs pass over such a
 // field without a word, so validation would not.
 func (c *callCheck) checkNames(value, described, definitions jsontext.Value, at string) {
+	if c.work += len(described) + len(definitions); c.spent() {
+		return
+	}
 	if definitions != nil && described.Kind() == '{' {
 		described, _ = jsonptr.Set(described, "/$defs", definitions)
 	}
@@ -172,7 +199,7 @@ func (c *callCheck) checkNames(value, described, definitions jsontext.Value, at 
 			c.checkNames(child, field, definitions, pointer)
 		} else if listsAll {
 			c.failed = append(c.failed, pointer)
-			c.fail("%s has no argument %s%s", c.tool, jsonptr.Dotted(pointer), hint(name, known))
+			c.fail("%s has no argument %s%s", c.tool, jsonptr.Dotted(pointer), c.hint(name, known))
 		}
 	}
 }
@@ -185,12 +212,13 @@ func describePart(pointer string) string {
 }
 
 // value returns an expression as JSON, with a stand-in for each part that is unknown.
-func (c *callCheck) value(e js.IExpr, at string) jsontext.Value {
+func (c *callCheck) value(e js.IExpr, at string) (value jsontext.Value) {
 	const mostSteps = 2000
 	c.steps++
-	if c.steps > mostSteps {
+	if c.steps > mostSteps || c.spent() {
 		e = nil
 	}
+	defer func() { c.work += stepWork + len(at) + len(value) }()
 	delete(c.unknown, at) // a later field replaces an earlier
 	switch e := e.(type) {
 	case *js.GroupExpr:
@@ -243,7 +271,9 @@ func (c *callCheck) variable(v *js.Var, at string) jsontext.Value {
 func (c *callCheck) object(e *js.ObjectExpr, at string) jsontext.Value {
 	object := jsontext.Value("{}")
 	set := func(name string, value jsontext.Value) {
-		object, _ = jsonptr.Set(object, jsonptr.Append("", name), value) // it is an object
+		if c.work += len(object); !c.spent() {
+			object, _ = jsonptr.Set(object, jsonptr.Append("", name), value) // it is an object
+		}
 	}
 	for _, property := range e.List {
 		name := ""

@@ -78,3 +78,21 @@ func TestTheCheckNamesEachCallThatNoLongerFits(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCheckOfARecipeThatRepeatsALargeConstantEndsWithANote(t *testing.T) {
+	api, err := openapi.Parse(t.Context(), []byte(tracker), openapi.Config{})
+	must(t, err)
+	tools, err := api.Tools(t.Context())
+	must(t, err)
+	for uses, want := range map[int]string{20: "no tool gone", 1500: "too many or too large"} {
+		code := `const s = "` + strings.Repeat("x", 20_000) + `"; tools.wipe({repo: 1, sort: 1});` + "\n" + `tools.createIssue({repo: "a", body: {title: "a", extra: {`
+		for i := range uses {
+			code += fmt.Sprintf("k%d: s,", i)
+		}
+		findings, err := parse(t, "a", code+"}}}); tools.gone()").Check(tools)
+		must(t, err)
+		if len(findings) != 2 || !findings[0].Fails || findings[1].Line != 2 || !strings.Contains(findings[1].Message, want) {
+			t.Errorf("%d uses: %+v", uses, findings)
+		}
+	}
+}
