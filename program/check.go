@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/errand/errand/internal/sandbox"
-	"github.com/errand/errand/internal/textfile"
 )
 
 // CodeError says why some code cannot run.
@@ -23,7 +22,7 @@ func (e *CodeError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e
 // would run, which is on the same lines. Its error is a [*CodeError].
 func Check(code string) (function string, err error) {
 	if len(code) > maxCode {
-		return "", &CodeError{1, "the code is over " + textfile.Size(maxCode)}
+		return "", &CodeError{1, fmt.Sprintf("the code is over %d KiB: move its data to the input, or split it", maxCode>>10)}
 	}
 	machine := sandbox.New(limits)
 	defer machine.Close()

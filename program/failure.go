@@ -15,6 +15,8 @@ import (
 // errStuck ends a program that looks into a placeholder.
 var errStuck = errors.New("needs the result of a write that has none: only its ids can be used, as whole arguments of later writes")
 
+const inParts = "Do the work in parts."
+
 // advice says what to write instead, by words in the engine's message.
 var advice = []struct{ words, instead string }{
 	{"'fetch' is not", "There is no network: use tools.NAME(args)."},
@@ -32,6 +34,15 @@ var advice = []struct{ words, instead string }{
 	{"stack overflow", "Use a loop in place of deep recursion."},
 	{"SyntaxError: ", "Write plain JavaScript, without types or imports."},
 	{"returned value is too large", "Return a summary, or give the person a file with artifact(name, text)."},
+	{"code is too large", "Pass data as input, or read it with file(name) or result(id)."},
+	{"call is too large", "Send it in parts."},
+	{"at one time is too large", "Await some calls before making more."},
+	{"artifacts is too large", inParts},
+	{"at most 100 artifacts", "Put more into each."},
+	{"at most 20,000 calls", inParts},
+	{"at most 20,000 times", "Sleep longer and less often."},
+	{"seconds of CPU time", "Look for a loop that never ends, or do the work in parts."},
+	{"MB of memory", "Keep only the fields that you need, or do the work in parts."},
 }
 
 var stackLine = lazy.Regexp(`[ (]` + sandbox.File + `:(\d+)(?::(\d+))?`)

@@ -65,6 +65,24 @@ func TestLimitsCannotBeCaught(t *testing.T) {
 	}
 }
 
+func TestEachLimitHoldsAtItsEdgeAndSaysWhatToDo(t *testing.T) {
+	skipUnderRace(t)
+	for advice, code := range map[string]func(past int) string{
+		"Pass data as input": func(past int) string { return "//" + strings.Repeat("x", 256<<10-2+past) },
+		"Return a summary":   func(past int) string { return fmt.Sprintf(`return "x".repeat(%d)`, 4<<20-2+past) },
+		"Put more into each": func(past int) string {
+			return fmt.Sprintf(`for (let i = 0; i < %d; i++) artifact("a" + i, "")`, 100+past)
+		},
+	} {
+		if got := drive(t, code(0)); got.Failure != "" {
+			t.Error(got.Failure)
+		}
+		if got := drive(t, code(1)); !strings.Contains(got.Failure, advice) {
+			t.Errorf("want %q: %s", advice, got.Failure)
+		}
+	}
+}
+
 // A stop abandons the engine in the middle of its work, so it is tried at many places.
 func TestAProgramCanBeStoppedAtAnyPoint(t *testing.T) {
 	skipUnderRace(t)
