@@ -30,8 +30,14 @@ func loadZone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
+// longestLine is twice what it takes to list every value of every field.
+const longestLine = 1000
+
 func parseCron(line string, zone *time.Location) (timetable, error) {
 	const advice = `write minute, hour, day, month and weekday, as in "0 9 * * MON", or "@every 12h"`
+	if len(line) > longestLine {
+		return timetable{}, fmt.Errorf("it is over %d bytes: write ranges and steps, as in 9-17 or */15", longestLine)
+	}
 	if strings.Contains(line, "TZ=") {
 		return timetable{}, fmt.Errorf("%.60q names a time zone: give that as the zone", line)
 	}

@@ -106,14 +106,14 @@ func (s Schedule) fault() (field string, err error) {
 	case s.Recipe != "" && hasText:
 		return "text", errors.New("give either a recipe or a text, not both")
 	case len(s.Text) > maxSize:
-		return "text", fmt.Errorf("it is over %d KiB", maxSize>>10)
+		return "text", fmt.Errorf("it is over %d KiB: shorten it", maxSize>>10)
 	case !s.hasInput():
 	case hasText:
 		return "input", errors.New("only a recipe takes input")
 	case s.Input.Kind() != '{' || !s.Input.IsValid():
 		return "input", errors.New("it must be an object of the recipe's arguments")
 	case len(s.Input) > maxSize:
-		return "input", fmt.Errorf("it is over %d KiB", maxSize>>10)
+		return "input", fmt.Errorf("it is over %d KiB: have the recipe fetch its data", maxSize>>10)
 	}
 	return "", nil
 }

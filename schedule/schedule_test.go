@@ -290,3 +290,21 @@ func TestAPersonsSchedulesHaveLimits(t *testing.T) {
 		equal(t, n.list(schedule.Query{Owner: "ada", After: entries[17].ID}), entries[18:])
 	})
 }
+
+func TestEachPartOfAScheduleHasItsLimit(t *testing.T) {
+	for want, sized := range map[string]func(past int) schedule.Schedule{
+		"name: use 1 to 64": func(past int) schedule.Schedule { return daily(strings.Repeat("a", 64+past)) },
+		"cron: it is over 1000 bytes": func(past int) schedule.Schedule {
+			return schedule.Schedule{Name: "a", Text: "Go.", Cron: strings.Repeat(" ", 994+past) + "@daily"}
+		},
+		"text: it is over 32 KiB": func(past int) schedule.Schedule {
+			return schedule.Schedule{Name: "a", Cron: "@daily", Text: strings.Repeat("a", 32<<10+past)}
+		},
+		"input: it is over 32 KiB": func(past int) schedule.Schedule {
+			return schedule.Schedule{Name: "a", Cron: "@daily", Recipe: "r", Input: []byte(`{"a":"` + strings.Repeat("a", 32<<10-8+past) + `"}`)}
+		},
+	} {
+		must(t, schedule.Check(sized(0)))
+		refused(t, schedule.Check(sized(1)), want)
+	}
+}
