@@ -16,6 +16,7 @@ const (
 	maxDepth          = 3
 	maxFields         = 150 // that are read of one object
 	maxNodes          = 1500
+	maxWork           = 200_000 // values, and their own fields and choices, that are read in all
 	maxEnvelopeFields = 12
 	maxCursorFields   = 5 // of an object beside the items, such as "meta"
 )
@@ -38,6 +39,8 @@ type node struct {
 	fields           []*node
 	worth            float64
 	shown            bool
+	// work is shared by all nodes of a shape. A wide schema that refers to itself has millions.
+	work *int
 }
 
 // Of returns the shape of a type, or "" if nothing is known about it.
@@ -66,7 +69,10 @@ func Of(t Type) string {
 }
 
 func newNode(parent *node, f Field) *node {
-	n := &node{name: f.Name, parent: parent, t: f.Type()}
+	n := &node{name: f.Name, parent: parent, t: f.Type(), work: new(int)}
+	if parent != nil {
+		n.work = parent.work
+	}
 	n.optional = n.t.Nullable || !f.Required
 	for range maxDepth {
 		switch {
@@ -79,6 +85,7 @@ func newNode(parent *node, f Field) *node {
 			n.opening, n.closing, n.t = n.opening+"{[key]:", "}"+n.closing, n.t.Values()
 		}
 	}
+	*n.work += 1 + len(n.t.Fields) + len(n.t.Enum)
 	return n
 }
 
@@ -89,7 +96,7 @@ func (n *node) isList() bool { return strings.HasPrefix(n.opening, "[") }
 func (n *node) readFields() []*node {
 	if n.fields == nil {
 		for _, f := range n.t.Fields[:min(len(n.t.Fields), maxFields)] {
-			if quotableName().MatchString(f.Name) {
+			if *n.work < maxWork && quotableName().MatchString(f.Name) {
 				n.fields = append(n.fields, newNode(n, f))
 			}
 		}

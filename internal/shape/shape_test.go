@@ -54,6 +54,39 @@ func TestALargeThingKeepsItsEnvelopeAndWhatProgramsNeed(t *testing.T) {
 	}
 }
 
+func TestAWideTypeThatHoldsItselfIsReadOnlyInPart(t *testing.T) {
+	reads := 0
+	wide := shape.Type{Fields: []shape.Field{{Name: "name", Type: func() shape.Type { return shape.Type{} }}}}
+	for i := range 149 {
+		wide.Fields = append(wide.Fields, shape.Field{Name: fmt.Sprint("part", i), Type: func() shape.Type { reads++; return wide }})
+	}
+	if got := shape.Of(wide); !strings.HasPrefix(got, "{name,") || reads > 2000 {
+		t.Errorf("%d reads gave %s", reads, got)
+	}
+}
+
+// An MCP server's outputSchema goes into the description that the model reads.
+func FuzzAShapeIsOneLineWithPairedBrackets(f *testing.F) {
+	f.Add(`{"properties":{"id":{},"a-b":{"type":["string","null"]},"state":{"enum":["on","off"]},"parent":{"$ref":"#"}},"required":["id"]}`)
+	f.Add(`{"properties":{"data":{"items":{"allOf":[{"properties":{"id":{},"content":{"format":"byte"}}}]}},"meta":{"additionalProperties":{"type":"x"}}}}`)
+	f.Fuzz(func(t *testing.T, schema string) {
+		if !jsontext.Value(schema).IsValid() {
+			return
+		}
+		whole := shape.OfSchema(jsontext.Value(schema))
+		ids := shape.IDs(whole)
+		for _, got := range []string{whole, ids} {
+			paired := strings.Count(got, "{") == strings.Count(got, "}") && strings.Count(got, "[") == strings.Count(got, "]") && strings.Count(got, `"`)%2 == 0
+			if !paired || strings.ContainsAny(got, "\n\r\\") {
+				t.Fatalf("got %q", got)
+			}
+		}
+		if strings.HasPrefix(whole, "[") && !shape.IsList(whole) {
+			t.Fatalf("%s is taken for no list", whole)
+		}
+	})
+}
+
 func TestShapeOfAGoFunction(t *testing.T) {
 	type order struct {
 		ID      int       `json:"id"`

@@ -59,10 +59,14 @@ func typeOf(root, schema *jsontree.Node) Type {
 		for _, value := range part.Get("enum").Items() {
 			t.Enum = append(t.Enum, value.Text())
 		}
+		required := map[string]bool{}
+		for _, name := range part.Get("required").Items() {
+			required[name.Text()] = true
+		}
 		for _, field := range part.Get("properties").Members() {
 			if !known[field.Key] {
 				known[field.Key] = true
-				t.Fields = append(t.Fields, Field{field.Key, part.Get("required").Contains(jsontree.String(field.Key)), later(field)})
+				t.Fields = append(t.Fields, Field{field.Key, required[field.Key], later(field)})
 			}
 		}
 		if items := part.Get("items"); items.Is('{') {
