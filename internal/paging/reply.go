@@ -28,7 +28,11 @@ type part struct {
 	value       *jsontree.Node
 }
 
-const maxPartDepth = 5
+const (
+	maxPartDepth = 5
+	// A name this long is data. Each of its members would repeat it.
+	maxPartName = 500
+)
 
 // readParts lists a reply's parts: the headers, the body, then its members by depth.
 func readParts(reply script.Reply) []part {
@@ -50,6 +54,9 @@ func readParts(reply script.Reply) []part {
 	parts = append(parts, part{value: jsontree.Parse(reply.Value)})
 	for i := len(parts) - 1; i < len(parts) && parts[i].depth < maxPartDepth; i++ {
 		at := parts[i]
+		if len(at.name) > maxPartName {
+			continue
+		}
 		inner := func(name string, value *jsontree.Node) part {
 			return part{strings.TrimPrefix(at.name+"."+name, "."), fold(strings.TrimPrefix(name, "@odata.")), at.key, at.depth + 1, value}
 		}
@@ -77,8 +84,9 @@ func headerKey(name string) string {
 }
 
 var (
-	linkValue    = lazy.Regexp(`<([^>]*)>((?:"[^"]*"|[^<"])*)`)
-	linkRelation = lazy.Regexp(`(?i);\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))`)
+	linkValue = lazy.Regexp(`<([^>]*)>((?:"(?:\\(?s:.)|[^"\\])*"|[^<"])*)`)
+	// It passes over quoted text, such as a title, whatever that holds.
+	linkRelation = lazy.Regexp(`(?is)^(?:"(?:\\.|[^"\\])*"|[^"])*?;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))`)
 )
 
 // nextLink reads a Link header (RFC 8288), and reports whether it is about pages.
@@ -133,9 +141,9 @@ func (p *Pager) findList(parts []part) (part, error) {
 		return part{}, fmt.Errorf("the reply has no list at %s", p.listName)
 	}
 	var best []part
-	bestScore := 0
+	bestScore, isThing := 0, named(parts, "id").value != nil
 	for _, at := range parts {
-		switch score := p.scoreList(at, parts); {
+		switch score := p.scoreList(at, isThing); {
 		case score > bestScore:
 			best, bestScore = []part{at}, score
 		case score == bestScore && score > 0:
@@ -154,7 +162,8 @@ func (p *Pager) findList(parts []part) (part, error) {
 }
 
 // scoreList says how likely a part is to be the list. 0 means that it is not.
-func (p *Pager) scoreList(at part, parts []part) int {
+// isThing says that the reply has an id of its own.
+func (p *Pager) scoreList(at part, isThing bool) int {
 	usual := shape.IsListName(at.key)
 	if !at.value.Is('[') && (!at.value.Is('n') || !usual) {
 		return 0
@@ -168,7 +177,7 @@ func (p *Pager) scoreList(at part, parts []part) int {
 		score += 200
 	case asked:
 		score += 100
-	case shape.IsAsideName(at.key) || at.depth > 0 && named(parts, "id").value != nil: // One thing's labels are no list of things.
+	case shape.IsAsideName(at.key) || at.depth > 0 && isThing: // One thing's labels are no list of things.
 		return 0
 	}
 	if items := at.value.Items(); len(items) > 0 && at.key != "edges" { // "nodes" has the same items, unwrapped.
@@ -195,10 +204,11 @@ func (p *Pager) holdsNothing(parts []part) bool {
 
 // failureIn finds a failure that came with a successful status.
 func failureIn(parts []part) error {
+	hasData := named(parts, "data").value != nil
 	for _, at := range parts {
 		failed := (at.key == "ok" || at.key == "success") && at.value.Is('f') ||
 			(at.key == "incompleteresults" || at.key == "incompletesearch" || at.key == "timedout") && at.value.Is('t') ||
-			(at.key == "error" || at.key == "errors" && named(parts, "data").value != nil) && !isEmpty(at.value) && !at.value.Is('f') && !at.value.Is('0')
+			(at.key == "error" || at.key == "errors" && hasData) && !isEmpty(at.value) && !at.value.Is('f') && !at.value.Is('0')
 		if failed && at.depth == 1 {
 			return failure{fmt.Errorf("the reply says %s: %.200s", at.name, at.value.JSON())}
 		}
