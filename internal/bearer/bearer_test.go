@@ -1,6 +1,7 @@
 package bearer_test
 
 import (
+	"math"
 	"net/http"
 	"testing"
 
@@ -26,4 +27,17 @@ func TestOnlyTheWholeTokenUnderItsSchemeMatches(t *testing.T) {
 			t.Errorf("%q against %q: got %t", c.header, c.token, got)
 		}
 	}
+}
+
+func FuzzATokenEndsOnlyOnceItsTimeIsPast(f *testing.F) {
+	for _, exp := range []float64{0, -1e300, 1e9, 1e10, math.MaxInt64, 1e300} {
+		f.Add(exp)
+	}
+	f.Fuzz(func(t *testing.T, exp float64) {
+		ctx, cancel := bearer.Until(t.Context(), map[string]any{"exp": exp})
+		defer cancel()
+		if expired := bearer.Expired(ctx); exp <= 1e9 && !expired || exp >= 1e10 && expired {
+			t.Fatalf("expired is %t", expired)
+		}
+	})
 }

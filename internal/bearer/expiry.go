@@ -22,7 +22,8 @@ func Until(ctx context.Context, claims map[string]any) (context.Context, context
 	default:
 		return context.WithCancel(ctx)
 	}
-	return context.WithDeadlineCause(ctx, time.Unix(int64(seconds), 0), ErrExpired)
+	const farthest = 1 << 40 // A provider may write the largest integer for "never".
+	return context.WithDeadlineCause(ctx, time.Unix(int64(min(max(seconds, 0), farthest)), 0), ErrExpired)
 }
 
 // Expired reports whether [Until] has ended ctx.

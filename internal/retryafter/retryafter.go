@@ -8,11 +8,14 @@ import (
 	"time"
 )
 
+// longest leaves room to add to a wait.
+const longest = math.MaxInt32 * time.Second
+
 // In reads seconds or a date. A date is measured by the server's own clock.
 func In(header http.Header) (wait time.Duration, named bool) {
 	value := header.Get("Retry-After")
 	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
-		return time.Duration(min(seconds, math.MaxInt32) * float64(time.Second)), true
+		return time.Duration(min(seconds, longest.Seconds()) * float64(time.Second)), true
 	}
 	then, err := http.ParseTime(value)
 	if err != nil {
@@ -22,5 +25,5 @@ func In(header http.Header) (wait time.Duration, named bool) {
 	if err != nil {
 		now = time.Now()
 	}
-	return max(then.Sub(now), 0), true
+	return min(max(then.Sub(now), 0), longest), true
 }
