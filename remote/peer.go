@@ -112,7 +112,11 @@ func (p *peer) get(ctx context.Context, address string) ([]byte, error) {
 	if resp.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("HTTP %d", resp.StatusCode)
 	}
-	return io.ReadAll(resp.Body)
+	data, err := io.ReadAll(resp.Body)
+	if errors.As(err, new(*http.MaxBytesError)) {
+		err = fmt.Errorf("it is over %d MiB", largestReply>>20)
+	}
+	return data, err
 }
 
 // discover reads the card, and returns the first interface that errand may use.

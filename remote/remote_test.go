@@ -205,6 +205,16 @@ func TestFilesBecomeArtifactsAndTextComesWhole(t *testing.T) {
 	})
 }
 
+func TestATaskCostsAtMostAHundredRequestsForFiles(t *testing.T) {
+	for files, want := range map[int]string{100: "!only the first", 101: "Of its 101 files only the first 100 were taken"} {
+		parts := strings.Repeat(`{"url":"`+origin+`/moved"},`, files)
+		onFakeClock(t, `"status":{"state":"TASK_STATE_COMPLETED"},"artifacts":[{"parts":[`+parts+`{"text":"Done."}]}]`, func(s *team) {
+			s.has(s.follow(s.begin(0), nil), "Done.", want)
+			s.got("/moved", 100)
+		})
+	}
+}
+
 func TestInterceptorsSeeTheResult(t *testing.T) {
 	onFakeClock(t, paid, func(s *team) {
 		s.config.Interceptors = []errand.Interceptor{{Call: func(next tool.Func) tool.Func {

@@ -66,16 +66,21 @@ func joined(artifact *a2a.Artifact) (parts []*a2a.Part) {
 
 func (p *peer) result(ctx context.Context, parts []*a2a.Part) (res tool.Result) {
 	var words []*a2a.Part
-	size := 0
+	files, size := 0, 0
 	for _, part := range present(parts) {
 		data, address := part.Raw(), string(part.URL())
-		var err error
-		switch {
-		case data == nil && address == "" && (part.Filename == "" || part.Text() == ""):
+		if data == nil && address == "" && (part.Filename == "" || part.Text() == "") {
 			words = append(words, part)
 			continue
-		case len(res.Files) == mostFiles || size > largestReply:
-			err = fmt.Errorf("a task may bring %d files of %d MiB in all", mostFiles, largestReply>>20)
+		}
+		// One that cannot be fetched counts too, since it costs a request.
+		if files++; files > mostFiles {
+			continue
+		}
+		var err error
+		switch {
+		case size > largestReply:
+			err = fmt.Errorf("a task may bring %d MiB of files in all: ask for fewer at a time", largestReply>>20)
 		case address == "" && data == nil:
 			data = []byte(part.Text())
 		case address != "" && !p.isOwn(address):
@@ -90,6 +95,9 @@ func (p *peer) result(ctx context.Context, parts []*a2a.Part) (res tool.Result) 
 		size += len(data)
 		name := cmp.Or(part.Filename, fmt.Sprint("file-", len(res.Files)+1))
 		res.Files = append(res.Files, p.secrets.File(event.Attachment{Name: name, MediaType: part.MediaType, Data: data}))
+	}
+	if files > mostFiles {
+		words = append(words, a2a.NewTextPart(fmt.Sprintf("Of its %d files only the first %d were taken: ask for the rest by themselves.", files, mostFiles)))
 	}
 	text := p.secrets.String(textOf(words))
 	if len(text) > longestText {

@@ -12,7 +12,7 @@ import (
 // File masks a file's name and address, and its content if that is text.
 // Masking would corrupt any other file.
 func (s Secrets) File(f event.Attachment) event.Attachment {
-	f.Name, f.URL = s.String(f.Name), s.String(f.URL)
+	f.Name, f.URL, f.MediaType = s.String(f.Name), s.String(f.URL), s.String(f.MediaType)
 	if isText(f) {
 		f.Data = s.Bytes(f.Data)
 		f.Size = int64(len(f.Data))
