@@ -1,9 +1,11 @@
 package oidc
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"sync"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/time/rate"
 
+	"github.com/errand/errand/internal/textfile"
 	"github.com/errand/errand/server"
 )
 
@@ -61,6 +64,9 @@ func (k *keyring) verify(ctx context.Context, token string) ([]byte, error) {
 	return set.VerifySignature(ctx, token)
 }
 
+// maxDocument is room for hundreds of keys with their certificates.
+const maxDocument = 1 << 20
+
 // A pacedTransport fetches the provider's documents. Anybody can cause a fetch with a
 // made-up token, so it keeps to a rate. Requests that wait meanwhile share one fetch.
 type pacedTransport struct {
@@ -84,5 +90,11 @@ func (t pacedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		_ = resp.Body.Close() // its status says enough
 		return nil, fmt.Errorf("%w: it answered %s", server.ErrProviderDown, resp.Status)
 	}
+	defer resp.Body.Close()
+	body, err := textfile.ReadAll(resp.Body, maxDocument) // the library would read without end
+	if err != nil {
+		return nil, fmt.Errorf("%w: reading its description or its keys: %w", server.ErrProviderDown, err)
+	}
+	resp.Body = io.NopCloser(bytes.NewReader(body))
 	return resp, nil
 }

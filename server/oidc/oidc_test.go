@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -294,5 +295,36 @@ func TestAClientsSecretGoesOnlyToTheProvider(t *testing.T) {
 	}
 	if strings.Contains(seen, "open-sesame") {
 		t.Errorf("the browser got %s", seen)
+	}
+}
+
+// padded is a provider whose replies all have one size.
+type padded struct {
+	*oidctest.Provider
+	size int
+}
+
+func (p padded) RoundTrip(r *http.Request) (*http.Response, error) {
+	resp, err := p.Provider.RoundTrip(r)
+	if err == nil {
+		resp.Body = io.NopCloser(io.LimitReader(io.MultiReader(resp.Body, strings.NewReader(strings.Repeat(" ", p.size))), int64(p.size)))
+	}
+	return resp, err
+}
+
+func TestAProvidersDocumentHasALimit(t *testing.T) {
+	issuer := oidctest.New()
+	check := func(size int) error {
+		provider, err := oidc.New(oidc.Config{Issuer: issuer.URL, ClientID: "errand", Transport: padded{issuer, size}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return provider.Check(t.Context())
+	}
+	if err := check(1 << 20); err != nil {
+		t.Error(err)
+	}
+	if err := check(1<<20 + 1); !errors.Is(err, server.ErrProviderDown) || !strings.Contains(err.Error(), "the limit is 1 MiB") {
+		t.Error(err)
 	}
 }
