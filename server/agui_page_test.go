@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -133,6 +134,27 @@ func TestAGUIRefusesAPageThatCannotBeUsed(t *testing.T) {
 	s.has(s.want(400, "POST /agui", `{"threadId":"t","runId":"r","tools":[{"name":"buy","description":""}],`+hello+`}`), "one of the server's")
 	s.has(s.want(400, "POST /agui", `{"threadId":"t","runId":"r","protocolVersion":"2.0",`+hello+`}`), "AG-UI 1.0")
 	s.has(s.want(400, "POST /v1/sessions/a/messages", `{"text":"Hi","page":{"tools":[{"name":"buy"}]}}`), "one of the server's")
+}
+
+func TestAGUIBoundsWhatARunBrings(t *testing.T) {
+	s := serve(t, recounter(), server.Config{})
+	run := func(idSize, parts int) string {
+		content := strings.Repeat(`,{"type":"text","text":"Hi"}`, parts)[1:]
+		return `{"threadId":"t","runId":"` + strings.Repeat("r", idSize) + `","messages":[{"id":"m","role":"user","content":[` + content + `]}]}`
+	}
+	s.has(s.want(400, "POST /agui", run(257, 1)), "up to 256 bytes")
+	s.has(s.want(400, "POST /agui", run(1, 10_001)), "over 10000 parts")
+	s.has(s.want(200, "POST /agui", run(256, 10_000)), "RUN_FINISHED")
+}
+
+func TestABodyMayHaveManyValuesOnlyInJSONThatIsPassedOn(t *testing.T) {
+	s := serve(t, recounter(), server.Config{})
+	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("it takes seconds under the race detector")
+	}
+	list := "[" + strings.Repeat("1,", 500_000) + "1]"
+	s.has(s.want(413, "POST /v1/sessions/a/answers", `{"only":`+list+`}`), "over 500000 fields and items")
+	s.has(s.want(400, "POST /agui", `{"state":`+list+`}`), "threadId")
 }
 
 // recounter replies with a number of its own, and all that the person has said.

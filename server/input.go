@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/event"
@@ -104,7 +103,7 @@ func (s *Server) uploadFiles(w http.ResponseWriter, r *http.Request, caller Call
 		case name == "id":
 			m.ID = string(data)
 		case name == "page":
-			if err := json.Unmarshal(data, &m.Page, json.RejectUnknownMembers(true)); err != nil {
+			if err := unmarshal(data, &m.Page); err != nil {
 				return refuse(http.StatusBadRequest, `the field "page" is not a page in JSON: see /v1/openapi.yaml`)
 			}
 		default:

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/store"
@@ -56,7 +54,7 @@ func (v *Visit) View() func(event.Event) event.Event { return (&view{caller: v.C
 // ReadAnswer reads the caller's answer in the form that the HTTP API takes, and says what it attempts.
 func (v *Visit) ReadAnswer(data []byte) (errand.Answer, []Attempt, error) {
 	var body answerBody
-	if err := json.Unmarshal(data, &body, json.RejectUnknownMembers(true)); err != nil {
+	if err := unmarshal(data, &body); err != nil {
 		return errand.Answer{}, nil, refuse(http.StatusBadRequest, "the answer cannot be read: %.300v", err)
 	}
 	if body.RequestID == "" {

@@ -113,17 +113,38 @@ func unreadable(err error) error {
 	return refuse(http.StatusBadRequest, "the request's body cannot be read: %v", err)
 }
 
+// maxValues bounds what a body is read into, since "{}" in a list can take a hundred bytes.
+// JSON that is passed on as it is, such as a message's or a tool's, counts as one.
+const maxValues = 500_000
+
+var errTooManyValues = fmt.Errorf("the body has over %d fields and items: send fewer at a time", maxValues)
+
+func unmarshal(data []byte, into any, options ...json.Options) error {
+	if len(data) > maxValues { // counting would slow down every small request
+		values := 0
+		options = append(options, json.WithUnmarshalers(json.UnmarshalFromFunc(func(*jsontext.Decoder, any) error {
+			if values++; values > maxValues {
+				return errTooManyValues
+			}
+			return errors.ErrUnsupported // which leaves the value to the usual rules
+		})))
+	}
+	return json.Unmarshal(data, into, json.RejectUnknownMembers(true), json.JoinOptions(options...))
+}
+
 // decode reads a JSON body. A misspelt field is an error, unless options say otherwise.
 func decode(r *http.Request, into any, options ...json.Options) error {
 	body, err := readBody(r)
 	if err != nil {
 		return err
 	}
-	err = json.Unmarshal(body, into, json.RejectUnknownMembers(true), json.JoinOptions(options...))
+	err = unmarshal(body, into, options...)
 	misfit, _ := errors.AsType[*json.SemanticError](err)
 	switch {
 	case err == nil:
 		return nil
+	case errors.Is(err, errTooManyValues):
+		return refuse(http.StatusRequestEntityTooLarge, "%v", errTooManyValues)
 	case misfit == nil:
 		return refuse(http.StatusBadRequest, "the body is not valid JSON: %.300v", err)
 	case errors.Is(err, json.ErrUnknownName):

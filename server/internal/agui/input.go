@@ -19,6 +19,12 @@ import (
 // Version is that of the protocol which errand speaks.
 const Version = "1.0"
 
+const (
+	// maxRunID bounds what is stored with each part of each message.
+	maxRunID = 256
+	maxParts = 10_000
+)
+
 // Input is the part of a RunAgentInput that counts.
 type Input struct {
 	ThreadID        string              `json:"threadId"`
@@ -66,6 +72,9 @@ func (in Input) Check() error {
 	if in.ThreadID == "" || in.RunID == "" {
 		return errors.New(`an AG-UI run needs "threadId" and "runId"`)
 	}
+	if len(in.RunID) > maxRunID {
+		return fmt.Errorf(`"runId" may have up to %d bytes`, maxRunID)
+	}
 	major, _, _ := strings.Cut(in.ProtocolVersion, ".")
 	if n, err := strconv.Atoi(major); err == nil && n > 1 {
 		return fmt.Errorf("this server speaks AG-UI %s, not %.20s", Version, in.ProtocolVersion)
@@ -106,6 +115,9 @@ func (in Input) NewMessages(sender string) (messages []Message, err error) {
 }
 
 func (m message) parts() ([]part, error) {
+	if _, over := jsonptr.Get(m.Content, "/"+strconv.Itoa(maxParts)); over {
+		return nil, fmt.Errorf("it has over %d parts: send several messages", maxParts)
+	}
 	parts := []part{{Type: "text"}}
 	var content any = &parts
 	if m.Content.Kind() == '"' {
