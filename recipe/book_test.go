@@ -271,3 +271,19 @@ func TestAFileReplacesABundledRecipe(t *testing.T) {
 		t.Errorf("got %v, %v", tools, err)
 	}
 }
+
+func TestAPersonsRecipesHaveLimits(t *testing.T) {
+	k := newKitchen(t)
+	code := "return 1 //" + strings.Repeat("x", 24<<10-len(`{"name":"big","description":"A chore.","code":"return 1 //"}`))
+	k.save("ada", "big", code+"x").gives("may have 24 KiB")
+	k.save("ada", "big", code).approve().gives("Saved")
+
+	var fortyNine []string
+	for i := range 49 {
+		fortyNine = append(fortyNine, fmt.Sprintf(`{"name":"r%d","description":"A chore.","code":"return 1"}`, i))
+	}
+	must(t, k.SetValue(t.Context(), store.Key{Owner: "bo", Name: "recipes:" + k.rt.Queue()}, []byte("["+strings.Join(fortyNine, ",")+"]"), 0))
+	k.save("bo", "last", "return 1").approve().gives("Saved")
+	k.save("bo", "more", "return 1").gives("delete one first")
+	k.save("bo", "last", "return 2").approve().gives("Saved")
+}

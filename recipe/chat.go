@@ -72,7 +72,7 @@ func (b *Book) chatTools() (forAll tool.Set, list *tool.Tool) {
 // proposed returns the recipe that a call would save, and the one that it would replace, if any.
 func (b *Book) proposed(ctx context.Context, call tool.Call) (s saved, old *saved, err error) {
 	if len(call.Arguments) > maxOwnSize {
-		return s, nil, fmt.Errorf("a saved recipe may have %d KiB", maxOwnSize>>10)
+		return s, nil, fmt.Errorf("a saved recipe may have %d KiB: move its data to the input, or split it", maxOwnSize>>10)
 	}
 	if err := json.Unmarshal(call.Arguments, &s); err != nil {
 		return s, nil, err
