@@ -18,6 +18,9 @@ import (
 	"github.com/errand/errand/tool"
 )
 
+// maxFiles bounds a result's files, since each becomes an event and a line for the model.
+const maxFiles = 1000
+
 // fromMCP converts a server's result.
 func fromMCP(in *sdk.CallToolResult) tool.Result {
 	out := tool.Result{Failed: in.IsError, ShowImages: true}
@@ -47,6 +50,10 @@ func fromMCP(in *sdk.CallToolResult) tool.Result {
 				texts, out.Sources = append(texts, r.Text), append(out.Sources, r.URI)
 			}
 		}
+	}
+	if len(out.Files) > maxFiles {
+		out.Note = fmt.Sprintf("Of the result's %d files only the first %d were kept: ask for fewer at a time.", len(out.Files), maxFiles)
+		out.Files = out.Files[:maxFiles]
 	}
 	var structured jsontext.Value
 	if in.StructuredContent != nil {

@@ -57,6 +57,11 @@ func TestResults(t *testing.T) {
 	}
 	image := call(t, c, "echo", `{"content":[{"type":"image","mimeType":"image/png","data":"aGk="}]}`).Files[0]
 	equal(t, image.Name+" "+string(image.Data), "image-1.png hi")
+	for files, note := range map[int]string{1000: "", 1001: "Of the result's 1001 files only the first 1000 were kept: ask for fewer at a time."} {
+		many := call(t, c, "echo", `{"content":[`+strings.Repeat(`,{"type":"image","mimeType":"image/png","data":"aGk="}`, files)[1:]+`]}`)
+		equal(t, len(many.Files), 1000)
+		equal(t, many.Note, note)
+	}
 	refused := call(t, c, "refuse", "{}")
 	equal(t, fmt.Sprint(refused.Failed, " ", refused.Value), `true "no such order (MCP error -32602)"`)
 }
