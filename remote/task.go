@@ -79,7 +79,14 @@ func (p *peer) begin(ctx context.Context, call tool.Call) (tool.Result, error) {
 	if hadNoEffect(err) {
 		return tool.Result{}, fmt.Errorf("%s did not take the task: %w", p.Name, err)
 	}
+	if errors.As(err, new(*http.MaxBytesError)) {
+		err = p.errTooLarge()
+	}
 	return tool.Result{}, fmt.Errorf("%w: %w", tool.ErrUnknownOutcome, err)
+}
+
+func (p *peer) errTooLarge() error {
+	return fmt.Errorf("the reply of %s is over %d MiB: ask it for less at a time", p.Name, largestReply>>20)
 }
 
 func (p *peer) send(ctx context.Context, j job, id string, part *a2a.Part) (a2a.SendMessageResult, error) {
@@ -125,7 +132,7 @@ func (p *peer) look(ctx context.Context, j job) (tool.Result, error) {
 	case errors.Is(err, a2a.ErrTaskNotFound):
 		return tool.Result{}, fmt.Errorf("%s no longer knows the task", p.Name)
 	case errors.As(err, new(*http.MaxBytesError)):
-		return tool.Result{}, fmt.Errorf("the reply of %s is over %d MiB", p.Name, largestReply>>20)
+		return tool.Result{}, p.errTooLarge()
 	case err != nil:
 		why := "cannot be reached"
 		if refused, ok := errors.AsType[refusal](err); ok { // other errors may differ each time, and would fill the log
