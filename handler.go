@@ -169,14 +169,7 @@ func (s toolSession) Attach(ctx context.Context, callID string, f event.Attachme
 	if err != nil {
 		return event.Artifact{}, err
 	}
-	s.turn.artifacts.Lock()
-	defer s.turn.artifacts.Unlock()
-	files, err := fold.ReadFiles(context.WithoutCancel(ctx), s.turn, s.turn.Info().Base)
-	artifact := event.Artifact{File: f, Version: files.NextVersion(f.Name), CallID: callID}
-	if err == nil {
-		s.turn.Emit(artifact)
-	}
-	return artifact, err
+	return s.turn.emitArtifact(context.WithoutCancel(ctx), event.Artifact{File: f, CallID: callID})
 }
 
 func (s toolSession) Publish(ctx context.Context, callID string, e event.Event, masker redact.Secrets) error {

@@ -8,7 +8,6 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -82,8 +81,7 @@ type Turn struct {
 	// couldWrite says that an agent with tools that write has worked in the run.
 	couldWrite atomic.Bool
 
-	// artifacts is held while one is given its version.
-	artifacts sync.Mutex
+	artifacts artifactVersions
 
 	// mu guards the rest, and info.Base. It is held through a commit, so commits
 	// reach the store in the order in which their events were emitted.

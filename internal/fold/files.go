@@ -168,13 +168,11 @@ func (files Files) Names() []string {
 	return names
 }
 
-// NextVersion returns the version of a new artifact with that name.
-func (files Files) NextVersion(name string) int {
-	version := 1
-	for _, other := range files.List {
-		if other.Name == name {
-			version = max(version, other.Version+1)
-		}
+// Versions returns the latest version of each artifact, by name.
+func (files Files) Versions() map[string]int {
+	latest := map[string]int{}
+	for _, f := range files.List {
+		latest[f.Name] = max(latest[f.Name], f.Version)
 	}
-	return version
+	return latest
 }
