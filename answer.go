@@ -22,6 +22,12 @@ import (
 // answered, was withdrawn, has expired or never existed.
 var ErrNotPending = errors.New("nothing waits for this answer")
 
+// Each row of a set may be stored with an answer's reason and name.
+const (
+	maxReason = 16 << 10
+	maxBy     = 1 << 10
+)
+
 // Answer is a person's reply to an [event.ApprovalRequested] or an
 // [event.InputRequested].
 type Answer struct {
@@ -34,7 +40,7 @@ type Answer struct {
 	// With neither, the answer counts as the owner's. See [ErrForbidden].
 	Caller *Caller
 	// By records who answered, and defaults to the Caller's name. Reason is passed
-	// to the model with a denial.
+	// to the model with a denial, and may have 16 KiB.
 	By     string
 	Reason string
 	// Arguments replaces those of the call that is approved.
@@ -104,6 +110,9 @@ func (s *Session) pending(ctx context.Context) (waiting, error) {
 func (s *Session) Answer(ctx context.Context, a Answer) (after int64, err error) {
 	if a.Decision != event.Approve && a.Decision != event.Deny {
 		return 0, invalid("an answer's decision is %q or %q", event.Approve, event.Deny)
+	}
+	if len(a.Reason) > maxReason || len(a.By) > maxBy {
+		return 0, invalid("an answer's reason may have %d KiB, and its name %d: shorten it, and send the rest as a message", maxReason>>10, maxBy>>10)
 	}
 	if err := checkID(s.id); err != nil {
 		return 0, err

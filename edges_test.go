@@ -1,6 +1,7 @@
 package errand_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/model/modeltest"
+	"github.com/errand/errand/tool"
 )
 
 // fillTo returns the text that makes a value's JSON so large.
@@ -62,4 +64,32 @@ func TestClaimsPastTheirLimitLeaveTheEarlierOnes(t *testing.T) {
 	if caller, err := rt.Caller(t.Context(), "ada"); caller.Claims["a"] != most {
 		t.Errorf("the claims are lost: %v", err)
 	}
+}
+
+func TestAReasonMayReachItsLimit(t *testing.T) {
+	s, _ := newTracker(2).session(t, closing(1, 2))
+	run(t, s, "Close them", event.Waiting)
+	denial := errand.Answer{RequestID: openSet(t, s).SetID, Decision: event.Deny, Reason: strings.Repeat("x", 16<<10+1)}
+	if _, err := s.Answer(t.Context(), denial); !errors.Is(err, errand.ErrInvalid) {
+		t.Errorf("past the limit: %v", err)
+	}
+	denial.Reason = denial.Reason[1:]
+	answer(t, s, denial, event.Done)
+}
+
+func TestEachOfAResultsFilesGetsItsOwnVersion(t *testing.T) {
+	export := &tool.Tool{Name: "export", ReadOnly: true, Run: func(context.Context, tool.Call) (res tool.Result, _ error) {
+		for _, name := range []string{"a", "b", "a"} {
+			res.Files = append(res.Files, event.Attachment{Name: name, Data: []byte(name)})
+		}
+		return res, nil
+	}}
+	agent := &errand.Agent{Model: modeltest.New(call("export", "{}"), call("export", "{}"), say("Done.")), Tools: tool.Set{export}}
+	var saved []string
+	for _, e := range run(t, start(t, agent, errand.Config{}), "Export twice", event.Done) {
+		if artifact, ok := e.(event.Artifact); ok {
+			saved = append(saved, fmt.Sprint(artifact.File.Name, artifact.Version))
+		}
+	}
+	equal(t, strings.Join(saved, " "), "a1 b1 a2 a3 b2 a4")
 }
