@@ -1049,7 +1049,7 @@ components:
                   waiting_for: {type: string, examples: [person, timer]}
                   wake_at: {type: string, format: date-time, description: When the session goes on by itself}
                   text: {type: string, description: "The agent's last words, or what came of an undo"}
-                  output: {description: The answer to a message with a schema}
+                  output: {description: "The answer to a message with a schema, or what a recipe returns"}
                   error: {type: string}
                   ended: {type: array, items: {$ref: "#/components/schemas/ChangesEndedEvent"}, description: Each set that ended meanwhile}
                   pending: {$ref: "#/components/schemas/Requests"}

@@ -1,6 +1,11 @@
 package server_test
 
 import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -49,4 +54,30 @@ func TestRecipesAreSavedByOperatorsAndRunByAll(t *testing.T) {
 	ada.want(200, "POST /v1/sessions/c/recipes/mine?wait=true", `{"input":{"n":1}}`)
 	ada.want(404, "DELETE /v1/recipes/answer", "")
 	ada.want(204, "DELETE /v1/recipes/mine", "")
+}
+
+func TestWaitingForARecipeGivesItsValueOrItsFailure(t *testing.T) {
+	dir := t.TempDir()
+	for name, code := range map[string]string{"large": `return "x".repeat(100000)`, "pays": `await tools.pay({}); return 42`, "fails": `await tools.pay({}); throw new Error("no stock")`} {
+		if err := os.WriteFile(filepath.Join(dir, name+".js"), []byte("// A chore.\n"+code), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	pay := tool.New("pay", "Pay", func(context.Context, struct{}) (bool, error) { return true, nil })
+	book, err := recipe.Open(t.Context(), tool.Set{pay}, recipe.Config{Dir: dir})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := serve(t, &errand.Agent{Tools: book, Model: modeltest.New()}, server.Config{Authenticate: byName, Recipes: book})
+	s.must(book.Attach(s.rt))
+	ada := s.as("ada")
+	s.has(ada.want(200, "POST /v1/sessions/large/recipes/large?wait=true", ""), `"output":"xxx`)
+	for _, c := range []struct{ recipe, decision, status, want string }{
+		{"pays", "approve", "done", `"output":42`}, {"fails", "approve", "failed", "no stock"}, {"pays", "deny", "done", "not approved"},
+	} {
+		set := regexp.MustCompile(`set_[a-z2-7]{8,}`).FindString(ada.want(200, "POST /v1/sessions/s/recipes/"+c.recipe+"?wait=true", ""))
+		reply := ada.want(200, "POST /v1/sessions/s/answers?wait=true", fmt.Sprintf(`{"request_id":%q,"decision":%q}`, set, c.decision))
+		s.has(reply, `"status":"`+c.status+`"`)
+		s.has(reply, c.want)
+	}
 }

@@ -1366,7 +1366,7 @@ export interface components {
                     wake_at?: string;
                     /** @description The agent's last words, or what came of an undo */
                     text: string;
-                    /** @description The answer to a message with a schema */
+                    /** @description The answer to a message with a schema, or what a recipe returns */
                     output?: Json;
                     error?: string;
                     /** @description Each set that ended meanwhile */
