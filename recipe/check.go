@@ -41,10 +41,11 @@ func (r *Recipe) check(tools *catalog.Catalog) (findings []Finding) {
 	input, work := closed(r.Input), 0
 	for _, u := range code.uses {
 		c := callCheck{use: u, code: code, input: input, unknown: map[string]bool{}, open: map[string]bool{}, work: work}
+		spentBefore := c.spent()
 		c.run(tools)
-		if work = c.work; c.spent() {
-			findings = append(findings, Finding{Line: u.line, Message: "the calls from here on cannot be checked, since they are too many or too large"})
-			break
+		if work = c.work; c.spent() && !spentBefore {
+			c.findings = nil // they may come of a check that was cut short
+			c.doubt("the arguments from here on cannot be checked, since they are too many or too large")
 		}
 		findings = append(findings, c.findings...)
 	}
@@ -110,6 +111,7 @@ func (c *callCheck) run(tools *catalog.Catalog) {
 		c.fail("there is no tool %s%s", c.tool, c.hint(c.tool, tools.Names()))
 	case entry.Err != nil:
 		c.fail("%s cannot be used: %v", c.tool, entry.Err)
+	case c.spent(): // that is said once
 	case !c.called:
 		c.doubt("%s: its arguments cannot be checked, since the code does not show them here", c.tool)
 	default:

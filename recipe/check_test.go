@@ -91,7 +91,10 @@ func TestTheCheckOfARecipeThatRepeatsALargeConstantEndsWithANote(t *testing.T) {
 		}
 		findings, err := parse(t, "a", code+"}}}); tools.gone()").Check(tools)
 		must(t, err)
-		if len(findings) != 2 || !findings[0].Fails || findings[1].Line != 2 || !strings.Contains(findings[1].Message, want) {
+		if len(findings) < 2 || !findings[0].Fails || findings[1].Line != 2 || !strings.Contains(findings[1].Message, want) {
+			t.Fatalf("%d uses: %+v", uses, findings)
+		}
+		if last := findings[len(findings)-1]; !strings.Contains(last.Message, "no tool gone") {
 			t.Errorf("%d uses: %+v", uses, findings)
 		}
 	}
