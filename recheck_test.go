@@ -117,8 +117,11 @@ func TestARowBehindAnUnreadOneOverwritesNothingUnseen(t *testing.T) {
 	k.expect(t, "")
 }
 
-func TestUndoRestoresWhatASecondAttemptReplaced(t *testing.T) {
-	for meanwhile, want := range map[string]string{"Theirs": "Theirs", "Ours": "Issue 1", "Issue 1": "Issue 1"} {
+func TestASecondAttemptKeepsItsInverseOnlyIfNothingElseChanged(t *testing.T) {
+	for _, c := range []struct {
+		state, title string // as the second attempt finds them
+		undoable     int
+	}{{"open", "Issue 1", 1}, {"closed", "Ours", 1}, {"open", "Theirs", 0}, {"closed", "Theirs", 0}} {
 		k := newTracker(1)
 		tools := k.tools()
 		edit, get := tools[0].Run, tools[1].Run
@@ -128,15 +131,19 @@ func TestUndoRestoresWhatASecondAttemptReplaced(t *testing.T) {
 		}
 		tools[0].Run = func(context.Context, tool.Call) (tool.Result, error) {
 			tools[0].Run = edit
-			k.set(1, "title", meanwhile) // "Ours" is this attempt's own work
+			k.set(1, "state", c.state)
+			k.set(1, "title", c.title)
 			return tool.Result{}, tool.ErrUnknownOutcome
 		}
-		s := start(t, &errand.Agent{Model: modeltest.New(call("edit", `{"id":1,"title":"Ours"}`), say("Done.")), Tools: tools}, errand.Config{})
-		run(t, s, "Rename it", event.Waiting)
+		s := start(t, &errand.Agent{Model: modeltest.New(call("edit", `{"id":1,"state":"closed","title":"Ours"}`), say("Done.")), Tools: tools}, errand.Config{})
+		run(t, s, "Close and rename it", event.Waiting)
 		answerSet(t, s, errand.Answer{}, event.Waiting)
-		answer(t, s, errand.Answer{Decision: event.Approve, Value: fmt.Appendf(nil, `{"outcome":%q}`, event.OutcomeRetry)}, event.Done)
-		undo(t, s, event.Waiting)
-		answerSet(t, s, errand.Answer{}, event.Done)
-		k.expect(t, "edit 1 Ours, edit 1 "+want)
+		retry := errand.Answer{Decision: event.Approve, Value: fmt.Appendf(nil, `{"outcome":%q}`, event.OutcomeRetry)}
+		equal(t, last[event.ChangesEnded](t, answer(t, s, retry, event.Done)).Undoable, c.undoable)
+		if c.undoable > 0 {
+			undo(t, s, event.Waiting)
+			answerSet(t, s, errand.Answer{}, event.Done)
+			k.expect(t, "edit 1 closed Ours, edit 1 open Issue 1")
+		}
 	}
 }

@@ -156,17 +156,14 @@ func (r *Runner) inverse(ctx context.Context, j *job, res *tool.Result) *event.I
 	switch {
 	case j.change == nil:
 		return nil
-	case j.changedUnchecked():
+	case j.mayHaveHappened && r.changedUnchecked(j):
+		return nil
 	case j.state.Undo != nil && j.mayHaveHappened: // the thing was read after that attempt
 		return j.state.Undo
 	case j.change.Undo == nil || j.mayHaveHappened:
 		return nil
 	}
-	var found *tool.Inverse
-	_ = fault.Guard(r.Logger, "the tool", func() error { // a panic leaves the write without an inverse
-		found = j.change.Undo(res)
-		return nil
-	})
+	found := r.toolInverse(j, res)
 	if found == nil {
 		return nil
 	}
@@ -177,12 +174,24 @@ func (r *Runner) inverse(ctx context.Context, j *job, res *tool.Result) *event.I
 	return &event.Inverse{Tool: t.Name, Arguments: arguments, Expect: changes.Digests(found.Expect)}
 }
 
-// changedUnchecked reports whether a second attempt finds the thing not as the first
-// would leave it, in a row that was approved with no old values to check. What it finds
-// may be somebody's change, and is then what an undo must bring back.
-func (j *job) changedUnchecked() bool {
+// toolInverse asks the tool for the inverse of a write to the thing as it was just read.
+func (r *Runner) toolInverse(j *job, res *tool.Result) (found *tool.Inverse) {
+	_ = fault.Guard(r.Logger, "the tool", func() error { // a panic leaves the write without an inverse
+		found = j.change.Undo(res)
+		return nil
+	})
+	return found
+}
+
+// changedUnchecked reports whether a second attempt finds the thing neither as the first
+// found it nor as that would leave it, in a row that had no old values to check.
+// Nobody can then tell errand's change from somebody else's, so no inverse is sure.
+func (r *Runner) changedUnchecked(j *job) bool {
 	first, row := j.state.Undo, j.state.Row
 	if first == nil || row == nil || len(row.Before) > 0 || j.change.Undo == nil || j.change.Missing || j.change.Thing == "" {
+		return false
+	}
+	if now := r.toolInverse(j, nil); now != nil && jsonptr.Equal(now.Arguments, first.Arguments) {
 		return false
 	}
 	return new(changes.Sheet).Differs(j.change, first.Expect) != ""

@@ -215,7 +215,7 @@ func (s *State) applyToCall(e event.Event) {
 		if c := s.open[e.CallID]; c != nil {
 			c.moveOn(e.Arguments)
 			c.Approved, c.Running, c.Started, c.OutcomeAsked = e.Arguments, true, e.Time, false
-			c.Undo = cmp.Or(e.Undo, c.Undo)
+			c.Undo = e.Undo
 			if c.Requested == nil {
 				s.kept.Called = appendBounded(s.kept.Called, e.Tool, 8)
 				s.touch(e.Tool)
