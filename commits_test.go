@@ -8,6 +8,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/model/modeltest"
@@ -86,4 +88,17 @@ func TestOnlyAQuickLocalReadStartsWithoutACommitOfItsOwn(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAReadDoesNotStartAfterAnotherProcessHasStoppedTheRun(t *testing.T) {
+	db := new(store.Memory)
+	look := tool.Read("look", "Look", func(context.Context, struct{}) (bool, error) {
+		t.Error("the read ran")
+		return true, nil
+	})
+	stopElsewhere := errand.Interceptor{Arguments: func(ctx context.Context, c tool.Call) (jsontext.Value, error) {
+		return c.Arguments, errand.New(nil, errand.Config{Store: db}).Session("s").Stop(ctx)
+	}}
+	agent := &errand.Agent{Model: modeltest.New(call("look", `{}`)), Tools: tool.Set{look}}
+	run(t, start(t, agent, errand.Config{Store: db, Interceptors: []errand.Interceptor{stopElsewhere}}), "Go", event.Stopped)
 }

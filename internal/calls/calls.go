@@ -315,7 +315,7 @@ func (r *Runner) run(ctx context.Context, jobs []*job) error {
 		}
 	}
 	announced := func() {}
-	if len(started) == 1 && len(jobs) == 1 && jobs[0].isLocalRead() {
+	if len(started) == 1 && len(jobs) == 1 && jobs[0].isLocalRead() && r.mayPostpone() {
 		announced = beginRead(r.Log, started[0])
 	} else if len(started) > 0 {
 		err = Begin(r.Log, started...)
@@ -335,13 +335,15 @@ func (r *Runner) run(ctx context.Context, jobs []*job) error {
 	// A set ends in the commit of its last result, since a flow would not come back for that.
 	r.State.Sync(r.Log)
 	r.EndSets()
-	if r.endsInRead(jobs) && r.MayPostpone != nil && r.MayPostpone() {
+	if r.endsInRead(jobs) && r.mayPostpone() {
 		return nil // a crash before that commit only repeats the read
 	}
 	err = r.Log.Commit()
 	r.State.Sync(r.Log)
 	return err
 }
+
+func (r *Runner) mayPostpone() bool { return r.MayPostpone != nil && r.MayPostpone() }
 
 // endsInRead reports whether the jobs were one plain read, and no call is left.
 func (r *Runner) endsInRead(jobs []*job) bool {
