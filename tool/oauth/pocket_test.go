@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"testing"
+	"time"
 
 	"github.com/errand/errand/tool"
 	"github.com/errand/errand/tool/oauth"
@@ -85,5 +86,33 @@ func TestALoginsTokenCarriesOn(t *testing.T) {
 			write("logout")
 			w.has(c.say("whoAmI"), "known: false")
 		})
+	}
+}
+
+func TestADeletedCookieTakesNoRoom(t *testing.T) {
+	w := newWorld(t, "", nil)
+	api := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/enter":
+			for i := range 51 {
+				http.SetCookie(out, &http.Cookie{Name: fmt.Sprint("c", i), Value: "1"})
+			}
+		case "/leave":
+			http.SetCookie(out, &http.Cookie{Name: "deleted", MaxAge: -1})
+			http.SetCookie(out, &http.Cookie{Name: "expired", Expires: time.Unix(1, 0)})
+		default:
+			fmt.Fprintf(out, "%d cookies: %s", len(r.Cookies()), r.Header.Get("Cookie"))
+		}
+	}))
+	t.Cleanup(api.Close)
+	w.tools = func(keys *oauth.Keyring) tool.Source {
+		source, err := openapi.Parse(t.Context(), fmt.Appendf(nil, loginDocument, ""), openapi.Config{BaseURL: api.URL, Keyring: keys})
+		w.must(err)
+		return source
+	}
+	c := w.node("key").chat("ada", "one")
+	for _, name := range []string{"enter", "leave"} {
+		c.say(name)
+		w.has(c.say("whoAmI"), "50 cookies: c1=1;")
 	}
 }

@@ -185,12 +185,12 @@ func withCookies(lines []string, received []*http.Cookie) (kept []string) {
 	for _, cookie := range received {
 		cookies = append(slices.DeleteFunc(cookies, func(old *http.Cookie) bool { return old.Name == cookie.Name && old.Path == cookie.Path }), cookie)
 	}
-	for _, cookie := range cookies[max(0, len(cookies)-maxCookies):] {
+	for _, cookie := range cookies {
 		if cookie.MaxAge >= 0 && (cookie.Expires.IsZero() || time.Now().Before(cookie.Expires)) {
 			kept = append(kept, cookie.String())
 		}
 	}
-	return kept
+	return kept[max(0, len(kept)-maxCookies):]
 }
 
 // letters is a name without what people vary in writing it.
