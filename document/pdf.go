@@ -85,7 +85,8 @@ func readPages(reader pdfium.Pdfium, d *Document, data []byte) error {
 	for i := range pages.PageCount {
 		text, err := pageText(reader, requests.Page{ByIndex: &requests.PageByIndex{Document: file.Document, Index: i}})
 		if err != nil {
-			return fmt.Errorf("page %d is damaged: %w", i+1, err)
+			cause, _, _ := strings.Cut(err.Error(), "\n") // the rest is WebAssembly's stack
+			return fmt.Errorf("page %d is damaged, or needs over 1 GiB of memory (%s): save a copy without it", i+1, cause)
 		}
 		if strings.TrimSpace(text) == "" {
 			blank++
