@@ -31,10 +31,11 @@ func ask(t *testing.T, m model.Model, tools tool.Source, texts ...string) {
 }
 
 func TestInstructionsReachTheModelOnce(t *testing.T) {
-	s := sdk.NewServer(&sdk.Implementation{Name: "test"}, &sdk.ServerOptions{Instructions: "Dates are in UTC. The key is sk-123456."})
-	addTool(s, "a", done)
-	addTool(s, "b", done)
 	for _, stateless := range []bool{true, false} {
+		// A server of its own, since closing one waits for every client that still listens to it.
+		s := sdk.NewServer(&sdk.Implementation{Name: "test"}, &sdk.ServerOptions{Instructions: "Dates are in UTC. The key is sk-123456."})
+		addTool(s, "a", done)
+		addTool(s, "b", done)
 		m := modeltest.Always(modeltest.Say("Hello."))
 		ask(t, m, connect(t, mcp.Endpoint{URL: listen(t, streamable(t, s, stateless)).URL, Headers: map[string]string{"X-Key": "sk-123456"}}), "Hi")
 		equal(t, strings.Count(m.Requests()[0].System, "Dates are in UTC. The key is [redacted]."), 1)
