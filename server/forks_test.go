@@ -139,6 +139,20 @@ func TestSearchReachesEverySessionOfTheCallers(t *testing.T) {
 	}
 }
 
+func TestSearchFindsNoWordInTheMiddleOfARandomID(t *testing.T) {
+	s := serve(t, talker(), server.Config{})
+	s.ask("chat_x7oakq2", "Hello")
+	s.ask("Order-812", "The cloak")
+	for q, want := range map[string]string{"oak": "Order-812", "812": "Order-812", "order-8": "Order-812", "x7oak": "chat_x7oakq2"} {
+		found := parse[struct {
+			Sessions []store.Info `json:"sessions"`
+		}](t, s.want(200, "GET /v1/sessions?q="+q, "")).Sessions
+		if len(found) != 1 || found[0].ID != want {
+			t.Errorf("%q found %+v, want %s", q, found, want)
+		}
+	}
+}
+
 func TestAGUIEndsARequestWithItsReceipt(t *testing.T) {
 	s := serve(t, shopper(new(atomic.Int32)), server.Config{})
 	asked, _, _ := s.agui(hello)

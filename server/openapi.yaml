@@ -24,7 +24,8 @@ paths:
         - name: q
           in: query
           description: >-
-            List only sessions whose title or id holds each of these words, in any letter case. One request looks
+            List only sessions whose title or id holds each of these words, in any letter case. In an id, a word
+            counts only at the start or after a separator such as "_". One request looks
             through 5,000 sessions, so a page may be short or empty although it has a "next".
           schema: {type: string, maxLength: 500}
         - {name: parent, in: query, description: List the sub-agents of this session instead, schema: {type: string}}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/errand/errand/store"
 )
@@ -33,7 +34,7 @@ func (s *Server) search(ctx context.Context, caller Caller, q store.Query, text 
 		}
 		for _, info := range infos {
 			info = s.titled(ctx, info)
-			if holdsAll(info.Title+" "+info.ID, words) {
+			if holdsAll(info, words) {
 				found = append(found, info)
 			}
 			if len(found) == wanted {
@@ -50,7 +51,22 @@ func (s *Server) search(ctx context.Context, caller Caller, q store.Query, text 
 	return found, next, nil
 }
 
-func holdsAll(text string, words []string) bool {
-	text = strings.ToLower(text)
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
+func holdsAll(info store.Info, words []string) bool {
+	title, id := strings.ToLower(info.Title), strings.ToLower(info.ID)
+	return !slices.ContainsFunc(words, func(word string) bool {
+		return !strings.Contains(title, word) && !beginsPart(id, word)
+	})
+}
+
+// beginsPart reports whether a word is at the start of an id, or after one of its
+// separators. Elsewhere, the random letters of ids would spell short words by chance.
+func beginsPart(id, word string) bool {
+	previous := ' '
+	for i, r := range id {
+		if !unicode.IsLetter(previous) && !unicode.IsDigit(previous) && strings.HasPrefix(id[i:], word) {
+			return true
+		}
+		previous = r
+	}
+	return false
 }

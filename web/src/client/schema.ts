@@ -1427,7 +1427,7 @@ export interface operations {
         parameters: {
             query?: {
                 status?: components["schemas"]["Status"];
-                /** @description List only sessions whose title or id holds each of these words, in any letter case. One request looks through 5,000 sessions, so a page may be short or empty although it has a "next". */
+                /** @description List only sessions whose title or id holds each of these words, in any letter case. In an id, a word counts only at the start or after a separator such as "_". One request looks through 5,000 sessions, so a page may be short or empty although it has a "next". */
                 q?: string;
                 /** @description List the sub-agents of this session instead */
                 parent?: string;
