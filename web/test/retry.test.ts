@@ -284,8 +284,27 @@ inPage("finds a session beyond those that are listed, and heads it with its titl
   await found.filter({ hasText: "Walnut" }).click();
   await page.getByRole("heading", { name: "Where is the Walnut desk?" }).waitFor();
   assert.equal(await found.count(), 1);
-  await page.getByLabel("Search sessions").fill("oak");
+  await page.getByLabel("Search sessions").fill("mahogany"); // too long for a random id to spell
   await page.getByText("No title or id has these words.").waitFor();
+});
+
+inPage("a session that is slow to open leaves the cursor in the search", async (page) => {
+  await site.api("/v1/sessions/slow/messages?wait=true", { text: "Hello" });
+  const search = page.getByLabel("Search sessions");
+  await page.route(
+    "**/v1/sessions/slow/**",
+    async (route) => {
+      await search.focus();
+      await route.continue();
+    },
+    { times: 1 },
+  );
+  await page.goto(`${site.url}/#/s/slow`);
+  await see(page, "You said: Hello");
+  await page.getByRole("heading", { name: "Hello" }).waitFor();
+  await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done, 100)))); // effects follow a frame
+  await page.keyboard.type("slow");
+  assert.deepEqual([await search.inputValue(), await composer(page).inputValue()], ["slow", ""]);
 });
 
 inPage("a tab that was loaded while the server was away recovers by itself", async (page) => {

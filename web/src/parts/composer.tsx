@@ -13,7 +13,7 @@ interface Props {
   /** Names the unsent text, which outlives a reload, and the unsent files. */
   draft: string;
   stoppable?: boolean;
-  /** Takes the cursor as it appears. */
+  /** Takes the cursor as it appears, unless that is in another field. */
   focus?: boolean;
   onSent?: () => void;
 }
@@ -33,7 +33,10 @@ export function Composer({ session, about, draft, stoppable, focus, onSent }: Pr
   const empty = text.trim() === "" && files.length === 0;
   const skills = /^\/\S*$/.test(text) ? (about.agents[0]?.skills ?? []).filter((s) => s.name.startsWith(text.slice(1))) : [];
 
-  useEffect(() => void (focus && matchMedia("(pointer: fine)").matches && box.current?.focus()), []);
+  useEffect(() => {
+    const typingElsewhere = document.activeElement?.matches("input, textarea"); // a session may be slow to open
+    if (focus && !typingElsewhere && matchMedia("(pointer: fine)").matches) box.current?.focus();
+  }, []);
   useLayoutEffect(() => {
     if (!box.current) return;
     box.current.style.height = "auto";
