@@ -86,7 +86,7 @@ func run(ctx context.Context, m model.Model, in io.Reader, out io.Writer) error 
 	return err
 }
 
-var decisions = map[string]event.Decision{"yes": event.Approve, "no": event.Deny}
+var decisions = map[string]event.Decision{"yes": event.Approve, "y": event.Approve, "no": event.Deny, "n": event.Deny}
 
 // show prints what the customer should see, and reports whether it asks for approval.
 func show(out io.Writer, e event.Event) bool {

@@ -11,7 +11,7 @@ func TestTheFlowOrdersAndTheAgentOnlyReads(t *testing.T) {
 	m := modeltest.Always(script)
 	in := strings.NewReader(strings.Join([]string{
 		"what is cheap here?",
-		"buy a notebook", "help", "1", "1", "a few", "2", "yes",
+		"buy a notebook", "help", "1", "1", "a few", "2", "y",
 		"place an order", "phones", "1", "1", "1", "no",
 		"place an order", "never mind",
 	}, "\n"))
