@@ -14,6 +14,7 @@ type records struct {
 	lists     map[string][]*Record // each in order
 	byName    map[recordName]*Record
 	bySession map[string]map[*Record]bool
+	byGroup   map[recordName]map[*Record]bool // by list and group
 }
 
 type recordName struct{ list, id string }
@@ -35,6 +36,10 @@ func (x *records) put(records []Record) {
 		putNew(&x.byName, recordName{r.List, r.ID}, &r)
 		putNew(&x.bySession, r.Session, map[*Record]bool{})
 		x.bySession[r.Session][&r] = true
+		if group := (recordName{r.List, r.Group}); r.Group != "" {
+			putNew(&x.byGroup, group, map[*Record]bool{})
+			x.byGroup[group][&r] = true
+		}
 	}
 }
 
@@ -53,6 +58,11 @@ func (x *records) forget(r *Record) {
 	}
 	if len(x.bySession[r.Session]) == 0 {
 		delete(x.bySession, r.Session)
+	}
+	group := recordName{r.List, r.Group}
+	delete(x.byGroup[group], r)
+	if len(x.byGroup[group]) == 0 {
+		delete(x.byGroup, group)
 	}
 }
 
@@ -109,6 +119,35 @@ func (m *Memory) Records(ctx context.Context, q RecordQuery) ([]Record, error) {
 		}
 	}
 	return page, nil
+}
+
+// RecordGroups implements [Recorder].
+func (m *Memory) RecordGroups(ctx context.Context, list string) (map[string][]string, error) {
+	if err := m.lock(ctx); err != nil {
+		return nil, err
+	}
+	defer m.mu.Unlock()
+	groups := map[string][]string{}
+	for _, r := range m.records.lists[list] {
+		if r.Group != "" {
+			groups[r.Group] = append(groups[r.Group], r.ID)
+		}
+	}
+	return groups, nil
+}
+
+// GroupRecords implements [Recorder].
+func (m *Memory) GroupRecords(ctx context.Context, list string, groups ...string) (found []Record, err error) {
+	if err := m.lock(ctx); err != nil {
+		return nil, err
+	}
+	defer m.mu.Unlock()
+	for _, group := range slices.Compact(slices.Sorted(slices.Values(groups))) {
+		for r := range m.records.byGroup[recordName{list, group}] {
+			found = append(found, *r)
+		}
+	}
+	return found, nil
 }
 
 // PutRecords implements [Recorder].

@@ -101,6 +101,11 @@ type Eraser interface {
 type Recorder interface {
 	// Records returns a page of a list, ordered by time and then by id.
 	Records(ctx context.Context, q RecordQuery) ([]Record, error)
+	// RecordGroups returns the ids of a list's records by [Record.Group], in any order.
+	// It reads none of their data, and leaves out those that are in no group.
+	RecordGroups(ctx context.Context, list string) (map[string][]string, error)
+	// GroupRecords returns a list's records in the named groups, once each and in any order.
+	GroupRecords(ctx context.Context, list string, groups ...string) ([]Record, error)
 	// PutRecords stores or removes records as a commit would, but outside any session.
 	PutRecords(ctx context.Context, records ...Record) error
 	// ExpireRecords erases the lasting records that were last updated before a time.

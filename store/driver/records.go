@@ -20,6 +20,8 @@ type Record struct {
 	// Session is the root session that it tells of, and Owner is that session's.
 	Session string `json:"session"`
 	Owner   string `json:"owner,omitzero"`
+	// Group, if set, names the records of its list that can be read together with it.
+	Group string `json:"group,omitzero"`
 	// Lasting keeps it when the session is deleted, until it expires or its owner is erased.
 	Lasting bool `json:"lasting,omitzero"`
 	// Data is read-only. In a commit, nil removes the record.
@@ -60,7 +62,7 @@ func CheckRecords(records []Record) error {
 		case r.Data != nil && (r.Session == "" || r.Time.UnixMicro() <= 0):
 			return fmt.Errorf("the record %.40q needs a session and a time", r.ID)
 		}
-		if err := checkNames(r.Session, r.Owner); err != nil {
+		if err := checkNames(r.Session, r.Owner, r.Group); err != nil {
 			return err
 		}
 	}

@@ -43,6 +43,8 @@ func TestEveryStatementUsesAnIndex(t *testing.T) {
 	note(s.Append(ctx, store.Commit{Session: "a", Records: []store.Record{{List: "l", ID: "r", Session: "a", Time: time.Now(), Data: []byte{1}}}}))
 	note(s.Records(ctx, store.RecordQuery{List: "l"}))
 	note(s.Records(ctx, store.RecordQuery{List: "l", Backward: true}))
+	note(s.RecordGroups(ctx, "l"))
+	note(s.GroupRecords(ctx, "l", "g"))
 	note(nil, s.ExpireRecords(ctx, time.Now()))
 	note(s.Orphans(ctx))
 	note(nil, s.TrimBroadcasts(ctx, 1))
@@ -84,7 +86,8 @@ func TestEveryStatementUsesAnIndex(t *testing.T) {
 		}
 		pages, byOwner := strings.Contains(statement, "(updated, id) <"), strings.Contains(statement, "owner = $4")
 		sortsDue := strings.Contains(statement, "ORDER BY due_at") && !strings.Contains(plan, "errand_outbox_due")
-		if sortsDue || scan.MatchString(plan) || pages && !strings.Contains(plan, "status=? AND (updated,id)<") || byOwner && !strings.Contains(plan, "by_owner") {
+		readsList := strings.Contains(statement, "in_group <>") && !strings.Contains(plan, "errand_records_by_group")
+		if sortsDue || readsList || scan.MatchString(plan) || pages && !strings.Contains(plan, "status=? AND (updated,id)<") || byOwner && !strings.Contains(plan, "by_owner") {
 			t.Errorf("%s\nhas the plan\n%s", statement, plan)
 		}
 	}

@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"github.com/errand/errand/store"
@@ -57,6 +58,33 @@ func records(s suite) {
 	s.append(store.Commit{Session: "s", Key: "once", Records: late})
 	s.fails(store.Commit{Session: "s", IfSeq: new(int64(7)), Records: late}, store.ErrConflict)
 	s.lists("l", "a", "c", "new")
+}
+
+func recordGroups(s suite) {
+	recorder := need[store.Recorder](s)
+	in := func(group, list, id, session string) store.Record {
+		r := record(list, id, session, "", 0)
+		r.Group, r.Lasting = group, false
+		return r
+	}
+	s.put(in("g", "l", "a", "s"), in("g", "l", "b", "s"), in("g", "l", "moved", "s"), in("g", "l", "removed", "s"), in("g", "m", "elsewhere", "s"),
+		in("", "l", "alone", "s"), in("deleted", "l", "c", "gone"), in("other", "l", "d", "s"), in("h", "l", "moved", "s"))
+	s.ok(recorder.PutRecords(s.Context(), store.Record{List: "l", ID: "removed"}))
+	s.ok(s.store.Delete(s.Context(), "gone"))
+
+	groups, err := recorder.RecordGroups(s.Context(), "l")
+	s.ok(err)
+	slices.Sort(groups["g"])
+	s.equal("the groups", groups, map[string][]string{"g": {"a", "b"}, "h": {"moved"}, "other": {"d"}})
+
+	found, err := recorder.GroupRecords(s.Context(), "l", "g", "h", "g", "deleted", "")
+	s.ok(err)
+	var got []string
+	for _, r := range found {
+		got = append(got, r.Group+" "+string(r.Data))
+	}
+	slices.Sort(got)
+	s.equal("their records", got, []string{"g a", "g b", "h moved"})
 }
 
 func recordsErased(s suite) {

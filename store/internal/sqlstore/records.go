@@ -11,15 +11,17 @@ import (
 )
 
 const (
-	selectRecords = "SELECT list, id, placed, updated, session, owner, lasting, data FROM errand_records"
+	selectRecords = "SELECT list, id, placed, updated, session, owner, in_group, lasting, data FROM errand_records"
 	deleteRecord  = "DELETE FROM errand_records WHERE list = $1 AND id = $2"
+	// grouped spells out the condition of the index by group.
+	grouped = " WHERE list = $1 AND in_group <> ''"
 )
 
 func collectRecords(records *[]store.Record) func(Row) error {
 	return func(row Row) error {
 		var r store.Record
 		var placed, updated, lasting int64
-		err := row.Scan(&r.List, &r.ID, &placed, &updated, &r.Session, &r.Owner, &lasting, &r.Data)
+		err := row.Scan(&r.List, &r.ID, &placed, &updated, &r.Session, &r.Owner, &r.Group, &lasting, &r.Data)
 		r.Time, r.Updated, r.Lasting, r.Data = fromMicros(placed), fromMicros(updated), lasting == 1, notNull(r.Data)
 		*records = append(*records, r)
 		return err
@@ -46,8 +48,8 @@ func (t *txn) putRecords(records []store.Record) {
 		if r.Lasting {
 			lasting = 1
 		}
-		t.Exec("INSERT INTO errand_records VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-			r.List, r.ID, micros(r.Time), micros(r.Updated), r.Session, r.Owner, lasting, r.Data)
+		t.Exec("INSERT INTO errand_records VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+			r.List, r.ID, micros(r.Time), micros(r.Updated), r.Session, r.Owner, r.Group, lasting, r.Data)
 	}
 }
 
@@ -88,6 +90,33 @@ func (s *Store) Records(ctx context.Context, q store.RecordQuery) (records []sto
 		records = nil
 		c.Query(collectRecords(&records), selectRecords+" WHERE list = $1 AND (placed, id) "+beyond+" LIMIT CAST($4 AS BIGINT)",
 			q.List, after, q.AfterID, int64(q.Size()))
+		return nil
+	})
+	return records, err
+}
+
+// RecordGroups implements [store.Recorder].
+func (s *Store) RecordGroups(ctx context.Context, list string) (groups map[string][]string, err error) {
+	err = s.db.Do(ctx, Read, func(c Conn) error {
+		groups = map[string][]string{}
+		c.Query(func(row Row) error {
+			var group, id string
+			err := row.Scan(&group, &id)
+			groups[group] = append(groups[group], id)
+			return err
+		}, "SELECT in_group, id FROM errand_records"+grouped, list)
+		return nil
+	})
+	return groups, err
+}
+
+// GroupRecords implements [store.Recorder].
+func (s *Store) GroupRecords(ctx context.Context, list string, groups ...string) (records []store.Record, err error) {
+	err = s.db.Do(ctx, Read, func(c Conn) error {
+		records = nil
+		for _, group := range slices.Compact(slices.Sorted(slices.Values(groups))) {
+			c.Query(collectRecords(&records), selectRecords+grouped+" AND in_group = $2", list, group)
+		}
 		return nil
 	})
 	return records, err

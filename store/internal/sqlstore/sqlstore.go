@@ -144,7 +144,9 @@ CREATE TABLE errand_outbox (
 CREATE INDEX errand_outbox_due ON errand_outbox (subscriber, due_at) WHERE due_at > 0;
 CREATE TABLE errand_records (
 	list STRING NOT NULL, id STRING NOT NULL, placed BIGINT NOT NULL, updated BIGINT NOT NULL,
-	session STRING NOT NULL, owner STRING NOT NULL, lasting BIGINT NOT NULL, data BYTES NOT NULL, PRIMARY KEY (list, id));
+	session STRING NOT NULL, owner STRING NOT NULL, in_group STRING NOT NULL, lasting BIGINT NOT NULL, data BYTES NOT NULL,
+	PRIMARY KEY (list, id));
+CREATE INDEX errand_records_by_group ON errand_records (list, in_group, id) WHERE in_group <> '';
 CREATE INDEX errand_records_in_order ON errand_records (list, placed, id);
 CREATE INDEX errand_records_by_owner ON errand_records (owner, session, lasting);
 CREATE INDEX errand_records_by_age ON errand_records (updated) WHERE lasting = 1`,
