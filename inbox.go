@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/errand/errand/event"
-	"github.com/errand/errand/internal/fold"
+	"github.com/errand/errand/internal/inbox"
 	"github.com/errand/errand/internal/ledger"
 	"github.com/errand/errand/store"
 )
@@ -61,12 +60,11 @@ func (rt *Runtime) Inbox(ctx context.Context, caller Caller, q InboxQuery) (Inbo
 			return InboxPage{}, err
 		}
 		for _, record := range records {
-			item, err := ledger.Decode[InboxItem](record)
+			item, err := inbox.Decode(record)
 			if err != nil {
-				return InboxPage{}, fmt.Errorf("the request %s in the inbox is damaged: %w", record.ID, err)
+				return InboxPage{}, err
 			}
-			expired := fold.Request{Expires: item.Request.ExpiresAt}.Expired(time.Now())
-			if q.Answered || !expired && (caller.Operator || item.Asker.ID != caller.ID) {
+			if q.Answered || inbox.Shows(caller, item) {
 				page.Items = append(page.Items, item)
 			}
 			from.After, from.AfterID = record.Time, record.ID
@@ -99,38 +97,23 @@ func (q InboxQuery) start() (store.RecordQuery, error) {
 	return from, nil
 }
 
-func (q InboxQuery) lists(caller Caller) (lists []string) {
+func (q InboxQuery) lists(caller Caller) []string {
 	switch {
 	case q.Answered:
 		return []string{ledger.AnsweredList(caller.ID, caller.Operator)}
 	case caller.Operator:
 		return []string{ledger.WaitingList}
 	}
-	for _, role := range caller.Roles {
-		lists = append(lists, ledger.RoleList(role))
-	}
-	return lists
+	return inbox.RoleLists(caller)
 }
 
-// mergeRecords returns one page of several lists. A record that is in two counts once.
-func (rt *Runtime) mergeRecords(ctx context.Context, lists []string, q store.RecordQuery) (merged []store.Record, err error) {
+// mergeRecords returns one page of several lists.
+func (rt *Runtime) mergeRecords(ctx context.Context, lists []string, q store.RecordQuery) ([]store.Record, error) {
 	recorder, ok := rt.store.(store.Recorder)
 	if !ok {
 		return nil, fmt.Errorf("%w: the store %T is no store.Recorder", errors.ErrUnsupported, rt.store)
 	}
-	for _, q.List = range lists {
-		records, err := recorder.Records(ctx, q)
-		if err != nil {
-			return nil, err
-		}
-		merged = append(merged, records...)
-	}
-	slices.SortFunc(merged, store.Record.Compare)
-	if q.Backward {
-		slices.Reverse(merged)
-	}
-	merged = slices.CompactFunc(merged, func(a, b store.Record) bool { return a.ID == b.ID })
-	return merged[:min(len(merged), q.Size())], nil
+	return inbox.Merge(ctx, recorder, lists, q)
 }
 
 // inboxRecords moves the requests that some answers close out of the inboxes, in the

@@ -8,36 +8,37 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
+	"github.com/errand/errand/internal/inbox"
 	"github.com/errand/errand/internal/outward"
 	"github.com/errand/errand/store"
 )
 
-// This file is all that an approver gets of other people's sessions. It comes from
-// [errand.Runtime.Inbox], and never from a session's log or description.
+// This file is all that an approver gets of other people's sessions. It comes from the
+// records behind [errand.Runtime.Inbox], and never from a session's log or description.
 
-// awaitingRole returns what waits for one of the caller's roles, as entries of their inbox.
-func (s *Server) awaitingRole(ctx context.Context, caller Caller) (entries []inboxEntry, err error) {
-	if caller.Operator || len(caller.Roles) == 0 { // the operator's inbox has every session already
+// roleRecords returns where to find what waits for the caller's roles, if anything can.
+func (s *Server) roleRecords(caller Caller) (store.Recorder, bool) {
+	records, ok := s.rt.Store().(store.Recorder)
+	// The operator's inbox has every session already.
+	return records, ok && !caller.Operator && len(caller.Roles) > 0
+}
+
+// awaitingRole returns the first n entries after a place that wait for one of the caller's roles.
+func (s *Server) awaitingRole(ctx context.Context, caller Caller, after inbox.Place, n int) (entries []inboxEntry, err error) {
+	records, ok := s.roleRecords(caller)
+	if !ok {
 		return nil, nil
 	}
-	places := map[string]int{}
-	for query := (errand.InboxQuery{Limit: maxPage}); ; {
-		page, err := s.rt.Inbox(ctx, caller, query)
-		if err != nil && !errors.Is(err, errors.ErrUnsupported) { // such a store has no inboxes
-			return nil, err
+	sessions, err := inbox.Sessions(ctx, records, caller, after, n)
+	for _, session := range sessions {
+		info := store.Info{ID: session.Session, Status: store.Waiting, Created: session.Time, Updated: session.Time}
+		entry := inboxEntry{Session: info, Asker: &session.Items[0].Asker}
+		for _, item := range session.Items {
+			entry.add(caller, item)
 		}
-		for _, item := range page.Items {
-			if _, known := places[item.Session]; !known {
-				session := store.Info{ID: item.Session, Status: store.Waiting, Created: item.Request.Time, Updated: item.Request.Time}
-				places[item.Session], entries = len(entries), append(entries, inboxEntry{Session: session, Asker: &item.Asker})
-			}
-			entries[places[item.Session]].add(caller, item)
-		}
-		if page.Next == "" {
-			return entries, nil
-		}
-		query.Cursor = page.Next
+		entries = append(entries, entry)
 	}
+	return entries, err
 }
 
 // add gives an entry a request, and its row. The set holds only the approver's rows.

@@ -17,7 +17,6 @@ import (
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/modeltest"
 	"github.com/errand/errand/server"
-	"github.com/errand/errand/store"
 	"github.com/errand/errand/store/postgres"
 	"github.com/errand/errand/tool"
 )
@@ -363,12 +362,7 @@ type inboxSummary struct {
 func (s site) wholeInbox(limit int) (sessions []string) {
 	s.Helper()
 	for cursor := ""; ; {
-		page := parse[struct {
-			Waiting []struct {
-				Session store.Info `json:"session"`
-			} `json:"waiting"`
-			Next string `json:"next"`
-		}](s, s.want(200, fmt.Sprintf("GET /v1/inbox?limit=%d&cursor=%s", limit, cursor), ""))
+		page := s.inboxPage(limit, cursor)
 		for _, entry := range page.Waiting {
 			sessions = append(sessions, entry.Session.ID)
 		}

@@ -1,20 +1,17 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/internal/fold"
+	"github.com/errand/errand/internal/inbox"
 	"github.com/errand/errand/store"
 )
 
@@ -35,7 +32,7 @@ type card struct {
 
 func cardOf(request event.Event) card {
 	if approval, ok := request.(event.ApprovalRequested); ok {
-		return card{cmp.Or(approval.SetID, approval.RequestID), approval.ExpiresAt, approval.Approvers != nil}
+		return card{inbox.CardOf(approval), approval.ExpiresAt, approval.Approvers != nil}
 	}
 	question, _ := request.(event.InputRequested)
 	return card{id: question.RequestID}
@@ -62,83 +59,51 @@ func (o *openCards) catchUp(ctx context.Context, _ *errand.Runtime, session open
 	return err
 }
 
-// inboxSummary is all of an inbox, in few bytes.
-type inboxSummary struct {
-	// Cards counts those that the caller can answer.
-	Cards    int `json:"cards"`
-	Sessions int `json:"sessions"`
-	// Version changes when any page does.
-	Version string `json:"version"`
+// unexpired returns the cards that can still be answered.
+func (o *openCards) unexpired(now time.Time) []card {
+	return slices.DeleteFunc(slices.Clone(o.cards), func(c card) bool { return fold.Request{Expires: c.expires}.Expired(now) })
 }
 
-// surveyInbox returns an entry for each session in which something waits, newest first.
-// Those of the caller's own sessions do not have their requests yet.
-func (s *Server) surveyInbox(ctx context.Context, caller Caller) (entries []inboxEntry, sum inboxSummary, err error) {
-	entries, err = s.awaitingRole(ctx, caller)
-	if err != nil {
-		return nil, sum, err
-	}
-	var version uint64 // a sum, since sessions come in any order
-	answerable := map[[2]string]bool{}
-	for _, entry := range entries {
-		for _, request := range entry.Requests {
-			answerable[[2]string{entry.Session.ID, cardOf(request.Event).id}] = true
-			version += xxhash.Sum64String(request.Event.(event.ApprovalRequested).RequestID)
-		}
-	}
-	infos, err := s.resting(ctx, caller)
-	if err != nil {
-		return nil, sum, err
-	}
+// restingStatuses are those in which something may wait for a person. A session
+// sleeps while any of its sub-agents works, even if another has asked.
+var restingStatuses = []store.Status{store.Waiting, store.Sleeping}
+
+// awaitingOwner returns the first n of the caller's sessions after a place in which
+// something waits, and maybe more, in no order. The entries do not have their requests yet.
+func (s *Server) awaitingOwner(ctx context.Context, caller Caller, after inbox.Place, n int) ([]inboxEntry, error) {
+	found := map[string]inboxEntry{} // a session may pass from one status to the other meanwhile
 	now := time.Now()
-	_, err = s.cards.visit(ctx, s, infos, 0, func(info store.Info, open *openCards) {
-		waiting := 0
-		for _, c := range open.cards {
-			if (fold.Request{Expires: c.expires}).Expired(now) {
-				continue
-			}
-			waiting++
-			if caller.Operator || !c.forApprovers {
-				answerable[[2]string{info.ID, c.id}] = true
-			}
+	for _, status := range restingStatuses {
+		q := store.Query{Status: status, Before: after.Time, BeforeID: after.Session, Limit: n}
+		if !caller.Operator {
+			q.Owner = caller.ID
 		}
-		if waiting > 0 {
-			entries = append(entries, inboxEntry{Session: info})
-			version += xxhash.Sum64String(fmt.Sprint(open.cards[0].id, info.Seq, waiting))
-		}
-	})
-	slices.SortFunc(entries, func(a, b inboxEntry) int { return newestFirst(a.Session, b.Session) })
-	return entries, inboxSummary{len(answerable), len(entries), strconv.FormatUint(version, 36)}, err
-}
-
-// resting lists the caller's sessions in which something may wait for a person. A
-// session sleeps while any of its sub-agents works, even if another has asked.
-func (s *Server) resting(ctx context.Context, caller Caller) (all []store.Info, err error) {
-	seen := map[string]bool{} // one may pass from the first status to the second meanwhile
-	for _, status := range []store.Status{store.Waiting, store.Sleeping} {
-		infos, err := s.listAll(ctx, caller, status, time.Time{})
-		if err != nil {
-			return nil, err
-		}
-		for _, info := range infos {
-			if !seen[info.ID] {
-				seen[info.ID], all = true, append(all, info)
+		for enough := len(found) + n; len(found) < enough; q.Limit = min(2*q.Limit, maxPage) {
+			infos, err := s.rt.Store().List(ctx, q)
+			if err != nil {
+				return nil, err
 			}
+			permitted := slices.DeleteFunc(slices.Clone(infos), func(info store.Info) bool { return !s.may(ctx, caller, info) })
+			_, err = s.cards.visit(ctx, s, permitted, 0, func(info store.Info, open *openCards) {
+				if len(open.unexpired(now)) > 0 {
+					found[info.ID] = inboxEntry{Session: info}
+				}
+			})
+			if err != nil {
+				return nil, err
+			}
+			if len(infos) < q.Limit {
+				break
+			}
+			last := infos[len(infos)-1]
+			q.Before, q.BeforeID = last.Updated, last.ID
 		}
 	}
-	return all, nil
+	return slices.Collect(maps.Values(found)), nil
 }
 
-func newestFirst(a, b store.Info) int {
-	return cmp.Or(b.Updated.Compare(a.Updated), cmp.Compare(b.ID, a.ID))
-}
-
-func (s *Server) summarizeInbox(w http.ResponseWriter, r *http.Request, caller Caller) error {
-	_, sum, err := s.surveyInbox(r.Context(), caller)
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, sum)
+func (e inboxEntry) place() inbox.Place {
+	return inbox.Place{Time: e.Session.Updated, Session: e.Session.ID}
 }
 
 func (s *Server) inbox(w http.ResponseWriter, r *http.Request, caller Caller) error {
@@ -146,13 +111,17 @@ func (s *Server) inbox(w http.ResponseWriter, r *http.Request, caller Caller) er
 	if err != nil {
 		return err
 	}
-	entries, _, err := s.surveyInbox(r.Context(), caller)
+	after, wanted := inbox.Place{Time: q.Before, Session: q.BeforeID}, q.Limit+1 // the extra one shows that there are more
+	others, err := s.awaitingRole(r.Context(), caller, after, wanted)
 	if err != nil {
 		return err
 	}
-	if last := (store.Info{Updated: q.Before, ID: q.BeforeID}); !q.Before.IsZero() {
-		entries = slices.DeleteFunc(entries, func(e inboxEntry) bool { return newestFirst(e.Session, last) <= 0 })
+	own, err := s.awaitingOwner(r.Context(), caller, after, wanted)
+	if err != nil {
+		return err
 	}
+	entries := slices.Concat(others, own)
+	slices.SortFunc(entries, func(a, b inboxEntry) int { return a.place().Compare(b.place()) })
 	var page struct {
 		Waiting []inboxEntry `json:"waiting"`
 		More    bool         `json:"more"`

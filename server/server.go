@@ -17,6 +17,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/internal/bearer"
+	"github.com/errand/errand/internal/inbox"
 	"github.com/errand/errand/memory"
 	"github.com/errand/errand/schedule"
 	"github.com/errand/errand/store"
@@ -94,6 +95,8 @@ type Server struct {
 	tallies digests[tally, *tally]
 	cards   digests[openCards, *openCards]
 	threads threads
+	// roleCounter counts what waits for approvers, as cards does for owners.
+	roleCounter inbox.Counter
 
 	streams    context.Context // ends when streams should
 	endStreams context.CancelFunc

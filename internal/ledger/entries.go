@@ -3,6 +3,7 @@
 package ledger
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -131,9 +132,21 @@ func (i *Item) lists() []string {
 	return lists
 }
 
-// waiting returns the records of an item that waits. They go with the session that asks.
+// waitingID names the item in those lists. It keeps the rows of a set in order, so that
+// the record's time can be the very one by which an inbox is sorted.
+func (i *Item) waitingID() string {
+	number := 0
+	// A call that is asked about again keeps its old row, which an answer knows nothing of.
+	if i.Row != nil && i.Row.RequestID == i.Request.RequestID {
+		number = i.Row.Number
+	}
+	return fmt.Sprintf("%07d.%s", number, i.Request.RequestID)
+}
+
+// waiting returns the records of an item that waits. They go with the session that
+// asks, and are grouped by the one in which to answer.
 func (i *Item) waiting(session string) (records []store.Record) {
-	record := store.Record{ID: i.Request.RequestID, Time: inRowOrder(i.Request.Time, i.Row), Session: session, Owner: i.Asker.ID, Data: encode(i)}
+	record := store.Record{ID: i.waitingID(), Time: i.Request.Time, Session: session, Owner: i.Asker.ID, Group: i.Session, Data: encode(i)}
 	for _, record.List = range i.lists() {
 		records = append(records, record)
 	}
@@ -144,7 +157,7 @@ func (i *Item) waiting(session string) (records []store.Record) {
 // put it in that of the approver who answered it, if any did.
 func (i *Item) Closed() (records []store.Record) {
 	for _, list := range i.lists() {
-		records = append(records, store.Record{List: list, ID: i.Request.RequestID})
+		records = append(records, store.Record{List: list, ID: i.waitingID()})
 	}
 	if a := i.Answer; a != nil && (a.Operator || a.ID != "" && a.ID != i.Asker.ID) {
 		records = append(records, store.Record{
