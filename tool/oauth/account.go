@@ -31,16 +31,15 @@ type record struct {
 	// RenewingUntil is set while one process renews the grant, since a refresh token
 	// may work only once.
 	RenewingUntil time.Time
-	// Attempts are the sign-ins under way, and Waiting the sessions that asked for one.
+	// Attempts are the sign-ins under way.
 	Attempts []attempt
-	Waiting  []string
+	// Waiting has every session that asked for one, so that all can go on. Only the
+	// person's own sessions add to it, and a sign-in empties it.
+	Waiting []string
 }
 
-// What a record remembers is bounded, since anybody with a link can add to it.
-const (
-	maxAttempts = 10
-	maxWaiting  = 100
-)
+// maxAttempts bounds a record, since anybody with a link can add an attempt to it.
+const maxAttempts = 10
 
 func last[T any](list []T, n int) []T { return list[max(0, len(list)-n):] }
 
@@ -187,8 +186,8 @@ func (a *Account) Ask(ctx context.Context, p Provider) error {
 		if r.Grant != nil && r.Grant.Client.TokenURL == p.TokenURL && a.service.Config.Scopes == nil {
 			r.Provider.Scopes = union(r.Grant.Scopes, p.Scopes)
 		}
-		if a.session != "" {
-			r.Waiting = last(union(r.Waiting, []string{a.session}), maxWaiting)
+		if a.session != "" && !slices.Contains(r.Waiting, a.session) {
+			r.Waiting = append(r.Waiting, a.session)
 		}
 		return nil
 	})

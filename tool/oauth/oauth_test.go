@@ -74,6 +74,22 @@ func TestCallsAndSessionsShareOneSignIn(t *testing.T) {
 	w.has(bob.settle(), "did not sign in")
 }
 
+func TestEverySessionThatWaitsGoesOnAfterOneSignIn(t *testing.T) {
+	n := withClient(t).node("key")
+	chats := make([]*chat, 130)
+	for i := range chats {
+		chats[i] = n.chat("ada", fmt.Sprint("chat", i))
+		n.has(chats[i].say("whoAmI"), asksSignIn)
+	}
+	chats[len(chats)-1].signIn()
+	for _, c := range chats[:len(chats)-1] {
+		if pending, err := c.session.Pending(t.Context()); err != nil || len(pending) > 0 {
+			t.Fatalf("%s still waits (%v)", c.session.ID(), err)
+		}
+		n.has(c.settle(), `"user":"ada"`)
+	}
+}
+
 func TestATokenIsRenewedOnceAcrossNodes(t *testing.T) {
 	for _, why := range []string{"expired", "refused"} {
 		t.Run(why, func(t *testing.T) {
