@@ -90,7 +90,7 @@ func (e *explorer) explore(ctx context.Context, r *run) error {
 	}
 	tools := r.selector()
 	e.found = Explored{Tools: tools.Definitions(), Tokens: tools.Tokens()}
-	matches, err := tools.Ranking(ctx, text, cmp.Or(e.Top, 10), r.selected())
+	matches, err := tools.Ranking(ctx, text, cmp.Or(e.Top, defaultTop), r.selected())
 	for _, m := range matches {
 		found := ExploredTool{Match: m}
 		found.Offered = slices.ContainsFunc(e.found.Tools, func(t model.Tool) bool { return t.Name == names.Legal(m.Tool.Name) })

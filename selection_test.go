@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/errand/errand"
 	"github.com/errand/errand/event"
 	"github.com/errand/errand/model"
@@ -139,6 +141,25 @@ func TestSelectionCopesWithAModelThatDoesNotCall(t *testing.T) {
 	offer, err := agent.Select(t.Context(), "print the ticket", 3)
 	if err != nil || offer.Matches[0].Tool.Name != "print_ticket" || offer.Usage.Input == 0 {
 		t.Errorf("got %+v, %v", offer, err)
+	}
+}
+
+func TestSearchRanksAsSelectDoesAndReadsNoSchema(t *testing.T) {
+	tools, read := catalogue(new(ledger)), 0
+	for _, each := range tools {
+		each.Hints = func() tool.Hints { return tool.Hints{} }
+		each.Schema = func() (jsontext.Value, error) {
+			read++
+			return jsontext.Value(`{"type":"object"}`), nil
+		}
+	}
+	agent := &errand.Agent{Tools: tools}
+	matches, err := agent.Search(t.Context(), "print the ticket", 3)
+	if err != nil || len(matches) != 3 || read > 0 {
+		t.Errorf("got %+v, %v, from %d schemas", matches, err, read)
+	}
+	if offer, err := agent.Select(t.Context(), "print the ticket", 3); err != nil || !slices.Equal(offer.Matches, matches) {
+		t.Errorf("Select gave %+v, %v, and Search %+v", offer.Matches, err, matches)
 	}
 }
 

@@ -54,6 +54,9 @@ func (a *Agent) loadCatalog(ctx context.Context, overseers []*Agent) (_ *catalog
 	})
 }
 
+// defaultTop is the length of a ranking, unless another is asked for.
+const defaultTop = 10
+
 // Offer is what an agent would offer its model for a first message.
 type Offer struct {
 	// Matches is the ranking, best first, whether or not a match is offered.
@@ -82,11 +85,25 @@ func (a *Agent) Select(ctx context.Context, text string, top int) (Offer, error)
 		o.Usage = o.Usage.Add(a.Prices.Spent(m, reply, err))
 		return reply, err
 	}
-	o.Matches, o.Tools, o.Tokens, err = c.First(ctx, text, cmp.Or(top, 10), catalog.Models{Ask: ask, SelectPrompt: a.Prompts.filled().Select})
+	o.Matches, o.Tools, o.Tokens, err = c.First(ctx, text, cmp.Or(top, defaultTop), catalog.Models{Ask: ask, SelectPrompt: a.Prompts.filled().Select})
 	if err != nil {
 		return o, fmt.Errorf("select tools: %w", err)
 	}
 	return o, nil
+}
+
+// Search returns the index's ranking, as [Agent.Select] does if no model selects.
+// It costs less, since it works out no offer.
+func (a *Agent) Search(ctx context.Context, text string, top int) ([]index.Match, error) {
+	c, err := a.loadCatalog(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	matches, err := c.Matches(ctx, text, cmp.Or(top, defaultTop))
+	if err != nil {
+		return nil, fmt.Errorf("search the tools: %w", err)
+	}
+	return matches, nil
 }
 
 // selector returns the catalogue as this session may use it now.

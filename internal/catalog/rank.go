@@ -53,7 +53,7 @@ type Models struct {
 // First returns what a session's first message would get: the ranking, to top
 // places if it is the index's, and the definitions that are offered, with their tokens.
 func (c *Catalog) First(ctx context.Context, text string, top int, models Models) (ranking []index.Match, offered []model.Tool, size int, err error) {
-	ranking, err = c.rank(ctx, index.Query{Text: text, Top: max(top, matchesPerMessage)}, models)
+	ranking, err = c.rank(ctx, firstQuery(text, top), models)
 	if err != nil {
 		return nil, nil, 0, err
 	}
@@ -75,6 +75,17 @@ func (c *Catalog) First(ctx context.Context, text string, top int, models Models
 		}
 	}
 	return ranking, offered, shapes.tokens(), nil
+}
+
+// Matches returns the index's ranking for a first message, to top places.
+func (c *Catalog) Matches(ctx context.Context, text string, top int) ([]index.Match, error) {
+	ranking, err := c.index().Search(ctx, firstQuery(text, top))
+	return ranking[:min(len(ranking), top)], err
+}
+
+// firstQuery looks no less deep than a session does, since the depth bears on the order.
+func firstQuery(text string, top int) index.Query {
+	return index.Query{Text: text, Top: max(top, matchesPerMessage)}
 }
 
 func (c *Catalog) rank(ctx context.Context, q index.Query, models Models) ([]index.Match, error) {

@@ -40,15 +40,15 @@ type searchMatch struct {
 }
 
 func (s *Server) search(ctx context.Context, _ *sdk.CallToolRequest, q searchQuery) (*sdk.CallToolResult, error) {
-	ranking, err := s.agent.Select(ctx, q.Query, cmp.Or(q.Limit, 5))
+	matches, err := s.agent.Search(ctx, q.Query, cmp.Or(q.Limit, 5))
 	if err != nil {
 		return nil, err
 	}
-	if len(ranking.Matches) == 0 {
+	if len(matches) == 0 {
 		return success("No operation matches. Try other words."), nil
 	}
 	var found []searchMatch
-	for _, m := range ranking.Matches {
+	for _, m := range matches {
 		match := searchMatch{Name: m.Tool.Name, Description: m.Tool.Description, Confirm: tool.Decide(m.Tool, s.config.Autonomy) != tool.Runs}
 		if fields, err := form.New(m.Tool, s.config.Personal); err != nil {
 			match.Unusable = err.Error()
