@@ -82,6 +82,9 @@ func (c *Catalog) worthOffering(text string, matches []index.Match, first bool) 
 	// weak ones are offered too, as far as a request of this size warrants.
 	spent, allowed, least := 0, c.allowance(text), matches[0].Score*leastShare/c.crowding()
 	matches = slices.DeleteFunc(matches, func(m index.Match) bool {
+		if m.Weak && spent > allowed { // its cost cannot matter, and reading its schema is dear
+			return true
+		}
 		cost := c.Get(m.Tool.Name).tokens
 		spent += cost
 		return m.Weak && (spent > allowed || m.Score < least*(1+dearness*float64(cost-usualTokens)/usualTokens))

@@ -95,14 +95,16 @@ type Entry struct {
 	definition model.Tool
 	tokens     int
 	digest     string
-	returns    string
+	// returns gives the shape of a result, if programs need it. Most entries are
+	// only weighed and never offered, so it waits until it is asked for.
+	returns func() string
 	// sharesArguments says that another tool's description of an argument may stand for its own.
 	sharesArguments bool
 }
 
 // New returns the catalogue of these tools.
 func New(tools []*tool.Tool, settings Settings) (*Catalog, error) {
-	c := &Catalog{settings: settings, byName: make(map[string]*Entry, len(tools)), byID: map[string]*Entry{}, denied: map[string]bool{}}
+	c := &Catalog{settings: settings, byName: make(map[string]*Entry, len(tools)), byID: make(map[string]*Entry, len(tools)), denied: map[string]bool{}}
 	for i, t := range slices.Concat(settings.Builtins, settings.Own) {
 		if t.Permission == tool.Deny {
 			c.denied[t.Name] = true
@@ -170,7 +172,7 @@ func (c *Catalog) Get(name string) *Entry {
 			e.prepare(c.settings.Personal)
 			e.sharesArguments = e.Tool.Operation != "" && !c.settings.ForPerson
 			if c.programs {
-				e.returns = shapeOf(e)
+				e.returns = sync.OnceValue(func() string { return shapeOf(e) })
 			}
 		})
 	}

@@ -43,14 +43,14 @@ func (s *shapes) define(e *Entry, late bool) model.Tool {
 		definition.Parameters, saved = s.explained.omit(definition.Parameters)
 		s.saved += saved
 	}
-	if e.returns == "" {
+	if e.returns == nil || e.returns() == "" {
 		return definition
 	}
-	text := s.shorten(e.returns)
+	text := s.shorten(e.returns())
 	line := "\nReturns " + text
 	cost := tokens.Estimate(line)
 	left := shapeCredit + s.defined/shapeShare - s.spent
-	list := shape.IsList(e.returns)
+	list := shape.IsList(e.returns())
 	if !list {
 		left -= listReserve
 	}
@@ -59,7 +59,7 @@ func (s *shapes) define(e *Entry, late bool) model.Tool {
 		return definition
 	}
 	s.spent += cost
-	if e.Tool.ReadOnly && text == e.returns {
+	if e.Tool.ReadOnly && text == e.returns() {
 		s.told = append(s.told, toldShape{definition.Name, text})
 	}
 	definition.Description += line

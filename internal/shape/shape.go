@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
-	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/internal/tokens"
 )
 
@@ -21,12 +22,25 @@ const (
 	maxCursorFields   = 5 // of an object beside the items, such as "meta"
 )
 
-var (
-	plainName = lazy.Regexp(`^[\pL_$][\pL\pN_$]*$`)
-	// Other names are left out, so that a shape needs no escapes. This pattern takes
-	// milliseconds to compile, which no command should pay at start-up.
-	quotableName = lazy.Regexp(`^[\pL\pN_$@#./-]{1,48}$`)
-)
+// isPlainName reports whether JavaScript takes a name without quotes.
+func isPlainName(name string) bool {
+	first, _ := utf8.DecodeRuneInString(name)
+	return madeOf(name, "_$") && !unicode.IsNumber(first)
+}
+
+// isQuotableName leaves out the names for which a shape would need escapes.
+func isQuotableName(name string) bool {
+	const longest = 48
+	return madeOf(name, "_$@#./-") && utf8.RuneCountInString(name) <= longest
+}
+
+// madeOf reports whether a name is one or more letters, numbers and given marks.
+// A pattern for all of Unicode's letters would take milliseconds to compile.
+func madeOf(name, marks string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !strings.ContainsRune(marks, r)
+	})
+}
 
 // node is a value that may be shown.
 type node struct {
@@ -96,7 +110,7 @@ func (n *node) isList() bool { return strings.HasPrefix(n.opening, "[") }
 func (n *node) readFields() []*node {
 	if n.fields == nil {
 		for _, f := range n.t.Fields[:min(len(n.t.Fields), maxFields)] {
-			if *n.work < maxWork && quotableName().MatchString(f.Name) {
+			if *n.work < maxWork && isQuotableName(f.Name) {
 				n.fields = append(n.fields, newNode(n, f))
 			}
 		}
@@ -209,7 +223,7 @@ func (n *node) cost() int {
 
 func (n *node) field() string {
 	name := n.name
-	if !plainName().MatchString(name) {
+	if !isPlainName(name) {
 		name = `"` + name + `"`
 	}
 	if n.optional && n.isObject() && n.opening == "" {
@@ -230,7 +244,7 @@ func (n *node) value() string {
 			inner = "{…}"
 		case n.t.numeric():
 			inner = "number"
-		case len(kinds) > 0 && plainName().MatchString(kinds[0]):
+		case len(kinds) > 0 && isPlainName(kinds[0]):
 			inner = kinds[0]
 		case n.opening != "":
 			inner = "…"

@@ -103,7 +103,7 @@ func surprise(name string, t Type) string {
 	case t.numeric() && !t.is("string") && (r == mainDate || r == otherDate || r == state):
 		return "number"
 	case r == state && len(t.Enum) > 1 && len(t.Enum) <= mostChoices:
-		if slices.ContainsFunc(t.Enum, func(choice string) bool { return len(choice) > longestChoice || !plainName().MatchString(choice) }) {
+		if slices.ContainsFunc(t.Enum, func(choice string) bool { return len(choice) > longestChoice || !isPlainName(choice) }) {
 			return ""
 		}
 		return `"` + strings.Join(t.Enum, `"|"`) + `"`
