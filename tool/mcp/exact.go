@@ -21,7 +21,7 @@ func exactInput(schema jsontext.Value) jsontext.Value {
 	if bytes.Contains(schema, []byte("x-mcp-header")) {
 		return addExact(schema, schema)
 	}
-	return jsonptr.Quote(string(schema))
+	return jsonptr.Quote(schema)
 }
 
 // A hiddenSchema is such a string. The SDK encodes and decodes every schema twice more
@@ -69,10 +69,14 @@ func withoutLongNumbers(property jsontext.Value) jsontext.Value {
 	})
 }
 
-// editAt edits the objects at a path, in which "*" is any child. It copies a long message
-// once, and not once for each step of the path.
+// editAt edits the objects at a path, in which "*" is any child.
 func editAt(doc jsontext.Value, path []string, edit func(jsontext.Value) jsontext.Value) jsontext.Value {
-	objects := objectsAt(doc, path)
+	return editParts(doc, objectsAt(doc, path), edit)
+}
+
+// editParts edits objects that are slices of doc, in order. It copies a long message
+// once, and not once for each level above them.
+func editParts(doc jsontext.Value, objects []jsontext.Value, edit func(jsontext.Value) jsontext.Value) jsontext.Value {
 	if objects == nil {
 		return doc
 	}

@@ -202,11 +202,11 @@ func wholeMessage(body io.Reader, id jsontext.Value) func() ([]byte, error) {
 
 // asReplyTo gives a message an id, if it is a reply.
 func asReplyTo(id, message jsontext.Value) (_ jsontext.Value, isReply bool) {
-	_, hasResult := jsonptr.Get(message, "/result")
-	if _, hasError := jsonptr.Get(message, "/error"); !hasResult && !hasError {
+	fields := membersOf(message)
+	if fields["result"] == nil && fields["error"] == nil {
 		return message, false
 	}
-	if named, _ := jsonptr.Get(message, "/id"); id != nil && !bytes.Equal(named, id) {
+	if id != nil && !bytes.Equal(fields["id"], id) {
 		message, _ = jsonptr.Set(message, "/id", id) // it is an object
 		message, _ = jsonptr.Set(message, "/jsonrpc", jsonptr.Quote("2.0"))
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -22,10 +23,10 @@ func mended(message jsontext.Value) jsontext.Value {
 	if message = validJSON(message); message.Kind() != '{' {
 		return nil
 	}
-	fields := map[string]jsontext.Value{}
-	for name, v := range jsonptr.Children(message) {
-		fields[name] = v
-	}
+	fields := membersOf(message)
+	result := membersOf(fields["result"])
+	// The tools come first, while they are still parts of the message.
+	message = editParts(message, objectsAt(result["tools"], []string{"*"}), mendedTool)
 	set := func(pointer string, v jsontext.Value) { message, _ = jsonptr.Set(message, pointer, v) } // it is an object
 	if fields["method"] == nil && (fields["result"] != nil || fields["error"] != nil) {
 		if number, err := strconv.ParseUint(jsonptr.Text(fields["id"]), 10, 63); err == nil && fields["id"].Kind() == '"' {
@@ -38,15 +39,20 @@ func mended(message jsontext.Value) jsontext.Value {
 			set("/error", mendedError(failure))
 		}
 	}
-	if content, _ := jsonptr.Get(fields["result"], "/content"); content != nil && content.Kind() != 'n' {
+	if content := result["content"]; content != nil && content.Kind() != 'n' {
 		if better := mendedContent(content); better != nil {
 			set("/result/content", better)
 		}
 	}
-	if bytes.Contains(fields["result"], []byte(`"tools"`)) {
-		message = editAt(message, []string{"result", "tools", "*"}, mendedTool)
-	}
 	return withExactForms(message)
+}
+
+// membersOf reads an object once, where looking up each member would read a long one again.
+func membersOf(object jsontext.Value) map[string]jsontext.Value {
+	if object.Kind() != '{' {
+		return nil
+	}
+	return maps.Collect(jsonptr.Children(object))
 }
 
 // notNumber matches a string too, so that nothing inside one is replaced.
