@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -24,19 +25,24 @@ func Join(sources ...Source) Source {
 }
 
 func concatenate(lists [][]*Tool) ([]*Tool, error) {
-	taken := map[string]bool{} // the names and IDs of all sources
-	for _, t := range slices.Concat(lists...) {
-		taken[t.Name], taken[t.ID] = true, true
-	}
+	originals := slices.Concat(lists...)
+	// taken has the names and IDs of all sources. Only a clash needs it.
+	taken := sync.OnceValue(func() map[string]bool {
+		taken := map[string]bool{}
+		for _, t := range originals {
+			taken[t.Name], taken[t.ID] = true, true
+		}
+		return taken
+	})
 	var all []*Tool
-	seen := map[string]bool{}
+	seen := make(map[string]bool, len(originals))
 	for source, list := range lists {
 		// moved maps a name or an ID that an earlier source has to what this source's tool has instead.
-		moved, own := map[string]string{}, map[string]bool{}
+		moved, own := map[string]string{}, make(map[string]bool, len(list))
 		unique := func(name string) string {
 			given := name
 			if name != "" && seen[name] {
-				given = names.Unused(name, max(source+1, 2), taken)
+				given = names.Unused(name, max(source+1, 2), taken())
 			}
 			if given != name && !own[name] {
 				moved[name] = given

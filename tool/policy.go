@@ -167,7 +167,7 @@ func (a *applied) Tools(ctx context.Context) ([]*Tool, error) {
 }
 
 func (p Policy) governAll(originals []*Tool) (tools []*Tool) {
-	all := governed{}
+	all := make(governed, len(originals))
 	for _, t := range originals {
 		t = p.classify(t)
 		picks := func(s Selector) bool { return s.Matches(t) }
