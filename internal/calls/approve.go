@@ -27,7 +27,7 @@ func (r *Runner) checkConsent(ctx context.Context, c *fold.Call, j *job, ruling 
 	j.shown, err = r.describe(ctx, j)
 	j.shown.OffersAlways, j.approvers = ruling.Verdict == tool.Asks, ruling.Approvers
 	if ruling.Verdict == tool.Refused {
-		err = fmt.Errorf("the policy does not allow this call of %s", j.tool.Name)
+		err = refusal(j.tool.Name, ruling)
 	}
 	if err != nil && c.Edit != nil && c.Edited && j.problems == nil {
 		j.problems = []event.Problem{{Message: err.Error()}}

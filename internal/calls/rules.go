@@ -3,11 +3,14 @@ package calls
 import (
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand/internal/doubt"
 	"github.com/errand/errand/internal/fold"
 	"github.com/errand/errand/tool"
 )
@@ -90,6 +93,15 @@ func (r *Runner) judge(ctx context.Context, j *job, b *batch) (ruling tool.Rulin
 		r.Logger.Warn("a rule could not be evaluated, and applies in its stricter sense", "session", j.call.Session, "tool", j.tool.Name, "error", ruling.Doubt)
 	}
 	return ruling
+}
+
+// refusal tells the model that the policy refuses a call, with any cause that it can mend.
+func refusal(name string, ruling tool.Ruling) error {
+	err := fmt.Errorf("the policy does not allow this call of %s", name)
+	if cause, ok := errors.AsType[doubt.Cause](ruling.Doubt); ok {
+		return fmt.Errorf("%w; a rule could not be evaluated: %w", err, cause)
+	}
+	return err
 }
 
 // nextApprovers returns the roles that have yet to approve a job, and the lists

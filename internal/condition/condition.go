@@ -88,7 +88,8 @@ func Compile(text string) (*Condition, error) {
 	for _, reference := range checked.NativeRep().ReferenceMap() {
 		c.reads[reference.Name] = true
 	}
-	c.program, err = env.Program(checked, cel.EvalOptions(cel.OptOptimize), shareParts(checked.NativeRep()))
+	c.program, err = env.Program(checked, cel.EvalOptions(cel.OptOptimize), shareParts(checked.NativeRep()),
+		cel.CostTracking(prices{}), cel.CostLimit(maxCost))
 	if err != nil {
 		return nil, fmt.Errorf("is not valid CEL: %w", err)
 	}
@@ -168,7 +169,7 @@ func (c *Condition) forget(key weak.Pointer[tool.Changes]) {
 func (c *Condition) evaluate(values map[string]any) (bool, error) {
 	result, _, err := c.program.Eval(values)
 	if err != nil {
-		return false, fmt.Errorf("%s: %w", c.text, err)
+		return false, fmt.Errorf("%s: %w", c.text, explain(err))
 	}
 	holds, ok := result.Value().(bool)
 	if !ok {

@@ -5,8 +5,11 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/interpreter"
+
+	"github.com/errand/errand/internal/doubt"
 )
 
 // This file evaluates once for a change set the parts of a condition that are the same
@@ -55,10 +58,12 @@ func (p sharedPart) Eval(variables interpreter.Activation) ref.Val {
 	if !ok { // the whole condition is evaluated only once
 		return p.Interpretable.Eval(variables)
 	}
-	value, ok := parts.Load(p.ID())
-	if !ok {
-		value = p.Interpretable.Eval(variables)
-		parts.Store(p.ID(), value)
+	if known, ok := parts.Load(p.ID()); ok {
+		return known.(ref.Val)
 	}
-	return value.(ref.Val)
+	// The limit on cost ends an evaluation with a panic. The other rows need not reach it again.
+	value := types.WrapErr(doubt.TooCostly)
+	defer func() { parts.Store(p.ID(), value) }()
+	value = p.Interpretable.Eval(variables)
+	return value
 }

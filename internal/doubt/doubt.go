@@ -1,0 +1,11 @@
+// Package doubt names the reasons for which a rule cannot be evaluated that a refusal
+// may tell. Any other error can quote the policy or a claim, so only the operator's log has it.
+package doubt
+
+// A Cause is such a reason.
+type Cause string
+
+func (c Cause) Error() string { return string(c) }
+
+// TooCostly says that a condition was stopped at its limit.
+const TooCostly Cause = "the arguments are too large for its condition, which was stopped at its limit on cost"
