@@ -272,6 +272,14 @@ func TestARuleSeesTheTotalOfASet(t *testing.T) {
 			d.expect(t, "refund"+amount(40), "refund"+amount(42), "refund"+amount(43))
 		})
 	})
+	t.Run("which a row of the other sign cannot hide", func(t *testing.T) {
+		atDesk(t, []tool.Rule{{Match: refunds, When: totalAbove(100), Permission: tool.Deny}}, func(t *testing.T, d *desk) {
+			d.agent.Approval = auto
+			d.ask("refund", amount(1_000_000), "refund", amount(-999_999))
+			d.expect(t)
+			contains(t, fmt.Sprintf("%+v", []event.Event(logOf(t, d.s))), "positive and negative")
+		})
+	})
 	t.Run("after an edit of another row", func(t *testing.T) {
 		atDesk(t, []tool.Rule{largeTotal}, func(t *testing.T, d *desk) {
 			d.ask("refund", amount(60), "refund", amount(1))

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/errand/errand/internal/jsonptr"
+	"github.com/errand/errand/internal/total"
 )
 
 // Attempt is what [Rule.When] is asked about. All of it is read-only.
@@ -38,19 +39,20 @@ type Changes struct {
 }
 
 // Total adds up [Attempt.Number] over the rows, once however many of them ask.
-func (c *Changes) Total(path string) (total float64, err error) {
-	if known, ok := c.totals.Load(path); ok {
-		return known.(float64), nil
-	}
-	for _, arguments := range c.Arguments {
-		n, err := numberAt(arguments, path)
-		if err != nil {
+// It is an error if some are positive and some negative, since one could then hide another.
+func (c *Changes) Total(path string) (float64, error) {
+	once, _ := c.totals.LoadOrStore(path, sync.OnceValues(func() (float64, error) { return c.addUp(path) }))
+	return once.(func() (float64, error))()
+}
+
+func (c *Changes) addUp(path string) (_ float64, err error) {
+	numbers := make([]float64, len(c.Arguments))
+	for i, arguments := range c.Arguments {
+		if numbers[i], err = numberAt(arguments, path); err != nil {
 			return 0, err
 		}
-		total += n
 	}
-	c.totals.Store(path, total)
-	return total, nil
+	return total.Of(numbers)
 }
 
 func numberAt(arguments jsontext.Value, path string) (float64, error) {

@@ -12,9 +12,6 @@ import (
 	"weak"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/common/types"
-	"cel.dev/cel-go/common/types/ref"
-	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/ext"
 
 	"github.com/errand/errand/internal/claims"
@@ -43,29 +40,12 @@ type set struct {
 }
 
 var environment = sync.OnceValues(func() (*cel.Env, error) {
-	object, list := cel.MapType(cel.StringType, cel.DynType), []*cel.Type{cel.ListType(cel.DynType)}
-	return cel.NewEnv(
+	object := cel.MapType(cel.StringType, cel.DynType)
+	return cel.NewEnv(append(sumOptions(),
 		cel.Variable("args", object), cel.Variable("caller", object), cel.Variable("changes", cel.ListType(object)),
 		cel.CrossTypeNumericComparisons(true), cel.OptionalTypes(), ext.Strings(), ext.Math(),
-		cel.Function("sum",
-			cel.MemberOverload("list_sum", list, cel.DynType, cel.UnaryBinding(sum)),
-			cel.Overload("sum_list", list, cel.DynType, cel.UnaryBinding(sum))),
-	)
+	)...)
 })
-
-// sum adds up a list of numbers, whole or not. CEL itself has no way to.
-func sum(list ref.Val) ref.Val {
-	var total types.Double
-	for items := list.(traits.Lister).Iterator(); items.HasNext() == types.True; {
-		switch item := items.Next().(type) {
-		case types.Int, types.Uint, types.Double:
-			total += item.ConvertToType(types.DoubleType).(types.Double)
-		default:
-			return types.NewErr("sum takes numbers, not a %s", item.Type().TypeName())
-		}
-	}
-	return total
-}
 
 // Compile checks an expression.
 func Compile(text string) (*Condition, error) {

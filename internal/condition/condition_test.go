@@ -50,3 +50,19 @@ func TestConditions(t *testing.T) {
 		}
 	}
 }
+
+func TestRowsCannotOffsetEachOther(t *testing.T) {
+	mixed := &tool.Changes{Arguments: []jsontext.Value{[]byte(`{"amount":1000000}`), []byte(`{"amount":-999999}`)}}
+	for text, want := range map[string]string{
+		`changes.map(c, c.amount).sum() > 100`:                        "!!",
+		`sum(changes.map(c, c.amount)) > args.amount`:                 "!!",
+		`changes.map(c, math.abs(c.amount)).sum() == 1999999`:         "yy",
+		`changes.map(c, c.amount < 0, c.amount).sum() == -999999`:     "yy",
+		`[args.amount, -1].sum() == 999999`:                           "yn", // one call is accepted or refused whole
+		`changes.map(c, [math.abs(c.amount), -1].sum()).sum() > 1000`: "yy",
+	} {
+		if got := judge(compile(t, text), mixed); got != want {
+			t.Errorf("%s gave %s, want %s", text, got, want)
+		}
+	}
+}

@@ -22,7 +22,7 @@ const maxCost = 5_000_000
 const bytesPerUnit = 10
 
 // walksList holds the functions that go through a list.
-var walksList = map[string]bool{operators.In: true, "sum": true, "math.@max": true, "math.@min": true}
+var walksList = map[string]bool{operators.In: true, "sum": true, sumOfRows: true, "math.@max": true, "math.@min": true}
 
 // prices charges by size for the calls that CEL would count as one unit:
 // ours, and those whose types it learns only when it runs, as with any argument.

@@ -9,3 +9,6 @@ func (c Cause) Error() string { return string(c) }
 
 // TooCostly says that a condition was stopped at its limit.
 const TooCostly Cause = "the arguments are too large for its condition, which was stopped at its limit on cost"
+
+// MixedSigns says that a change set has no total.
+const MixedSigns Cause = "its total would mix positive and negative rows, which hide each other"
