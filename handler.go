@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -169,6 +170,7 @@ func (s toolSession) Attach(ctx context.Context, callID string, f event.Attachme
 	if err != nil {
 		return event.Artifact{}, err
 	}
+	f.Data = slices.Clone(f.Data) // the tool has its bytes back before they are committed
 	return s.turn.emitArtifact(context.WithoutCancel(ctx), event.Artifact{File: f, CallID: callID})
 }
 

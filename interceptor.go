@@ -52,6 +52,9 @@ func (rt *Runtime) interceptInput(ctx context.Context, session string, input eve
 		}
 		return input, nil
 	})
+	if rt.interceptsInput() { // which may change a file in place
+		input = withOwnBytes(input)
+	}
 	err = rt.guard("an input interceptor", func() error {
 		for _, i := range slices.Backward(rt.config.Interceptors) {
 			if i.Input != nil {

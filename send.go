@@ -215,7 +215,7 @@ func (rt *Runtime) Broadcast(ctx context.Context, e event.Event) error {
 	if err != nil {
 		return err
 	}
-	e = event.Stamp(events[0], event.Header{Time: time.Now().UTC()})
+	e = event.Stamp(withOwnBytes(events[0]), event.Header{Time: time.Now().UTC()})
 	if !event.IsLive(e) {
 		receipt, woken, err := rt.store.Broadcast(ctx, keyOf(events), e)
 		if err != nil {
@@ -324,7 +324,8 @@ func checkPublished(e event.Event) (event.Event, error) {
 	}
 }
 
-// checkFile returns a copy that the caller can no longer change.
+// checkFile does not copy the bytes, which may be very many: a commit does that.
+// Whatever else keeps or changes them needs [withOwnBytes].
 func checkFile(f event.Attachment) (event.Attachment, error) {
 	if len(f.Data) > MaxFile {
 		return f, invalid("the file %q is over %d MiB", f.Name, MaxFile>>20)
@@ -332,8 +333,21 @@ func checkFile(f event.Attachment) (event.Attachment, error) {
 	if f.Blob != "" {
 		return f, invalid("the file %q must bring its data, not a blob's id", f.Name)
 	}
-	f.Data = slices.Clone(f.Data)
 	return completeFile(f), nil
+}
+
+// withOwnBytes returns an event whose file, if it has one, shares nothing with its sender's.
+func withOwnBytes(e event.Event) event.Event {
+	switch e := e.(type) {
+	case event.File:
+		e.File.Data = slices.Clone(e.File.Data)
+		return e
+	case event.Artifact:
+		e.File.Data = slices.Clone(e.File.Data)
+		return e
+	default:
+		return e
+	}
 }
 
 // keyOf returns what makes a batch of inputs count once.

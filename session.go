@@ -358,6 +358,7 @@ func withBlobs(e event.Event, blobs *map[string][]byte) event.Event {
 		if len(f.Data) > event.InlineLimit {
 			f.Blob, f.Data = keepBlob(blobs, f.Data), nil
 		}
+		f.Data = slices.Clone(f.Data) // a store copies a blob, but may keep an event as it is
 		f.Name = strings.ToValidUTF8(f.Name, "\uFFFD")
 		return f
 	}

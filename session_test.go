@@ -355,3 +355,28 @@ func TestAnAnswersSchemaMayRecurButNotExplode(t *testing.T) {
 	_, err := s.Send(t.Context(), message)
 	equal(t, errors.Is(err, errand.ErrInvalid), true)
 }
+
+func TestASenderMayReuseTheBytesOfAFile(t *testing.T) {
+	shout := errand.Interceptor{Input: func(next errand.InputFunc) errand.InputFunc {
+		return func(ctx context.Context, session string, input event.Event) (event.Event, error) {
+			input.(event.File).File.Data[0] = 'A'
+			return next(ctx, session, input)
+		}
+	}}
+	for first, interceptors := range map[string][]errand.Interceptor{"a": nil, "A": {shout}} {
+		for _, size := range []int{event.InlineLimit, event.InlineLimit + 1} {
+			rt := newRuntime(t, nil, errand.Config{Interceptors: interceptors})
+			s, data := rt.Session("s"), []byte(strings.Repeat("a", size))
+			_, err := s.Send(t.Context(), errand.File("a.txt", data))
+			is(t, errors.Join(err, rt.Broadcast(t.Context(), errand.File("a.txt", data))), nil)
+			equal(t, data[0], 'a')
+			clear(data)
+
+			sent, err := s.ReadFile(t.Context(), last[event.File](t, logOf(t, s)).File)
+			is(t, err, nil)
+			broadcasts, err := rt.Store().Read(t.Context(), "", 0, 1)
+			is(t, err, nil)
+			equal(t, string(sent[:2])+string(broadcasts[0].(event.File).File.Data[:2]), first+"a"+first+"a")
+		}
+	}
+}

@@ -27,7 +27,10 @@ func (u upload) attachment() event.Attachment {
 	if u.MediaType == "application/octet-stream" { // what clients say when they have not looked
 		u.MediaType = ""
 	}
-	return event.Attachment{Name: u.Name, MediaType: u.MediaType, Data: append([]byte{}, u.Data...)}
+	if u.Data == nil { // an empty file, and not one that is kept elsewhere
+		u.Data = []byte{}
+	}
+	return event.Attachment{Name: u.Name, MediaType: u.MediaType, Data: u.Data}
 }
 
 // A message is what a person sends at once, as JSON or as a form.
@@ -84,6 +87,7 @@ func (s *Server) uploadFiles(w http.ResponseWriter, r *http.Request, caller Call
 		return refuse(http.StatusUnsupportedMediaType, "send files as multipart/form-data")
 	}
 	var m message
+	parts := formBuffer{declared: r.ContentLength}
 	for len(m.Files) <= maxFiles {
 		part, err := form.NextPart()
 		if err == io.EOF { //nolint:errorlint // a wrapped EOF means that the form was cut short
@@ -92,7 +96,7 @@ func (s *Server) uploadFiles(w http.ResponseWriter, r *http.Request, caller Call
 		if err != nil {
 			return unreadable(err)
 		}
-		data, err := io.ReadAll(part)
+		data, err := parts.read(part)
 		switch name := part.FormName(); {
 		case err != nil:
 			return unreadable(err)
