@@ -90,7 +90,7 @@ func Check(schedules ...Schedule) error {
 }
 
 func (s Schedule) fault() (field string, err error) {
-	if !namePattern().MatchString(s.Name) || utf8.RuneCountInString(s.Name) > 64 || len(s.Name) > 128 {
+	if !namePattern().MatchString(s.Name) || utf8.RuneCountInString(s.Name) > 64 {
 		return "name", errors.New("use 1 to 64 letters, digits, hyphens and underscores, with a letter or digit first")
 	}
 	zone, err := loadZone(s.Zone)

@@ -291,6 +291,33 @@ func TestAPersonsSchedulesHaveLimits(t *testing.T) {
 	})
 }
 
+func TestAScheduleAtEveryLimitRuns(t *testing.T) {
+	for _, letter := range []string{"a", "é", "界", "𠀀"} {
+		onOneNode(t, func(t *testing.T, n node) {
+			largest := schedule.Schedule{Name: strings.Repeat(letter, 64), Cron: "0,15,30,45" + strings.Repeat(",0", 491) + " * * * *", Text: strings.Repeat("\"", 32<<10)}
+			equal(t, len(largest.Cron), 1000)
+			id, err := n.Add(t.Context(), "ada", largest)
+			must(t, err)
+			sleepUntil("2000-01-01 00:35")
+			entry, err := n.Get(t.Context(), id)
+			must(t, err)
+			equal(t, entry.Schedule, largest)
+			equal(t, []any{len(entry.Runs), entry.Runs[0].Status}, []any{2, schedule.Done})
+		})
+	}
+}
+
+func TestTheLeastIntervalIsExact(t *testing.T) {
+	onOneNode(t, func(t *testing.T, n node) {
+		for i, lines := range [][2]string{{"@every 15m", "@every 14m59s"}, {"5,50 0,23 * * *", "4,50 0,23 * * *"}} {
+			_, err := n.Add(t.Context(), "ada", schedule.Schedule{Name: fmt.Sprint(i), Cron: lines[1], Text: "Go."})
+			refused(t, err, "at least 15 minutes apart")
+			_, err = n.Add(t.Context(), "ada", schedule.Schedule{Name: fmt.Sprint(i), Cron: lines[0], Text: "Go."})
+			must(t, err)
+		}
+	})
+}
+
 func TestEachPartOfAScheduleHasItsLimit(t *testing.T) {
 	for want, sized := range map[string]func(past int) schedule.Schedule{
 		"name: use 1 to 64": func(past int) schedule.Schedule { return daily(strings.Repeat("a", 64+past)) },

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/internal/fault"
 	"github.com/errand/errand/internal/ids"
 	"github.com/errand/errand/store"
@@ -44,9 +45,12 @@ const (
 	personalMark = "-p"
 )
 
+// maxNameInID is in bytes. It keeps the id of a run's session within its limit, in any script.
+const maxNameInID = 192
+
 func (s *Scheduler) newID(mark, owner, name string) string {
 	name = strings.ToLower(name)
-	return name + mark + ids.Of(fmt.Appendf(nil, "%q %q %q", s.rt.Queue(), owner, name))[:16]
+	return clip.Head(name, maxNameInID) + mark + ids.Of(fmt.Appendf(nil, "%q %q %q", s.rt.Queue(), owner, name))[:16]
 }
 
 // timersOf returns the timers among which an id belongs.
