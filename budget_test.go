@@ -6,8 +6,11 @@ import (
 	"iter"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/event"
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/store"
 )
@@ -44,4 +47,26 @@ func TestErasureInMidAnswerLeavesNoBudget(t *testing.T) {
 		d.ok(err)
 		equal(t, string(data), "")
 	})
+}
+
+func TestABudgetEndsAtItsLastTokenAndRenewsAtMidnight(t *testing.T) {
+	const tokens = 100
+	costly := model.Func(func(context.Context, *model.Request) iter.Seq2[model.Chunk, error] {
+		return func(yield func(model.Chunk, error) bool) {
+			yield(model.Chunk{Reply: &model.Reply{Text: "Hi", Usage: event.Usage{Input: tokens - 1, Output: 1}}}, nil)
+		}
+	})
+	for budget, answers := range map[int]int{tokens: 1, tokens + 1: 2} {
+		synctest.Test(t, func(t *testing.T) {
+			s := start(t, &errand.Agent{Model: costly}, errand.Config{Budget: errand.Budget{Tokens: budget}})
+			for range answers {
+				run(t, s, "Hi", event.Done)
+			}
+			time.Sleep(24*time.Hour - time.Nanosecond) // on the fake clock, which began at midnight
+			_, err := s.Ask(t.Context(), "Once more")
+			is(t, err, errand.ErrLimit)
+			time.Sleep(time.Nanosecond)
+			equal(t, last[event.Message](t, resume(t, s, event.Done)).Text, "Hi")
+		})
+	}
 }

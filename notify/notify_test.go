@@ -266,6 +266,22 @@ func TestAGoneReceiverGetsNothingUntilResumedAndItsBacklogIsBounded(t *testing.T
 	})
 }
 
+func TestABacklogLosesOnlyWhatIsPastItsLimit(t *testing.T) {
+	for said, want := range map[int]string{2: "0 [a:1 b:1 b:2]", 3: "1 [b:1 b:2 b:3]"} {
+		synctest.Test(t, func(t *testing.T) {
+			s, r := new(store.Memory), &receiver{t: t}
+			subscriber := notify.Subscriber{Name: "n", Events: []string{"*"}, MaxBacklog: 3, Concurrency: 1, Logger: quiet}
+			must(t, notify.Subscribe(t.Context(), s, subscriber))
+			say(t, s, "a", 1)
+			say(t, s, "b", said)
+			go notify.KeepBounded(t.Context(), s, subscriber)
+			synctest.Wait()
+			r.start(s, subscriber, notify.Webhook{}).Close(t.Context())
+			equal(t, "dropped and delivered", fmt.Sprint(state(t, s).Dropped, r.posts()), want)
+		})
+	}
+}
+
 // replaced is a store whose session is deleted and made again just before it is first read.
 type replaced struct {
 	store.Full
