@@ -22,6 +22,9 @@ type Budget struct {
 	Per time.Duration
 }
 
+// CodeBudget is the code of the [event.Error] with which a run finds its owner's [Budget] spent.
+const CodeBudget = "budget_limit"
+
 // spending is what the store keeps of an owner's budget.
 type spending struct {
 	Since  time.Time `json:"since"`
@@ -60,7 +63,7 @@ func (rt *Runtime) CheckBudget(ctx context.Context, owner string) (renews time.T
 	_, renews = budget.period()
 	spent, err := rt.spend(ctx, owner, 0)
 	if err == nil && spent >= budget.Tokens {
-		err = &limitError{code: "budget_limit", message: fmt.Sprintf(
+		err = &limitError{code: CodeBudget, message: fmt.Sprintf(
 			"your budget of %d tokens is spent: it renews at %s, so ask again then", budget.Tokens, renews.Format("2006-01-02 15:04:05 UTC"))}
 	}
 	return renews, err

@@ -182,12 +182,29 @@ func (s *sender[ID]) replyTo(ctx context.Context, e event.Event) (reply.Reply, e
 	if err != nil || s.Public { // a receipt names operations, which are not for strangers
 		return r, err
 	}
+	if end, ok := e.(event.RunEnded); ok && end.Status == event.Failed {
+		if r.Text, err = s.apologyFor(ctx, end, r.Text); err != nil {
+			return r, err
+		}
+	}
 	if _, said := e.(event.Message); said && r.Text != "" {
 		r.Receipt, err = s.receiptAfter(ctx, e)
 	} else if receipt := reply.Receipt(e); receipt != "" && s.sent.Value.Receipt != e.Head().Seq {
 		r.Text = strings.TrimSpace(r.Text + "\n" + receipt)
 	}
 	return r, err
+}
+
+// apologyFor tells of a spent budget, which is no fault and ends by itself. Any other cause stays in the log.
+func (s *sender[ID]) apologyFor(ctx context.Context, end event.RunEnded, usual string) (string, error) {
+	before, err := s.Runtime.Store().Read(ctx, s.session.ID(), end.Seq-2, 1)
+	if err != nil || len(before) == 0 {
+		return usual, err
+	}
+	if cause, _ := before[0].(event.Error); cause.Code == errand.CodeBudget {
+		return "Sorry, " + cause.Message + ".", nil
+	}
+	return usual, nil
 }
 
 // receiptAfter returns the receipt that directly follows a message, so that it needs no message of its own.
