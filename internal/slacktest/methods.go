@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -53,7 +54,11 @@ func (w *Workspace) replies(r *http.Request) object {
 			said = append(said, object{"user": m.User, "text": m.Text, "ts": m.TS})
 		}
 	}
-	return object{"messages": said}
+	limit, err := strconv.Atoi(r.FormValue("limit"))
+	if err != nil || limit > len(said) {
+		limit = len(said)
+	}
+	return object{"messages": said[:limit], "has_more": limit < len(said)}
 }
 
 func (w *Workspace) write(method string, r *http.Request) object {

@@ -27,6 +27,8 @@ const (
 	// maxBlocks is the size of a message's text as JSON. Slack documents no limit, and
 	// refuses blocks from about 13,000.
 	maxBlocks = 8000
+	// maxLink leaves a message room for some of a link's words. A longer address stays text.
+	maxLink = 7000
 )
 
 // Buttons count toward the size of blocks too. More than a few leave room only for a short
@@ -45,17 +47,41 @@ type content struct {
 func split(spans []styled.Span) [][]styled.Span {
 	return styled.Measure{
 		Limit: maxBlocks,
-		Span:  func(s styled.Style) int { return 150 + 2*len(s.Link) },
-		Rune: func(_ styled.Style, c rune) int {
-			switch {
-			case c == '\n' || c == '"' || c == '\\' || c == '/':
-				return 2
-			case c < ' ' || c >= utf8.RuneSelf || c == '<' || c == '>' || c == '&':
-				return 6 * utf16.RuneLen(c)
-			}
-			return 1
-		},
+		Span:  func(s styled.Style) int { return 150 + textSize(s.Link) },
+		Rune:  func(_ styled.Style, c rune) int { return runeSize(c) },
 	}.Split(spans)
+}
+
+// runeSize is the size of a character as JSON in ASCII.
+func runeSize(c rune) int {
+	switch {
+	case c == '\n' || c == '"' || c == '\\' || c == '/':
+		return 2
+	case c < ' ' || c >= utf8.RuneSelf || c == '<' || c == '>' || c == '&':
+		return 6 * utf16.RuneLen(c)
+	}
+	return 1
+}
+
+func textSize(text string) (size int) {
+	for _, c := range text {
+		size += runeSize(c)
+	}
+	return size
+}
+
+// shortened cuts text to the bytes that it may take in a request, where some of ASCII is escaped.
+func shortened(text string, limit int) string {
+	for i, c := range text {
+		size := utf8.RuneLen(c)
+		if size == 1 {
+			size = runeSize(c)
+		}
+		if limit -= size; limit < 0 {
+			return text[:i] + "…"
+		}
+	}
+	return text
 }
 
 // linked makes links of the addresses in prose, which rich text would leave as text.
@@ -69,6 +95,9 @@ func linked(spans []styled.Span) (out []styled.Span) {
 			}
 			link := s
 			link.Text = strings.TrimRight(s.Text[at[0]:at[1]], ".,;:!?)'")
+			if textSize(link.Text) > maxLink {
+				continue
+			}
 			link.Link = link.Text
 			out = append(out, styled.Span{Text: s.Text[done:at[0]], Style: s.Style}, link)
 			done = at[0] + len(link.Text)

@@ -14,7 +14,6 @@ import (
 	"github.com/errand/errand"
 	"github.com/errand/errand/builtin"
 	"github.com/errand/errand/event"
-	"github.com/errand/errand/internal/clip"
 	"github.com/errand/errand/platform/internal/reply"
 	"github.com/errand/errand/store"
 )
@@ -65,7 +64,7 @@ func choiceButtons(at ref, r reply.Reply) (buttons []api.BlockElement) {
 func choiceMenu(at ref, choices []string) *api.SelectBlockElement {
 	options := numbered(choices)
 	for _, o := range options { // together they must fit a message
-		o.Text.Text = clip.Text(o.Text.Text, maxBlocks/2/len(options))
+		o.Text.Text = shortened(o.Text.Text, maxBlocks/2/len(options))
 	}
 	return api.NewOptionsSelectBlockElement(api.OptTypeStatic, label("Choose one", maxLabel), at.String(), options...)
 }

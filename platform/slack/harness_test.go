@@ -39,8 +39,9 @@ type world struct {
 	*slacktest.Workspace
 	t     *testing.T
 	store store.Full
-	// client is that of the processes that start from now on.
+	// client and budget are those of the processes that start from now on.
 	client http.RoundTripper
+	budget errand.Budget
 }
 
 // inWorld also fails a test in which the bot breaks any of Slack's limits.
@@ -65,14 +66,15 @@ type process struct {
 func (w *world) start(h errand.Handler, config slack.Config) process {
 	config.Token, config.SigningSecret, config.BaseURL = slacktest.Token, slacktest.SigningSecret, base
 	config.Client, config.Everyone = &http.Client{Transport: w.client}, config.Allow == nil
-	p := run(w.t, w.store, h, config)
+	p := run(w.t, errand.Config{Store: w.store, Budget: w.budget}, h, config)
 	w.Install(p)
 	return p
 }
 
-func run(t *testing.T, s store.Store, h errand.Handler, config slack.Config) process {
+func run(t *testing.T, runtime errand.Config, h errand.Handler, config slack.Config) process {
 	config.Logger = slog.New(slog.NewTextHandler(t.Output(), nil))
-	rt := errand.New(h, errand.Config{Store: s, Logger: config.Logger})
+	runtime.Logger = config.Logger
+	rt := errand.New(h, runtime)
 	bot, err := slack.New(rt, config)
 	if err != nil {
 		t.Fatal(err)

@@ -184,9 +184,9 @@ func (a *app) earlier(ctx context.Context, m *message) []event.Event {
 			author = a.nameAmong(ctx, names, said.User)
 		}
 		line := clip.Text(fmt.Sprintf("%s: %s", author, a.wordsOf(ctx, text, names)), maxEarlierText/4)
-		lines, size = append(lines, line), size+len(line)
+		lines, size = append(lines, line), size+len(line)+len("\n")
 		for size > maxEarlierText {
-			size -= len(lines[1])
+			size -= len(lines[1]) + len("\n")
 			lines, more = slices.Delete(lines, 1, 2), true
 		}
 	}

@@ -90,6 +90,9 @@ func inThread(at ref, e event.Event, r reply.Reply) (reply.Reply, []api.BlockEle
 		}
 		buttons = append([]api.BlockElement{button(open, formAction, at)}, buttons...)
 	}
+	if len(r.Choices) > maxChoices {
+		r.Text += fmt.Sprintf("\nThe menu has only the first %d of %d choices. Write any other, such as “%s”, as a message.", maxChoices, len(r.Choices), r.Choices[len(r.Choices)-1])
+	}
 	if at := r.Location; at != nil {
 		r.Text += fmt.Sprintf(" (%g, %g)", at.Latitude, at.Longitude)
 	}

@@ -305,7 +305,7 @@ func TestSocketModeTakesEventsAndPressesAcrossConnections(t *testing.T) {
 	defer server.Close()
 	k := new(trackertest.Tracker)
 	config := slack.Config{Token: slacktest.Token, AppToken: slacktest.AppToken, BaseURL: server.URL + "/api", Client: server.Client(), Everyone: true}
-	defer run(t, new(store.Memory), tracking(k, trackertest.Closing(2)), config).stop()
+	defer run(t, errand.Config{}, tracking(k, trackertest.Closing(2)), config).stop()
 	w.Say(ada, general, "", hey+"Close")
 	card := w.Await(t, "2 changes")
 	w.Disconnect()
