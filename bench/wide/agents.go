@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 
 	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v4"
@@ -40,6 +41,8 @@ func features() []feature {
 		documents("CSV", "rows", 5000, "prices.csv", csvOf), documents("PDF", "pages", 50, "prices.pdf", pdfOf),
 		streamed("AG-UI", client.askAGUI), streamed("A2A", client.askA2A),
 		manyTurns("AG-UI", client.askAGUI), manyTurns("A2A", client.askA2A),
+		slack.crowd(), slack.changeSet(), telegram.crowd(), telegram.conversation(), telegram.changeSet(),
+		signedIn("Signed in, reads", http.MethodGet, listing), signedIn("Signed in, writes", http.MethodPost, creation),
 	}
 }
 

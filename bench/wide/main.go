@@ -43,6 +43,8 @@ type feature struct {
 	sends string
 	// token, if set, gives the one to use in place of the operator's.
 	token func() string
+	// env has more variables for the server.
+	env []string
 
 	library func(context.Context, job) error
 	command func(job) command
@@ -63,6 +65,11 @@ func (j job) write(name string, data []byte) error { return os.WriteFile(j.path(
 
 func (j job) configure(format string, args ...any) error {
 	return j.write("errand.yaml", fmt.Appendf(nil, format, args...))
+}
+
+func (j job) configureMore(settings string) error {
+	earlier, err := os.ReadFile(j.path("errand.yaml"))
+	return cmp.Or(err, j.configure("%s\n%s", earlier, settings))
 }
 
 func main() {

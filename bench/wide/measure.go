@@ -89,7 +89,7 @@ func (j job) process(ctx context.Context, program string, args ...string) *exec.
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Stderr = j.dir, new(bytes.Buffer)
 	cmd.Env = []string{"ERRAND_HOME=" + j.path("home"), "ERRAND_TOKEN=" + secret, "ERRAND_GITHUB_SECRET=" + secret, "XDG_CACHE_HOME=" + j.path("../cache")}
-	cmd.Env = append(cmd.Env, "HOOK_SECRET="+hookSecret)
+	cmd.Env = append(cmd.Env, "HOOK_SECRET="+hookSecret, "ERRAND_KEY="+secret)
 	return cmd
 }
 
@@ -125,6 +125,7 @@ func holds(got, want string) error {
 
 func throughHTTP(ctx context.Context, f feature, j job) (*exec.Cmd, error) {
 	cmd := j.process(ctx, *binary, "serve", "--json", "--addr", "127.0.0.1:0", "--config", "errand.yaml")
+	cmd.Env = append(cmd.Env, f.env...)
 	out, err := cmd.StdoutPipe()
 	if err != nil {
 		return cmd, err

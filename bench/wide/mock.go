@@ -80,6 +80,7 @@ func mock() http.Handler {
 	handle("GET /pages/{n}/", "application/json", counted(servePage))
 	handle("POST /mcp/{n}", "application/json", serveMCP)
 	mux.Handle("/login/", http.StripPrefix("/login", identities))
+	mux.Handle("/own/", signedInOnly(http.StripPrefix("/own", mux)))
 	return mux
 }
 

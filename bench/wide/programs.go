@@ -31,10 +31,10 @@ func repeating(call, settings string) func(int) chore {
 }
 
 func reads() feature {
-	return programmed(feature{name: "Program, reads", unit: "calls", size: 200, sends: http.MethodGet}, repeating(toolName(0)+"({limit: i})", ""))
+	return programmed(feature{name: "Program, reads", unit: "calls", size: 200, sends: http.MethodGet}, repeating(listing, ""))
 }
 
-var creation = toolName(1) + "({body: {id: i}})"
+var listing, creation = toolName(0) + "({limit: i})", toolName(1) + "({body: {id: i}})"
 
 func writes() feature {
 	return programmed(feature{name: "Program, writes", unit: "calls", size: 200, sends: http.MethodPost}, repeating(creation, ""))

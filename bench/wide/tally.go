@@ -47,8 +47,12 @@ func (t *tally) count(method string) int {
 
 // await returns once there have been n requests with a method.
 func (t *tally) await(ctx context.Context, method string, n int) error {
-	for t.count(method) < n && ctx.Err() == nil {
-		time.Sleep(10 * time.Millisecond)
+	return until(ctx, func() bool { return t.count(method) >= n })
+}
+
+func until(ctx context.Context, done func() bool) error {
+	for !done() && ctx.Err() == nil {
+		time.Sleep(5 * time.Millisecond)
 	}
 	return ctx.Err()
 }

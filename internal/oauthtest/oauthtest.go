@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"testing"
 
 	"github.com/go-json-experiment/json"
 	"golang.org/x/oauth2"
@@ -39,8 +38,8 @@ type Provider struct {
 // Holder is what a token stands for.
 type Holder struct{ User, Scope, Resource string }
 
-// New starts a provider whose tokens last an hour.
-func New(t testing.TB) *Provider {
+// New starts a provider whose tokens last an hour. It ends with t, which is usually a test.
+func New(t interface{ Cleanup(func()) }) *Provider {
 	p := &Provider{lifetime: 3600, codes: map[string]url.Values{}, access: map[string]Holder{}, refresh: map[string]Holder{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /authorize", p.authorize)
