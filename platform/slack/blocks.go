@@ -12,6 +12,7 @@ import (
 	api "github.com/slack-go/slack"
 
 	"github.com/errand/errand/internal/clip"
+	"github.com/errand/errand/internal/lazy"
 	"github.com/errand/errand/platform/internal/styled"
 )
 
@@ -84,12 +85,13 @@ func shortened(text string, limit int) string {
 	return text
 }
 
+var address = lazy.Regexp(`https?://[^\s<>"]{1,1000}`)
+
 // linked makes links of the addresses in prose, which rich text would leave as text.
 func linked(spans []styled.Span) (out []styled.Span) {
-	address := regexp.MustCompile(`https?://[^\s<>"]{1,1000}`)
 	for _, s := range spans {
 		done := 0
-		for _, at := range address.FindAllStringIndex(s.Text, -1) {
+		for _, at := range address().FindAllStringIndex(s.Text, -1) {
 			if s.Code || s.Pre || s.Link != "" {
 				break
 			}
