@@ -124,7 +124,7 @@ func TestALongReplyIsDividedAndLosesNothing(t *testing.T) {
 }
 
 func TestTheFilesOfAMessageShareFiftyMegabytes(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		w.start(&errand.Agent{Model: modeltest.Always(modeltest.Say("Read."))}, slack.Config{})
 		large := w.File(base, "a.bin", strings.Repeat("x", 50<<20-2))
 		share := func(small string) {
