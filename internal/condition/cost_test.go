@@ -42,6 +42,18 @@ func TestALongTextCountsTowardsTheLimit(t *testing.T) {
 	}
 }
 
+func TestWhatIsNestedCountsTowardsTheLimit(t *testing.T) {
+	arguments := fmt.Appendf(nil, `{"a":{"notes":[%q]},"ids":[0%s]}`, strings.Repeat("a", 100_000), strings.Repeat(",0", 500))
+	for _, comparison := range []string{`args.a == args.a`, `!(args.a != args.a)`, `args.a in [args.a]`} {
+		if _, err := when(t, `args.ids.all(id, `+comparison+`)`)(tool.Attempt{Arguments: arguments}); !errors.Is(err, doubt.TooCostly) {
+			t.Error(comparison, err)
+		}
+	}
+	if holds, err := when(t, `args.ids.all(id, args.a != null)`)(tool.Attempt{Arguments: arguments}); !holds || err != nil {
+		t.Error("a comparison with null:", holds, err)
+	}
+}
+
 func TestASetReachesTheLimitOnlyOnce(t *testing.T) {
 	holdsOf := when(t, `has(args.ids) && changes.all(c, c.ids.all(id, id in c.ids))`)
 	attempt := tool.Attempt{Arguments: zeros(1), Changes: &tool.Changes{Arguments: []jsontext.Value{zeros(1), zeros(3000)}}}
