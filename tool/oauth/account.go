@@ -33,13 +33,16 @@ type record struct {
 	RenewingUntil time.Time
 	// Attempts are the sign-ins under way.
 	Attempts []attempt
-	// Waiting has every session that asked for one, so that all can go on. Only the
-	// person's own sessions add to it, and a sign-in empties it.
+	// Waiting has the sessions that asked for one, so that they can go on.
 	Waiting []string
 }
 
-// maxAttempts bounds a record, since anybody with a link can add an attempt to it.
-const maxAttempts = 10
+const (
+	// maxAttempts bounds a record, since anybody with a link can add an attempt to it.
+	maxAttempts = 10
+	// maxWaiting bounds it for a person who never signs in, and whose schedule keeps asking.
+	maxWaiting = 10_000
+)
 
 func last[T any](list []T, n int) []T { return list[max(0, len(list)-n):] }
 
@@ -187,7 +190,7 @@ func (a *Account) Ask(ctx context.Context, p Provider) error {
 			r.Provider.Scopes = union(r.Grant.Scopes, p.Scopes)
 		}
 		if a.session != "" && !slices.Contains(r.Waiting, a.session) {
-			r.Waiting = append(r.Waiting, a.session)
+			r.Waiting = last(append(r.Waiting, a.session), maxWaiting)
 		}
 		return nil
 	})
