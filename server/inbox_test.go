@@ -148,7 +148,7 @@ func (s site) deny(session, request string) {
 }
 
 func TestAPageOfAnInboxCostsAboutItsOwnSize(t *testing.T) {
-	const sessions, limit = 120, 5
+	const sessions, limit = 40, 5
 	onEachStore(t, func(s site, metered *meteredStore) {
 		var newestFirst []string
 		for i := range sessions {

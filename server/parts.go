@@ -25,7 +25,8 @@ func (f *formBuffer) read(part io.Reader) ([]byte, error) {
 	start, enough := f.bytes.Len(), f.declared/believedAfter
 	_, err := f.bytes.ReadFrom(io.LimitReader(part, enough-int64(start)))
 	if err == nil && int64(f.bytes.Len()) >= enough {
-		f.bytes.Grow(int(f.declared) - f.bytes.Len() + bytes.MinRead)
+		left := max(0, int(f.declared)-f.bytes.Len()) // middleware may have unpacked the body
+		f.bytes.Grow(left + bytes.MinRead)
 		_, err = f.bytes.ReadFrom(part)
 	}
 	end := f.bytes.Len()
