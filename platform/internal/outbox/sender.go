@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -201,10 +202,23 @@ func (s *sender[ID]) apologyFor(ctx context.Context, end event.RunEnded, usual s
 	if err != nil || len(before) == 0 {
 		return usual, err
 	}
-	if cause, _ := before[0].(event.Error); cause.Code == errand.CodeBudget {
-		return "Sorry, " + cause.Message + ".", nil
+	if cause, _ := before[0].(event.Error); cause.Code != errand.CodeBudget {
+		return usual, nil
 	}
-	return usual, nil
+	info, err := s.session.Info(ctx)
+	if err != nil {
+		return usual, err
+	}
+	whose := "your"
+	if s.Owner != "" {
+		whose = "this bot's"
+	}
+	// The logged message is not quoted, since a handler may have added to it.
+	renews, err := s.Runtime.CheckBudget(ctx, info.Owner)
+	if errors.Is(err, errand.ErrLimit) {
+		return fmt.Sprintf("Sorry, %s budget is spent. It renews at %s.", whose, renews.Format("2006-01-02 15:04:05 UTC")), nil
+	}
+	return fmt.Sprintf("Sorry, %s budget was spent. Please ask again.", whose), err
 }
 
 // receiptAfter returns the receipt that directly follows a message, so that it needs no message of its own.
