@@ -280,6 +280,17 @@ func TestARuleSeesTheTotalOfASet(t *testing.T) {
 			contains(t, fmt.Sprintf("%+v", []event.Event(logOf(t, d.s))), "positive and negative")
 		})
 	})
+	t.Run("whose failure is not blamed for another rule's refusal", func(t *testing.T) {
+		never := tool.Rule{Match: refunds, When: func(tool.Attempt) (bool, error) { return true, nil }, Permission: tool.Deny}
+		atDesk(t, []tool.Rule{largeTotal, never}, func(t *testing.T, d *desk) {
+			d.ask("refund", amount(5), "refund", amount(-4))
+			log := fmt.Sprintf("%+v", []event.Event(logOf(t, d.s)))
+			contains(t, log, "does not allow")
+			if strings.Contains(log, "positive and negative") {
+				t.Error(log)
+			}
+		})
+	})
 	t.Run("after an edit of another row", func(t *testing.T) {
 		atDesk(t, []tool.Rule{largeTotal}, func(t *testing.T, d *desk) {
 			d.ask("refund", amount(60), "refund", amount(1))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/errand/errand/internal/doubt"
 	"github.com/errand/errand/internal/jsonptr"
 	"github.com/errand/errand/internal/total"
 )
@@ -139,6 +140,9 @@ func (b *Batch) Judge(ctx context.Context, t *Tool, arguments jsontext.Value, au
 	for _, c := range t.conditions {
 		attempt.Changes = cmp.Or(b.changes[c], &Changes{Arguments: []jsontext.Value{attempt.Arguments}})
 		applies, err := evaluate(c.when, attempt)
+		if err != nil && c.permission == Deny {
+			err = doubt.Denial{Err: err}
+		}
 		ruling.Doubt = errors.Join(ruling.Doubt, err)
 		if !applies && err == nil {
 			continue

@@ -98,7 +98,8 @@ func (r *Runner) judge(ctx context.Context, j *job, b *batch) (ruling tool.Rulin
 // refusal tells the model that the policy refuses a call, with any cause that it can mend.
 func refusal(name string, ruling tool.Ruling) error {
 	err := fmt.Errorf("the policy does not allow this call of %s", name)
-	if cause, ok := errors.AsType[doubt.Cause](ruling.Doubt); ok {
+	denial, _ := errors.AsType[doubt.Denial](ruling.Doubt)
+	if cause, ok := errors.AsType[doubt.Cause](denial.Err); ok {
 		return fmt.Errorf("%w; a rule could not be evaluated: %w", err, cause)
 	}
 	return err

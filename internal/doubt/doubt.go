@@ -7,6 +7,13 @@ type Cause string
 
 func (c Cause) Error() string { return string(c) }
 
+// A Denial is the error of a rule that denies a call because it could not be evaluated.
+// Only such an error explains a refusal.
+type Denial struct{ Err error }
+
+func (d Denial) Error() string { return d.Err.Error() }
+func (d Denial) Unwrap() error { return d.Err }
+
 // TooCostly says that a condition was stopped at its limit.
 const TooCostly Cause = "the arguments are too large for its condition, which was stopped at its limit on cost"
 
