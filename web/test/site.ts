@@ -58,7 +58,7 @@ export async function startSite(fixture = "./test/fixture") {
 function onPath(...names: string[]): string {
   const places = (process.env.PATH ?? "").split(delimiter);
   const found = names.flatMap((name) => places.map((dir) => join(dir, name))).find(existsSync);
-  if (!found) throw new Error(`these tests need ${names[0]} on PATH`);
+  if (!found) throw new Error(`these tests need ${names.join(" or ")} on PATH`);
   return found;
 }
 
@@ -71,7 +71,8 @@ export function startBrowser() {
   // This channel drives an ordinary Firefox, over WebDriver BiDi. From 1.65 on, Playwright needs a command that Firefox ESR 153 lacks.
   if (inFirefox)
     return firefox.launch({ channel: "moz-firefox", downloadsPath, executablePath: onPath("firefox-esr", "firefox") });
-  const executablePath = onPath("chromium", "chromium-browser", "google-chrome");
+  // The shell is the same engine without the windows, and takes half the CPU.
+  const executablePath = onPath("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome");
   return chromium.launch({ executablePath, downloadsPath, args: ["--disable-background-networking"] });
 }
 
