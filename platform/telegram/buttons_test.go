@@ -187,6 +187,23 @@ func TestARequestWithAPartMissingHasNoButtons(t *testing.T) {
 	})
 }
 
+func TestASpentBudgetIsToldToAllButStrangers(t *testing.T) {
+	for want, config := range map[string]telegram.Config{
+		"Sorry, this bot's budget is spent. It renews at 2000-01-02 00:00:00 UTC.": {},
+		"Sorry, your budget is spent. It renews at 2000-01-02 00:00:00 UTC.":       {Callers: true},
+		"Sorry, something went wrong. The session's log has the cause.":            {Everyone: true},
+	} {
+		inWorld(t, func(_ *testing.T, w *world) {
+			w.budget = errand.Budget{Tokens: 1}
+			w.start(parrot(), config)
+			w.Say(ada, "one")
+			w.expect("one")
+			w.Say(ada, "two")
+			w.expect("one", want)
+		})
+	}
+}
+
 func TestAFailureIsNotToldInItsOwnWords(t *testing.T) {
 	inWorld(t, func(_ *testing.T, w *world) {
 		cause := errors.New("dial db.internal: refused")

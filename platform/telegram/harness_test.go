@@ -36,6 +36,7 @@ type world struct {
 	log   lockedBuffer
 	// interceptors are those of the processes that start from now on.
 	interceptors []errand.Interceptor
+	budget       errand.Budget
 }
 
 func inWorld(t *testing.T, test func(*testing.T, *world)) {
@@ -58,7 +59,7 @@ func (w *world) startOn(s store.Store, h errand.Handler, config telegram.Config)
 	if config.Client == nil {
 		config.Client = &http.Client{Transport: w.API}
 	}
-	rt := errand.New(h, errand.Config{Store: s, Logger: config.Logger, Interceptors: w.interceptors})
+	rt := errand.New(h, errand.Config{Store: s, Logger: config.Logger, Interceptors: w.interceptors, Budget: w.budget})
 	bot, err := telegram.New(rt, config)
 	if err != nil {
 		w.t.Fatal(err)
